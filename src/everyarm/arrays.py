@@ -1,0 +1,112 @@
+"""Array types, and the sparse design matrix that both engines use."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Floats = Ints = Flags = Array  # the names say what an array holds
+
+
+def ranges(starts: Ints, lengths: Ints) -> Ints:
+    """arange(start, start + length) for each start and length, joined."""
+    ends = np.cumsum(lengths)
+    return np.repeat(starts - ends + lengths, lengths) + np.arange(lengths.sum())
+
+
+def pairs_within(group: Ints) -> tuple[Ints, Ints]:
+    """Every ordered pair of positions, equal ones included, that share a value of the sorted `group`."""
+    sizes = np.bincount(group)
+    starts = np.cumsum(sizes) - sizes
+    return np.repeat(np.arange(len(group)), sizes[group]), ranges(starts[group], sizes[group])
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """A matrix X with few entries in each row. scipy.sparse costs more per call than a small fit does in all."""
+
+    row: Ints  # sorted
+    column: Ints
+    value: Floats
+    shape: tuple[int, int]
+
+    @classmethod
+    def of(cls, row: Ints, column: Ints, value: Floats, shape: tuple[int, int]) -> Self:
+        """From entries in any order. Repeats add up, and a column of -1 stands for no entry."""
+        kept = np.flatnonzero((column >= 0) & (value != 0))
+        kept = kept[np.argsort(row[kept], kind="stable")]
+        return cls(row[kept], column[kept], value[kept].astype(float), shape)
+
+    @classmethod
+    def indicator(cls, column: Ints, width: int, value: Floats | float = 1.0) -> Self:
+        """One entry in each row."""
+        rows = np.arange(len(column))
+        return cls.of(rows, column, np.zeros(len(column)) + value, (len(column), width))
+
+    @classmethod
+    def side_by_side(cls, parts: Sequence["Design"]) -> Self:
+        edges = np.cumsum([0] + [part.shape[1] for part in parts])
+        return cls.of(
+            np.concatenate([part.row for part in parts]),
+            np.concatenate([part.column + edge for part, edge in zip(parts, edges)]),
+            np.concatenate([part.value for part in parts]),
+            (parts[0].shape[0], int(edges[-1])),
+        )
+
+    @cached_property
+    def row_sizes(self) -> Ints:
+        return np.bincount(self.row, minlength=self.shape[0])
+
+    def entries_of(self, rows: Ints) -> tuple[Ints, Ints]:
+        """The entries of these rows: for each, which of `rows` it is in, and its own position."""
+        sizes = self.row_sizes[rows]
+        starts = (np.cumsum(self.row_sizes) - self.row_sizes)[rows]
+        return np.repeat(np.arange(len(rows)), sizes), ranges(starts, sizes)
+
+    def take(self, rows: Ints) -> "Design":
+        owner, entry = self.entries_of(rows)
+        return Design(owner, self.column[entry], self.value[entry], (len(rows), self.shape[1]))
+
+    def times(self, other: "Design") -> "Design":
+        owner, entry = other.entries_of(self.column)
+        value = self.value[owner] * other.value[entry]
+        return Design(self.row[owner], other.column[entry], value, (self.shape[0], other.shape[1]))
+
+    def dot(self, vector: Floats) -> Floats:
+        """X v"""
+        return np.bincount(self.row, self.value * vector[self.column], self.shape[0])
+
+    def transposed_dot(self, vector: Floats) -> Floats:
+        """X' v"""
+        return np.bincount(self.column, self.value * vector[self.row], self.shape[1])
+
+    @cached_property
+    def _products(self) -> tuple[Ints, Ints, Floats]:
+        left, right = pairs_within(self.row)
+        cell = self.column[left] * self.shape[1] + self.column[right]
+        return self.row[left], cell, self.value[left] * self.value[right]
+
+    def gram(self, weight: Floats) -> Floats:
+        """X' diag(weight) X"""
+        row, cell, product = self._products
+        width = self.shape[1]
+        return np.bincount(cell, product * weight[row], width * width).reshape(width, width)
+
+    def quadratic(self, matrix: Floats) -> Floats:
+        """The diagonal of X M X'"""
+        row, cell, product = self._products
+        return np.bincount(row, product * matrix.ravel()[cell], self.shape[0])
+
+    def cross_terms(self, first: Ints, second: Ints) -> tuple[Ints, Ints, Ints, Floats]:
+        """The terms of the outer product of each pair of rows: the pair, the two columns and the value."""
+        pair, left = self.entries_of(first)
+        term, right = self.entries_of(second[pair])
+        return pair[term], self.column[left][term], self.column[right], self.value[left][term] * self.value[right]
+
+    def dense(self) -> Floats:
+        cells = np.bincount(self.row * self.shape[1] + self.column, self.value, self.shape[0] * self.shape[1])
+        return cells.reshape(self.shape)

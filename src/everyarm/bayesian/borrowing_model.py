@@ -1,0 +1,145 @@
+"""A borrowing method, applied to data, as a model for the sampler."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from everyarm.arrays import Design, Flags, Floats
+from everyarm.bayesian.likelihoods import Observations
+from everyarm.bayesian.marginal import population_average
+from everyarm.bayesian.methods import Method
+from everyarm.bayesian.model import AroundBaseline, Coefficient, Correlated, Model, Role, Unknown, Value, Variation
+from everyarm.bayesian.prior_sets import BorrowingPriors
+from everyarm.bayesian.sampling import Draws, Reported
+from everyarm.data.dataset import Data
+from everyarm.data.measures import Measure
+
+
+def draws_of(value: Value, draws: Draws) -> Floats | float:
+    return draws[value.name] if isinstance(value, Unknown) else value
+
+
+def variance_of(variation: Variation, draws: Draws) -> Floats | float:
+    if isinstance(variation, Correlated):
+        return draws_of(variation.sd, draws) ** 2
+    if variation.is_reference:
+        return draws_of(variation.baseline_sd, draws) ** 2
+    return _carried_sd(variation, draws) ** 2 + draws_of(variation.tau, draws) ** 2
+
+
+def _carried_sd(variation: AroundBaseline, draws: Draws) -> Floats | float:
+    gain = variation.gain + draws_of(variation.slope, draws) * draws_of(variation.slope_unit, draws)
+    return gain * draws_of(variation.baseline_sd, draws)
+
+
+def observe_arms(data: Data, link: str) -> Observations:
+    continuous = data.kind == "continuous"
+    return Observations(
+        link,
+        events=data["events"],
+        size=data["n"],
+        estimate=np.where(continuous, data["mean"], data["estimate"]),
+        variance=np.where(continuous, data["sd"] ** 2 / data["n"], data["se"] ** 2),
+        offset=np.where(data.kind == "count", np.log(data["exposure"]), 0),
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Borrowing:
+    data: Data
+    method: Method
+    measure: Measure
+    link: str
+    reference: int
+    priors: BorrowingPriors
+    alpha: float | None = None
+    informed_means: Mapping[str, Coefficient] = field(default_factory=dict)  # by the first of two steps
+
+    @cached_property
+    def single(self) -> Flags:
+        return ~self.data.randomised
+
+    @cached_property
+    def borrowed(self) -> dict[int, str]:
+        """The treatments that have single-arm studies."""
+        return {at: self.data.treatments[at] for at in np.unique(self.data.treatment[self.single]).tolist()}
+
+    @cached_property
+    def trial_variations(self) -> list[Variation]:
+        treatments = self.data.treatments
+        if self.method.arm_based:
+            return self.priors.correlated_arms(treatments, self.reference)
+        baseline_sd, tau = self.priors.sd("baseline_sd"), self.priors.sd("tau") if self.method.random_contrasts else 0.0
+        return [AroundBaseline(baseline_sd, tau, is_reference=at == self.reference) for at in range(len(treatments))]
+
+    def _means(self) -> tuple[list[Coefficient], Design]:
+        """A coefficient for each treatment: its mean, or the baseline and the contrasts with it."""
+        data, priors, count = self.data, self.priors, len(self.data.treatments)
+        if self.method.arm_based:
+            means = [priors.location(f"mean[{name}]", priors.centre) for name in data.treatments]
+            return [self.informed_means.get(mean.name, mean) for mean in means], Design.indicator(data.treatment, count)
+        coefficients = [priors.location(f"contrast[{name}]") for name in data.treatments]
+        coefficients[self.reference] = priors.location("baseline", priors.centre)
+        arms = np.arange(len(data.study))
+        columns = np.r_[np.full(len(arms), self.reference), np.where(data.treatment == self.reference, -1, data.treatment)]
+        return coefficients, Design.of(np.r_[arms, arms], columns, np.ones(len(columns)), (len(arms), count))
+
+    def _bias(self, name: str) -> Coefficient:
+        if self.method.shift == "free":
+            return self.priors.location(f"bias[{name}]")
+        return Coefficient(f"bias[{name}]", self.priors.commensurate_sd(f"commensurate_sd[{name}]"))
+
+    def _single_arm_role(self, treatment: int, name: str) -> Role:
+        if not self.method.arm_based:
+            return Role(self.trial_variations[treatment])
+        power: Value = 1.0
+        if self.method.powered:
+            power = self.priors.power(f"alpha[{name}]") if self.alpha is None else self.alpha
+        return Role(Correlated(self.priors.sd(f"single_arm_sd[{name}]")), power)
+
+    @cached_property
+    def model(self) -> Model:
+        data = self.data
+        coefficients, design = self._means()
+        among_borrowed = np.where(self.single, np.searchsorted(list(self.borrowed), data.treatment), -1)
+        if self.method.shift:
+            coefficients += map(self._bias, self.borrowed.values())
+            design = Design.side_by_side([design, Design.indicator(among_borrowed, len(self.borrowed))])
+        roles = [Role(variation) for variation in self.trial_variations] if data.randomised.any() else []
+        role = np.where(self.single, len(roles) + among_borrowed, data.treatment)
+        roles += [self._single_arm_role(*treatment) for treatment in self.borrowed.items()]
+        # Each arm of a study that was not randomised stands alone.
+        study = np.cumsum(self.single | (np.diff(data.study, prepend=-1) > 0)) - 1
+        return Model(observe_arms(data, self.link), study, design, tuple(coefficients), tuple(roles), role)
+
+    def mean_of(self, treatment: int, draws: Draws) -> Floats:
+        own = draws[self.model.coefficients[treatment].name]
+        return own if self.method.arm_based or treatment == self.reference else own + draws["baseline"]
+
+    def report(self, draws: Draws) -> Reported:
+        """The marginal risks (equations 12 to 14) and the effects between them."""
+        names = self.data.treatments
+        averages, scaled = zip(
+            *(
+                population_average(self.link, self.measure.name, self.mean_of(at, draws), variance_of(variation, draws) + np.zeros(1))
+                for at, variation in enumerate(self.trial_variations)
+            )
+        )
+        main = {f"effect[{name}]": scaled[at] - scaled[self.reference] for at, name in enumerate(names) if at != self.reference}
+        main |= {f"risk[{name}]": average for name, average in zip(names, averages)}
+        parameters = self._in_the_papers_terms(draws)
+        means = {coefficient.name for coefficient in self.model.coefficients[: len(names)]}
+        return Reported(main | parameters, tuple(main), tuple(name for name in parameters if name not in means))
+
+    def _in_the_papers_terms(self, draws: Draws) -> dict[str, Floats]:
+        """The inverse-Wishart's regression as a second SD and a correlation."""
+        parameters = dict(draws)
+        other = self.trial_variations[self.reference - 1]
+        if self.method.arm_based and isinstance(other, AroundBaseline):
+            sd = np.sqrt(variance_of(other, draws))
+            del parameters["conditional_sd"], parameters["standardised_slope"]
+            parameters[f"sd[{self.data.treatments[self.reference - 1]}]"] = np.asarray(sd)
+            parameters["correlation"] = np.asarray(_carried_sd(other, draws) / sd)
+        return parameters

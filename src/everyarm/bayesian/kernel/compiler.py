@@ -1,0 +1,50 @@
+"""How the kernel is compiled, once, and kept on disk."""
+
+import hashlib
+import inspect
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from numba import njit
+from numba.core import event
+
+from everyarm.progress import announce
+
+# NaN and infinity keep their meaning, since a comparison with NaN is how a wild proposal gets rejected.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract", "reassoc", "arcp", "nsz"}}
+
+# Nothing is allocated in the kernel, so it can do without reference counts, which would cost more than the arithmetic.
+_STEP = _OPTIONS | {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+
+
+def step(function: Callable[..., Any]) -> Any:
+    """A function that only compiled code calls."""
+    return njit(forceinline=True, **_STEP)(function)
+
+
+def entry(function: Callable[..., Any]) -> Any:
+    """A function that Python calls, which releases the GIL."""
+    # Numba's cache notices a change only in the function's own file, so put the whole kernel's digest in its name.
+    sources = sorted(Path(inspect.getfile(function)).parent.glob("*.py"))
+    function.__qualname__ += "_" + hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()[:12]
+    return njit(cache=True, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+
+
+class _Announcer(event.Listener):
+    announced = False
+
+    def on_start(self, started: event.Event) -> None:
+        if not _Announcer.announced:
+            _Announcer.announced = True
+            announce("Compiling the sampler. This happens once, and takes about 15 seconds.")
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
+
+
+@contextmanager
+def announcing_compilation() -> Iterator[None]:
+    with event.install_listener("numba:compile", _Announcer()):
+        yield

@@ -1,0 +1,85 @@
+"""Prior distributions as values, which print as users write them."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class LogDensity(NamedTuple):
+    """linear·x − square·x² − exponential·E − logarithmic·log(1 + inner·E), where E = exp(rate·x), from low to high.
+
+    x is the log of a positive quantity, the logit of a fraction, or else the quantity itself. Every family takes
+    this one form, so the kernel needs to know none.
+    """
+
+    linear: float = 0.0
+    square: float = 0.0
+    exponential: float = 0.0
+    logarithmic: float = 0.0
+    inner: float = 0.0
+    rate: float = 1.0
+    low: float = -math.inf
+    high: float = math.inf
+
+    def of_root(self, power: float) -> "LogDensity":
+        """The density of x / power: that of a log SD, say, when the prior is on the variance."""
+        low, high = sorted((self.low / power, self.high / power))
+        return self._replace(
+            linear=self.linear * power, square=self.square * power**2, rate=self.rate * power, low=low, high=high
+        )
+
+
+def _normal(mean: float, sd: float) -> LogDensity:
+    return LogDensity(linear=mean / sd**2, square=0.5 / sd**2)
+
+
+def _half_t(freedom: float, scale: float) -> LogDensity:
+    return LogDensity(linear=1, logarithmic=(freedom + 1) / 2, inner=1 / (freedom * scale**2), rate=2)
+
+
+class Family(NamedTuple):
+    support: str
+    parameters: tuple[str, ...]
+    log_density: Callable[..., LogDensity]
+
+
+FAMILIES = {
+    "half-normal": Family("positive", ("scale",), lambda scale: LogDensity(1, exponential=0.5 / scale**2, rate=2)),
+    "half-cauchy": Family("positive", ("scale",), lambda scale: _half_t(1, scale)),
+    "half-t": Family("positive", ("df", "scale"), _half_t),
+    "exponential": Family("positive", ("rate",), lambda rate: LogDensity(1, exponential=rate)),
+    "gamma": Family("positive", ("shape", "rate"), lambda shape, rate: LogDensity(shape, exponential=rate)),
+    "inverse-gamma": Family(
+        "positive", ("shape", "scale"), lambda shape, scale: LogDensity(-shape, exponential=scale, rate=-1)
+    ),
+    "log-normal": Family("positive", ("mean", "sd"), _normal),
+    "uniform": Family(
+        "positive",
+        ("low", "high"),
+        lambda low, high: LogDensity(1, low=math.log(low) if low else -math.inf, high=math.log(high)),
+    ),
+    "beta": Family("fraction", ("a", "b"), lambda a, b: LogDensity(a, logarithmic=a + b, inner=1)),
+    "normal": Family("real", ("mean", "sd"), _normal),
+}
+
+
+@dataclass(frozen=True)
+class Prior:
+    family: str
+    arguments: tuple[float, ...]
+
+    def __str__(self) -> str:
+        return f"{self.family}({', '.join(f'{argument:.6g}' for argument in self.arguments)})"
+
+    @property
+    def support(self) -> str:
+        return FAMILIES[self.family].support
+
+    @property
+    def log_density(self) -> LogDensity:
+        return FAMILIES[self.family].log_density(*self.arguments)
+
+
+def prior(family: str, *arguments: float) -> Prior:
+    return Prior(family, tuple(map(float, arguments)))

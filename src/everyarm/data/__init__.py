@@ -1,0 +1,1 @@
+"""Turns any accepted file or DataFrame into one validated, immutable value."""

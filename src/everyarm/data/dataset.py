@@ -1,0 +1,146 @@
+"""The one form that every input takes."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+
+from everyarm.arrays import Array, Flags, Floats, Ints, pairs_within
+from everyarm.data.graph import strong_components
+
+# The values that an arm of each kind has. A contrast study is stored as arms too: see `Data.covariances`.
+KINDS = {
+    "binary": ("events", "n"),
+    "continuous": ("mean", "sd", "n"),
+    "count": ("events", "exposure"),
+    "estimate": ("estimate", "se"),
+    "contrast": ("estimate", "se"),
+}
+VALUES = ("events", "n", "mean", "sd", "exposure", "estimate", "se", "follow_up")
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Data:
+    """Validated studies. Every array has one element for each arm, and a study's arms are adjacent."""
+
+    studies: tuple[str, ...]
+    treatments: tuple[str, ...]
+    study: Ints
+    treatment: Ints
+    kind: Array
+    randomised: Flags  # false for single-arm studies, and for comparative studies marked as not randomised
+    values: Mapping[str, Floats]  # each of VALUES; NaN where an arm has none
+    covariates: Mapping[str, Array] = field(default_factory=dict)  # text; empty where missing
+    # Only differences between a contrast study's estimates mean anything. Two arms share the contrast's variance
+    # equally in `se`; a study with more has here a matrix that gives each difference its variance.
+    covariances: Mapping[str, Floats] = field(default_factory=dict)
+    measure: str | None = None  # of the contrasts, where the input states it
+    notes: tuple[str, ...] = ()
+    origins: tuple[Any, ...] = ()
+
+    def __post_init__(self) -> None:
+        mappings = {name: dict(getattr(self, name)) for name in ("values", "covariates", "covariances")}
+        for name, mapping in mappings.items():
+            object.__setattr__(self, name, MappingProxyType(mapping))
+        held = [array for mapping in mappings.values() for array in mapping.values()]
+        for array in self.study, self.treatment, self.kind, self.randomised, *held:
+            array.setflags(write=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: dict(value) if isinstance(value, Mapping) else value for name, value in vars(self).items()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.__post_init__()
+
+    def __repr__(self) -> str:
+        return f"<Data: {len(self.studies)} studies, {len(self.study)} arms, {len(self.treatments)} treatments>"
+
+    def __getitem__(self, value: str) -> Floats:
+        return self.values[value]
+
+    @cached_property
+    def kinds(self) -> frozenset[str]:
+        return frozenset(self.kind[self.first_arm].tolist())
+
+    @cached_property
+    def sizes(self) -> Ints:
+        """The number of arms in each study."""
+        return np.bincount(self.study, minlength=len(self.studies))
+
+    @cached_property
+    def first_arm(self) -> Ints:
+        return np.cumsum(self.sizes) - self.sizes
+
+    @cached_property
+    def arm_pairs(self) -> tuple[Ints, Ints]:
+        """Each pair of arms that share a study, once. The first has the later treatment."""
+        first, second = pairs_within(self.study)
+        return first[first > second], second[first > second]
+
+    @cached_property
+    def designs(self) -> tuple[tuple[int, ...], ...]:
+        """The treatments of each study, in order."""
+        treatments = self.treatment.tolist()
+        return tuple(tuple(treatments[at : at + k]) for at, k in zip(self.first_arm.tolist(), self.sizes.tolist()))
+
+    @cached_property
+    def group(self) -> Ints:
+        """For each treatment, a label that it shares with those that randomised trials link it to."""
+        first, second = self.arm_pairs
+        first, second = self.treatment[first[self.randomised[first]]], self.treatment[second[self.randomised[first]]]
+        return strong_components(len(self.treatments), np.r_[first, second], np.r_[second, first])
+
+    @property
+    def groups(self) -> list[list[str]]:
+        """The connected groups of treatments."""
+        return [self.treatment_names(np.flatnonzero(self.group == label)) for label in np.unique(self.group)]
+
+    def by_size(self) -> Iterator[Ints]:
+        """For each size of study, the arms of all such studies as a (studies, arms) array."""
+        for size in np.flatnonzero(np.bincount(self.sizes)):
+            yield self.first_arm[self.sizes == size, None] + np.arange(size)
+
+    def study_total(self, of_arm: Array) -> Floats:
+        """For each arm, the total over its study."""
+        return np.bincount(self.study, of_arm, len(self.studies))[self.study]
+
+    def treatment_total(self, of_arm: Array) -> Floats:
+        return np.bincount(self.treatment, of_arm, len(self.treatments))
+
+    def study_names(self, arms: Array) -> list[str]:
+        return [self.studies[study] for study in np.unique(self.study[arms])]
+
+    def treatment_names(self, treatments: Ints) -> list[str]:
+        return [self.treatments[treatment] for treatment in treatments]
+
+    def noting(self, *notes: str) -> "Data":
+        return replace(self, notes=self.notes + notes) if notes else self
+
+    def keep(self, arms: Flags, *notes: str) -> "Data":
+        """These arms alone, less the studies and treatments that are left with none."""
+        if arms.all():
+            return self.noting(*notes)
+        studies, study = np.unique(self.study[arms], return_inverse=True)
+        treatments, treatment = np.unique(self.treatment[arms], return_inverse=True)
+        covariances = {}
+        for index in studies if self.covariances else ():
+            if (matrix := self.covariances.get(self.studies[index])) is not None:
+                kept = arms[self.first_arm[index] : self.first_arm[index] + self.sizes[index]]
+                covariances[self.studies[index]] = matrix[np.ix_(kept, kept)]
+        return replace(
+            self,
+            studies=tuple(self.studies[index] for index in studies),
+            treatments=tuple(self.treatment_names(treatments)),
+            study=study,
+            treatment=treatment,
+            kind=self.kind[arms],
+            randomised=self.randomised[arms],
+            values={name: column[arms] for name, column in self.values.items()},
+            covariates={name: column[arms] for name, column in self.covariates.items()},
+            covariances=covariances,
+            notes=self.notes + notes,
+        )

@@ -1,0 +1,132 @@
+"""What an analysis can use of the data: its trials, their links, and the reference."""
+
+import re
+
+import numpy as np
+
+from everyarm.arrays import Flags, Ints
+from everyarm.data.dataset import Data
+from everyarm.data.errors import Caution, InputError, quoted, refusal, unknown
+from everyarm.data.graph import strong_components
+
+CONTROL_LABEL = re.compile(
+    r"\b(placebo|pbo|controls?|ctrl|sham|vehicle|untreated|tau|soc|bsc|wait(ing)? ?list|standard( of)? care"
+    r"|usual care|care as usual|treatment as usual|(best )?supportive care|no (treatment|contact|intervention))\b"
+)
+CONTROL_FILLER = re.compile(r"\b(group|arm|only|alone|or|matching|matched)\b|[\W_]")
+
+
+def studies_in_words(names: list[str], one: str, many: str) -> str:
+    """'Study "A" has' or 'Studies "A" and "B" have'."""
+    return f"Study {quoted(names)} {one}" if len(names) == 1 else f"Studies {quoted(names)} {many}"
+
+
+def leave_out(data: Data, arms: Flags, *notes: str) -> Data:
+    """The data without these arms. A trial left with one arm goes too: it does not become a single-arm study."""
+    stranded = ~arms & data.randomised & (data.study_total(~arms) == 1)
+    if stranded.any():
+        subject = studies_in_words(data.study_names(stranded), "was", "were")
+        notes += (f"{subject} left with one usable arm, and set aside.",)
+    kept = data.keep(~arms & ~stranded, *notes)
+    if not kept.studies:
+        raise refusal("no study is left to analyse", " ".join(kept.notes))
+    return kept
+
+
+def _leave_out_studies(data: Data, arms: Flags, notes: list[str], fate: str) -> Data:
+    kept = leave_out(data, arms, *notes)
+    if lost := [name for name in data.treatments if name not in kept.treatments]:
+        return kept.noting(Caution(f"There is no result for {quoted(lost)}: {fate}."))
+    return kept
+
+
+def trials_only(data: Data) -> Data:
+    """The randomised trials."""
+    if data.randomised.all():
+        return data
+    if not data.randomised.any():
+        raise refusal(
+            "no study is a randomised comparison",
+            "Give the arms of a trial the same study name, or add a trial: single-arm studies cannot stand alone.",
+        )
+    single = data.sizes[data.study] == 1
+    notes = []
+    if single.any():
+        subject = studies_in_words(data.study_names(single), "has one arm and was", "have one arm and were")
+        notes.append(f"{subject} not used; `borrow` can use such studies.")
+    if (observational := ~data.randomised & ~single).any():
+        subject = studies_in_words(data.study_names(observational), "was", "were")
+        notes.append(f"{subject} not randomised, and left out; `borrow` can use such studies.")
+    return _leave_out_studies(data, ~data.randomised, notes, "no randomised comparison was found")
+
+
+def has_events(data: Data) -> Flags:
+    """False for an arm that counted events and found none."""
+    return data["events"] != 0
+
+
+def has_non_events(data: Data) -> Flags:
+    """False for an arm in which everyone had the event."""
+    return (data.kind != "binary") | (data["events"] != data["n"])
+
+
+def without_uninformative(data: Data, *, no_events: bool = True, only_events: bool = True) -> Data:
+    """Less the trials that say nothing about a ratio, having no events, or only events, in every arm."""
+    empty = data.randomised & (data.study_total(has_events(data)) == 0) & no_events
+    full = data.randomised & (data.study_total(has_non_events(data)) == 0) & only_events
+    notes = [
+        f"{studies_in_words(data.study_names(arms), f'has {what} and was', f'have {what} and were')} left out."
+        for arms, what in ((empty, "no events in any arm"), (full, "only events in every arm"))
+        if arms.any()
+    ]
+    return _leave_out_studies(data, empty | full, notes, "every study of it was left out") if notes else data
+
+
+def require_connected(data: Data) -> None:
+    if data.group.any():
+        groups = "; ".join(f"({quoted(group)})" for group in data.groups)
+        raise refusal(
+            f"no usable trial links these {len(data.groups)} groups of treatments: {groups}",
+            " ".join(["Analyse one group with `group`, or add a trial that links them.", *data.notes]),
+        )
+
+
+def bounded_groups(data: Data) -> Ints:
+    """For each treatment, a label that it shares with those whose effect against it the events bound on both sides.
+
+    Events in one arm and non-events in another put a floor under the first's odds ratio against the second.
+    """
+    first, second = data.arm_pairs
+    above, below = np.r_[first, second], np.r_[second, first]
+    floor = has_events(data)[above] & has_non_events(data)[below]
+    return strong_components(len(data.treatments), data.treatment[above[floor]], data.treatment[below[floor]])
+
+
+def is_control(label: str) -> bool:
+    """True for "Placebo" and "Control/placebo", but not for "Drug + placebo" or "Glucose control"."""
+    rest, found = CONTROL_LABEL.subn(" ", re.sub(r"[_\-.]", " ", label.casefold()))
+    return bool(found) and not CONTROL_FILLER.sub("", rest)
+
+
+def choose_reference(data: Data, asked: str | None, *, matters_to: str | None = None) -> tuple[int, tuple[str, ...]]:
+    """The reference's position, and a note if it was chosen for the user.
+
+    `matters_to` names a model whose answers depend on the reference, so that only a control label can stand in.
+    """
+    if asked is not None:
+        if str(asked) in data.treatments:
+            return data.treatments.index(str(asked)), ()
+        if about := [note for note in data.notes if f'"{asked}"' in note]:
+            raise refusal(f'the reference "{asked}" has no usable study', " ".join(["Choose another.", *about]))
+        raise InputError(unknown("treatment", asked, data.treatments))
+    trials = data.treatment_total(data.randomised)
+    controls = [at for at, label in enumerate(data.treatments) if trials[at] and is_control(label)]
+    if len(controls) == 1:
+        return controls[0], (f'The reference is "{data.treatments[controls[0]]}", whose label marks a control.',)
+    if matters_to:
+        raise refusal(
+            f"{matters_to} gives other answers under another reference, and no one label marks a control",
+            f"Set `reference` to {quoted(data.treatments, 'or', most=12)}.",
+        )
+    most = int(np.argmax(trials))
+    return most, (f'The reference is "{data.treatments[most]}", which is in the most randomised studies.',)

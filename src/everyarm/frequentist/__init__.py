@@ -1,0 +1,1 @@
+"""Likelihood and moment estimates: the models of Chootrakool and Shi (2008)."""

@@ -1,0 +1,19 @@
+"""The values that each option takes, shared by the Python calls and the commands. The first is the default."""
+
+CHOICES: dict[str, tuple[str, ...]] = {
+    "effects": ("random", "common"),
+    "estimator": ("reml", "ml", "dl"),
+    "heterogeneity": ("common", "unstructured", "per-comparison"),
+    "baseline": ("eliminated", "fixed", "common", "random"),
+    "likelihood": ("auto", "normal", "conditional", "unconditional", "mantel-haenszel"),
+    "correction": ("zero-cells", "always"),
+    "interval": ("hartung-knapp", "wald"),
+    "slopes": ("shared", "separate"),
+    "method": ("hcp", "hpp", "bglmm1", "bglmm2", "bp", "bp-bias", "bp-random"),
+    "priors": ("weak", "published"),
+    "better": ("higher", "lower"),
+}
+
+LEVEL = 0.95
+CHAINS = 4
+SEED = 2021

@@ -1,0 +1,1 @@
+"""One result type, whichever engine made it."""

@@ -1,0 +1,187 @@
+"""The result of an analysis."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from everyarm.arrays import Flags, Floats, Ints
+from everyarm.data.dataset import Data
+from everyarm.data.errors import refusal
+from everyarm.data.measures import Measure
+from everyarm.data.network import choose_reference
+from everyarm.results.ranking import rank_table
+from everyarm.results.table import Table, plain
+from everyarm.results.uncertainty import Gaussian, Sampled, Summary
+from everyarm.version import __version__
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+FORMAT = 1
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Fit:
+    """What `nma`, `bayes` and `borrow` return. Its tables show ratios as ratios; `to_dict` keeps their logs."""
+
+    data: Data  # the studies that were used
+    measure: Measure
+    reference: str
+    estimand: str = "conditional"
+    model: Mapping[str, Any]
+    joint: Gaussian | Sampled
+    summarise_parameters: Callable[[], Mapping[str, Summary]]
+    statistics: Mapping[str, Any]
+    diagnostics: Mapping[str, Any]
+    notes: tuple[str, ...]
+    bounded_group: Ints | None = None  # effects between treatments of different groups are not estimable
+    anchored_group: Ints | None = None  # and between these, unanchored
+    posterior: Mapping[str, Floats] = field(default_factory=dict)  # each (chains, draws)
+    supplied: Mapping[str, Callable[..., Any]] = field(default_factory=dict)  # by the engine, run on request
+
+    @property
+    def treatments(self) -> tuple[str, ...]:
+        return self.data.treatments
+
+    @property
+    def level(self) -> float:
+        return self.model["level"]
+
+    @property
+    def converged(self) -> bool:
+        return self.diagnostics["converged"]
+
+    @cached_property
+    def parameter_summaries(self) -> Mapping[str, Summary]:
+        return self.summarise_parameters()
+
+    def effects(self, reference: str | None = None) -> "DataFrame":
+        """Each treatment against the reference."""
+        return self.table("effects", reference=reference).frame()
+
+    def league(self) -> "DataFrame":
+        """Every treatment against every other."""
+        return self.table("league").frame()
+
+    def ranks(self, better: str | None = None, *, unanchored: bool = False) -> "DataFrame":
+        """Scores (P-score or SUCRA) and the probability of each rank, best first. `better` is "higher" or "lower"."""
+        return self.table("ranks", better=better, unanchored=unanchored).frame()
+
+    def risks(self) -> "DataFrame":
+        """The absolute risk under each treatment."""
+        return self.table("risks").frame()
+
+    def parameters(self) -> "DataFrame":
+        """The model's other parameters, on the scale of its link."""
+        return self.table("parameters").frame()
+
+    def draws(self) -> "DataFrame":
+        """Posterior draws, with effects that are ratios on the log scale."""
+        from pandas import DataFrame
+
+        if not self.posterior:
+            raise refusal("`nma` has no posterior draws", "Use `bayes` or `borrow`.")
+        chain, draw = np.indices(next(iter(self.posterior.values())).shape).reshape(2, -1) + 1
+        return DataFrame({"chain": chain, "draw": draw} | {name: one.ravel() for name, one in self.posterior.items()})
+
+    def rct_only(self) -> "Fit":
+        """The same borrowing model without the single-arm studies."""
+        return self.run("rct_only")
+
+    def run(self, name: str, **options: Any) -> Any:
+        """Something that the engine supplies."""
+        if name not in self.supplied:
+            raise refusal(f"this fit by `{self.model['analysis']}` has no `{name}`", "See the manual for those that do.")
+        return self.supplied[name](self, **options)
+
+    def table(self, name: str, **options: Any) -> Table:
+        """Any of the tables above, before it becomes a DataFrame."""
+        own: dict[str, Callable[..., Table]] = {
+            "effects": self._effects,
+            "league": lambda: self._league,
+            "ranks": self._ranks,
+            "parameters": self._parameters,
+        }
+        return own[name](**options) if name in own else self.run(name, **options)
+
+    def new_table(self, title: str, columns: Mapping[str, Any], *effects: str, notes: tuple[str, ...] = ()) -> Table:
+        """A table at this fit's level, whose `effects` columns are on this fit's measure."""
+        return Table(
+            title,
+            columns,
+            ratios=effects if self.measure.is_ratio else (),
+            notes=notes,
+            measure=self.measure.name if effects else "Estimate",
+            interval=f"{100 * self.level:g}% {'CrI' if self.posterior else 'CI'}",
+        )
+
+    def comparisons(self, title: str, first: Ints, second: Ints) -> Table:
+        names = np.array(self.treatments, dtype=object)
+        numbers = self.joint.compare(first, second, self.level)
+        marks = {
+            mark: group[first] != group[second]
+            for mark, group in (("not_estimable", self.bounded_group), ("unanchored", self.anchored_group))
+            if group is not None
+        }
+        if "not_estimable" in marks:
+            numbers = {name: np.where(marks["not_estimable"], np.nan, column) for name, column in numbers.items()}
+        columns = {"treatment": names[first], "versus": names[second]} | numbers | marks
+        return self.new_table(title, columns, "estimate", "prediction")
+
+    def _effects(self, reference: str | None = None) -> Table:
+        versus, _ = choose_reference(self.data, self.reference if reference is None else reference)
+        others = np.delete(np.arange(len(self.treatments)), versus)
+        title = f"{self.measure.words.capitalize()}s against {self.treatments[versus]}"
+        return self.comparisons(title, others, np.full(len(others), versus))
+
+    @cached_property
+    def _league(self) -> Table:
+        return self.comparisons("League table", *np.nonzero(~np.eye(len(self.treatments), dtype=bool)))
+
+    def _ranks(self, better: str | None = None, unanchored: bool = False) -> Table:
+        ranked = self._in_main_group(self.bounded_group) & (unanchored | self._in_main_group(self.anchored_group))
+        return rank_table(self.joint, self.treatments, ranked, better, self.level)
+
+    def _in_main_group(self, group: Ints | None) -> Flags:
+        """The reference's group; or the largest, if the reference stands alone."""
+        if group is None:
+            return np.ones(len(self.treatments), dtype=bool)
+        with_reference = group == group[self.treatments.index(self.reference)]
+        return with_reference if with_reference.sum() > 1 else group == np.bincount(group).argmax()
+
+    def _parameters(self) -> Table:
+        summaries = self.parameter_summaries
+        columns = {part: [float(getattr(one, part)) for one in summaries.values()] for part in Summary._fields}
+        return self.new_table("Parameters", {"parameter": list(summaries)} | columns)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything as JSON holds it: unrounded, with ratios on the log scale."""
+        return {
+            "format": FORMAT,
+            "measure": self.measure.name,
+            "scale": "log" if self.measure.is_ratio else "linear",
+            "estimand": self.estimand,
+            "reference": self.reference,
+            "model": plain({**self.model, "version": __version__}),
+            "effects": self.table("effects").records(),
+            "risks": self.table("risks").records() if "risks" in self.supplied else [],
+            "parameters": plain({name: one._asdict() for name, one in self.parameter_summaries.items()}),
+            "statistics": plain(self.statistics),
+            "diagnostics": plain(self.diagnostics),
+            "notes": plain(self.notes),
+        }
+
+    def __repr__(self) -> str:
+        from everyarm.reporting.summary import describe
+        from everyarm.reporting.text import as_text
+
+        return as_text(describe(self))
+
+    def _repr_html_(self) -> str:
+        from everyarm.reporting.html import as_fragment
+        from everyarm.reporting.summary import describe
+
+        return as_fragment(describe(self))

@@ -1,0 +1,158 @@
+"""What is known of the treatments' effects together: a mean and covariance, or posterior draws."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtr, ndtri, stdtr, stdtrit
+
+from everyarm.arrays import Floats, Ints
+from everyarm.options import SEED
+from everyarm.results.table import beside
+
+RANK_SAMPLES = 20_000
+CELLS_AT_ONCE = 4_000_000
+
+
+class Summary(NamedTuple):
+    """One estimate, or arrays of them."""
+
+    estimate: Floats | float
+    se: Floats | float = np.nan
+    lower: Floats | float = np.nan
+    upper: Floats | float = np.nan
+
+    def columns(self, name: str = "estimate") -> dict[str, Floats | float]:
+        return {name: self.estimate} | {beside(name, part): getattr(self, part) for part in ("se", "lower", "upper")}
+
+
+def wald(estimate: Floats | float, se: Floats | float, level: float) -> Summary:
+    margin = ndtri((1 + level) / 2) * se
+    return Summary(estimate, se, estimate - margin, estimate + margin)
+
+
+def two_sided_p(estimate: Floats, se: Floats) -> Floats:
+    return 2 * ndtr(-np.abs(estimate / se))
+
+
+def summarise_sorted(draws: Floats, level: float) -> Summary:
+    """The median, SD and equal-tailed limits along the last axis."""
+    position = (draws.shape[-1] - 1) * np.array([0.5, (1 - level) / 2, (1 + level) / 2])
+    below = position.astype(int)
+    quantiles = draws[..., below] + (position - below) * (draws[..., below + 1] - draws[..., below])
+    median, lower, upper = np.moveaxis(quantiles, -1, 0)
+    return Summary(median, draws.std(axis=-1, ddof=1), lower, upper)
+
+
+def summarise(draws: Floats, level: float) -> Summary:
+    return summarise_sorted(np.sort(draws, axis=-1), level)  # numpy's vectorised sort outruns its selection
+
+
+@dataclass(frozen=True)
+class Widening:
+    """Hartung-Knapp limits: t on `freedom`, with variances multiplied by `inflation`, and never inside Wald's."""
+
+    freedom: float = np.inf
+    inflation: float = 1.0
+
+    def multiplier(self, level: float) -> float:
+        tail = (1 + level) / 2
+        return float(max(ndtri(tail), stdtrit(self.freedom, tail) * self.inflation**0.5))
+
+    def summary(self, estimate: Floats, se: Floats, level: float) -> Summary:
+        margin = self.multiplier(level) * se
+        return Summary(estimate, se, estimate - margin, estimate + margin)
+
+    def p_value(self, estimate: Floats, se: Floats) -> Floats:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            widened = 2 * stdtr(self.freedom, -np.abs(estimate / se) / self.inflation**0.5)
+            return np.fmax(widened, two_sided_p(estimate, se))
+
+
+def variance_of_difference(covariance: Floats, first: Ints, second: Ints) -> Floats:
+    return np.maximum(covariance[first, first] + covariance[second, second] - 2 * covariance[first, second], 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Gaussian:
+    """Each treatment against the reference, whose own entries are zero."""
+
+    mean: Floats
+    covariance: Floats
+    widening: Widening = Widening()
+    heterogeneity: Floats | None = None  # τ² for each pair of treatments
+    prediction_freedom: float = np.inf
+
+    def _differences(self, first: Ints, second: Ints) -> tuple[Floats, Floats]:
+        return self.mean[first] - self.mean[second], np.sqrt(variance_of_difference(self.covariance, first, second))
+
+    def compare(self, first: Ints, second: Ints, level: float) -> dict[str, Floats | float]:
+        estimate, se = self._differences(first, second)
+        columns = self.widening.summary(estimate, se, level).columns() | {"p": self.widening.p_value(estimate, se)}
+        if self.heterogeneity is not None:
+            spread = np.sqrt(se**2 * max(self.widening.inflation, 1) + self.heterogeneity[first, second])
+            margin = stdtrit(self.prediction_freedom, (1 + level) / 2) * spread
+            columns |= {"prediction_lower": estimate - margin, "prediction_upper": estimate + margin}
+        return columns
+
+    def added_to(self, baseline: float, se: float, level: float) -> Summary:
+        """Each effect plus an independent normal baseline."""
+        variance = np.diag(self.covariance)
+        margin = np.hypot(self.widening.multiplier(level) * np.sqrt(variance), ndtri((1 + level) / 2) * se)
+        total = baseline + self.mean
+        return Summary(total, np.sqrt(variance + se**2), total - margin, total + margin)
+
+    def sample(self, treatments: Ints) -> Floats:
+        """(treatments, samples)"""
+        covariance = self.covariance[np.ix_(treatments, treatments)]
+        spread, axes = np.linalg.eigh(covariance)
+        normal = np.random.default_rng(SEED).standard_normal((len(treatments), RANK_SAMPLES // 2))
+        deviation = (axes * np.sqrt(np.maximum(spread, 0))) @ normal
+        return self.mean[treatments, None] + np.hstack([deviation, -deviation])
+
+    def share_beaten(self, treatments: Ints) -> Floats:
+        """The mean chance that each treatment's effect is above another's."""
+        first, second = np.meshgrid(treatments, treatments, indexing="ij")
+        estimate, se = self._differences(first, second)
+        return (ndtr(estimate / np.where(se > 0, se, 1)).sum(axis=1) - 0.5) / (len(treatments) - 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Sampled:
+    """Posterior draws of each treatment against the reference, as (treatments, draws)."""
+
+    effects: Floats
+    tau: Floats | None = None  # draws of the SD of a contrast between studies
+    seed: int = SEED
+
+    def _noise(self, stream: int, shape: tuple[int, ...]) -> Floats:
+        return np.random.default_rng([self.seed, stream]).standard_normal(shape)
+
+    def compare(self, first: Ints, second: Ints, level: float) -> dict[str, Floats | float]:
+        new_study = None if self.tau is None else self.tau * self._noise(1, self.tau.shape)
+        parts = []
+        for part in np.array_split(np.arange(len(first)), 1 + len(first) * self.effects.shape[1] // CELLS_AT_ONCE):
+            differences = self.effects[first[part]] - self.effects[second[part]]
+            columns = summarise(differences, level).columns()
+            if new_study is not None:
+                _, _, lower, upper = summarise(differences + new_study, level)
+                columns |= {"prediction_lower": lower, "prediction_upper": upper}
+            parts.append(columns)
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+    def added_to(self, baseline: float, se: float, level: float) -> Summary:
+        return summarise(baseline + se * self._noise(2, self.effects.shape[1:]) + self.effects, level)
+
+    def sample(self, treatments: Ints) -> Floats:
+        return self.effects[treatments]
+
+    def share_beaten(self, treatments: Ints) -> Floats:
+        return ranks_of(self.effects[treatments]).mean(axis=1) / (len(treatments) - 1)
+
+
+def ranks_of(samples: Floats) -> Ints:
+    """0 for the lowest treatment in each sample."""
+    order = np.argsort(np.ascontiguousarray(samples.T), axis=1)
+    ranks = np.empty_like(order)
+    np.put_along_axis(ranks, order, np.arange(len(samples)), axis=1)
+    return ranks.T

@@ -9,7 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
-Floats = Ints = Flags = Array  # the names say what an array holds
+Floats = NDArray[Any]  # these names say what an array holds; numpy's own types cannot follow that through arithmetic
+Ints = NDArray[Any]
+Flags = NDArray[Any]
 
 
 def ranges(starts: Ints, lengths: Ints) -> Ints:

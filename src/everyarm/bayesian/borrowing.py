@@ -18,6 +18,7 @@ from everyarm.data.errors import Caution, Problem, choice_problems, level_proble
 from everyarm.data.measures import choose_measure
 from everyarm.data.network import choose_reference, require_connected, trials_only
 from everyarm.options import CHAINS, LEVEL, SEED
+from everyarm.results.borrowed import beside_rct_only
 from everyarm.results.fit import Fit
 from everyarm.results.table import Table
 from everyarm.results.uncertainty import Sampled, summarise
@@ -49,7 +50,9 @@ def borrow(
     matters_to = "`bp-random`" if METHODS[method].random_contrasts else None
     versus, notes = choose_reference(data, reference, matters_to=matters_to)
     prior_set = BorrowingPriors(priors == "published", BINARY_LINKS[link])
-    plan = Borrowing(data.noting(*notes), METHODS[method], choose_measure(data, measure), link, versus, prior_set, alpha)
+    plan = Borrowing(
+        data.noting(*notes), METHODS[method], choose_measure(data, measure), link, versus, prior_set, alpha
+    )
     options = {"analysis": "borrow", "method": method, "level": level, "link": link, "alpha": alpha, "priors": priors}
     return fit_borrowing(plan, sampling, options)
 
@@ -128,7 +131,9 @@ def fit_borrowing(plan: Borrowing, sampling: Sampling, options: dict[str, Any]) 
         estimand="marginal",
         model=options
         | {"label": label, "chains": sampling.chains, "draws": sampling.draws, "seed": sampling.seed}
-        | {"prior_distributions": {name: text for step in steps for name, text in step.model.describe_priors().items()}},
+        | {
+            "prior_distributions": {name: text for step in steps for name, text in step.model.describe_priors().items()}
+        },
         joint=Sampled(np.stack([draws.get(f"effect[{name}]", zero).ravel() for name in names]), seed=sampling.seed),
         summarise_parameters=lambda: {
             name: summarise(one.ravel(), level) for name, one in draws.items() if name not in posterior.main
@@ -137,7 +142,8 @@ def fit_borrowing(plan: Borrowing, sampling: Sampling, options: dict[str, Any]) 
         diagnostics=posterior.diagnostics() | {"converged": all(step.converged for step in steps)},
         notes=(*(note for step in steps for note in step.notes()), *fitted.data.notes, *_method_notes(plan, options)),
         posterior=draws,
-        supplied={"risks": _marginal_risks, "rct_only": lambda fit: trials_fit() if plan.borrowed else fit},
+        supplied={"risks": _marginal_risks, "rct_only": lambda fit: trials_fit() if plan.borrowed else fit}
+        | ({"beside_rct_only": beside_rct_only} if plan.borrowed else {}),
     )
 
 

@@ -83,7 +83,9 @@ class Borrowing:
         coefficients = [priors.location(f"contrast[{name}]") for name in data.treatments]
         coefficients[self.reference] = priors.location("baseline", priors.centre)
         arms = np.arange(len(data.study))
-        columns = np.r_[np.full(len(arms), self.reference), np.where(data.treatment == self.reference, -1, data.treatment)]
+        columns = np.r_[
+            np.full(len(arms), self.reference), np.where(data.treatment == self.reference, -1, data.treatment)
+        ]
         return coefficients, Design.of(np.r_[arms, arms], columns, np.ones(len(columns)), (len(arms), count))
 
     def _bias(self, name: str) -> Coefficient:
@@ -123,11 +125,17 @@ class Borrowing:
         names = self.data.treatments
         averages, scaled = zip(
             *(
-                population_average(self.link, self.measure.name, self.mean_of(at, draws), variance_of(variation, draws) + np.zeros(1))
+                population_average(
+                    self.link, self.measure.name, self.mean_of(at, draws), variance_of(variation, draws) + np.zeros(1)
+                )
                 for at, variation in enumerate(self.trial_variations)
             )
         )
-        main = {f"effect[{name}]": scaled[at] - scaled[self.reference] for at, name in enumerate(names) if at != self.reference}
+        main = {
+            f"effect[{name}]": scaled[at] - scaled[self.reference]
+            for at, name in enumerate(names)
+            if at != self.reference
+        }
         main |= {f"risk[{name}]": average for name, average in zip(names, averages)}
         parameters = self._in_the_papers_terms(draws)
         means = {coefficient.name for coefficient in self.model.coefficients[: len(names)]}

@@ -32,7 +32,9 @@ class Chains:
         self.generators = [np.random.Generator(np.random.SFC64(seed)) for seed in seeds]
         self.workspaces = [new_workspace(plan) for _ in seeds]
         count, size, rows = len(plan.transform), len(plan.coefficient_sd), len(plan.counts)
-        self.states = [Chain(unshared(count), unshared(size), unshared(rows), unshared(rows, 8), unshared(3)) for _ in seeds]
+        self.states = [
+            Chain(unshared(count), unshared(size), unshared(rows), unshared(rows, 8), unshared(3)) for _ in seeds
+        ]
         self.quantities = size + 2 * count
 
     def run(
@@ -48,6 +50,8 @@ class Chains:
         draws = np.empty((len(states), self.quantities, iterations))
         for state in states:
             state.tally[:], state.status[:] = 0, 0
+        # An array in another memory order would be compiled for afresh.
+        tuning = tuning._replace(sites=np.ascontiguousarray(tuning.sites), knots=np.ascontiguousarray(tuning.knots))
         calls = [
             (self.plan, tuning, *chain, from_mode) for chain in zip(states, self.workspaces, self.generators, draws)
         ]

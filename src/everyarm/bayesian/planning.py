@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import fields
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -38,7 +39,7 @@ def _blocks(model: Model) -> list[Ints]:
     signature = [(role, *entries[start:end]) for role, start, end in zip(model.role.tolist(), edges, edges[1:])]
     alike: dict[tuple[object, ...], list[range]] = {}
     edges = _starts(np.bincount(model.study)).tolist()
-    for start, end in zip(edges, edges[1:]):
+    for start, end in pairwise(edges):
         alike.setdefault(tuple(signature[start:end]), []).append(range(start, end))
     return [np.array(studies).T for studies in alike.values()]
 

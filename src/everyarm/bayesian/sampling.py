@@ -85,7 +85,12 @@ class Posterior:
 
     def statistics(self) -> dict[str, float]:
         residual, effective = self.deviance.residual.sum(), self.deviance.leverage.sum()
-        return {"residual_deviance": residual, "data_points": len(self.layout.rows), "pD": effective, "dic": residual + effective}
+        return {
+            "residual_deviance": residual,
+            "data_points": len(self.layout.rows),
+            "pD": effective,
+            "dic": residual + effective,
+        }
 
     def diagnostics(self) -> dict[str, Any]:
         chains, draws = next(iter(self.draws.values())).shape
@@ -112,7 +117,9 @@ class Posterior:
 
 def _shortfall(mixing: Mapping[str, Mixing], main: tuple[str, ...], sampling: Sampling) -> float:
     """How many times longer the run needs to be."""
-    goals = (ESS_WITH_FIXED_DRAWS,) * 2 if sampling.draws else (sampling.ess, max(sampling.ess / 4, ESS_WITH_FIXED_DRAWS))
+    goals = (
+        (ESS_WITH_FIXED_DRAWS,) * 2 if sampling.draws else (sampling.ess, max(sampling.ess / 4, ESS_WITH_FIXED_DRAWS))
+    )
     short = max(goals[name not in main] / max(one.ess, 1) for name, one in mixing.items())
     return short if all(one.rhat < RHAT_LIMIT for one in mixing.values()) else max(short, 1.5)
 

@@ -24,7 +24,10 @@ def contrasts_as_arms(rows: Rows) -> tuple[Rows, list[Problem]]:
     for study in rows.grouped("study"):
         row = study[0]
         if len(study) == 1:
-            arms += [(row, first[row], effect[row], se[row] / 2**0.5), (row, second[row], 0 * effect[row], se[row] / 2**0.5)]
+            arms += [
+                (row, first[row], effect[row], se[row] / 2**0.5),
+                (row, second[row], 0 * effect[row], se[row] / 2**0.5),
+            ]
             continue
         try:
             labels, estimates, covariance = _multi_arm_study(rows, study)
@@ -64,14 +67,18 @@ def _multi_arm_study(rows: Rows, study: list[int]) -> tuple[list[str], Floats, F
             f'the effects do not add up: "{labels[a]}" against "{labels[c]}" is {difference[a, c]:.3g}, '
             f'but by way of "{labels[b]}" it is {difference[a, b] + difference[b, c]:.3g}'
         )
-        raise InputError(rows.problem(study, "effect", found, "Check each sign: an effect is the first minus the second."))
+        raise InputError(
+            rows.problem(study, "effect", found, "Check each sign: an effect is the first minus the second.")
+        )
     centre = np.eye(size) - 1 / size
     covariance = -centre @ variance @ centre / 2
     if not (se > 0).all() or not (se < 1e100).all():  # reported with the other faulty values
         return labels, difference.mean(axis=1), np.eye(size)
     if np.linalg.eigvalsh(covariance)[1] <= 1e-9 * variance.max():
         found = "no trial can have these standard errors together"
-        raise InputError(rows.problem(study, "se", found, "Check them: none can reach the sum of two others in a loop."))
+        raise InputError(
+            rows.problem(study, "se", found, "Check them: none can reach the sum of two others in a loop.")
+        )
     return labels, difference.mean(axis=1), covariance
 
 
@@ -80,7 +87,9 @@ def _require_each_pair_once(rows: Rows, study: list[int], labels: list[str], pai
     if len(given) < len(pairs):
         remedy = "Keep one row for each pair of arms, and give separate studies separate names."
         raise InputError(rows.problem(study, "study", "a comparison is listed more than once", remedy))
-    present = {frozenset(pair) for pair, row in zip(pairs, study) if not np.isnan(rows["effect"][row] + rows["se"][row])}
+    present = {
+        frozenset(pair) for pair, row in zip(pairs, study) if not np.isnan(rows["effect"][row] + rows["se"][row])
+    }
     if len(present) < len(labels) * (len(labels) - 1) // 2:
         absent = (f'"{a}" against "{b}"' for a, b in combinations(labels[:100], 2) if frozenset((a, b)) not in present)
         raise InputError(

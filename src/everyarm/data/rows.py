@@ -69,7 +69,9 @@ class Rows:
     def problem(self, rows: list[int], role: str, found: str, remedy: str) -> Problem:
         studies = set(self.text("study")[rows])
         study = studies.pop() if len(studies) == 1 else None
-        return Problem(found, remedy, study, self.cells[role].header[rows[0]], tuple(self.lines[rows].tolist()), self.file)
+        return Problem(
+            found, remedy, study, self.cells[role].header[rows[0]], tuple(self.lines[rows].tolist()), self.file
+        )
 
     def problems(self, wrong: Flags, role: str, found: Callable[[int], str], remedy: str) -> Iterator[Problem]:
         for row in np.flatnonzero(wrong).tolist():

@@ -42,9 +42,13 @@ def value_problems(rows: Rows) -> Iterator[Problem]:
 def _role_problems(rows: Rows, role: str) -> Iterator[Problem]:
     number, text = rows[role], rows.text(role)
     too_large = np.abs(number) > LARGEST_VALUE
-    yield from rows.problems(too_large, role, lambda row: f"{text[row]} is too large", "Correct it, or use larger units.")
+    yield from rows.problems(
+        too_large, role, lambda row: f"{text[row]} is too large", "Correct it, or use larger units."
+    )
     if role in POSITIVE:
-        yield from rows.problems(number < SMALLEST_SPREAD, role, lambda row: f"the value is {text[row]}", POSITIVE[role])
+        yield from rows.problems(
+            number < SMALLEST_SPREAD, role, lambda row: f"the value is {text[row]}", POSITIVE[role]
+        )
     if role in WHOLE:
         least, remedy = WHOLE[role]
         yield from rows.problems(number < least, role, lambda row: f"the value is {text[row]}", remedy)

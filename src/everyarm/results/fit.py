@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 FORMAT = 1
+FURTHER_TABLES = ("risks",)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -94,8 +95,15 @@ class Fit:
     def run(self, name: str, **options: Any) -> Any:
         """Something that the engine supplies."""
         if name not in self.supplied:
-            raise refusal(f"this fit by `{self.model['analysis']}` has no `{name}`", "See the manual for those that do.")
+            raise refusal(
+                f"this fit by `{self.model['analysis']}` has no `{name}`", "See the manual for those that do."
+            )
         return self.supplied[name](self, **options)
+
+    @property
+    def further_tables(self) -> list[str]:
+        """The tables that this fit can give, beyond those that it prints."""
+        return ["league", *(name for name in FURTHER_TABLES if name in self.supplied)]
 
     def table(self, name: str, **options: Any) -> Table:
         """Any of the tables above, before it becomes a DataFrame."""

@@ -32,7 +32,11 @@ def rank_table(
     probability = np.array([np.bincount(row, minlength=count) for row in ranks]) / ranks.shape[1]
     cumulative = probability.cumsum(axis=1)
     columns = {"treatment": np.array(names, dtype=object)[treatments], "score": score}
-    for name, share in ("median_rank", 0.5), ("median_rank_lower", (1 - level) / 2), ("median_rank_upper", (1 + level) / 2):
+    for name, share in (
+        ("median_rank", 0.5),
+        ("median_rank_lower", (1 - level) / 2),
+        ("median_rank_upper", (1 + level) / 2),
+    ):
         columns[name] = 1 + (cumulative < share).sum(axis=1)
     columns |= {f"rank_{rank + 1}": probability[:, rank] for rank in range(count)}
     order = np.argsort(-score, kind="stable")

@@ -13,10 +13,14 @@ from numba.core import event
 from everyarm.progress import announce
 
 # NaN and infinity keep their meaning, since a comparison with NaN is how a wild proposal gets rejected.
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract", "reassoc", "arcp", "nsz"}}
+_OPTIONS: dict[str, Any] = {
+    "error_model": "numpy",
+    "fastmath": {"contract", "reassoc", "arcp", "nsz"},
+    "no_cfunc_wrapper": True,
+}
 
 # Nothing is allocated in the kernel, so it can do without reference counts, which would cost more than the arithmetic.
-_STEP = _OPTIONS | {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_STEP: dict[str, Any] = _OPTIONS | {"_nrt": False, "no_cpython_wrapper": True}
 
 
 def step(function: Callable[..., Any]) -> Any:
@@ -29,7 +33,7 @@ def entry(function: Callable[..., Any]) -> Any:
     # Numba's cache notices a change only in the function's own file, so put the whole kernel's digest in its name.
     sources = sorted(Path(inspect.getfile(function)).parent.glob("*.py"))
     function.__qualname__ += "_" + hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()[:12]
-    return njit(cache=True, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    return njit(cache=True, nogil=True, **_OPTIONS)(function)
 
 
 class _Announcer(event.Listener):

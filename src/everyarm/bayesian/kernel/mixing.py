@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from everyarm.arrays import Floats, Ints
 from everyarm.bayesian.kernel.compiler import entry, step
 
@@ -69,7 +67,9 @@ def _spread_scores(keys: Floats, order: Ints, scores: Floats, target: Floats) ->
 
 
 @entry
-def mixing(draws: Floats, order: Ints, scores: Floats, halves: Floats, scratch: Floats, folded: Ints) -> tuple[float, float, float]:
+def mixing(
+    draws: Floats, order: Ints, scores: Floats, halves: Floats, scratch: Floats, folded: Ints
+) -> tuple[float, float, float]:
     """R-hat, bulk ESS and tail ESS of split chains laid end to end, given the order that sorts them.
 
     `scores` has the normal score of every whole and half rank. The last three arguments are scratch space.
@@ -80,7 +80,7 @@ def mixing(draws: Floats, order: Ints, scores: Floats, halves: Floats, scratch: 
         ordered[at] = draws[order[at]]
     # Merging outward from the median sorts the distances from it.
     median = (ordered[size // 2 - 1] + ordered[size // 2]) / 2
-    below, above = np.intp(size // 2 - 1), np.intp(size // 2)
+    below, above = size // 2 - 1, size // 2
     for at in range(size):
         down = median - ordered[below] if below >= 0 else math.inf
         up = ordered[above] - median if above < size else math.inf

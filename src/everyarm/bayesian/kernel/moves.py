@@ -100,12 +100,31 @@ def _walk_coefficients(plan: Plan, tuning: Tuning, work: Workspace, point: int, 
 
 
 @step
-def _iterate(
+def _resume(plan: Plan, tuning: Tuning, chain: Chain, work: Workspace, rng: Generator, from_mode: bool) -> None:
+    copy(plan.values, work.values[0])
+    for which in range(len(chain.coordinates)):
+        set_coordinate(plan, work, 0, which, chain.coordinates[which])
+    collapse(plan, tuning.sites, work, np.intp(0), len(chain.coordinates))
+    copy(chain.coefficients, work.coefficients[NOW])
+    copy(chain.eta, work.eta[NOW])
+    for at in range(len(chain.coefficients)):
+        work.coefficient_z[NOW, at] = 0.0
+    for row in range(len(chain.eta)):
+        work.z[NOW, row] = 0.0 if from_mode else rng.standard_normal()
+
+
+@entry
+def advance(
     plan: Plan, tuning: Tuning, chain: Chain, work: Workspace, rng: Generator, draws: Floats, from_mode: bool
-) -> int:
+) -> None:
+    """Fill `draws`, which has a column for each iteration: the coefficients, hyperparameters and their coordinates.
+
+    With `from_mode`, start where the sites put the coefficients and predictors, given the chain's hyperparameters.
+    """
+    _resume(plan, tuning, chain, work, rng, from_mode)
     size, count = len(chain.coefficients), len(chain.coordinates)
     rare = size > 0 and tuning.coefficient_steps[0] > 0
-    point, residual, stale = 0, 0.0, True
+    point, residual, stale = np.intp(0), 0.0, True
     for iteration in range(draws.shape[1]):
         if chain.status[STOP]:
             break
@@ -134,33 +153,6 @@ def _iterate(
             draws[size + count + at, iteration] = work.coordinates[point, at]
         chain.status[GLOBAL_ACCEPTED] += accepted
         chain.status[ITERATIONS_DONE] += 1
-    return point
-
-
-@step
-def _resume(plan: Plan, tuning: Tuning, chain: Chain, work: Workspace, rng: Generator, from_mode: bool) -> None:
-    copy(plan.values, work.values[0])
-    for which in range(len(chain.coordinates)):
-        set_coordinate(plan, work, 0, which, chain.coordinates[which])
-    collapse(plan, tuning.sites, work, 0, len(chain.coordinates))
-    copy(chain.coefficients, work.coefficients[NOW])
-    copy(chain.eta, work.eta[NOW])
-    for at in range(len(chain.coefficients)):
-        work.coefficient_z[NOW, at] = 0.0
-    for row in range(len(chain.eta)):
-        work.z[NOW, row] = 0.0 if from_mode else rng.standard_normal()
-
-
-@entry
-def advance(
-    plan: Plan, tuning: Tuning, chain: Chain, work: Workspace, rng: Generator, draws: Floats, from_mode: bool
-) -> None:
-    """Fill `draws`, which has a column for each iteration: the coefficients, hyperparameters and their coordinates.
-
-    With `from_mode`, start where the sites put the coefficients and predictors, given the chain's hyperparameters.
-    """
-    _resume(plan, tuning, chain, work, rng, from_mode)
-    point = _iterate(plan, tuning, chain, work, rng, draws, from_mode)
     copy(work.coordinates[point], chain.coordinates)
     copy(work.coefficients[NOW], chain.coefficients)
     copy(work.eta[NOW], chain.eta)

@@ -19,7 +19,13 @@ def _cubic(plan: Plan, row: int, eta: float, a: float, b: float) -> tuple[float,
     last = 2.0 * TABLE_REACH * TABLE_STEPS - 1
     piece = np.uintp(np.int32((position if position < last else last) if position > 0 else 0.0))
     f, g = plan.table[piece, 0], plan.table[piece, 1]
-    return position - np.int32(piece), a * f[0] + b * g[0], a * f[1] + b * g[1], a * f[2] + b * g[2], a * f[3] + b * g[3]
+    return (
+        position - np.int32(piece),
+        a * f[0] + b * g[0],
+        a * f[1] + b * g[1],
+        a * f[2] + b * g[2],
+        a * f[3] + b * g[3],
+    )
 
 
 @step

@@ -1,0 +1,20 @@
+"""The `everyarm` command. Each subcommand imports only what it uses."""
+
+import io
+import sys
+
+
+def main() -> None:
+    from everyarm.cli.commands import app
+    from everyarm.data.errors import InputError
+
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")  # Windows would give a pipe an encoding without τ
+    try:
+        app(prog_name="everyarm")
+    except InputError as refused:
+        from everyarm.reporting.text import harmless
+
+        print(harmless(f"Refused. {refused}"), file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,41 @@
+"""The commands' options. Their values are checked by the Python calls, so that both refuse in the same words."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from everyarm.options import CHOICES
+
+
+def _choice(name: str, about: str, panel: str = "Model") -> Any:
+    return Option(f"--{name}", metavar="NAME", help=f"{about}: {', '.join(CHOICES[name])}.", rich_help_panel=panel)
+
+
+def _option(about: str, panel: str, metavar: str | None = None, *names: str) -> Any:
+    return Option(*names, help=about, metavar=metavar, rich_help_panel=panel)
+
+
+Files = Annotated[list[str], Argument(metavar="FILE...", help="The data, or example:NAME for a bundled set.")]
+
+Measure = Annotated[str | None, _option("OR, RR, RD, MD, SMD, IRR or HR; by default the usual one.", "Model", "NAME")]
+Reference = Annotated[str | None, _option("The comparator; by default the control.", "Model", "TREATMENT")]
+Level = Annotated[float, _option("Of intervals.", "Model")]
+Effects = Annotated[str, _choice("effects", "Between studies")]
+Estimator = Annotated[str, _choice("estimator", "Of τ")]
+Likelihood = Annotated[str, _choice("likelihood", "For counts of events")]
+Correction = Annotated[str, _choice("correction", "When to add 0.5 to counts")]
+Interval = Annotated[str, _choice("interval", "Under random effects")]
+Method = Annotated[str, _choice("method", "How to borrow")]
+Link = Annotated[str | None, _option("For binary data: logit or probit.", "Model", "NAME")]
+Alpha = Annotated[float | None, _option("Fix the weight of single-arm studies in hpp, from 0 to 1.", "Model")]
+Priors = Annotated[str, _choice("priors", "The set of priors")]
+
+Chains = Annotated[int, _option("How many to run.", "Sampling")]
+Draws = Annotated[int | None, _option("Kept per chain; by default as many as convergence needs.", "Sampling")]
+Seed = Annotated[int, _option("The same seed gives the same draws.", "Sampling")]
+
+Better = Annotated[str | None, _choice("better", "Rank the treatments, given which outcomes are better", "Output")]
+Show = Annotated[list[str] | None, _option("A further table, such as league; or all. Repeatable.", "Output", "TABLE")]
+Json = Annotated[bool, _option("Print JSON, unrounded and with ratios on the log scale.", "Output", None, "--json")]
+Out = Annotated[Path | None, _option("Write to this new file.", "Output", "FILE")]

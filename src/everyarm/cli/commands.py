@@ -1,0 +1,89 @@
+"""The subcommands. Their options are the keywords of the Python calls, with the same defaults."""
+
+from typing import Annotated
+
+import typer
+
+import everyarm as ea
+from everyarm.cli import arguments as a
+from everyarm.options import CHAINS, LEVEL, SEED
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"everyarm {ea.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def everyarm(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Evidence synthesis from multi-arm trials and single-arm studies.
+
+    Exit status: 0 done, 2 input refused, 3 not converged.
+    """
+
+
+@app.command()
+def nma(
+    context: typer.Context,
+    files: a.Files,
+    measure: a.Measure = None,
+    reference: a.Reference = None,
+    level: a.Level = LEVEL,
+    effects: a.Effects = "random",
+    estimator: a.Estimator = "reml",
+    likelihood: a.Likelihood = "auto",
+    correction: a.Correction = "zero-cells",
+    interval: a.Interval = "hartung-knapp",
+    better: a.Better = None,
+    show: a.Show = None,
+    json: a.Json = False,
+) -> None:
+    """Frequentist network meta-analysis of the randomised trials."""
+    from everyarm.cli.running import fit_and_print
+
+    fit_and_print(ea.nma, context.params)
+
+
+@app.command()
+def borrow(
+    context: typer.Context,
+    files: a.Files,
+    method: a.Method = "hcp",
+    measure: a.Measure = None,
+    reference: a.Reference = None,
+    level: a.Level = LEVEL,
+    link: a.Link = None,
+    alpha: a.Alpha = None,
+    priors: a.Priors = "weak",
+    chains: a.Chains = CHAINS,
+    draws: a.Draws = None,
+    seed: a.Seed = SEED,
+    better: a.Better = None,
+    show: a.Show = None,
+    json: a.Json = False,
+) -> None:
+    """Combine trials with single-arm studies, beside the RCT-only result."""
+    from everyarm.cli.running import fit_and_print
+
+    fit_and_print(ea.borrow, context.params)
+
+
+@app.command()
+def example(
+    name: Annotated[str | None, typer.Argument(help="The one to write out.")] = None, out: a.Out = None
+) -> None:
+    """List the bundled data sets, or write one out as CSV."""
+    from everyarm.data.examples import EXAMPLES, example_path
+    from everyarm.data.storage import write_new
+
+    if name is None:
+        print("\n\n".join(f"{name}\n  {one.about}\n  {one.source}" for name, one in EXAMPLES.items()))
+    elif out is None:
+        print(example_path(name).read_text(encoding="utf-8"), end="")
+    else:
+        write_new({out: example_path(name).read_bytes()})

@@ -1,0 +1,34 @@
+"""Writing files without losing any."""
+
+import os
+from pathlib import Path
+
+from everyarm.data.errors import refusal
+
+PARTIAL_SUFFIX = ".everyarm-partial"
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Whatever interrupts this, the file holds either what it did before or all of `content`."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}{PARTIAL_SUFFIX}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with partial.open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise refusal(f'"{path}" cannot be written ({error.strerror})', "Close it, or choose another place.") from error
+
+
+def write_new(files: dict[Path, bytes]) -> None:
+    """Write files that do not exist yet, or that hold the same already. If one is in the way, write none."""
+    for path, content in files.items():
+        if path.exists() and not (path.is_file() and path.read_bytes() == content):
+            raise refusal(f'"{path}" already exists', "Choose another name, or remove it first.")
+    for path, content in files.items():
+        write_atomically(path, content)

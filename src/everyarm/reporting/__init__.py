@@ -1,0 +1,1 @@
+"""Numbers as people read them: in a terminal, a notebook or a report."""

@@ -1,0 +1,91 @@
+"""What a fit shows when it is printed."""
+
+from collections.abc import Iterator
+
+from everyarm.data.errors import Caution, counted
+from everyarm.reporting.blocks import Block, Bullets, Heading, Paragraph
+from everyarm.reporting.formats import grid, league_grid, number, p_value, percent
+from everyarm.results.fit import Fit
+
+LARGEST_LEAGUE_SHOWN = 5
+ESTIMATORS = {"reml": "REML", "ml": "maximum likelihood", "dl": "DerSimonian-Laird"}
+INTERVALS = {"hartung-knapp": "Hartung-Knapp", "wald": "Wald"}
+
+
+def title(fit: Fit) -> str:
+    if fit.model["analysis"] == "borrow":
+        evidence = "Randomised trials only" if fit.model.get("trials_only") else "Trials with single-arm studies"
+        return f"{evidence}: {fit.model['label']}"
+    return f"{'Bayesian network' if fit.posterior else 'Network'} meta-analysis, {fit.model['effects']} effects"
+
+
+def model_in_words(fit: Fit) -> str:
+    model = fit.model
+    size = f"{counted(len(fit.data.studies), 'study', 'studies')} of {len(fit.treatments)} treatments"
+    if fit.posterior:
+        return f"{size}; {model['link']} link; {model['priors']} priors; {fit.estimand} effects."
+    parts = [size, f"{model['likelihood']} likelihood"]
+    if model["effects"] == "random":
+        parts.append(f"τ by {ESTIMATORS[model['estimator']]}")
+    parts += [
+        f"{name} {model[name]}"
+        for name, usual in (("heterogeneity", "common"), ("baseline", "eliminated"))
+        if model.get(name, usual) != usual
+    ]
+    return "; ".join([*parts, f"{INTERVALS[model['interval']]} intervals."])
+
+
+def statistics_in_words(fit: Fit) -> Iterator[str]:
+    found, checked = fit.statistics, fit.diagnostics
+    if found.get("Q_df"):
+        yield (
+            f"Q = {number(found['Q'])} on {found['Q_df']} degrees of freedom (p {_equals(p_value(found['Q_p']))}); "
+            f"I² = {percent(found['I2'])}."
+        )
+    if "dic" in found:
+        yield (
+            f"Residual deviance {found['residual_deviance']:.1f} on {found['data_points']} data points; "
+            f"pD {found['pD']:.1f}; DIC {found['dic']:.1f}."
+        )
+    if "rhat" in checked:
+        yield (
+            f"{counted(checked['chains'], 'chain')} of {checked['draws']:,} draws, seed {fit.model['seed']}: R-hat at "
+            f"most {checked['rhat']:.3f}, and at least {checked['ess']:,.0f} effective draws of each result."
+        )
+
+
+def _equals(text: str) -> str:
+    return text.replace("<", "< ") if text.startswith("<") else f"= {text}"
+
+
+def convergence_warnings(*fits: Fit) -> Iterator[Paragraph]:
+    for fit in fits:
+        if not fit.converged:
+            yield Paragraph(fit.notes[0] if fit is fits[0] else f"{title(fit)}. {fit.notes[0]}", is_warning=True)
+
+
+def notes_block(notes: tuple[str, ...]) -> Iterator[Block]:
+    if notes:
+        yield Bullets("Notes", tuple(sorted(notes, key=lambda note: not isinstance(note, Caution))))
+
+
+def describe(fit: Fit) -> Iterator[Block]:
+    borrowed = "beside_rct_only" in fit.supplied
+    yield from convergence_warnings(fit, *([fit.rct_only()] if borrowed else []))
+    yield Heading(title(fit))
+    yield Paragraph(model_in_words(fit))
+    if borrowed:
+        yield grid(fit.table("beside_rct_only", of="effects"))
+        yield grid(fit.table("beside_rct_only", of="risks"))
+    else:
+        effects = fit.table("effects")
+        yield grid(effects.only(*(name for name in effects.columns if name != "versus")))
+        if fit.estimand == "marginal":
+            yield grid(fit.table("risks"))
+    if 2 < len(fit.treatments) <= LARGEST_LEAGUE_SHOWN:
+        yield league_grid(fit)
+    if fit.parameter_summaries:
+        yield grid(fit.table("parameters"))
+    if statistics := " ".join(statistics_in_words(fit)):
+        yield Paragraph(statistics)
+    yield from notes_block(fit.notes[0 if fit.converged else 1 :])

@@ -1,0 +1,51 @@
+"""A document as plain text."""
+
+import re
+import shutil
+import textwrap
+from collections.abc import Iterable
+
+from rich.cells import cell_len
+
+from everyarm.reporting.blocks import Block, Bullets, Grid, Heading
+
+CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+
+
+def harmless(text: str) -> str:
+    """A label must not be able to steer the terminal."""
+    return CONTROL_CHARACTERS.sub(" ", text)
+
+
+def _wrapped(text: str, first: str = "", later: str = "") -> str:
+    width = min(max(shutil.get_terminal_size((100, 24)).columns, 40), 100)
+    return textwrap.fill(
+        text, width, initial_indent=first, subsequent_indent=later, break_on_hyphens=False, break_long_words=False
+    )
+
+
+def _grid(grid: Grid) -> str:
+    rows = [[" ".join(text.split()) for text in row] for row in (grid.header, *grid.rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*rows)]
+    rows.insert(1, ["─" * width for width in widths])
+
+    def padded(text: str, width: int, numeric: bool) -> str:
+        padding = " " * (width - cell_len(text))
+        return padding + text if numeric else text + padding
+
+    lines = ["  " + "  ".join(map(padded, row, widths, grid.numeric)).rstrip() for row in rows]
+    return "\n".join([grid.title, *(lines if grid.rows else ()), *(_wrapped(note, "  ", "  ") for note in grid.notes)])
+
+
+def _block(block: Block) -> str:
+    if isinstance(block, Grid):
+        return _grid(block)
+    if isinstance(block, Bullets):
+        return "\n".join([block.title, *(_wrapped(item, "  - ", "    ") for item in block.items)])
+    if isinstance(block, Heading):
+        return f"{block.text}\n{'═' * cell_len(block.text)}"
+    return _wrapped(("WARNING: " if block.is_warning else "") + block.text)
+
+
+def as_text(blocks: Iterable[Block]) -> str:
+    return harmless("\n\n".join(map(_block, blocks)))

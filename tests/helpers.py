@@ -1,0 +1,98 @@
+"""Simulated data, and comparisons that allow for Monte Carlo error."""
+
+import io
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from scipy.special import expit, logit
+
+import everyarm as ea
+from everyarm.data.examples import example_path
+
+PLAIN = {"likelihood": "normal", "interval": "wald"}
+DESIGNS = ("AB", "AB", "AC", "AC", "BC", "ABC", "AD", "BD", "ABCD", "CD")
+
+
+def table(text):
+    """A DataFrame of text cells, from lines of CSV."""
+    lines = "\n".join(line.strip() for line in text.strip().splitlines())
+    return pd.read_csv(io.StringIO(lines), dtype=str, keep_default_na=False)
+
+
+def read(text, **options):
+    return ea.read(table(text), **options)
+
+
+def refused(work, *args, **options):
+    """The message with which the work is refused."""
+    with pytest.raises(ea.InputError) as caught:
+        work(*args, **options)
+    return str(caught.value)
+
+
+def example_frame(name):
+    return pd.read_csv(example_path(name))
+
+
+def simulated(seed=0, designs=DESIGNS, kind="binary", n=120, risk=0.3, tau=0.3):
+    """Simulated studies, one for each design. A design of one letter is a single-arm study."""
+    rng = np.random.default_rng(seed)
+    arms = pd.DataFrame([(f"S{i}", t) for i, d in enumerate(designs) for t in d], columns=["study", "treatment"])
+    study, effect = pd.factorize(arms.study)[0], np.array([-0.3 * (ord(t) - 65) for t in arms.treatment])
+    eta = rng.normal(0, 0.4, len(designs))[study] + effect + rng.normal(0, tau / 2**0.5, len(arms))
+    size = rng.integers(n // 2, n + n // 2, len(arms))
+    if kind == "binary":
+        return arms.assign(events=rng.binomial(size, expit(logit(risk) + eta)), n=size)
+    if kind == "count":
+        return arms.assign(events=rng.poisson(size * risk * np.exp(eta)), exposure=size * 1.5)
+    mean, sd = 10 + eta + rng.normal(0, 2 / np.sqrt(size)), rng.uniform(1.8, 2.2, len(arms))
+    return (
+        arms.assign(mean=mean, sd=sd, n=size) if kind == "continuous" else arms.assign(estimate=mean, se=sd / size**0.5)
+    )
+
+
+def as_contrasts(arms):
+    """Every pair of arms that have an `estimate` and an `se`."""
+    pairs = arms.merge(arms, on="study", suffixes=("1", "2")).query("treatment1 > treatment2")
+    pairs = pairs.assign(effect=pairs.estimate1 - pairs.estimate2, se=np.hypot(pairs.se1, pairs.se2))
+    return pairs[["study", "treatment1", "treatment2", "effect", "se"]]
+
+
+def effects_of(fit):
+    """On the scale of the analysis, by treatment."""
+    return pd.DataFrame(fit.to_dict()["effects"]).set_index("treatment")
+
+
+def league_of(fit):
+    return pd.DataFrame(fit.table("league").records()).set_index(["treatment", "versus"]).sort_index()
+
+
+def assert_follows(draws, cdf):
+    """The draws' 2.5%, 50% and 97.5% points are those of the distribution, within 4.5 batch-mean errors."""
+    draws = np.ravel(draws)
+    for share in 0.025, 0.5, 0.975:
+        point = np.quantile(draws, share)
+        batches = [batch.mean() for batch in np.array_split(draws < point, 40)]
+        error = min(np.std(batches, ddof=1) / 40**0.5, (share * (1 - share) / 1000) ** 0.5)
+        assert cdf(point) == pytest.approx(share, abs=4.5 * error + 0.001)
+
+
+def grid_cdf(points, density):
+    """From a density on an even grid."""
+    cumulative = (np.cumsum(density) - density / 2) / density.sum()
+    return lambda x: np.interp(x, points, cumulative)
+
+
+def assert_uniform(shares):
+    """Simulation-based calibration (Talts et al. 2018): the share of the posterior below the truth is uniform."""
+    for name, column in pd.DataFrame(shares).items():
+        assert stats.kstest(column, "uniform").pvalue > 0.001, name
+
+
+def command(*arguments, **options):
+    line = [sys.executable, "-m", "everyarm", *map(str, arguments)]
+    return subprocess.run(line, capture_output=True, encoding="utf-8", check=False, **options)

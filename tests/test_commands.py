@@ -1,0 +1,61 @@
+"""The command, run as users run it."""
+
+import inspect
+import json
+import subprocess
+import sys
+
+import pytest
+from helpers import command
+
+import everyarm as ea
+from everyarm.cli import commands
+
+
+def test_an_example_can_be_written_out_and_analysed(tmp_path):
+    path = tmp_path / "trials.csv"
+    assert "spondylitis" in command("example").stdout
+    assert command("example", "antiplatelet", "--out", path).returncode == 0
+    assert json.loads(command("nma", path, "--json").stdout) == ea.nma(ea.example("antiplatelet")).to_dict()
+
+
+def test_an_existing_file_is_not_overwritten(tmp_path):
+    path = tmp_path / "mine.csv"
+    path.write_text("mine")
+    assert command("example", "antiplatelet", "--out", path).returncode == 2
+    assert path.read_text() == "mine"
+
+
+def test_borrow_adds_the_rct_only_fit_to_its_json():
+    fit = ea.borrow(ea.example("spondylitis"))
+    printed = json.loads(command("borrow", "example:spondylitis", "--json").stdout)
+    assert printed == fit.to_dict() | {"rct_only": fit.rct_only().to_dict()}
+
+
+def test_a_refusal_exits_2_without_a_traceback(tmp_path):
+    path = tmp_path / "bad.csv"
+    path.write_text("study,treatment,events,n\nS,A,11,10\nS,B,1,10\n")
+    result = command("nma", path)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert "11 events among 10" in result.stderr
+    assert "Traceback" not in result.stderr
+
+
+def test_an_unconverged_fit_exits_3_and_says_so_first():
+    result = command("borrow", "example:spondylitis", "--draws", 20)
+    assert result.returncode == 3
+    assert result.stdout.startswith("WARNING")
+
+
+def test_nma_loads_no_heavy_library():
+    line = [sys.executable, "-X", "importtime", "-m", "everyarm", "nma", "example:antiplatelet"]
+    imported = subprocess.run(line, capture_output=True, encoding="utf-8", check=True).stderr
+    assert not {"numba", "matplotlib", "pandas"} & {row.split("|")[-1].strip() for row in imported.splitlines()}
+
+
+@pytest.mark.parametrize("name", ["nma", "borrow"])
+def test_options_are_the_python_keywords_with_the_same_defaults(name):
+    options = inspect.signature(getattr(commands, name)).parameters
+    for keyword, parameter in inspect.signature(getattr(ea, name)).parameters.items():
+        if parameter.kind is parameter.KEYWORD_ONLY:
+            assert options[keyword].default == parameter.default

@@ -1,6 +1,6 @@
 """Array types, and the sparse design matrix that both engines use."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -18,6 +18,13 @@ def ranges(starts: Ints, lengths: Ints) -> Ints:
     """arange(start, start + length) for each start and length, joined."""
     ends = np.cumsum(lengths)
     return np.repeat(starts - ends + lengths, lengths) + np.arange(lengths.sum())
+
+
+def by_size(sizes: Ints) -> Iterator[Ints]:
+    """For each size of group, the positions of all such groups as a (groups, size) array. Groups lie end to end."""
+    starts = np.cumsum(sizes) - sizes
+    for size in np.flatnonzero(np.bincount(sizes)):
+        yield starts[sizes == size, None] + np.arange(size)
 
 
 def pairs_within(group: Ints) -> tuple[Ints, Ints]:
@@ -78,6 +85,12 @@ class Design:
         value = self.value[owner] * other.value[entry]
         return Design(self.row[owner], other.column[entry], value, (self.shape[0], other.shape[1]))
 
+    def combined(self) -> "Design":
+        """The same matrix, with repeated entries added up."""
+        cells, which = np.unique(self.row * self.shape[1] + self.column, return_inverse=True)
+        row, column = np.divmod(cells, self.shape[1])
+        return Design(row, column, np.bincount(which, self.value), self.shape)
+
     def dot(self, vector: Floats) -> Floats:
         """X v"""
         return np.bincount(self.row, self.value * vector[self.column], self.shape[0])
@@ -109,6 +122,29 @@ class Design:
         term, right = self.entries_of(second[pair])
         return pair[term], self.column[left][term], self.column[right], self.value[left][term] * self.value[right]
 
+    def blocks(self, rows: Ints) -> "Blocks":
+        """For products with a matrix that has a block for each row of the (groups, size) array."""
+        size = rows.shape[1]
+        pair, left, right, value = self.cross_terms(np.repeat(rows, size), np.tile(rows, size).ravel())
+        return Blocks(pair, left * self.shape[1] + right, value, (len(rows), size, size), self.shape[1])
+
     def dense(self) -> Floats:
         cells = np.bincount(self.row * self.shape[1] + self.column, self.value, self.shape[0] * self.shape[1])
         return cells.reshape(self.shape)
+
+
+@dataclass(frozen=True, eq=False)
+class Blocks:
+    pair: Ints
+    cell: Ints
+    value: Floats
+    shape: tuple[int, int, int]
+    width: int
+
+    def gram(self, blocks: Floats) -> Floats:
+        """X' W X"""
+        return np.bincount(self.cell, self.value * blocks.ravel()[self.pair], self.width**2).reshape(self.width, -1)
+
+    def quadratic(self, matrix: Floats) -> Floats:
+        """The blocks of X M X'"""
+        return np.bincount(self.pair, self.value * matrix.ravel()[self.cell], np.prod(self.shape)).reshape(self.shape)

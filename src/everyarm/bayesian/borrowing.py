@@ -142,7 +142,7 @@ def fit_borrowing(plan: Borrowing, sampling: Sampling, options: dict[str, Any]) 
         diagnostics=posterior.diagnostics() | {"converged": all(step.converged for step in steps)},
         notes=(*(note for step in steps for note in step.notes()), *fitted.data.notes, *_method_notes(plan, options)),
         posterior=draws,
-        supplied={"risks": _marginal_risks, "rct_only": lambda fit: trials_fit() if plan.borrowed else fit}
+        supplied={"marginal_risks": _marginal_risks, "rct_only": lambda fit: trials_fit() if plan.borrowed else fit}
         | ({"beside_rct_only": beside_rct_only} if plan.borrowed else {}),
     )
 

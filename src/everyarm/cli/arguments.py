@@ -23,6 +23,16 @@ Reference = Annotated[str | None, _option("The comparator; by default the contro
 Level = Annotated[float, _option("Of intervals.", "Model")]
 Effects = Annotated[str, _choice("effects", "Between studies")]
 Estimator = Annotated[str, _choice("estimator", "Of τ")]
+Heterogeneity = Annotated[str, _choice("heterogeneity", "The paper's Models 1, 2 and 3")]
+Baseline = Annotated[str, _choice("baseline", "Each trial's own level")]
+Covariates = Annotated[
+    list[str] | None,
+    _option("A study-level effect modifier. Repeatable.", "Model", "COLUMN", "--covariates", "--covariate"),
+]
+Slopes = Annotated[str, _choice("slopes", "Of covariates, over treatments")]
+At = Annotated[
+    list[str] | None, _option("Report effects at this value of a covariate. Repeatable.", "Model", "NAME=VALUE")
+]
 Likelihood = Annotated[str, _choice("likelihood", "For counts of events")]
 Correction = Annotated[str, _choice("correction", "When to add 0.5 to counts")]
 Interval = Annotated[str, _choice("interval", "Under random effects")]
@@ -37,5 +47,18 @@ Seed = Annotated[int, _option("The same seed gives the same draws.", "Sampling")
 
 Better = Annotated[str | None, _choice("better", "Rank the treatments, given which outcomes are better", "Output")]
 Show = Annotated[list[str] | None, _option("A further table, such as league; or all. Repeatable.", "Output", "TABLE")]
+BaselineRisk = Annotated[
+    str | None,
+    _option("The reference's risk, for absolute effects: 0.2, or 0.2,0.15,0.26 with 95% limits.", "Output", "RISK"),
+]
+Order = Annotated[
+    list[str] | None, _option("Treatments from oldest to newest, for the funnel. Repeatable.", "Output", "TREATMENT")
+]
+Compare = Annotated[
+    list[str] | None,
+    _option(
+        "Test against the model with this option changed, as in effects=common. Repeatable.", "Output", "OPTION=VALUE"
+    ),
+]
 Json = Annotated[bool, _option("Print JSON, unrounded and with ratios on the log scale.", "Output", None, "--json")]
 Out = Annotated[Path | None, _option("Write to this new file.", "Output", "FILE")]

@@ -2,13 +2,13 @@
 
 import inspect
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import typer
 
 from everyarm.data.dataset import Data
-from everyarm.data.errors import refuse_any, unknown
+from everyarm.data.errors import InputError, Problem, choice_problems, refusal, refuse_any, unknown
 from everyarm.data.examples import example_path
 from everyarm.data.reading import read
 from everyarm.reporting.formats import grid, league_grid
@@ -17,11 +17,30 @@ from everyarm.reporting.text import as_text
 from everyarm.results.fit import Fit
 
 NOT_CONVERGED = 3
+COMPARABLE = ("effects", "heterogeneity", "baseline", "slopes")
 Given = Mapping[str, Any]
 
 
+def assignments(option: str, items: Iterable[str]) -> dict[str, str]:
+    """From NAME=VALUE."""
+    refuse_any(Problem(f'`{option}` is "{item}"', "Write it as NAME=VALUE.") for item in items if "=" not in item)
+    return {name.strip(): value.strip() for name, _, value in (item.partition("=") for item in items)}
+
+
+def numbers(option: str, text: str) -> list[float]:
+    try:
+        return [float(part) for part in text.split(",")]
+    except ValueError:
+        raise refusal(f'`{option}` is "{text}"', "Give numbers with decimal points, separated by commas.") from None
+
+
+PARSERS: dict[str, Callable[[str, Any], Any]] = {"at": assignments, "baseline_risk": numbers}
+
+
 def keywords_of(function: Callable[..., Any], given: Given) -> dict[str, Any]:
-    return {name: given[name] for name in inspect.signature(function).parameters if given.get(name) not in (None, ())}
+    """The options that this function takes and that have a value, as Python would be given them."""
+    names = [name for name in inspect.signature(function).parameters if given.get(name) not in (None, (), [])]
+    return {name: PARSERS[name](name, given[name]) if name in PARSERS else given[name] for name in names}
 
 
 def read_files(given: Given) -> Data:
@@ -41,10 +60,30 @@ def _tables_asked_for(fit: Fit, given: Given) -> dict[str, dict[str, Any]]:
     refuse_any(
         unknown("table for this fit called", name, [*offered, "all"]) for name in asked if name not in (*offered, "all")
     )
-    tables: dict[str, dict[str, Any]] = {name: {} for name in offered if name in asked or "all" in asked}
+    tables: dict[str, dict[str, Any]] = {
+        name: {} for name in offered if name in asked or "all" in asked or name == "subgroups"
+    }
     if given["better"]:
-        tables["ranks"] = {"better": given["better"]}
+        tables["ranks"] = keywords_of(fit.ranks, given)
+    if given.get("baseline_risk"):
+        tables["risks"] = keywords_of(fit.risks, given)
+    if given.get("order"):
+        tables["funnel"] = tables["egger"] = keywords_of(fit.funnel, given)
+    if given.get("compare"):
+        tables["compare"] = {"others": [_changed(fit, change) for change in given["compare"]]}
     return tables
+
+
+def _changed(fit: Fit, change: str) -> Fit:
+    [(option, value)] = assignments("compare", [change]).items()
+    if option == "covariates":
+        return fit.run("refit", covariates=tuple(filter(None, value.split(","))), at=None)
+    if option not in COMPARABLE:
+        raise InputError(unknown("option to compare called", option, [*COMPARABLE, "covariates"]))
+    refuse_any(choice_problems(**{option: value}))
+    return fit.run(
+        "refit", **{option: value}, **({"heterogeneity": "common"} if (option, value) == ("effects", "common") else {})
+    )
 
 
 def fit_and_print(analysis: Callable[..., Fit], given: Given) -> None:

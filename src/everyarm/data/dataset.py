@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from everyarm.arrays import Array, Flags, Floats, Ints, pairs_within
+from everyarm.arrays import Array, Flags, Floats, Ints, by_size, pairs_within
 from everyarm.data.graph import strong_components
 
 # The values that an arm of each kind has. A contrast study is stored as arms too: see `Data.covariances`.
@@ -82,6 +82,16 @@ class Data:
         return first[first > second], second[first > second]
 
     @cached_property
+    def direct(self) -> tuple[Ints, Ints, Ints]:
+        """The direct comparisons as their later and earlier treatments, and which of them each of `arm_pairs` is."""
+        first, second = self.arm_pairs
+        codes, which = np.unique(
+            self.treatment[second] * len(self.treatments) + self.treatment[first], return_inverse=True
+        )
+        earlier, later = np.divmod(codes, len(self.treatments))
+        return later, earlier, which
+
+    @cached_property
     def designs(self) -> tuple[tuple[int, ...], ...]:
         """The treatments of each study, in order."""
         treatments = self.treatment.tolist()
@@ -101,8 +111,7 @@ class Data:
 
     def by_size(self) -> Iterator[Ints]:
         """For each size of study, the arms of all such studies as a (studies, arms) array."""
-        for size in np.flatnonzero(np.bincount(self.sizes)):
-            yield self.first_arm[self.sizes == size, None] + np.arange(size)
+        return by_size(self.sizes)
 
     def study_total(self, of_arm: Array) -> Floats:
         """For each arm, the total over its study."""

@@ -40,7 +40,7 @@ def _leave_out_studies(data: Data, arms: Flags, notes: list[str], fate: str) -> 
     return kept
 
 
-def trials_only(data: Data) -> Data:
+def trials_only(data: Data, *, and_single_arms: bool = False) -> Data:
     """The randomised trials."""
     if data.randomised.all():
         return data
@@ -51,13 +51,15 @@ def trials_only(data: Data) -> Data:
         )
     single = data.sizes[data.study] == 1
     notes = []
-    if single.any():
+    if single.any() and not and_single_arms:
         subject = studies_in_words(data.study_names(single), "has one arm and was", "have one arm and were")
         notes.append(f"{subject} not used; `borrow` can use such studies.")
     if (observational := ~data.randomised & ~single).any():
         subject = studies_in_words(data.study_names(observational), "was", "were")
         notes.append(f"{subject} not randomised, and left out; `borrow` can use such studies.")
-    return _leave_out_studies(data, ~data.randomised, notes, "no randomised comparison was found")
+    return _leave_out_studies(
+        data, ~data.randomised & ~(single & and_single_arms), notes, "no randomised comparison was found"
+    )
 
 
 def has_events(data: Data) -> Flags:
@@ -100,6 +102,30 @@ def bounded_groups(data: Data) -> Ints:
     above, below = np.r_[first, second], np.r_[second, first]
     floor = has_events(data)[above] & has_non_events(data)[below]
     return strong_components(len(data.treatments), data.treatment[above[floor]], data.treatment[below[floor]])
+
+
+def unbounded_notes(data: Data, group: Ints, reference: int) -> tuple[str, ...]:
+    if not group.any():
+        return ()
+    notes = []
+    for sign, what in (has_events, "No events"), (has_non_events, "Only events"):
+        if names := data.treatment_names(np.flatnonzero(data.treatment_total(sign(data)) == 0)):
+            notes.append(f"{what} were seen under {quoted(names)}.")
+    unbounded = quoted(data.treatment_names(np.flatnonzero(group != group[reference])))
+    notes.append(
+        f'The events do not bound the effect of {unbounded} against "{data.treatments[reference]}", so it is not '
+        "estimable. The risk difference (RD) still is."
+    )
+    return (Caution(" ".join(notes)),)
+
+
+def unanchored_notes(data: Data, reference: int) -> tuple[str, ...]:
+    names = data.treatment_names(np.flatnonzero(data.group != data.group[reference]))
+    note = (
+        f'No randomised trial links {quoted(names)} to "{data.treatments[reference]}". Those comparisons are '
+        "unanchored: they rest wholly on the assumption that the studies' populations are alike."
+    )
+    return (Caution(note),) if names else ()
 
 
 def is_control(label: str) -> bool:

@@ -71,7 +71,7 @@ def arm_estimates(data: Data, measure: Measure, correction: str = "zero-cells") 
         half = corrected_arms(data, correction) / 2
         arms = data.kind == "binary"
         if arms.any():
-            estimate[arms], variance[arms] = _binary(measure.name, data["events"][arms], data["n"][arms], half[arms])
+            estimate[arms], variance[arms] = (column[arms] for column in _binary(data, measure.name, half))
         arms = data.kind == "count"
         events = data["events"][arms] + half[arms]
         estimate[arms], variance[arms] = np.log(events / data["exposure"][arms]), 1 / events
@@ -84,13 +84,15 @@ def arm_estimates(data: Data, measure: Measure, correction: str = "zero-cells") 
     return ArmEstimates(data, estimate, variance, shared)
 
 
-def _binary(measure: str, events: Floats, n: Floats, half: Floats) -> tuple[Floats, Floats]:
+def _binary(data: Data, measure: str, half: Floats) -> tuple[Floats, Floats]:
+    events, n = (np.where(data.kind == "binary", data[name], np.nan) for name in ("events", "n"))
     with_event, without, total = events + half, n - events + half, n + 2 * half
     if measure == "OR":
         return np.log(with_event / without), 1 / with_event + 1 / without
     if measure == "RR":
-        # An arm with only events has no variance under netmeta's rule, which two such arms could not survive.
-        return np.log(with_event / (n + half)), 1 / with_event - 1 / np.where(events == n, total, n + half)
+        # As in netmeta: an arm with only events has no variance, unless its study has another such.
+        several_full = (events == n) & (data.study_total(events == n) > 1)
+        return np.log(with_event / (n + half)), 1 / np.where(several_full, events, with_event) - 1 / (n + half)
     if measure == "RD":
         return events / n, with_event * without / total**3
     hazard = -np.log(without / total)

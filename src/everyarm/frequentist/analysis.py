@@ -1,18 +1,37 @@
 """`nma`: frequentist network meta-analysis."""
 
-import numpy as np
-from scipy.special import chdtrc
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import cache, partial
+from typing import Any
 
-from everyarm.arrays import Design
+from everyarm.data.covariates import covariate_names
 from everyarm.data.dataset import Data
-from everyarm.data.errors import Caution, choice_problems, level_problems, refusal, refuse_any
-from everyarm.data.measures import choose_measure
-from everyarm.data.network import choose_reference, require_connected, trials_only
-from everyarm.data.normal import arm_estimates, correction_notes, independent_contrasts, informative_for
-from everyarm.frequentist.least_squares import Regression
+from everyarm.data.errors import choice_problems, level_problems, refuse_any
+from everyarm.data.measures import Measure, choose_measure
+from everyarm.data.network import trials_only
+from everyarm.frequentist import contributions, inconsistency, influence, small_studies
+from everyarm.frequentist.baseline import pooled_baseline
+from everyarm.frequentist.comparison import compare
+from everyarm.frequentist.fitting import fit_network
+from everyarm.frequentist.pairwise import pairwise
+from everyarm.frequentist.specification import Network, Settings
 from everyarm.options import LEVEL
+from everyarm.results.absolute import baseline_arms
 from everyarm.results.fit import Fit
-from everyarm.results.uncertainty import Gaussian, Summary, Widening
+from everyarm.results.subgroups import subgroups
+from everyarm.results.table import Table
+
+CHECKS: dict[str, Callable[..., Table]] = {
+    "inconsistency": inconsistency.by_design,
+    "node_split": inconsistency.node_split,
+    "contributions": contributions.of_comparisons,
+    "study_contributions": contributions.of_studies,
+    "influence": influence.influence,
+    "leave_one_out": influence.leave_one_out,
+    "funnel": small_studies.funnel,
+    "egger": small_studies.egger,
+}
 
 
 def nma(
@@ -23,55 +42,57 @@ def nma(
     level: float = LEVEL,
     effects: str = "random",
     estimator: str = "reml",
+    heterogeneity: str = "common",
+    baseline: str = "eliminated",
     likelihood: str = "auto",
     correction: str = "zero-cells",
     interval: str = "hartung-knapp",
+    covariates: str | Sequence[str] | None = None,
+    slopes: str = "shared",
+    at: Mapping[str, float | str] | None = None,
 ) -> Fit:
-    """Network meta-analysis of the randomised trials."""
-    options = {"effects": effects, "estimator": estimator, "correction": correction, "interval": interval}
-    refuse_any(choice_problems(likelihood=likelihood, **options), level_problems(level))
-    if likelihood not in ("auto", "normal"):
-        raise refusal(f"the {likelihood} likelihood is not available", 'Set `likelihood` to "normal".')
-    data = trials_only(data)
-    chosen = choose_measure(data, measure)
-    data = informative_for(data, chosen, correction)
-    require_connected(data)
-    versus, notes = choose_reference(data, reference)
-    notes = data.notes + correction_notes(data, chosen, correction) + notes
+    """Network meta-analysis of the randomised trials, by the models of Chootrakool and Shi (2008).
 
-    count = len(data.treatments)
-    column = np.insert(np.arange(count - 1), versus, -1)
-    contrasts = independent_contrasts(arm_estimates(data, chosen, correction))
-    design = contrasts.weights.times(Design.indicator(column[data.treatment], count - 1))
-    regression = Regression(design, contrasts.estimate, contrasts.variance)
-    freedom, q = regression.freedom, regression.common.q
-    is_random = effects == "random" and freedom > 0
-    solution = regression.solve(estimator) if is_random else regression.common
-    parameters = {}
-    if is_random:
-        parameters["tau"] = Summary(solution.tau2**0.5, np.nan, *np.sqrt(regression.tau2_limits(level)))
-    elif effects == "random":
-        parameters["tau"] = Summary(np.nan)
-        notes += (Caution("Heterogeneity and inconsistency cannot be estimated from so few studies."),)
-    to_treatments = np.delete(np.eye(count), versus, axis=1)
-    joint = Gaussian(
-        to_treatments @ solution.coefficients,
-        to_treatments @ solution.covariance @ to_treatments.T,
-        Widening(freedom, solution.q / freedom) if is_random and interval != "wald" else Widening(),
-        np.full((count, count), solution.tau2) if is_random else None,
-        freedom,
+    `covariates` modify each effect against the reference, with `slopes` that are "shared" by all treatments or
+    "separate". Effects are reported where the covariates have the values in `at`: by default their means, or their
+    commonest levels.
+    """
+    choices = {"effects": effects, "estimator": estimator, "heterogeneity": heterogeneity, "baseline": baseline}
+    choices |= {"likelihood": likelihood, "correction": correction, "interval": interval, "slopes": slopes}
+    refuse_any(choice_problems(**choices), level_problems(level))
+    data = trials_only(data, and_single_arms=baseline in ("common", "random"))
+    settings = Settings(level=level, covariates=covariate_names(covariates), at=at, **choices)
+    return _fit_with_checks(data, choose_measure(data, measure), reference, settings)
+
+
+def _fit_with_checks(data: Data, measure: Measure, reference: str | None, settings: Settings) -> Fit:
+    plain, fit = fit_network(data, measure, reference, settings)
+
+    def refit(fit: Fit, **changes: Any) -> Fit:
+        return _fit_with_checks(
+            data, measure, fit.reference, replace(settings, **{"likelihood": fit.model["likelihood"]} | changes)
+        )
+
+    supplied: dict[str, Callable[..., Any]] = {name: partial(_checked, check, plain) for name, check in CHECKS.items()}
+    supplied |= {"refit": refit, "compare": compare, "pairwise": partial(pairwise, data, settings)}
+    # Studies that were left out for having no events still say how low the reference's risk is.
+    if len(arms := baseline_arms(data, measure, fit.reference)):
+        supplied["baseline"] = cache(partial(pooled_baseline, replace(plain, data=data), arms))
+    if any(isinstance(value, str) for value in (fit.model["at"] or {}).values()):
+        supplied["subgroups"] = subgroups
+    return replace(fit, supplied=supplied)
+
+
+def _checked(check: Callable[..., Table], plain: Network, fit: Fit, **options: Any) -> Table:
+    table = check(plain, fit, **options)
+    if (fit.model["likelihood"], fit.model["heterogeneity"], fit.model["baseline"]) == (
+        "normal",
+        "common",
+        "eliminated",
+    ):
+        return table
+    note = (
+        "This check uses the normal approximation with one τ and corrected zero cells, so its estimates differ from "
+        "the fit's."
     )
-    statistics = {"Q": q, "Q_df": freedom, "Q_p": chdtrc(freedom, q) if freedom else np.nan}
-    statistics["I2"] = max(0, 1 - freedom / max(q, 1e-300)) if freedom else np.nan
-    statistics["loglik"] = solution.loglik(estimator == "reml") - np.log(data.sizes / 2.0 ** (data.sizes - 1)).sum() / 2
-    return Fit(
-        data=data,
-        measure=chosen,
-        reference=data.treatments[versus],
-        model={"analysis": "nma", "level": level, "likelihood": "normal", **options},
-        joint=joint,
-        summarise_parameters=lambda: parameters,
-        statistics=statistics,
-        diagnostics={"converged": True},
-        notes=notes,
-    )
+    return replace(table, notes=(*table.notes, note))

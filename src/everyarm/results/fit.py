@@ -1,6 +1,6 @@
 """The result of an analysis."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -9,9 +9,10 @@ import numpy as np
 
 from everyarm.arrays import Flags, Floats, Ints
 from everyarm.data.dataset import Data
-from everyarm.data.errors import refusal
+from everyarm.data.errors import InputError, refusal, unknown
 from everyarm.data.measures import Measure
 from everyarm.data.network import choose_reference
+from everyarm.results.absolute import GivenBaseline, absolute_table
 from everyarm.results.ranking import rank_table
 from everyarm.results.table import Table, plain
 from everyarm.results.uncertainty import Gaussian, Sampled, Summary
@@ -21,7 +22,18 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 FORMAT = 1
-FURTHER_TABLES = ("risks",)
+FURTHER_TABLES = (
+    "pairwise",
+    "inconsistency",
+    "node_split",
+    "contributions",
+    "study_contributions",
+    "influence",
+    "leave_one_out",
+    "funnel",
+    "egger",
+    "subgroups",
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -55,6 +67,11 @@ class Fit:
     def converged(self) -> bool:
         return self.diagnostics["converged"]
 
+    @property
+    def has_risks(self) -> bool:
+        """Whether absolute effects can be given without a baseline from the user."""
+        return bool({"baseline", "marginal_risks"} & self.supplied.keys())
+
     @cached_property
     def parameter_summaries(self) -> Mapping[str, Summary]:
         return self.summarise_parameters()
@@ -71,9 +88,12 @@ class Fit:
         """Scores (P-score or SUCRA) and the probability of each rank, best first. `better` is "higher" or "lower"."""
         return self.table("ranks", better=better, unanchored=unanchored).frame()
 
-    def risks(self) -> "DataFrame":
-        """The absolute risk under each treatment."""
-        return self.table("risks").frame()
+    def risks(self, baseline_risk: GivenBaseline = None) -> "DataFrame":
+        """The absolute risk (or rate, or mean) under each treatment.
+
+        `baseline_risk` is the reference's, alone or with its 95% limits. By default it is pooled from the data.
+        """
+        return self.table("risks", baseline_risk=baseline_risk).frame()
 
     def parameters(self) -> "DataFrame":
         """The model's other parameters, on the scale of its link."""
@@ -92,6 +112,48 @@ class Fit:
         """The same borrowing model without the single-arm studies."""
         return self.run("rct_only")
 
+    def pairwise(self) -> "DataFrame":
+        """An ordinary meta-analysis of each direct comparison."""
+        return self.table("pairwise").frame()
+
+    def inconsistency(self) -> "DataFrame":
+        """Whether the network as a whole agrees with itself."""
+        return self.table("inconsistency").frame()
+
+    def node_split(self) -> "DataFrame":
+        """Direct against indirect evidence, for every comparison that has both."""
+        return self.table("node_split").frame()
+
+    def contributions(self, by: str = "comparison") -> "DataFrame":
+        """The share of each estimate that comes from each direct "comparison", or from each "study"."""
+        if by not in ("comparison", "study"):
+            raise InputError(unknown("`by` value", by, ["comparison", "study"]))
+        return self.table("contributions" if by == "comparison" else "study_contributions").frame()
+
+    def leave_one_out(self) -> "DataFrame":
+        """Each effect without each study."""
+        return self.table("leave_one_out").frame()
+
+    def influence(self) -> "DataFrame":
+        """How far each study moves the results."""
+        return self.table("influence").frame()
+
+    def funnel(self, order: Sequence[str] | None = None) -> "DataFrame":
+        """Comparison-adjusted effects and their standard errors. `order` lists treatments from oldest to newest."""
+        return self.table("funnel", order=order).frame()
+
+    def egger(self, order: Sequence[str] | None = None) -> "DataFrame":
+        """Egger's test of whether small studies favour the newer treatment."""
+        return self.table("egger", order=order).frame()
+
+    def subgroups(self) -> "DataFrame":
+        """The effects at each level of each categorical covariate."""
+        return self.table("subgroups").frame()
+
+    def compare(self, *others: "Fit") -> "DataFrame":
+        """AIC of these `nma` fits, with a likelihood-ratio test of each against the last one nested in it."""
+        return self.table("compare", others=others).frame()
+
     def run(self, name: str, **options: Any) -> Any:
         """Something that the engine supplies."""
         if name not in self.supplied:
@@ -103,7 +165,7 @@ class Fit:
     @property
     def further_tables(self) -> list[str]:
         """The tables that this fit can give, beyond those that it prints."""
-        return ["league", *(name for name in FURTHER_TABLES if name in self.supplied)]
+        return ["league", *["risks"] * self.has_risks, *(name for name in FURTHER_TABLES if name in self.supplied)]
 
     def table(self, name: str, **options: Any) -> Table:
         """Any of the tables above, before it becomes a DataFrame."""
@@ -111,6 +173,7 @@ class Fit:
             "effects": self._effects,
             "league": lambda: self._league,
             "ranks": self._ranks,
+            "risks": self._risks,
             "parameters": self._parameters,
         }
         return own[name](**options) if name in own else self.run(name, **options)
@@ -126,14 +189,15 @@ class Fit:
             interval=f"{100 * self.level:g}% {'CrI' if self.posterior else 'CI'}",
         )
 
+    def marks(self, first: Ints, second: Ints) -> dict[str, Flags]:
+        groups = {"not_estimable": self.bounded_group, "unanchored": self.anchored_group}
+        return {
+            mark: group[first] != group[second] for mark, group in groups.items() if group is not None and group.any()
+        }
+
     def comparisons(self, title: str, first: Ints, second: Ints) -> Table:
         names = np.array(self.treatments, dtype=object)
-        numbers = self.joint.compare(first, second, self.level)
-        marks = {
-            mark: group[first] != group[second]
-            for mark, group in (("not_estimable", self.bounded_group), ("unanchored", self.anchored_group))
-            if group is not None
-        }
+        numbers, marks = self.joint.compare(first, second, self.level), self.marks(first, second)
         if "not_estimable" in marks:
             numbers = {name: np.where(marks["not_estimable"], np.nan, column) for name, column in numbers.items()}
         columns = {"treatment": names[first], "versus": names[second]} | numbers | marks
@@ -160,6 +224,11 @@ class Fit:
         with_reference = group == group[self.treatments.index(self.reference)]
         return with_reference if with_reference.sum() > 1 else group == np.bincount(group).argmax()
 
+    def _risks(self, baseline_risk: GivenBaseline = None) -> Table:
+        if baseline_risk is None and "marginal_risks" in self.supplied:
+            return self.run("marginal_risks")
+        return absolute_table(self, baseline_risk)
+
     def _parameters(self) -> Table:
         summaries = self.parameter_summaries
         columns = {part: [float(getattr(one, part)) for one in summaries.values()] for part in Summary._fields}
@@ -175,7 +244,7 @@ class Fit:
             "reference": self.reference,
             "model": plain({**self.model, "version": __version__}),
             "effects": self.table("effects").records(),
-            "risks": self.table("risks").records() if "risks" in self.supplied else [],
+            "risks": self.table("risks").records() if self.has_risks else [],
             "parameters": plain({name: one._asdict() for name, one in self.parameter_summaries.items()}),
             "statistics": plain(self.statistics),
             "diagnostics": plain(self.diagnostics),

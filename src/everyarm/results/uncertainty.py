@@ -95,7 +95,7 @@ class Gaussian:
             columns |= {"prediction_lower": estimate - margin, "prediction_upper": estimate + margin}
         return columns
 
-    def added_to(self, baseline: float, se: float, level: float) -> Summary:
+    def added_to(self, baseline: Floats | float, se: float, level: float) -> Summary:
         """Each effect plus an independent normal baseline."""
         variance = np.diag(self.covariance)
         margin = np.hypot(self.widening.multiplier(level) * np.sqrt(variance), ndtri((1 + level) / 2) * se)
@@ -140,7 +140,7 @@ class Sampled:
             parts.append(columns)
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
-    def added_to(self, baseline: float, se: float, level: float) -> Summary:
+    def added_to(self, baseline: Floats | float, se: float, level: float) -> Summary:
         return summarise(baseline + se * self._noise(2, self.effects.shape[1:]) + self.effects, level)
 
     def sample(self, treatments: Ints) -> Floats:

@@ -1,0 +1,42 @@
+"""Simulated networks for the benchmarks."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logit
+
+
+def network(
+    seed, studies, treatments, *, kind="binary", risk=0.3, arms=None, star=False, single_arm=0, size=(50, 400), tau=0.3
+):
+    """Connected, with three arms in one study of five unless `arms` says otherwise."""
+    rng, designs = np.random.default_rng([seed, studies, treatments]), []
+    for study in range(studies):
+        if star or (study < treatments - 1 and not arms):
+            designs.append([0, 1 + study % (treatments - 1)])
+        else:
+            designs.append(rng.choice(treatments, min(arms or 2 + (study % 5 == 0), treatments), replace=False))
+    designs += [[study % treatments] for study in range(single_arm)]
+    study, treatment = np.repeat(np.arange(len(designs)), list(map(len, designs))), np.concatenate(designs)
+    eta = (
+        rng.normal(0, 0.5, len(designs))[study]
+        + rng.normal(0, 0.4, treatments)[treatment]
+        + rng.normal(0, tau / 2**0.5, len(study))
+    )
+    n = rng.integers(*size, len(designs))[study]
+    table = pd.DataFrame(
+        {"study": [f"S{i}" for i in study], "treatment": [f"T{t}" if t else "Control" for t in treatment]}
+    )
+    table["age"] = rng.normal(60, 8, len(designs)).round(1)[study]
+    if kind == "binary":
+        return table.assign(events=rng.binomial(n, expit(logit(risk) + eta)), n=n)
+    if kind == "count":
+        return table.assign(events=rng.poisson(n * risk * np.exp(eta)), exposure=n)
+    table = table.assign(mean=eta + rng.normal(0, 2 / n**0.5), sd=2 * np.sqrt(rng.chisquare(n) / n), n=n)
+    if kind == "continuous":
+        return table
+    table = table.assign(estimate=table.pop("mean"), se=table.pop("sd") / table.pop("n") ** 0.5)
+    if kind == "estimate":
+        return table
+    pairs = table.merge(table, on=["study", "age"], suffixes=("1", "2")).query("treatment1 > treatment2")
+    pairs = pairs.assign(effect=pairs.estimate1 - pairs.estimate2, se=np.hypot(pairs.se1, pairs.se2))
+    return pairs[["study", "treatment1", "treatment2", "effect", "se", "age"]]

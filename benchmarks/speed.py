@@ -1,0 +1,109 @@
+"""Time every feature on simulated data: python benchmarks/speed.py [--seed N] [WORD...]
+
+Each case runs in a process of its own, through Python and, where it has one, through the command. Growth is the
+Python time with ten times the studies, over the time shown. Words choose the cases whose names contain them.
+"""
+
+import argparse
+import multiprocessing
+import resource
+import secrets
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+from inputs import network
+
+import everyarm as ea
+
+
+class Case(NamedTuple):
+    shape: dict
+    work: Callable
+    command: str | None = None
+    grows: bool = False
+
+
+def nma(**options):
+    return lambda path: ea.nma(ea.read(path), **options).to_dict()
+
+
+def all_checks(path):
+    fit = ea.nma(ea.read(path))
+    return [fit.ranks("lower"), *(fit.table(name) for name in fit.further_tables)]
+
+
+def borrow(**options):
+    return lambda path: ea.borrow(ea.read(path), **options).rct_only().to_dict()
+
+
+def shape(studies, treatments, **rest):
+    return {"studies": studies, "treatments": treatments, **rest}
+
+
+SMALL, MEDIUM, PAIRWISE = shape(25, 4), shape(200, 30), shape(15, 2, single_arm=15)
+CASES = {
+    "nma, 25 studies of 4": Case(SMALL, nma(), "nma", grows=True),
+    "nma, 1,000 of 300": Case(shape(1000, 300), nma(), "nma", grows=True),
+    "nma, 10,000 of 300": Case(shape(10_000, 300), nma(), "nma"),
+    "nma, one trial": Case(shape(1, 2), nma(), "nma"),
+    "nma, star of 40": Case(shape(80, 40, star=True), nma(), "nma", grows=True),
+    "nma, 12-arm trials": Case(shape(20, 14, arms=12), nma(), "nma", grows=True),
+    "nma, rare events, 100 of 8": Case(shape(100, 8, risk=0.01), nma(), "nma", grows=True),
+    "nma, rare events, 6-arm trials": Case(shape(10, 7, arms=6, risk=0.02), nma(), "nma"),
+    "nma, conditional": Case(shape(31, 3), nma(likelihood="conditional"), "nma --likelihood conditional"),
+    "nma, unconditional": Case(shape(31, 3), nma(likelihood="unconditional"), "nma --likelihood unconditional"),
+    "nma, Mantel-Haenszel, 200 of 30": Case(MEDIUM, nma(effects="common", likelihood="mantel-haenszel"), grows=True),
+    "nma, Model 2": Case(SMALL, nma(heterogeneity="unstructured"), "nma --heterogeneity unstructured", grows=True),
+    "nma, Model 3": Case(SMALL, nma(heterogeneity="per-comparison"), grows=True),
+    "nma, random baseline": Case(SMALL, nma(baseline="random"), grows=True),
+    "nma, meta-regression, 200 of 30": Case(MEDIUM, nma(covariates="age"), "nma --covariate age", grows=True),
+    "nma, all checks, 200 of 30": Case(MEDIUM, all_checks, "nma --show all --better lower", grows=True),
+    "borrow, 30 studies": Case(PAIRWISE, borrow(), "borrow", grows=True),
+}
+
+
+def timed(work):
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def best_time(work):
+    """Short work is repeated, since the machine is noisy and the first run pays for imports."""
+    first = timed(work)
+    return first if first > 8 else min(timed(work) for _ in range(3 if first < 2 else 1))
+
+
+def measure(name, seed):
+    case = CASES[name]
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "simulated.csv")
+        network(seed, **case.shape).to_csv(path, index=False)
+        python = best_time(lambda: case.work(path))
+        megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+        command = growth = ""
+        if case.command:
+            line = [sys.executable, "-m", "everyarm", *case.command.split(), path]
+            command = f"{best_time(lambda: subprocess.run(line, cwd=folder, check=True, capture_output=True)):.2f}"
+        if case.grows:
+            larger = {key: 10 * case.shape.get(key, 0) for key in ("studies", "single_arm")}
+            network(seed, **case.shape | larger).to_csv(path, index=False)
+            growth = f"{best_time(lambda: case.work(path)) / python:.1f}x"
+    return f"| {name} | {python:.3f} | {command} | {megabytes:.0f} | {growth} |"
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("words", nargs="*", default=[""])
+    parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6))
+    arguments = parser.parse_args()
+    print(f"Seed {arguments.seed}\n\n| Case | Python, s | Command, s | Peak MB | Growth |\n|---|--:|--:|--:|--:|")
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
+        for name in (name for name in CASES if any(word in name for word in arguments.words)):
+            print(pool.submit(measure, name, arguments.seed).result(), flush=True)

@@ -1,0 +1,154 @@
+"""Study-level covariates, as terms of a meta-regression."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from everyarm.arrays import Design, Floats
+from everyarm.data.dataset import Data
+from everyarm.data.errors import InputError, Problem, in_words, quoted, refusal, refuse_any, unknown
+from everyarm.data.numbers import is_missing, parse_numbers
+
+
+@dataclass(frozen=True, eq=False)
+class Covariate:
+    """Either numbers or levels, one for each study. Effects are reported where it equals `at`."""
+
+    name: str
+    values: Floats
+    levels: tuple[str, ...]  # empty if it is numeric; else `values` are positions in it
+    at: float | str
+    notes: tuple[str, ...] = ()
+
+    def terms(self) -> dict[str, Floats]:
+        if not self.levels:
+            return {self.name: self.values - float(self.at)}
+        return {
+            f"{self.name}={level}": 1.0 * (self.values == at)
+            for at, level in enumerate(self.levels)
+            if level != self.at
+        }
+
+
+def study_covariate(data: Data, name: str, at: float | str | None = None) -> Covariate:
+    if name not in data.covariates:
+        raise InputError(unknown("covariate", name, list(data.covariates)))
+    texts = data.covariates[name]
+    numbers, is_word = parse_numbers(texts)
+    is_numeric = not is_word.any()
+    # "None" and "NA" can be real levels of a category.
+    given = ~np.isnan(numbers) if is_numeric else texts != ""
+    if (absent := data.study_total(given) == 0).any():
+        found = f"there is no value for {quoted(data.study_names(absent), most=12)}"
+        raise InputError(Problem(found, "Fill it in, or leave those studies out with `exclude`.", column=name))
+    if is_numeric:
+        return _numeric(data, name, numbers, at)
+    if len(set(texts[~is_word])) > 2 * len(set(texts[is_word])):
+        found = f"it is mostly numbers, but has {quoted(dict.fromkeys(texts[is_word]), most=5)}"
+        raise InputError(Problem(found, "Use only numbers, or only names of categories.", column=name))
+    return _categorical(data, name, texts, at)
+
+
+def _numeric(data: Data, name: str, numbers: Floats, at: float | str | None) -> Covariate:
+    weight = np.where(data.study_total(np.isnan(data["n"])) > 0, 1, data["n"]) * ~np.isnan(numbers)
+    means = data.study_total(weight * np.nan_to_num(numbers)) / data.study_total(weight)
+    varies = np.abs(numbers - means) > 1e-9 * np.abs(means)
+    notes: tuple[str, ...] = (
+        (f'"{name}" differs between arms, so each study has its arms\' mean.',) if varies.any() else ()
+    )
+    values = means[data.first_arm]
+    centre = values.mean() if at is None else parse_numbers(np.array([str(at)], dtype=object))[0][0]
+    if np.isnan(centre):
+        raise refusal(f'"{name}" is numeric, but `at` gives it "{at}"', "Give a number.")
+    if not values.min() - 1e-9 <= centre <= values.max() + 1e-9:
+        notes += (f"{name} = {centre:g} is outside the studies' range, {values.min():g} to {values.max():g}.",)
+    return Covariate(name, values, (), float(centre), notes)
+
+
+def _categorical(data: Data, name: str, texts: Floats, at: float | str | None) -> Covariate:
+    found: list[set[str]] = [set() for _ in data.studies]
+    for study, text in zip(data.study[texts != ""], texts[texts != ""]):
+        found[study].add(text)
+    refuse_any(
+        Problem(f"its arms have {quoted(sorted(levels))}", "Give a study one value.", study, name)
+        for study, levels in zip(data.studies, found)
+        if len(levels) > 1
+    )
+    by_study = [levels.pop() for levels in found]
+    levels = tuple(sorted(set(by_study)))
+    if len({level.casefold() for level in levels}) < len(levels):
+        raise InputError(
+            Problem(f"some of {quoted(levels, most=12)} differ only in case", "Spell each one way.", column=name)
+        )
+    if at is not None and str(at) not in levels:
+        raise InputError(unknown(f'level of "{name}" called', at, levels))
+    commonest = max(levels, key=Counter(by_study).__getitem__)
+    notes = tuple(
+        f'"{level}" is taken as a category of "{name}", not as missing.' for level in levels if is_missing(level)
+    )
+    return Covariate(name, np.array([levels.index(level) for level in by_study]), levels, str(at or commonest), notes)
+
+
+@dataclass(frozen=True, eq=False)
+class Modifiers:
+    """How covariates change each treatment's effect against the reference."""
+
+    covariates: tuple[Covariate, ...]
+    names: tuple[str, ...]
+    design: Design  # arms by slopes
+    spread: Floats  # of each slope's covariate; the design is in these units, to keep it well conditioned
+
+    @property
+    def at(self) -> dict[str, float | str]:
+        return {covariate.name: covariate.at for covariate in self.covariates}
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        if not self.covariates:
+            return ()
+        where = in_words(f"{name} = {at if isinstance(at, str) else format(at, '.6g')}" for name, at in self.at.items())
+        return (f"Effects are for a study with {where}.", *(note for one in self.covariates for note in one.notes))
+
+
+def covariate_names(covariates: str | Sequence[str] | None) -> tuple[str, ...]:
+    return (covariates,) if isinstance(covariates, str) else tuple(dict.fromkeys(covariates or ()))
+
+
+def modifiers(
+    data: Data, reference: int, names: Sequence[str], slopes: str, at: Mapping[str, float | str] | None
+) -> Modifiers:
+    at = at or {}
+    refuse_any(unknown("covariate in the model called", name, names) for name in at if name not in names)
+    covariates = tuple(study_covariate(data, name, at.get(name)) for name in names)
+    others = [name for position, name in enumerate(data.treatments) if position != reference]
+    if slopes == "shared":
+        suffixes, column = [""], np.where(data.treatment == reference, -1, 0)
+    else:
+        suffixes = [f", {name}" for name in others]
+        column = np.where(data.treatment == reference, -1, data.treatment - (data.treatment > reference))
+    terms = {name: values for covariate in covariates for name, values in covariate.terms().items()}
+    spread = [float(values.std()) or 1.0 for values in terms.values()]
+    parts = [
+        Design.indicator(column, len(suffixes), values[data.study] / unit)
+        for values, unit in zip(terms.values(), spread)
+    ]
+    return Modifiers(
+        covariates,
+        tuple(f"slope[{term}{suffix}]" for term in terms for suffix in suffixes),
+        Design.side_by_side([Design.indicator(np.full(len(data.study), -1), 0), *parts]),
+        np.repeat(spread, len(suffixes)),
+    )
+
+
+def require_identified(information: Floats, slopes: Modifiers) -> None:
+    """`information` is X'X of the design's contrasts, with the slopes last."""
+    spread, axes = np.linalg.eigh(information)
+    flat = np.abs(axes[len(axes) - len(slopes.names) :, spread < 1e-10 * spread[-1]]).sum(axis=1) > 1e-6
+    if flat.any():
+        raise refusal(
+            f"these studies cannot tell {in_words(np.array(slopes.names)[flat], most=8)} from the other effects",
+            "A slope needs studies of the same comparison that differ in its covariate. Use fewer covariates, "
+            'or "shared" `slopes`.',
+        )

@@ -1,0 +1,176 @@
+"""From data and settings to a fit: what to leave out, which likelihood, and the result."""
+
+from dataclasses import asdict, replace
+from functools import partial
+
+import numpy as np
+from scipy.special import chdtrc
+
+from everyarm.data.covariates import require_identified
+from everyarm.data.dataset import Data
+from everyarm.data.errors import Caution, refuse_any
+from everyarm.data.measures import Measure
+from everyarm.data.network import (
+    bounded_groups,
+    choose_reference,
+    require_connected,
+    unanchored_notes,
+    unbounded_notes,
+    without_uninformative,
+)
+from everyarm.data.normal import correction_notes, informative_for
+from everyarm.frequentist import mantel_haenszel
+from everyarm.frequentist.exact import RARE_BELOW, fit_exact, typical_events
+from everyarm.frequentist.model_1 import fit_model_1
+from everyarm.frequentist.specification import EXACT, Estimates, Network, Settings
+from everyarm.results.fit import Fit
+from everyarm.results.uncertainty import Gaussian, Summary
+
+
+def choose_likelihood(data: Data, measure: Measure, settings: Settings) -> tuple[Settings, tuple[str, ...]]:
+    likelihood, notes = settings.likelihood, []
+    if likelihood == "auto":
+        likelihood = "normal"
+        if data.kinds in ({"binary"}, {"count"}) and (typical := typical_events(data)) < RARE_BELOW:
+            rare = f"Events are rare (a typical study's smallest count is {typical:g})"
+            if (
+                measure.name in ("OR", "IRR")
+                and settings.is_model_1
+                and (settings.estimator, settings.correction) == ("reml", "zero-cells")
+            ):
+                likelihood = "conditional"
+                notes.append(f"{rare}, so the exact conditional likelihood was used, with no correction.")
+            else:
+                notes.append(
+                    Caution(
+                        f"{rare}, so the normal approximation may be biased. By default, OR and IRR get an exact "
+                        "likelihood."
+                    )
+                )
+    resolved = replace(settings, likelihood=likelihood, estimator="ml" if likelihood in EXACT else settings.estimator)
+    return resolved, tuple(notes)
+
+
+def _depends_on_reference(data: Data, settings: Settings) -> str | None:
+    if settings.baseline != "eliminated":
+        return "a model with a `baseline`"
+    if len(data.treatments) > 2 and settings.heterogeneity == "per-comparison":
+        return "a τ for each comparison"
+    return (
+        "a shared slope" if len(data.treatments) > 2 and settings.covariates and settings.slopes == "shared" else None
+    )
+
+
+def estimate(data: Data, measure: Measure, reference: str | None, settings: Settings) -> tuple[Network, Estimates]:
+    """`data` holds only the kinds of study that the model uses, and the likelihood has been chosen."""
+    is_exact, is_normal, across_studies = (
+        settings.likelihood in EXACT,
+        settings.likelihood == "normal",
+        settings.baseline in ("common", "random"),
+    )
+    if is_normal:
+        data = informative_for(data, measure, settings.correction)
+        data = data.noting(*correction_notes(data, measure, settings.correction))
+    elif is_exact:
+        data = without_uninformative(data)
+    else:
+        data, designs = mantel_haenszel.usable(data, measure.name)
+    if not across_studies:
+        require_connected(data)
+    versus, notes = choose_reference(data, reference, matters_to=_depends_on_reference(data, settings))
+    network = Network(data.noting(*notes), measure, versus, settings, bounded_groups(data) if is_exact else None)
+    if settings.covariates:
+        design = network.regression.design
+        require_identified(design.gram(np.ones(design.shape[0])), network.modifiers)
+    if not is_normal:
+        return network, fit_exact(network) if is_exact else mantel_haenszel.fit_mantel_haenszel(network, designs)
+    if settings.is_model_1:
+        return network, fit_model_1(network)
+    from everyarm.frequentist.structured import fit_structured  # it alone needs scipy.optimize, which is slow to import
+
+    return network, fit_structured(network)
+
+
+def approximation(network: Network) -> Network:
+    """The trials under Model 1 and the normal approximation, on which Q and the checks are defined."""
+    settings, data = network.settings, network.data
+    if settings.likelihood == "normal" and settings.is_model_1:
+        return network
+    plain = replace(settings, likelihood="normal", heterogeneity="common", baseline="eliminated")
+    trials = data.keep(data.randomised & (data.group[data.treatment] == data.group[network.reference]))
+    return Network(trials, network.measure, trials.treatments.index(data.treatments[network.reference]), plain)
+
+
+def heterogeneity_statistics(q: float, freedom: int) -> dict[str, float]:
+    p, i2 = (chdtrc(freedom, q), max(0.0, 1 - freedom / max(q, 1e-300))) if freedom else (np.nan, np.nan)
+    return {"Q": q if freedom else 0.0, "Q_df": freedom, "Q_p": p, "I2": i2}
+
+
+def _parameters(network: Network, estimates: Estimates) -> dict[str, Summary]:
+    settings, parameters = network.settings, estimates.variance_parameters()
+    if settings.is_random and not parameters:
+        parameters["tau"] = Summary(np.nan)
+    if settings.covariates:
+        slopes, widening = network.modifiers, settings.widening(estimates.freedom, estimates.q)
+        last = slice(len(estimates.coefficients) - len(slopes.names), None)
+        se = np.sqrt(np.diag(estimates.covariance))[last] / slopes.spread
+        summary = widening.summary(estimates.coefficients[last] / slopes.spread, se, settings.level)
+        parameters |= {name: Summary(*values) for name, *values in zip(slopes.names, *np.array(summary))}
+    return parameters
+
+
+def _notes(network: Network, estimates: Estimates) -> tuple[str, ...]:
+    data = network.data
+    notes: list[str] = []
+    if not estimates.converged:
+        notes.append(
+            Caution("The maximisation did not converge. Do not use these results; try a simpler model, or `bayes`.")
+        )
+    notes += [*data.notes, *estimates.notes, *unanchored_notes(data, network.reference)]
+    if network.group is not None:
+        notes += unbounded_notes(data, network.group, network.reference)
+    if network.settings.covariates:
+        notes += network.modifiers.notes
+    if estimates.freedom == 0 and network.settings.likelihood != "mantel-haenszel":
+        notes.append(
+            Caution("Heterogeneity and inconsistency cannot be estimated: no study has another to disagree with.")
+        )
+    elif len(data.treatments) > 2 and not has_loop(data):
+        notes.append("The network has no loop, so inconsistency cannot be assessed.")
+    if network.settings.heterogeneity == "common" and estimates.tau2 is not None and not np.any(estimates.tau2):
+        notes.append("τ is estimated at its boundary, zero.")
+    return tuple(notes)
+
+
+def has_loop(data: Data) -> bool:
+    """Whether some design's contrasts follow from the others'."""
+    designs = {design for design, randomised in zip(data.designs, data.randomised[data.first_arm]) if randomised}
+    return sum(len(design) - 1 for design in designs) > len(data.treatments) - len(set(data.group.tolist()))
+
+
+def fit_network(data: Data, measure: Measure, reference: str | None, settings: Settings) -> tuple[Network, Fit]:
+    refuse_any(settings.conflicts(data, measure))
+    settings, notes = choose_likelihood(data, measure, settings)
+    network, estimates = estimate(data.noting(*notes), measure, reference, settings)
+    plain, count = approximation(network), len(network.data.treatments)
+    statistics = heterogeneity_statistics(plain.regression.common.q, plain.regression.freedom)
+    statistics |= {"loglik": estimates.loglik, "parameters": estimates.parameter_count or np.nan}
+    statistics["aic"] = np.nan if settings.estimator == "dl" else 2 * (estimates.parameter_count - estimates.loglik)
+    return plain, Fit(
+        data=network.data,
+        measure=measure,
+        reference=network.data.treatments[network.reference],
+        model={"analysis": "nma", **asdict(settings), "at": network.modifiers.at if settings.covariates else None},
+        joint=Gaussian(
+            *network.by_treatment(estimates.coefficients, estimates.covariance),
+            settings.widening(estimates.freedom, estimates.q),
+            None if estimates.tau2 is None else np.broadcast_to(estimates.tau2, (count, count)),
+            estimates.freedom,
+        ),
+        summarise_parameters=partial(_parameters, network, estimates),
+        statistics=statistics,
+        diagnostics={"converged": bool(estimates.converged)},
+        notes=_notes(network, estimates),
+        bounded_group=network.group,
+        anchored_group=network.data.group,
+    )

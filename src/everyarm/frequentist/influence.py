@@ -1,0 +1,107 @@
+"""The fit without each study in turn."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from everyarm.arrays import Flags, Floats, by_size
+from everyarm.frequentist.least_squares import Regression
+from everyarm.frequentist.specification import Network
+from everyarm.results.fit import Fit
+from everyarm.results.table import Table
+
+MOST_STUDIES_REFITTED = 400
+
+
+class Omissions(NamedTuple):
+    """By study."""
+
+    coefficients: Floats
+    se: Floats
+    tau2: Floats
+    q: Floats
+    freedom: Floats
+    essential: Flags  # without it, some effect cannot be estimated
+    notes: tuple[str, ...] = ()
+
+
+def _updated(network: Network) -> Omissions:
+    """With τ held, leaving a study out is an exact update of low rank."""
+    solution, regression, sizes = network.solution, network.regression, network.data.sizes - 1
+    coefficients, variance = np.empty((2, len(sizes), len(solution.coefficients)))
+    q, essential = np.empty(len(sizes)), np.empty(len(sizes), dtype=bool)
+    for rows in by_size(sizes):
+        study, root = network.contrasts.study[rows[:, 0]], np.sqrt(solution.weight[rows])
+        design = regression.design.take(rows.ravel()).dense().reshape(*rows.shape, -1) * root[..., None]
+        reach, residual = design @ solution.covariance, (solution.residual[rows] * root)[..., None]
+        spare = np.eye(rows.shape[1]) - reach @ design.mT
+        essential[study] = np.linalg.eigvalsh(spare)[:, 0] < 1e-9
+        inverse = np.linalg.pinv(spare, hermitian=True)
+        coefficients[study] = solution.coefficients - (reach * (inverse @ residual)).sum(axis=1)
+        variance[study] = np.diag(solution.covariance) + (reach * (inverse @ reach)).sum(axis=1)
+        q[study] = np.maximum(solution.q - (residual * (inverse @ residual)).sum(axis=(1, 2)), 0)
+    coefficients[essential] = variance[essential] = np.nan
+    tau2 = np.where(essential, np.nan, solution.tau2)
+    return Omissions(coefficients, np.sqrt(variance), tau2, q, regression.freedom - sizes, essential)
+
+
+@lru_cache(maxsize=1)
+def _omissions(network: Network) -> Omissions:
+    found, full = _updated(network), network.regression
+    notes = ("An essential study is the only evidence on some effect, and cannot be left out.",) * bool(
+        found.essential.any()
+    )
+    if network.settings.is_random and len(found.q) > MOST_STUDIES_REFITTED:
+        notes += ("With so many studies τ hardly depends on any one, and was held at its estimate.",)
+    elif network.settings.is_random:
+        for study in np.flatnonzero(~found.essential):
+            rows = np.flatnonzero(network.contrasts.study != study)
+            refit = Regression(full.design.take(rows), full.estimate[rows], full.variance[rows]).solve(
+                network.settings.estimator
+            )
+            found.coefficients[study], found.se[study] = refit.coefficients, np.sqrt(np.diag(refit.covariance))
+            found.tau2[study], found.q[study] = refit.tau2, refit.q
+    return found._replace(notes=notes)
+
+
+def _others(network: Network) -> Floats:
+    return np.array(network.data.treatments, dtype=object)[network.column >= 0]
+
+
+def leave_one_out(network: Network, fit: Fit) -> Table:
+    found, names = _omissions(network), _others(network)
+    estimate, se = found.coefficients[:, : len(names)], found.se[:, : len(names)]
+    multiplier = [network.settings.widening(*pair).multiplier(fit.level) for pair in zip(found.freedom, found.q)]
+    margin = se * np.array(multiplier)[:, None]
+    columns = {
+        "study": np.repeat(np.array(network.data.studies, dtype=object), len(names)),
+        "treatment": np.tile(names, len(se)),
+    }
+    columns |= {
+        "estimate": estimate.ravel(),
+        "se": se.ravel(),
+        "lower": (estimate - margin).ravel(),
+        "upper": (estimate + margin).ravel(),
+    }
+    return fit.new_table(f"Effects against {fit.reference} without each study", columns, "estimate", notes=found.notes)
+
+
+def influence(network: Network, fit: Fit) -> Table:
+    found, solution, names = _omissions(network), network.solution, _others(network)
+    change = found.coefficients - solution.coefficients
+    shift = (change / np.sqrt(np.diag(solution.covariance)))[:, : len(names)]
+    most, every = np.abs(np.nan_to_num(shift)).argmax(axis=1), np.arange(len(shift))
+    columns = {
+        "study": network.data.studies,
+        "cooks_distance": ((change @ solution.information) * change).sum(axis=1),
+        "most_moved": np.where(found.essential, None, names[most]),
+        "shift_in_SEs": shift[every, most],
+        "estimate": found.coefficients[every, most],
+    }
+    columns |= {"tau": np.sqrt(found.tau2)} if network.settings.is_random else {}
+    notes = (
+        f'The estimate is that of the effect most moved, against "{fit.reference}", without the study.',
+        *found.notes,
+    )
+    return fit.new_table("Influence of each study", columns | {"essential": found.essential}, "estimate", notes=notes)

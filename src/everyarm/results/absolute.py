@@ -1,0 +1,114 @@
+"""Absolute risks, rates or means: a baseline for the reference, moved by each treatment's effect."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from scipy.special import expit, logit, ndtr, ndtri
+
+from everyarm.arrays import Floats, Ints
+from everyarm.data.dataset import Data
+from everyarm.data.errors import Caution, refusal
+from everyarm.data.measures import Measure
+from everyarm.data.network import has_events, has_non_events
+from everyarm.results.table import Table
+
+if TYPE_CHECKING:
+    from everyarm.results.fit import Fit
+
+GivenBaseline = float | Sequence[float] | None
+
+
+class Scale(NamedTuple):
+    """Where effects add to a baseline."""
+
+    noun: str
+    forward: Callable[[Floats], Floats]
+    inverse: Callable[[Floats], Floats]
+    range: tuple[float, float] = (0, 1)
+
+
+SCALES = {
+    "OR": Scale("risk", logit, expit),
+    "probit": Scale("risk", ndtri, ndtr),
+    "RR": Scale("risk", np.log, lambda value: np.exp(np.minimum(value, 0))),
+    "RD": Scale("risk", np.asarray, lambda value: np.clip(value, 0, 1)),
+    "HR": Scale("risk", lambda risk: np.log(-np.log1p(-risk)), lambda value: -np.expm1(-np.exp(np.minimum(value, 50)))),
+    "IRR": Scale("rate", np.log, lambda value: np.exp(np.minimum(value, 300)), (0, np.inf)),
+    "MD": Scale("mean", np.asarray, np.asarray, (-np.inf, np.inf)),
+}
+
+
+class Baseline(NamedTuple):
+    """The reference's outcome, on the scale of the effects."""
+
+    mean: float
+    se: float
+    notes: tuple[str, ...]
+    draws: Floats | None = None  # of a baseline model, where there is one
+    new_setting: Floats | None = None
+
+
+def scale_of(fit: "Fit") -> Scale:
+    if fit.measure.name not in SCALES:
+        raise refusal(f"a {fit.measure.words} has no absolute scale", "Use MD for means.")
+    return SCALES["IRR" if "count" in fit.data.kinds else fit.measure.name]
+
+
+def baseline_of(fit: "Fit", given: GivenBaseline) -> Baseline:
+    if given is None:
+        if "baseline" not in fit.supplied:
+            raise refusal(f'these data give no baseline for "{fit.reference}"', "Give one with `baseline_risk`.")
+        return fit.run("baseline")
+    scale, numbers = scale_of(fit), np.atleast_1d(np.asarray(given, dtype=float))
+    inside = (scale.range[0] < numbers) & (numbers < scale.range[1])
+    if (
+        len(numbers) not in (1, 3)
+        or not inside.all()
+        or (len(numbers) == 3 and not numbers[1] < numbers[0] < numbers[2])
+    ):
+        raise refusal(
+            f"`baseline_risk` is {given}",
+            f"Give the reference's {scale.noun}, between {scale.range[0]} and {scale.range[1]}, alone or followed by "
+            "its lower and upper 95% limits.",
+        )
+    mean, *limits = scale.forward(numbers)
+    se = (limits[1] - limits[0]) / (2 * ndtri(0.975)) if limits else 0.0
+    return Baseline(mean, se, (f'The {scale.noun} under "{fit.reference}" is as given.',))
+
+
+def absolute_table(fit: "Fit", baseline: GivenBaseline = None) -> Table:
+    scale, base = scale_of(fit), baseline_of(fit, baseline)
+    total = fit.joint.added_to(base.mean if base.draws is None else base.draws, base.se, fit.level)
+    estimate, lower, upper = scale.inverse(np.array([total.estimate, total.lower, total.upper]))
+    columns = {
+        "estimate": estimate,
+        "se": (upper - lower) / (2 * ndtri((1 + fit.level) / 2)),
+        "lower": lower,
+        "upper": upper,
+    }
+    notes = base.notes
+    if scale.noun != "mean":
+        # As in GRADE's tables, the limits of a difference hold the baseline at its estimate.
+        effect = fit.joint.added_to(base.mean, 0.0, fit.level)
+        moved = scale.inverse(np.array([effect.estimate, effect.lower, effect.upper])) - scale.inverse(
+            np.array(base.mean)
+        )
+        columns |= dict(zip(("per_1000", "per_1000_lower", "per_1000_upper"), 1000 * moved))
+        notes += (
+            "Per 1000: the difference from the reference in each 1,000 "
+            f"{'patients' if scale.noun == 'risk' else 'units of exposure'}.",
+        )
+    if fit.measure.name in ("RR", "RD") and ((upper >= 1) | (lower <= 0)).any():
+        notes += (Caution("Some risks were cut off at 0 or 1, which this measure does not respect."),)
+    marks = fit.marks(np.arange(len(fit.treatments)), np.full(len(fit.treatments), fit.treatments.index(fit.reference)))
+    columns = {name: np.where(marks.get("not_estimable", False), np.nan, column) for name, column in columns.items()}
+    return fit.new_table(f"Absolute {scale.noun}s", {"treatment": fit.treatments} | columns | marks, notes=notes)
+
+
+def baseline_arms(data: Data, measure: Measure, reference: str) -> Ints:
+    """The reference's randomised arms, if a baseline can be pooled from them."""
+    arms = (data.treatment == data.treatments.index(reference)) & (data.kind != "contrast") & data.randomised
+    one_kind = len(data.kinds - {"contrast"}) == 1 or measure.name == "MD"
+    bounded = has_events(data)[arms].any() and has_non_events(data)[arms].any()
+    return np.flatnonzero(arms & (measure.name in SCALES and one_kind and bounded))

@@ -1,0 +1,97 @@
+"""Exact likelihoods and Mantel-Haenszel."""
+
+from itertools import product
+
+import numpy as np
+import pytest
+from helpers import effects_of, league_of, read, refused, simulated
+from scipy import optimize, special, stats
+
+import everyarm as ea
+from everyarm.frequentist import counts
+from everyarm.frequentist.quadrature import normal_rule
+
+
+@pytest.mark.parametrize(
+    ("n", "events"), [((5, 7), (0, 3)), ((40, 35), (20, 19)), ((300, 280), (31, 60)), ((5000, 4000), (2, 1))]
+)
+@pytest.mark.parametrize("log_odds", [-3.0, 0.0, 1.2])
+def test_the_conditional_likelihood_is_scipys_noncentral_hypergeometric(n, events, log_odds):
+    n, events = np.array(n, dtype=float), np.array(events, dtype=float)
+    ours = counts.hypergeometric(events, n, np.array([log_odds, 0]))
+    theirs = stats.nchypergeom_fisher(int(n.sum()), int(n[0]), int(events.sum()), np.exp(log_odds))
+    constant = counts.constant(events, n, binary=True, conditional=True)
+    assert ours.loglik + constant == pytest.approx(theirs.logpmf(events[0]), rel=1e-6)
+    assert ours.score[0] == pytest.approx(events[0] - theirs.mean(), rel=1e-5, abs=1e-7)
+
+
+def test_three_arms_against_enumeration():
+    n, events, eta = np.array([6.0, 9, 4]), np.array([1.0, 5, 2]), np.array([0.3, -1, 2])
+    tables = np.array([row for row in product(range(7), range(10), range(5)) if sum(row) == 8])
+    weight = special.comb(n, tables).prod(axis=1) * np.exp(tables @ eta)
+    ours = counts.hypergeometric(events, n, eta)
+    assert ours.loglik == pytest.approx(events @ eta - np.log(weight.sum()))
+    np.testing.assert_allclose(ours.information, np.cov(tables.T, aweights=weight, bias=True), atol=1e-10)
+
+
+@pytest.mark.parametrize("dimensions", [1, 3, 6, 7, 15])
+def test_quadrature_has_the_normal_moments(dimensions):
+    nodes, weights = normal_rule(dimensions)
+    direction = np.random.default_rng(0).normal(size=dimensions)
+    projected = nodes @ direction / np.linalg.norm(direction)
+    assert [weights @ projected**power for power in range(6)] == pytest.approx([1, 0, 1, 0, 3, 0], abs=1e-9)
+
+
+def test_conditional_counts_against_maximisation_on_a_fine_grid():
+    arms = simulated(3, ["AB"] * 10, kind="count", risk=0.03, tau=1.0)
+    (a, b), z = (arms[arms.treatment == name] for name in "AB"), np.linspace(-8, 8, 801)[:, None]
+
+    def deviance(x):
+        share = special.expit(x[0] + x[1] * z + np.log(b.exposure.to_numpy() / a.exposure.to_numpy()))
+        chance = stats.binom.pmf(b.events.to_numpy(), a.events.to_numpy() + b.events.to_numpy(), share)
+        return -np.log((chance * stats.norm.pdf(z)).sum(axis=0) * 0.02).sum()
+
+    best, fit = optimize.minimize(deviance, [0, 0.5]), ea.nma(ea.read(arms), reference="A", likelihood="conditional")
+    tau = fit.parameter_summaries["tau"]
+    assert (effects_of(fit).estimate["B"], tau.estimate, fit.statistics["loglik"]) == pytest.approx(
+        (*best.x, -best.fun), abs=1e-4
+    )
+    at_limit = optimize.minimize_scalar(lambda mean: deviance([mean, tau.upper]), bounds=(-3, 3)).fun
+    assert 2 * (at_limit - best.fun) == pytest.approx(stats.chi2.ppf(0.95, 1), abs=0.01)
+
+
+@pytest.mark.parametrize("likelihood", ["conditional", "unconditional"])
+def test_large_arms_give_model_1_whatever_their_number(likelihood):
+    data = ea.read(simulated(1, ["AB", "ABC", "ABCDE", "ABCDEFGHI", "BCDEFGHI", "AI"], n=100_000, risk=0.5))
+    exact, normal = (effects_of(ea.nma(data, likelihood=name, estimator="ml")) for name in (likelihood, "normal"))
+    np.testing.assert_allclose(exact[["estimate", "se"]], normal[["estimate", "se"]], atol=1e-3)
+
+
+@pytest.mark.parametrize("likelihood", ["auto", "unconditional"])
+def test_a_treatment_with_no_events_is_not_estimable_and_changes_nothing_else(likelihood):
+    arms = simulated(5, ["AB", "AB", "ABD", "AC", "BC", "AD"], risk=0.08)
+    arms.loc[arms.treatment == "D", "events"] = 0
+    fit = ea.nma(ea.read(arms), reference="A", likelihood=likelihood)
+    assert effects_of(fit).not_estimable.to_dict() == {"B": False, "C": False, "D": True}
+    assert "D" not in fit.ranks("lower").treatment.tolist()
+    assert 'No events were seen under "D"' in " ".join(fit.notes)
+    without = ea.nma(ea.read(arms[arms.treatment != "D"]), reference="A", likelihood=fit.model["likelihood"])
+    np.testing.assert_allclose(effects_of(fit).estimate[:2], effects_of(without).estimate, atol=1e-6)
+    from_d = league_of(ea.nma(ea.read(arms), reference="D", likelihood=likelihood))
+    assert from_d.estimate["B", "A"] == pytest.approx(effects_of(fit).estimate["B"], abs=1e-6)
+
+
+def test_no_bounded_effect_at_all_is_a_statement_and_not_a_crash():
+    fit = ea.nma(read("study,treatment,events,n\nS,A,3,20\nS,B,0,20\nT,A,1,20\nT,B,0,20"))
+    assert "not estimable" in repr(fit)
+
+
+def test_auto_is_exact_only_where_events_are_rare():
+    rare, common = (ea.nma(ea.read(simulated(risk=risk))) for risk in (0.03, 0.4))
+    assert (rare.model["likelihood"], common.model["likelihood"]) == ("conditional", "normal")
+    assert "Events are rare" in " ".join(rare.notes)
+
+
+def test_exact_likelihoods_refuse_what_they_cannot_fit():
+    assert "no risk ratio" in refused(ea.nma, ea.read(simulated()), likelihood="conditional", measure="RR")
+    assert "counts of events" in refused(ea.nma, ea.read(simulated(kind="continuous")), likelihood="conditional")

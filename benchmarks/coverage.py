@@ -109,3 +109,6 @@ if __name__ == "__main__":
     print(pd.DataFrame(summary).T.round(2).to_string())
     for across in "risk", "tau":
         print(rules["default"].coverage.groupby(["shape", across]).mean().unstack().round(1).to_string())
+    many = fits[(fits.studies > 20) & (fits.fit != "dl")]
+    print("Mean error of the log odds ratio with 30 studies, by a typical study's smallest count")
+    print(many.error.groupby([many.fit, pd.cut(many.typical, [0, 3, 10, 20, 200], right=False)]).mean().unstack().round(3))

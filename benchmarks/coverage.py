@@ -111,4 +111,6 @@ if __name__ == "__main__":
         print(rules["default"].coverage.groupby(["shape", across]).mean().unstack().round(1).to_string())
     many = fits[(fits.studies > 20) & (fits.fit != "dl")]
     print("Mean error of the log odds ratio with 30 studies, by a typical study's smallest count")
-    print(many.error.groupby([many.fit, pd.cut(many.typical, [0, 3, 10, 20, 200], right=False)]).mean().unstack().round(3))
+    print(
+        many.error.groupby([many.fit, pd.cut(many.typical, [0, 3, 10, 20, 200], right=False)]).mean().unstack().round(3)
+    )

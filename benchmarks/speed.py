@@ -42,6 +42,14 @@ def borrow(**options):
     return lambda path: ea.borrow(ea.read(path), **options).rct_only().to_dict()
 
 
+def bayes(**options):
+    return lambda path: ea.bayes(ea.read(path), **options).to_dict()
+
+
+def fresh(path):
+    return Path(tempfile.mkdtemp(dir=path.parent))
+
+
 def shape(studies, treatments, **rest):
     return {"studies": studies, "treatments": treatments, **rest}
 
@@ -64,6 +72,16 @@ CASES = {
     "nma, random baseline": Case(SMALL, nma(baseline="random"), grows=True),
     "nma, meta-regression, 200 of 30": Case(MEDIUM, nma(covariates="age"), "nma --covariate age", grows=True),
     "nma, all checks, 200 of 30": Case(MEDIUM, all_checks, "nma --show all --better lower", grows=True),
+    "bayes, 25 studies of 4": Case(SMALL, bayes(), "bayes", grows=True),
+    "bayes, 1,000 of 100": Case(shape(1000, 100), bayes(), "bayes"),
+    "bayes, one trial": Case(shape(1, 2), bayes(), "bayes"),
+    "bayes, star of 40": Case(shape(80, 40, star=True), bayes(), grows=True),
+    "bayes, 12-arm trials": Case(shape(20, 14, arms=12), bayes(), grows=True),
+    "bayes, rare events, 100 of 8": Case(shape(100, 8, risk=0.01), bayes(), grows=True),
+    "bayes, means, 200 of 30": Case(MEDIUM | {"kind": "continuous"}, bayes(), grows=True),
+    "bayes, baseline risk": Case(SMALL, bayes(covariates="baseline_risk"), grows=True),
+    "bayes, node-splitting, 25 of 4": Case(SMALL, lambda path: ea.bayes(ea.read(path)).node_split(), grows=True),
+    "bayes, draws to xlsx": Case(SMALL, lambda path: ea.bayes(ea.read(path)).save_draws(fresh(path) / "a.xlsx")),
     "borrow, 30 studies": Case(PAIRWISE, borrow(), "borrow", grows=True),
 }
 

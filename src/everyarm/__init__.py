@@ -7,6 +7,7 @@ from everyarm.version import __version__
 
 if TYPE_CHECKING:
     from everyarm.bayesian.borrowing import borrow
+    from everyarm.bayesian.network import bayes
     from everyarm.data.dataset import Data
     from everyarm.data.errors import InputError
     from everyarm.data.examples import example
@@ -19,13 +20,14 @@ _HOMES = {
     "Data": "data.dataset",
     "Fit": "results.fit",
     "InputError": "data.errors",
+    "bayes": "bayesian.network",
     "borrow": "bayesian.borrowing",
     "example": "data.examples",
     "nma": "frequentist.analysis",
     "read": "data.reading",
 }
 
-__all__ = ["Data", "Fit", "InputError", "__version__", "borrow", "example", "nma", "read"]
+__all__ = ["Data", "Fit", "InputError", "__version__", "bayes", "borrow", "example", "nma", "read"]
 
 
 def __getattr__(name: str) -> Any:

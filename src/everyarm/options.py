@@ -17,3 +17,4 @@ CHOICES: dict[str, tuple[str, ...]] = {
 LEVEL = 0.95
 CHAINS = 4
 SEED = 2021
+RUNS = 2000  # of an economic model

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from everyarm.bayesian.borrowing_model import Borrowing
+from everyarm.bayesian.jags import Export, export_files
+from everyarm.bayesian.jags_marginals import write_marginals
 from everyarm.bayesian.methods import METHODS
 from everyarm.bayesian.model import Coefficient
 from everyarm.bayesian.prior_sets import BorrowingPriors
@@ -121,7 +123,6 @@ def fit_borrowing(plan: Borrowing, sampling: Sampling, options: dict[str, Any]) 
     steps.append(posterior)
 
     names, draws, level = fitted.data.treatments, posterior.draws, options["level"]
-    zero = np.zeros_like(draws[f"risk[{names[0]}]"])
     trials_fit = cache(lambda: fit_borrowing(_trials_alone(plan), sampling, options | {"trials_only": True}))
     label = plan.method.trials_label if options.get("trials_only") else plan.method.label
     return Fit(
@@ -134,15 +135,21 @@ def fit_borrowing(plan: Borrowing, sampling: Sampling, options: dict[str, Any]) 
         | {
             "prior_distributions": {name: text for step in steps for name, text in step.model.describe_priors().items()}
         },
-        joint=Sampled(np.stack([draws.get(f"effect[{name}]", zero).ravel() for name in names]), seed=sampling.seed),
-        summarise_parameters=lambda: {
-            name: summarise(one.ravel(), level) for name, one in draws.items() if name not in posterior.main
-        },
+        joint=Sampled.of(draws, names, sampling.seed),
+        summarise_parameters=lambda: posterior.summarise_others(level),
         statistics={name: sum(step.statistics()[name] for step in steps) for name in posterior.statistics()},
         diagnostics=posterior.diagnostics() | {"converged": all(step.converged for step in steps)},
         notes=(*(note for step in steps for note in step.notes()), *fitted.data.notes, *_method_notes(plan, options)),
         posterior=draws,
-        supplied={"marginal_risks": _marginal_risks, "rct_only": lambda fit: trials_fit() if plan.borrowed else fit}
+        supplied={
+            "jags_files": lambda fit: export_files(
+                {"": Export(posterior.model, sampling, partial(write_marginals, fitted))}
+                | {"step-one": Export(step.model, sampling) for step in steps[:-1]}
+            ),
+            "refit": lambda fit, ess: fit_borrowing(plan, replace(sampling, draws=None, ess=ess), options),
+            "marginal_risks": _marginal_risks,
+            "rct_only": lambda fit: trials_fit() if plan.borrowed else fit,
+        }
         | ({"beside_rct_only": beside_rct_only} if plan.borrowed else {}),
     )
 

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from everyarm.arrays import Design, Flags, Floats
-from everyarm.bayesian.likelihoods import Observations
+from everyarm.bayesian.likelihoods import observe_arms
 from everyarm.bayesian.marginal import population_average
 from everyarm.bayesian.methods import Method
 from everyarm.bayesian.model import AroundBaseline, Coefficient, Correlated, Model, Role, Unknown, Value, Variation
@@ -32,18 +32,6 @@ def variance_of(variation: Variation, draws: Draws) -> Floats | float:
 def _carried_sd(variation: AroundBaseline, draws: Draws) -> Floats | float:
     gain = variation.gain + draws_of(variation.slope, draws) * draws_of(variation.slope_unit, draws)
     return gain * draws_of(variation.baseline_sd, draws)
-
-
-def observe_arms(data: Data, link: str) -> Observations:
-    continuous = data.kind == "continuous"
-    return Observations(
-        link,
-        events=data["events"],
-        size=data["n"],
-        estimate=np.where(continuous, data["mean"], data["estimate"]),
-        variance=np.where(continuous, data["sd"] ** 2 / data["n"], data["se"] ** 2),
-        offset=np.where(data.kind == "count", np.log(data["exposure"]), 0),
-    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,9 +104,12 @@ class Borrowing:
         study = np.cumsum(self.single | (np.diff(data.study, prepend=-1) > 0)) - 1
         return Model(observe_arms(data, self.link), study, design, tuple(coefficients), tuple(roles), role)
 
+    def terms_of_mean(self, treatment: int) -> list[str]:
+        own = [self.model.coefficients[treatment].name]
+        return own if self.method.arm_based or treatment == self.reference else ["baseline", *own]
+
     def mean_of(self, treatment: int, draws: Draws) -> Floats:
-        own = draws[self.model.coefficients[treatment].name]
-        return own if self.method.arm_based or treatment == self.reference else own + draws["baseline"]
+        return np.sum([draws[name] for name in self.terms_of_mean(treatment)], axis=0)
 
     def report(self, draws: Draws) -> Reported:
         """The marginal risks (equations 12 to 14) and the effects between them."""

@@ -13,6 +13,7 @@ import numpy as np
 from scipy.special import expit, log_expit, log_ndtr, logit, ndtri, xlogy
 
 from everyarm.arrays import Array, Flags, Floats
+from everyarm.data.dataset import Data
 
 TABLE_REACH = 40
 TABLE_STEPS = 64  # in each unit of η
@@ -69,6 +70,11 @@ class Observations:
     def take(self, rows: Array) -> "Observations":
         return replace(self, **{part.name: getattr(self, part.name)[rows] for part in fields(self)[1:]})
 
+    def followed_by(self, other: "Observations") -> "Observations":
+        return replace(
+            self, **{part.name: np.r_[getattr(self, part.name), getattr(other, part.name)] for part in fields(self)[1:]}
+        )
+
     @cached_property
     def counted(self) -> Flags:
         return ~np.isnan(self.events)
@@ -102,3 +108,16 @@ class Observations:
     def _loglik_at(self, fitted: Floats) -> Floats:
         rest = -fitted if self.link == "log" else xlogy(self.size - self.events, 1 - fitted)
         return xlogy(self.events, fitted) + rest
+
+
+def observe_arms(data: Data, link: str) -> Observations:
+    continuous = data.kind == "continuous"
+    time = data["follow_up"] if link == "cloglog" else data["exposure"]
+    return Observations(
+        link,
+        events=data["events"],
+        size=data["n"],
+        estimate=np.where(continuous, data["mean"], data["estimate"]),
+        variance=np.where(continuous, data["sd"] ** 2 / data["n"], data["se"] ** 2),
+        offset=np.nan_to_num(np.log(time)),
+    )

@@ -9,7 +9,7 @@ from everyarm.arrays import Floats
 
 
 @cache
-def _logistic_mixture() -> tuple[Floats, Floats]:
+def logistic_mixture() -> tuple[Floats, Floats]:
     """Variances and weights: a logistic variable is normal with an SD of twice a Kolmogorov variable."""
     k = np.exp(np.arange(-1.35, 1.8, 0.15))
     j = np.arange(1, 40)[:, None]
@@ -24,7 +24,7 @@ def log_risks(link: str, mean: Floats, variance: Floats) -> tuple[Floats, Floats
         smaller = log_ndtr(low / np.sqrt(1 + variance))
     else:
         # Quadrature over the logistic's scale stays accurate for any SD, which Gauss-Hermite does not.
-        mixed = sum(weight * ndtr(low / np.sqrt(extra + variance)) for extra, weight in zip(*_logistic_mixture()))
+        mixed = sum(weight * ndtr(low / np.sqrt(extra + variance)) for extra, weight in zip(*logistic_mixture()))
         smaller = np.where(low + variance < -20, low + variance / 2, np.log(np.maximum(mixed, 1e-300)))
     larger = np.log1p(-np.exp(smaller))
     return np.where(mean < 0, smaller, larger), np.where(mean < 0, larger, smaller)

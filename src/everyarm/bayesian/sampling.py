@@ -20,6 +20,7 @@ from everyarm.bayesian.warmup import start, warm_up
 from everyarm.data.errors import Caution, Problem, refusal, whole_number_problems
 from everyarm.options import CHAINS, SEED
 from everyarm.progress import progress
+from everyarm.results.uncertainty import Summary, summarise
 
 ESS_GOAL = 4000  # for effects and risks; other parameters need a quarter of it
 ESS_WITH_FIXED_DRAWS = 400
@@ -103,6 +104,13 @@ class Posterior:
             "by_quantity": {name: one._asdict() for name, one in self.mixing.items()},
         }
 
+    def description(self) -> dict[str, Any]:
+        settings = {name: getattr(self.sampling, name) for name in ("chains", "draws", "seed")}
+        return settings | {"prior_distributions": self.model.describe_priors()}
+
+    def summarise_others(self, level: float) -> dict[str, Summary]:
+        return {name: summarise(one.ravel(), level) for name, one in self.draws.items() if name not in self.main}
+
     def notes(self) -> tuple[str, ...]:
         if self.converged:
             return ()
@@ -135,7 +143,7 @@ def sample(model: Model, sampling: Sampling, report: Callable[[Draws], Reported]
         most = 4 * MOST_NUMBERS_KEPT // (sampling.chains * quantities)
         raise refusal(f"{sampling.draws:,} draws of this model would exhaust memory", f"Ask for {most:,} or fewer.")
     cap = sampling.draws or min(MOST_ITERATIONS, MOST_NUMBERS_KEPT // quantities) // sampling.chains
-    first_length = sampling.draws or int(1.8 * sampling.ess / sampling.chains)
+    first_length = sampling.draws or min(int(1.8 * sampling.ess / sampling.chains), cap)
     layout = lay_out(model)
     threads = sampling.threads or min(sampling.chains, available_cores())
     with (

@@ -37,9 +37,13 @@ Likelihood = Annotated[str, _choice("likelihood", "For counts of events")]
 Correction = Annotated[str, _choice("correction", "When to add 0.5 to counts")]
 Interval = Annotated[str, _choice("interval", "Under random effects")]
 Method = Annotated[str, _choice("method", "How to borrow")]
-Link = Annotated[str | None, _option("For binary data: logit or probit.", "Model", "NAME")]
+Link = Annotated[str | None, _option("For binary data: logit, probit, or (in bayes) cloglog.", "Model", "NAME")]
 Alpha = Annotated[float | None, _option("Fix the weight of single-arm studies in hpp, from 0 to 1.", "Model")]
 Priors = Annotated[str, _choice("priors", "The set of priors")]
+
+Prior = Annotated[
+    list[str] | None, _option("A prior of your own, as in 'tau=half-normal(0.5)'. Repeatable.", "Model", "NAME=PRIOR")
+]
 
 Chains = Annotated[int, _option("How many to run.", "Sampling")]
 Draws = Annotated[int | None, _option("Kept per chain; by default as many as convergence needs.", "Sampling")]
@@ -60,5 +64,11 @@ Compare = Annotated[
         "Test against the model with this option changed, as in effects=common. Repeatable.", "Output", "OPTION=VALUE"
     ),
 ]
+SaveDraws = Annotated[
+    Path | None, _option("Write joint draws for an economic model, as .csv or .xlsx.", "Output", "FILE")
+]
+Runs = Annotated[int, _option("Rows of saved draws.", "Output")]
+Predictive = Annotated[bool, _option("Save draws for a new setting, not for the mean.", "Output", None, "--predictive")]
+ExportJags = Annotated[Path | None, _option("Write the model, data and starting values for JAGS.", "Output", "DIR")]
 Json = Annotated[bool, _option("Print JSON, unrounded and with ratios on the log scale.", "Output", None, "--json")]
 Out = Annotated[Path | None, _option("Write to this new file.", "Output", "FILE")]

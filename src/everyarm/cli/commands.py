@@ -6,7 +6,7 @@ import typer
 
 import everyarm as ea
 from everyarm.cli import arguments as a
-from everyarm.options import CHAINS, LEVEL, SEED
+from everyarm.options import CHAINS, LEVEL, RUNS, SEED
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -58,6 +58,38 @@ def nma(
 
 
 @app.command()
+def bayes(
+    context: typer.Context,
+    files: a.Files,
+    measure: a.Measure = None,
+    reference: a.Reference = None,
+    level: a.Level = LEVEL,
+    effects: a.Effects = "random",
+    link: a.Link = None,
+    covariates: a.Covariates = None,
+    slopes: a.Slopes = "shared",
+    at: a.At = None,
+    priors: a.Priors = "weak",
+    prior: a.Prior = None,
+    chains: a.Chains = CHAINS,
+    draws: a.Draws = None,
+    seed: a.Seed = SEED,
+    better: a.Better = None,
+    baseline_risk: a.BaselineRisk = None,
+    save_draws: a.SaveDraws = None,
+    runs: a.Runs = RUNS,
+    predictive: a.Predictive = False,
+    export_jags: a.ExportJags = None,
+    show: a.Show = None,
+    json: a.Json = False,
+) -> None:
+    """Bayesian network meta-analysis of the randomised trials."""
+    from everyarm.cli.running import fit_and_print
+
+    fit_and_print(ea.bayes, context.params)
+
+
+@app.command()
 def borrow(
     context: typer.Context,
     files: a.Files,
@@ -72,6 +104,10 @@ def borrow(
     draws: a.Draws = None,
     seed: a.Seed = SEED,
     better: a.Better = None,
+    baseline_risk: a.BaselineRisk = None,
+    save_draws: a.SaveDraws = None,
+    runs: a.Runs = RUNS,
+    export_jags: a.ExportJags = None,
     show: a.Show = None,
     json: a.Json = False,
 ) -> None:

@@ -11,6 +11,7 @@ from everyarm.data.dataset import Data
 from everyarm.data.errors import InputError, Problem, choice_problems, refusal, refuse_any, unknown
 from everyarm.data.examples import example_path
 from everyarm.data.reading import read
+from everyarm.progress import announce
 from everyarm.reporting.formats import grid, league_grid
 from everyarm.reporting.summary import describe
 from everyarm.reporting.text import as_text
@@ -99,5 +100,11 @@ def fit_and_print(analysis: Callable[..., Fit], given: Given) -> None:
             *(league_grid(fit) if name == "league" else grid(table) for name, table in tables.items()),
         ]
         print(as_text(dict.fromkeys(blocks)))
+    if given.get("export_jags"):
+        fit.export_jags(given["export_jags"])
+    if given.get("save_draws") and fit.converged:
+        fit.save_draws(given["save_draws"], **keywords_of(fit.save_draws, given))
+    elif given.get("save_draws"):
+        announce("No draws were saved, because the sampler did not converge.")
     if not all(one.converged for one in (fit, *beside.values())):
         raise typer.Exit(NOT_CONVERGED)

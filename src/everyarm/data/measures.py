@@ -28,6 +28,9 @@ MEASURES = {
 }
 
 
+PROBIT = Measure("probit", "probit difference", False, ("binary",))  # what `bayes` estimates under that link
+
+
 def measure_named(name: str) -> Measure:
     if str(name).upper() not in MEASURES:
         raise InputError(unknown("measure", name, list(MEASURES)))

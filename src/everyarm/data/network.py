@@ -9,6 +9,7 @@ from everyarm.data.dataset import Data
 from everyarm.data.errors import Caution, InputError, quoted, refusal, unknown
 from everyarm.data.graph import strong_components
 
+NO_LOOP = "The network has no loop, so inconsistency cannot be assessed."
 CONTROL_LABEL = re.compile(
     r"\b(placebo|pbo|controls?|ctrl|sham|vehicle|untreated|tau|soc|bsc|wait(ing)? ?list|standard( of)? care"
     r"|usual care|care as usual|treatment as usual|(best )?supportive care|no (treatment|contact|intervention))\b"
@@ -91,6 +92,24 @@ def require_connected(data: Data) -> None:
             f"no usable trial links these {len(data.groups)} groups of treatments: {groups}",
             " ".join(["Analyse one group with `group`, or add a trial that links them.", *data.notes]),
         )
+
+
+def has_loop(data: Data) -> bool:
+    """Whether some design's contrasts follow from the others'."""
+    designs = {design for design, randomised in zip(data.designs, data.randomised[data.first_arm]) if randomised}
+    return sum(len(design) - 1 for design in designs) > len(data.treatments) - len(set(data.group.tolist()))
+
+
+def facing_reference(later: Ints, earlier: Ints, reference: int) -> tuple[Ints, Ints]:
+    """The same comparisons, with the reference always second."""
+    flipped = later == reference
+    return np.where(flipped, earlier, later), np.where(flipped, later, earlier)
+
+
+def standing(data: Data, reference: int) -> Ints:
+    """Each treatment's place, from 0: the reference, and then the others from the most studied down."""
+    studied = np.bincount(data.treatment) + len(data.studies) * (np.arange(len(data.treatments)) == reference)
+    return np.argsort(np.argsort(-studied, kind="stable"))
 
 
 def bounded_groups(data: Data) -> Ints:

@@ -99,13 +99,20 @@ def _binary(data: Data, measure: str, half: Floats) -> tuple[Floats, Floats]:
     return np.log(hazard), with_event / (without * total * hazard**2)
 
 
+def pooled_sd(data: Data) -> float:
+    """Over every arm that has one."""
+    return float(
+        np.sqrt(np.nansum((data["n"] - 1) * data["sd"] ** 2) / (data["n"] - 1)[data.kind == "continuous"].sum())
+    )
+
+
 def _hedges(data: Data) -> tuple[Floats, Floats, Floats]:
     """Hedges' g against the study's first arm, on the SD pooled over all its arms."""
     n = data["n"]
     total, freedom = data.study_total(n), data.study_total(n - 1)
-    pooled_sd = np.sqrt(data.study_total((n - 1) * data["sd"] ** 2) / freedom)
+    study_sd = np.sqrt(data.study_total((n - 1) * data["sd"] ** 2) / freedom)
     unbiasing = np.exp(gammaln(freedom / 2) - gammaln((freedom - 1) / 2)) / np.sqrt(freedom / 2)
-    g = unbiasing * (data["mean"] - data["mean"][data.first_arm][data.study]) / pooled_sd
+    g = unbiasing * (data["mean"] - data["mean"][data.first_arm][data.study]) / study_sd
     return g, 1 / n, g / np.sqrt(2 * total)
 
 

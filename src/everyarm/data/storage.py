@@ -1,10 +1,15 @@
 """Writing files without losing any."""
 
+import csv
+import io
 import os
+import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from everyarm.data.errors import refusal
 
+FORMULA = re.compile(r"'*[=+\-@\t\r](?![\d.]+([eE][+-]?\d+)?$)")
 PARTIAL_SUFFIX = ".everyarm-partial"
 
 
@@ -32,3 +37,13 @@ def write_new(files: dict[Path, bytes]) -> None:
             raise refusal(f'"{path}" already exists', "Choose another name, or remove it first.")
     for path, content in files.items():
         write_atomically(path, content)
+
+
+def as_csv(rows: Iterable[Iterable[object]]) -> bytes:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe, which `read` takes off again."""
+    buffer = io.StringIO()
+    csv.writer(buffer).writerows(
+        ["'" + cell if isinstance(cell, str) and FORMULA.match(cell) else cell for cell in row] for row in rows
+    )
+    text = buffer.getvalue()
+    return text.encode("ascii" if text.isascii() else "utf-8-sig")  # Excel needs the mark to see UTF-8

@@ -14,7 +14,7 @@ from everyarm.results.uncertainty import Widening
 
 
 def pooled_baseline(network: Network, arms: Ints, fit: Fit) -> Baseline:
-    data, scale = network.data, scale_of(fit)
+    data, scale = network.data, scale_of(fit.measure, fit.data)
     if scale.noun == "mean":
         estimates = network.estimates
         pooled = Regression(Design.indicator(0 * arms, 1), estimates.estimate[arms], estimates.variance[arms]).solve(

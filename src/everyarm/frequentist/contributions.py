@@ -7,7 +7,7 @@ among its comparisons. Unlike the shortest-path method, this does not depend on 
 import numpy as np
 
 from everyarm.arrays import Floats, Ints
-from everyarm.frequentist.pairwise import facing_reference
+from everyarm.data.network import facing_reference
 from everyarm.frequentist.specification import Network
 from everyarm.results.fit import Fit
 from everyarm.results.table import Table

@@ -11,8 +11,10 @@ from everyarm.data.dataset import Data
 from everyarm.data.errors import Caution, refuse_any
 from everyarm.data.measures import Measure
 from everyarm.data.network import (
+    NO_LOOP,
     bounded_groups,
     choose_reference,
+    has_loop,
     require_connected,
     unanchored_notes,
     unbounded_notes,
@@ -136,16 +138,10 @@ def _notes(network: Network, estimates: Estimates) -> tuple[str, ...]:
             Caution("Heterogeneity and inconsistency cannot be estimated: no study has another to disagree with.")
         )
     elif len(data.treatments) > 2 and not has_loop(data):
-        notes.append("The network has no loop, so inconsistency cannot be assessed.")
+        notes.append(NO_LOOP)
     if network.settings.heterogeneity == "common" and estimates.tau2 is not None and not np.any(estimates.tau2):
         notes.append("τ is estimated at its boundary, zero.")
     return tuple(notes)
-
-
-def has_loop(data: Data) -> bool:
-    """Whether some design's contrasts follow from the others'."""
-    designs = {design for design, randomised in zip(data.designs, data.randomised[data.first_arm]) if randomised}
-    return sum(len(design) - 1 for design in designs) > len(data.treatments) - len(set(data.group.tolist()))
 
 
 def fit_network(data: Data, measure: Measure, reference: str | None, settings: Settings) -> tuple[Network, Fit]:

@@ -6,13 +6,10 @@ import numpy as np
 from scipy.special import chdtrc
 
 from everyarm.arrays import Design, Floats
-from everyarm.frequentist.fitting import has_loop
-from everyarm.frequentist.pairwise import facing_reference
+from everyarm.data.network import NO_LOOP, facing_reference, has_loop
 from everyarm.frequentist.specification import Network
 from everyarm.results.fit import Fit
 from everyarm.results.table import Table
-
-NO_LOOP = "The network has no loop, so inconsistency cannot be assessed."
 
 
 class WithinDesigns(NamedTuple):

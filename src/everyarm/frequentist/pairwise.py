@@ -4,21 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from everyarm.arrays import Ints
 from everyarm.data.dataset import Data
 from everyarm.data.errors import InputError
 from everyarm.data.measures import MEASURES
+from everyarm.data.network import facing_reference
 from everyarm.data.normal import arm_estimates
 from everyarm.frequentist.fitting import approximation, estimate, heterogeneity_statistics
 from everyarm.frequentist.specification import Settings
 from everyarm.results.fit import Fit
 from everyarm.results.table import Table
-
-
-def facing_reference(later: Ints, earlier: Ints, reference: int) -> tuple[Ints, Ints]:
-    """The same comparisons, with the reference always second."""
-    flipped = later == reference
-    return np.where(flipped, earlier, later), np.where(flipped, later, earlier)
 
 
 def _pooled(studies: Data, fit: Fit, versus: str, settings: Settings) -> dict[str, float]:

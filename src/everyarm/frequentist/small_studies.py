@@ -8,6 +8,7 @@ from scipy.special import stdtr
 
 from everyarm.arrays import Floats, Ints
 from everyarm.data.errors import Problem, quoted, refuse_any, unknown
+from everyarm.data.network import standing
 from everyarm.frequentist.specification import Network
 from everyarm.results.fit import Fit
 from everyarm.results.table import Table
@@ -35,8 +36,7 @@ class Points(NamedTuple):
 def _points(network: Network, order: Sequence[str] | None) -> Points:
     data, names = network.data, network.data.treatments
     if order is None:
-        studied = np.bincount(data.treatment) + len(data.studies) * (np.arange(len(names)) == network.reference)
-        age = np.argsort(np.argsort(-studied, kind="stable"))
+        age = standing(data, network.reference)
         note = "The reference counts as the oldest treatment, and then the most studied. Give `order` to change that."
     else:
         absent = [name for name in names if name not in order]

@@ -7,6 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from everyarm.arrays import Flags, Floats, Ints
+from everyarm.data.network import standing
 from everyarm.frequentist.specification import Network
 from everyarm.results.uncertainty import variance_of_difference
 
@@ -67,13 +68,13 @@ def unstructured(network: Network) -> Structure:
 def per_comparison(network: Network) -> Structure:
     """Model 3: each study's contrasts against the reference, or against its most studied treatment."""
     data, count = network.data, len(network.data.treatments)
-    standing = np.bincount(data.treatment) + len(data.studies) * (np.arange(count) == network.reference)
+    place = standing(data, network.reference)
     first, second = np.triu_indices(count, 1)
     parameter = np.zeros((count, count), dtype=int)
     parameter[first, second] = parameter[second, first] = np.arange(len(first))
 
     def loadings(studies: Ints) -> tuple[Ints, Floats]:
-        base = np.take_along_axis(studies, standing[studies].argmax(axis=1)[:, None], axis=1)
+        base = np.take_along_axis(studies, place[studies].argmin(axis=1)[:, None], axis=1)
         multiplier = _half_correlated(studies != base)
         return np.broadcast_to(parameter[studies, base][:, :, None], multiplier.shape), multiplier
 

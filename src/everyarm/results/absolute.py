@@ -1,7 +1,9 @@
 """Absolute risks, rates or means: a baseline for the reference, moved by each treatment's effect."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit, ndtr, ndtri
@@ -12,6 +14,7 @@ from everyarm.data.errors import Caution, refusal
 from everyarm.data.measures import Measure
 from everyarm.data.network import has_events, has_non_events
 from everyarm.results.table import Table
+from everyarm.results.uncertainty import Sampled
 
 if TYPE_CHECKING:
     from everyarm.results.fit import Fit
@@ -26,6 +29,21 @@ class Scale(NamedTuple):
     forward: Callable[[Floats], Floats]
     inverse: Callable[[Floats], Floats]
     range: tuple[float, float] = (0, 1)
+
+    def placed(self, given: Any, option: str) -> Floats:
+        """A user's value, alone or with its limits, on this scale."""
+        try:
+            numbers = np.atleast_1d(np.asarray(given, dtype=float))
+        except ValueError:
+            numbers = np.array([np.nan])
+        inside = ((self.range[0] < numbers) & (numbers < self.range[1])).all()
+        if not inside or not (len(numbers) == 1 or (len(numbers) == 3 and numbers[1] < numbers[0] < numbers[2])):
+            raise refusal(
+                f"{option} is {given}",
+                f"Give the reference's {self.noun}, between {self.range[0]} and {self.range[1]}, alone or followed by "
+                "its lower and upper 95% limits.",
+            )
+        return self.forward(numbers)
 
 
 SCALES = {
@@ -49,10 +67,10 @@ class Baseline(NamedTuple):
     new_setting: Floats | None = None
 
 
-def scale_of(fit: "Fit") -> Scale:
-    if fit.measure.name not in SCALES:
-        raise refusal(f"a {fit.measure.words} has no absolute scale", "Use MD for means.")
-    return SCALES["IRR" if "count" in fit.data.kinds else fit.measure.name]
+def scale_of(measure: Measure, data: Data) -> Scale:
+    if measure.name not in SCALES:
+        raise refusal(f"a {measure.words} has no absolute scale", "Use MD for means.")
+    return SCALES["IRR" if "count" in data.kinds else measure.name]
 
 
 def baseline_of(fit: "Fit", given: GivenBaseline) -> Baseline:
@@ -60,25 +78,47 @@ def baseline_of(fit: "Fit", given: GivenBaseline) -> Baseline:
         if "baseline" not in fit.supplied:
             raise refusal(f'these data give no baseline for "{fit.reference}"', "Give one with `baseline_risk`.")
         return fit.run("baseline")
-    scale, numbers = scale_of(fit), np.atleast_1d(np.asarray(given, dtype=float))
-    inside = (scale.range[0] < numbers) & (numbers < scale.range[1])
-    if (
-        len(numbers) not in (1, 3)
-        or not inside.all()
-        or (len(numbers) == 3 and not numbers[1] < numbers[0] < numbers[2])
-    ):
-        raise refusal(
-            f"`baseline_risk` is {given}",
-            f"Give the reference's {scale.noun}, between {scale.range[0]} and {scale.range[1]}, alone or followed by "
-            "its lower and upper 95% limits.",
-        )
-    mean, *limits = scale.forward(numbers)
+    if fit.model.get("on_baseline"):
+        raise refusal("these effects depend on the baseline risk", "Give it to the model, as `at` baseline_risk.")
+    scale = scale_of(fit.measure, fit.data)
+    mean, *limits = scale.placed(given, "`baseline_risk`")
     se = (limits[1] - limits[0]) / (2 * ndtri(0.975)) if limits else 0.0
     return Baseline(mean, se, (f'The {scale.noun} under "{fit.reference}" is as given.',))
 
 
+def measure_between(risks: Floats, reference: int, measure: Measure) -> Floats:
+    scaled = SCALES[measure.name].forward(np.clip(risks, 1e-300, 1 - 1e-16))
+    return scaled - scaled[reference]
+
+
+def on_another_measure(fit: "Fit", measure: Measure) -> "Fit":
+    """A posterior's effects as another measure of the risks that they imply, as in Technical Support Document 5."""
+    baseline, reference = baseline_of(fit, None), fit.treatments.index(fit.reference)
+    level = baseline.mean if baseline.draws is None else baseline.draws
+    risks = scale_of(fit.measure, fit.data).inverse(level + fit.joint.sample(np.arange(len(fit.treatments))))
+    effects = dict(zip((f"effect[{name}]" for name in fit.treatments), measure_between(risks, reference, measure)))
+    posterior = {name: effects.get(name, one).reshape(one.shape) for name, one in fit.posterior.items()}
+    note = (
+        f"The {measure.words}s follow from the model's {fit.measure.words}s at the reference's pooled risk, and "
+        "would differ at another."
+    )
+    supplied = {name: partial(_on_behalf_of, fit, name) for name in fit.supplied}
+    return replace(
+        fit,
+        measure=measure,
+        joint=Sampled.of(posterior, fit.treatments, fit.model["seed"]),
+        posterior=posterior,
+        notes=(*fit.notes, note, *baseline.notes),
+        supplied=supplied | {"on_link_scale": lambda other: fit},
+    )
+
+
+def _on_behalf_of(fit: "Fit", name: str, other: "Fit", **options: Any) -> Any:
+    return fit.supplied[name](other if name == "subgroups" else fit, **options)
+
+
 def absolute_table(fit: "Fit", baseline: GivenBaseline = None) -> Table:
-    scale, base = scale_of(fit), baseline_of(fit, baseline)
+    scale, base = scale_of(fit.measure, fit.data), baseline_of(fit, baseline)
     total = fit.joint.added_to(base.mean if base.draws is None else base.draws, base.se, fit.level)
     estimate, lower, upper = scale.inverse(np.array([total.estimate, total.lower, total.upper]))
     columns = {

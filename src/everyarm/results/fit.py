@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,7 +14,10 @@ from everyarm.data.dataset import Data
 from everyarm.data.errors import InputError, refusal, unknown
 from everyarm.data.measures import Measure
 from everyarm.data.network import choose_reference
+from everyarm.data.storage import write_new
+from everyarm.options import RUNS
 from everyarm.results.absolute import GivenBaseline, absolute_table
+from everyarm.results.economic import economic_draws, joint_draws
 from everyarm.results.ranking import rank_table
 from everyarm.results.table import Table, plain
 from everyarm.results.uncertainty import Gaussian, Sampled, Summary
@@ -25,7 +30,9 @@ FORMAT = 1
 FURTHER_TABLES = (
     "pairwise",
     "inconsistency",
+    "unrelated_means",
     "node_split",
+    "deviance",
     "contributions",
     "study_contributions",
     "influence",
@@ -68,6 +75,11 @@ class Fit:
         return self.diagnostics["converged"]
 
     @property
+    def on_link_scale(self) -> "Fit":
+        """The fit whose effects add to a baseline: this one, unless its measure was derived from another."""
+        return self.run("on_link_scale") if "on_link_scale" in self.supplied else self
+
+    @property
     def has_risks(self) -> bool:
         """Whether absolute effects can be given without a baseline from the user."""
         return bool({"baseline", "marginal_risks"} & self.supplied.keys())
@@ -99,14 +111,55 @@ class Fit:
         """The model's other parameters, on the scale of its link."""
         return self.table("parameters").frame()
 
+    def _chains(self) -> dict[str, Floats]:
+        if not self.posterior:
+            raise refusal("`nma` has no posterior draws", "Use `bayes` or `borrow`.")
+        shape, (_, absolute) = next(iter(self.posterior.values())).shape, joint_draws(self)
+        risks = {
+            f"risk[{name}]": one.reshape(shape)
+            for name, one in zip(self.treatments, () if absolute is None else absolute)
+        }
+        return {**self.posterior, **risks}
+
     def draws(self) -> "DataFrame":
         """Posterior draws, with effects that are ratios on the log scale."""
         from pandas import DataFrame
 
-        if not self.posterior:
-            raise refusal("`nma` has no posterior draws", "Use `bayes` or `borrow`.")
-        chain, draw = np.indices(next(iter(self.posterior.values())).shape).reshape(2, -1) + 1
-        return DataFrame({"chain": chain, "draw": draw} | {name: one.ravel() for name, one in self.posterior.items()})
+        chains = self._chains()
+        chain, draw = np.indices(next(iter(chains.values())).shape).reshape(2, -1) + 1
+        return DataFrame({"chain": chain, "draw": draw} | {name: one.ravel() for name, one in chains.items()})
+
+    def to_arviz(self) -> Any:
+        """The draws for ArviZ, which the `arviz` extra installs."""
+        import arviz
+
+        return arviz.convert_to_datatree(self._chains())
+
+    def economic_draws(
+        self, runs: int = RUNS, predictive: bool = False, baseline_risk: GivenBaseline = None
+    ) -> "DataFrame":
+        """Joint draws, one row for each probabilistic run: of the mean effects, or `predictive` for a new setting."""
+        return economic_draws(self, runs, predictive, baseline_risk).frame()
+
+    def save_draws(
+        self, path: str | PathLike[str], runs: int = RUNS, predictive: bool = False, baseline_risk: GivenBaseline = None
+    ) -> None:
+        """Write `economic_draws` to a new CSV or xlsx file."""
+        from everyarm.reporting.spreadsheets import save_table
+
+        save_table(economic_draws(self, runs, predictive, baseline_risk), Path(path))
+
+    def export_jags(self, folder: str | PathLike[str]) -> None:
+        """Write the model, its data and starting values, to be run there with `jags run.cmd`."""
+        write_new({Path(folder, name): text.encode() for name, text in self.run("jags_files").items()})
+
+    def deviance(self) -> "DataFrame":
+        """Each arm's residual deviance and leverage."""
+        return self.table("deviance").frame()
+
+    def unrelated_means(self) -> "DataFrame":
+        """Each direct comparison's effect, from the model that does not assume consistency."""
+        return self.table("unrelated_means").frame()
 
     def rct_only(self) -> "Fit":
         """The same borrowing model without the single-arm studies."""
@@ -227,7 +280,7 @@ class Fit:
     def _risks(self, baseline_risk: GivenBaseline = None) -> Table:
         if baseline_risk is None and "marginal_risks" in self.supplied:
             return self.run("marginal_risks")
-        return absolute_table(self, baseline_risk)
+        return absolute_table(self.on_link_scale, baseline_risk)
 
     def _parameters(self) -> Table:
         summaries = self.parameter_summaries

@@ -1,7 +1,8 @@
 """What is known of the treatments' effects together: a mean and covariance, or posterior draws."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.special import ndtr, ndtri, stdtr, stdtrit
@@ -124,6 +125,12 @@ class Sampled:
     effects: Floats
     tau: Floats | None = None  # draws of the SD of a contrast between studies
     seed: int = SEED
+
+    @classmethod
+    def of(cls, draws: Mapping[str, Floats], treatments: tuple[str, ...], seed: int, tau: Floats | None = None) -> Self:
+        zero = np.zeros_like(next(iter(draws.values())))
+        effects = np.stack([draws.get(f"effect[{name}]", zero).ravel() for name in treatments])
+        return cls(effects, None if tau is None else tau.ravel(), seed)
 
     def _noise(self, stream: int, shape: tuple[int, ...]) -> Floats:
         return np.random.default_rng([self.seed, stream]).standard_normal(shape)

@@ -1,0 +1,167 @@
+"""The network models of NICE's Technical Support Documents 2 to 5, as descriptions for the sampler."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from everyarm.arrays import Design, Flags, Floats, Ints
+from everyarm.bayesian.likelihoods import Observations, observe_arms
+from everyarm.bayesian.model import AroundBaseline, Coefficient, Correlated, Model, Role, Unknown, Value
+from everyarm.bayesian.priors import prior
+from everyarm.bayesian.sampling import Draws, Reported
+from everyarm.bayesian.user_priors import UserPriors
+from everyarm.data.covariates import Modifiers
+from everyarm.data.dataset import Data
+from everyarm.data.measures import Measure
+from everyarm.data.normal import arm_estimates, independent_contrasts, pooled_sd
+
+BASELINE_RISK = "baseline_risk"
+BASELINE_SLOPE = f"slope[{BASELINE_RISK}]"
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """The model's rows: the arms that keep their own likelihood, then the other studies' independent contrasts."""
+
+    observations: Observations
+    of_arms: Design  # rows by arms
+    arms: Ints  # of the first kind
+    source: Ints  # each row's study in the data
+
+
+@dataclass(frozen=True, eq=False)
+class NetworkModel:
+    data: Data
+    measure: Measure  # the link's own
+    link: str
+    reference: int
+    is_random: bool
+    published: bool
+    modifiers: Modifiers
+    user_priors: UserPriors
+    on_baseline: bool = False  # regress the effects on each study's baseline
+    baseline_at: float | None = None  # where to report them then, on the link's scale
+
+    @cached_property
+    def scale(self) -> float:
+        """A large effect, from which the weak priors take their size."""
+        if self.measure.name not in ("MD", "RD"):
+            return 1.0 if self.measure.is_ratio else 0.6
+        if "continuous" in self.data.kinds:
+            return 0.6 * pooled_sd(self.data)
+        difference, variance = arm_estimates(self.data, self.measure).pairs()
+        return float(max(np.abs(difference).max(), np.sqrt(variance.min())))
+
+    def location(self, name: str, centre: float = 0.0, per: float = 1.0) -> Coefficient:
+        return Coefficient(name, 100.0) if self.published else Coefficient(name, 10 * self.scale / per, centre)
+
+    def sd(self, name: str, scale: float) -> Unknown:
+        return Unknown(name, prior("uniform", 0, 5) if self.published else prior("half-normal", scale), scale)
+
+    @cached_property
+    def _arms(self) -> Observations:
+        return observe_arms(self.data, self.link)
+
+    @cached_property
+    def _crude(self) -> Floats:
+        return self._arms.empirical() - self._arms.offset
+
+    @cached_property
+    def rows(self) -> Rows:
+        data = self.data
+        as_contrast = (data.kind == "contrast") | (self.measure.name == "SMD")
+        arms = np.flatnonzero(~as_contrast)
+        rows = Rows(self._arms.take(arms), Design.indicator(arms, len(data.study)), arms, data.study[arms])
+        if not as_contrast.any():
+            return rows
+        contrasts = independent_contrasts(arm_estimates(data.keep(as_contrast), self.measure))
+        weights = contrasts.weights.times(Design.indicator(np.flatnonzero(as_contrast), len(data.study)))
+        nothing = np.full(len(contrasts.study), np.nan)
+        normal = Observations(
+            self.link, nothing, nothing, contrasts.estimate, contrasts.variance, np.zeros(len(nothing))
+        )
+        source = np.r_[rows.source, np.unique(data.study[as_contrast])[contrasts.study]]
+        return Rows(rows.observations.followed_by(normal), rows.of_arms.above(weights), arms, source)
+
+    @cached_property
+    def effects(self) -> tuple[list[Coefficient], Design]:
+        """Consistent effects against the reference, with their design by arm."""
+        data = self.data
+        others = [name for at, name in enumerate(data.treatments) if at != self.reference]
+        column = np.where(data.treatment == self.reference, -1, data.treatment - (data.treatment > self.reference))
+        return [self.location(f"effect[{name}]") for name in others], Design.indicator(column, len(others))
+
+    @cached_property
+    def _regressed(self) -> Flags:
+        """The arms of studies that have a baseline to regress on. A shared slope cancels from the others."""
+        return (self.data.study_total(self.data.treatment == self.reference) > 0) & self.on_baseline
+
+    @cached_property
+    def mean_crude_baseline(self) -> float:
+        return float(self._crude[self.data.treatment == self.reference].mean())
+
+    def _baseline_scale(self, arms: Ints) -> float:
+        return max(self.scale, float(self._crude[arms].std())) if self.link == "identity" else self.scale
+
+    def _regression_roles(self, tau: Value) -> list[Role]:
+        """Free baselines would shrink the slope as much as observed ones do, so by default they are exchangeable."""
+        spread = self._baseline_scale(np.flatnonzero(self.data.treatment == self.reference))
+        sd = 100.0 if self.published else self.sd("baseline_sd", spread)
+        slope = Unknown(BASELINE_SLOPE, prior("normal", 0, 100 if self.published else 2.5))
+        return [Role(AroundBaseline(sd, tau, 1.0, slope, is_reference=is_reference)) for is_reference in (False, True)]
+
+    def described(self, effects: Sequence[Coefficient], design: Design) -> Model:
+        """With these effects, and the default priors."""
+        data, rows, slopes = self.data, self.rows, self.modifiers
+        coefficients = [
+            *effects,
+            *(self.location(name, per=spread) for name, spread in zip(slopes.names, slopes.spread)),
+        ]
+        designs = [design, replace(slopes.design, value=slopes.design.value * slopes.spread[slopes.design.column])]
+        tau = self.sd("tau", self.scale) if self.is_random else 0.0
+        roles = [Role(AroundBaseline(100 * (1 if self.published else self.scale), tau)), Role(AroundBaseline(0.0, tau))]
+        role = np.zeros(len(data.study), dtype=int)
+        # A free baseline's prior sits on the study's own level, where it matters least.
+        level = (
+            np.zeros(len(role))
+            if self.published
+            else data.study_total(np.nan_to_num(self._crude)) / data.sizes[data.study]
+        )
+        if self.on_baseline:
+            roles += self._regression_roles(tau)
+            role = np.where(self._regressed, 2 + (data.treatment == self.reference), 0)
+            level = np.where(self._regressed, self.mean_crude_baseline * self.published, level)
+            if not self.published:
+                coefficients.append(self.location("baseline", self.mean_crude_baseline))
+                designs.append(Design.indicator(self._regressed - 1, 1))
+        contrasts = len(rows.source) - len(rows.arms)
+        starts_study = np.r_[np.diff(rows.source[: len(rows.arms)], prepend=-1) > 0, np.ones(contrasts, dtype=bool)]
+        return Model(
+            replace(rows.observations, offset=rows.observations.offset + np.r_[level[rows.arms], np.zeros(contrasts)]),
+            np.cumsum(starts_study) - 1,
+            rows.of_arms.times(Design.side_by_side(designs)).combined(),
+            tuple(coefficients),
+            tuple(roles),
+            np.r_[role[rows.arms], np.ones(contrasts, dtype=int)],
+        )
+
+    def model(self, effects: Sequence[Coefficient], design: Design) -> Model:
+        return self.user_priors.apply(self.described(effects, design))
+
+    def report(self, draws: Draws) -> Reported:
+        main = tuple(name for name in draws if name.startswith("effect["))
+        if self.baseline_at is not None:
+            moved = draws[BASELINE_SLOPE] * (self.baseline_at - draws.get("baseline", self.mean_crude_baseline))
+            draws = {name: one + moved if name in main else one for name, one in draws.items()}
+        return Reported(draws, main, tuple(name for name in draws if name not in main))
+
+    def baseline_described(self, arms: Ints) -> Model:
+        """TSD 5's model of the reference's arms, kept apart so that it cannot affect the relative effects."""
+        spread = self._baseline_scale(arms)
+        mean = self.location("baseline", float(self._crude[arms].mean()), per=self.scale / spread)
+        role = Role(Correlated(self.sd("baseline_sd", spread) if len(arms) > 1 else 0.0))
+        return Model(
+            self._arms.take(arms), np.arange(len(arms)), Design.indicator(0 * arms, 1), (mean,), (role,), 0 * arms
+        )

@@ -1,0 +1,74 @@
+"""Joint draws for the probabilistic analysis of an economic model."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from everyarm.arrays import Floats
+from everyarm.data.errors import refusal, refuse_any, whole_number_problems
+from everyarm.options import RUNS
+from everyarm.results.absolute import GivenBaseline, baseline_of, measure_between, scale_of
+from everyarm.results.table import Table
+
+if TYPE_CHECKING:
+    from everyarm.results.fit import Fit
+
+
+def joint_draws(
+    fit: "Fit", predictive: bool = False, baseline_risk: GivenBaseline = None
+) -> tuple[Floats, Floats | None]:
+    """Effects, and absolute outcomes where there is a baseline, each as (treatments, draws)."""
+    base, every = fit.on_link_scale, np.arange(len(fit.treatments))
+    effects, reference = base.joint.sample(every), fit.treatments.index(fit.reference)
+    rng = np.random.default_rng([fit.model["seed"], 4])
+    if predictive and (fit.estimand == "marginal" or fit.model.get("on_baseline")):
+        raise refusal("this model has no predictive draws", "Use `bayes`, without regression on baseline risk.")
+    if predictive and "tau" in fit.posterior:
+        noise = rng.standard_normal(effects.shape)
+        effects = effects + fit.posterior["tau"].ravel() * (noise - noise[reference]) / np.sqrt(2)
+    if baseline_risk is None and "marginal_risks" in fit.supplied:
+        return effects, np.stack([fit.posterior[f"risk[{name}]"].ravel() for name in fit.treatments])
+    if baseline_risk is None and not fit.has_risks:
+        return effects, None
+    baseline = baseline_of(base, baseline_risk)
+    level = baseline.new_setting if predictive and baseline.new_setting is not None else baseline.draws
+    if level is None:
+        level = baseline.mean + baseline.se * rng.standard_normal(effects.shape[1])
+    absolute = scale_of(base.measure, base.data).inverse(level + effects)
+    return effects if base is fit else measure_between(absolute, reference, fit.measure), absolute
+
+
+def economic_draws(
+    fit: "Fit", runs: int = RUNS, predictive: bool = False, baseline_risk: GivenBaseline = None
+) -> Table:
+    """Draws spaced evenly along every chain and then shuffled, from a run long enough for them to be independent."""
+    refuse_any(whole_number_problems("runs", runs, 1, 100_000))
+    if not fit.posterior:
+        raise refusal("`nma` has no posterior draws", "Use `bayes` or `borrow`.")
+    if fit.converged and fit.diagnostics["ess"] < runs:
+        fit = fit.run("refit", ess=runs)
+    if not fit.converged:
+        raise refusal(
+            "the sampler did not converge, so its draws are unfit for an economic model",
+            "Leave `draws` out, or ask for more.",
+        )
+    effects, absolute = joint_draws(fit, predictive, baseline_risk)
+    chosen = np.random.default_rng([fit.model["seed"], 5]).permutation(
+        np.linspace(0, effects.shape[1] - 1, runs).astype(int)
+    )
+    count, reference = len(fit.treatments), fit.treatments.index(fit.reference)
+    marks = fit.marks(np.arange(count), np.full(count, reference))
+    kinds = {"log_" * fit.measure.is_ratio + fit.measure.name: effects}
+    if absolute is not None:
+        kinds[scale_of(fit.measure, fit.data).noun] = absolute
+    columns = {"run": np.arange(1, runs + 1)}
+    for kind, values in kinds.items():
+        for at, name in enumerate(fit.treatments):
+            mark = next((mark for mark, flags in marks.items() if flags[at]), "")
+            if values is absolute or at != reference:
+                columns[f"{kind}[{name}] {mark}".strip()] = values[at, chosen] * (
+                    np.nan if mark == "not_estimable" else 1
+                )
+    if "tau" in fit.posterior:
+        columns["tau"] = fit.posterior["tau"].ravel()[chosen]
+    return Table("Draws", columns)

@@ -1,0 +1,48 @@
+"""Exported models give the same posterior in JAGS."""
+
+import pytest
+from helpers import as_contrasts, simulated
+from jags import assert_agrees_with_jags, needs_jags
+
+import everyarm as ea
+
+pytestmark = needs_jags
+PAIRS = ["AB"] * 6 + ["A"] * 4 + ["B"] * 4
+AWKWARD = {"treatment": {"B": 'x" }\nbeta[1] <- 9 # β'}}
+
+
+def mixed():
+    contrasts = as_contrasts(simulated(2, kind="estimate")).assign(study=lambda rows: "hr " + rows.study)
+    return ea.read(simulated(1).assign(follow_up=lambda arms: 1 + arms.index % 3), contrasts)
+
+
+NETWORKS = {
+    "logit": lambda: (ea.read(simulated(n=30).replace(AWKWARD)), {}),
+    "probit, common": lambda: (ea.read(simulated()), {"link": "probit", "effects": "common"}),
+    "cloglog with contrasts": lambda: (mixed(), {"measure": "HR", "prior": "tau2=log-normal(-2.56, 1.74)"}),
+    "counts": lambda: (ea.read(simulated(kind="count", risk=0.1)), {"priors": "published"}),
+    "means with a covariate": lambda: (
+        ea.read(simulated(kind="continuous").assign(age=lambda arms: arms.study.str[1:])),
+        {"covariates": "age"},
+    ),
+    "SMD": lambda: (ea.read(simulated(kind="continuous")), {"measure": "SMD", "prior": "tau=gamma(2, 10)"}),
+    "baseline risk": lambda: (
+        ea.read(simulated(designs=["AB", "AC", "ABC", "BC"] * 3)),
+        {"covariates": "baseline_risk"},
+    ),
+}
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_bayes(name, tmp_path):
+    data, options = NETWORKS[name]()
+    assert_agrees_with_jags(ea.bayes(data, reference="A", **options), tmp_path, 8000)
+
+
+@pytest.mark.parametrize(
+    ("method", "options"), [("hcp", {"priors": "published"}), ("bglmm1", {"link": "logit"}), ("bp", {"measure": "RD"})]
+)
+def test_borrow(method, options, tmp_path):
+    assert_agrees_with_jags(
+        ea.borrow(ea.read(simulated(3, PAIRS, n=30)), method=method, reference="A", **options), tmp_path, 8000
+    )

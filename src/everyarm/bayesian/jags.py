@@ -166,21 +166,20 @@ def _write_role(script: Script, role: Role, name: str, rows: Ints) -> None:
             lines = ["eta[a] <- m[a]" if variation.sd == 0 else f"eta[a] ~ dnorm(m[a], 1 / {sd}^2)"]
         script.loop(name, rows, *lines)
         return
-    carried = (
-        ""
-        if variation.baseline_sd == 0
-        else f" + {script.gain(variation)} * base[study[a]]".replace(" 1 * base", " base")
-    )
+    base, expected = ("", "m[a]") if variation.baseline_sd == 0 else ("base[study[a]] + ", "m[a] - m[anchor[study[a]]]")
+    if (gain := script.gain(variation)) != "1":
+        expected += f" + ({gain} - 1) * (base[study[a]] - m[anchor[study[a]]])"
     if variation.is_reference or variation.tau == 0:
-        script.loop(name, rows, f"eta[a] <- m[a]{carried}")
+        script.loop(name, rows, f"eta[a] <- {base}{expected}")
         return
+    precision = f"2 * (earlier[a] + 1) / ((earlier[a] + 2) * {script.node(variation.tau)}^2)"
     script.loop(
         name,
         rows,
-        "delta[a] ~ dnorm(so_far[previous[a]] / (earlier[a] + 1), 2 * (earlier[a] + 1) / ((earlier[a] + 2) * "
-        f"{script.node(variation.tau)}^2))",
-        "so_far[a] <- so_far[previous[a]] + delta[a]",
-        f"eta[a] <- m[a]{carried} + delta[a]",
+        f"expected[a] <- {expected}",
+        f"delta[a] ~ dnorm(expected[a] + so_far[previous[a]] / (earlier[a] + 1), {precision})",
+        "so_far[a] <- so_far[previous[a]] + delta[a] - expected[a]",
+        f"eta[a] <- {base}delta[a]",
     )
 
 
@@ -198,13 +197,16 @@ def _write_random_effects(script: Script) -> None:
         "\n# Random effects, each given the `earlier` ones of its study, whose sum is `so_far`.",
         f"so_far[{count + 1}] <- 0",
     ]
+    # JAGS mixes better with each baseline centred on one row's mean: the reference's, if the study has it.
+    by_precedence = np.lexsort((np.isin(np.arange(count), in_chain), model.study))
+    script.data["anchor"] = by_precedence[np.unique(model.study, return_index=True)[1]] + 1
     baselines: dict[Value, list[int]] = {}
     for at, variation in enumerate(variations):
         if isinstance(variation, AroundBaseline) and variation.baseline_sd != 0:
             baselines.setdefault(variation.baseline_sd, []).append(at)
     for number, (sd, roles) in enumerate(baselines.items(), 1):
         studies = np.unique(model.study[np.isin(model.role, roles)])
-        script.loop(f"studies_{number}", studies, f"base[i] ~ dnorm(0, 1 / {script.node(sd)}^2)", index="i")
+        script.loop(f"studies_{number}", studies, f"base[i] ~ dnorm(m[anchor[i]], 1 / {script.node(sd)}^2)", index="i")
     for at, role in enumerate(model.roles):
         _write_role(script, role, f"rows_{at + 1}", np.flatnonzero(model.role == at))
 

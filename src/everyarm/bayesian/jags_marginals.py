@@ -8,7 +8,7 @@ AVERAGES = {
     "identity": "{mean}",
     "log": "exp({mean} + ({variance}) / 2)",
     "probit": "max(1e-15, min(1 - 1e-15, phi(({mean}) / sqrt(1 + {variance}))))",
-    "logit": "max(1e-15, min(1 - 1e-15, inprod(mixture_weight, phi(({mean}) / sqrt(mixture_variance + {variance})))))",
+    "logit": "max(1e-15, min(1 - 1e-15, inprod(mixture_weight, part[{number}, ])))",
 }
 SCALES = {"OR": "logit({})", "RR": "log({})", "IRR": "log({})"}
 
@@ -21,10 +21,13 @@ def write_marginals(plan: Borrowing, script: Script) -> None:
     scale, names = SCALES.get(plan.measure.name, "{}"), plan.data.treatments
     for at, (name, variation) in enumerate(zip(names, plan.trial_variations)):
         mean = " + ".join(map(script.coefficient, plan.terms_of_mean(at)))
+        if plan.link == "logit":
+            part = f"part[{at + 1}, j] <- phi(({mean}) / sqrt(mixture_variance[j] + {script.variance(variation)}))"
+            script.lines.append(f"for (j in 1:length(mixture_weight)) {{ {part} }}")
         script.report(
             f"risk[{at + 1}]",
             f"risk[{name}]",
-            AVERAGES[plan.link].format(mean=mean, variance=script.variance(variation)),
+            AVERAGES[plan.link].format(number=at + 1, mean=mean, variance=script.variance(variation)),
         )
         if at != plan.reference:
             difference = " - ".join(scale.format(f"risk[{one + 1}]") for one in (at, plan.reference))

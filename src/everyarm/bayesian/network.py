@@ -230,11 +230,11 @@ def _fit(
             options | changes,
         )
 
-    exports = {
-        "": Export(posterior.model, sampling),
-        **{"baseline": Export(network.user_priors.apply(model), sampling) for model in pooled},
-    }
-    supplied = _checks(network, posterior, sampling) | {"refit": refit, "jags_files": lambda fit: export_files(exports)}
+    exports = {"": Export(posterior.model, sampling)}
+    if pooled:
+        exports["baseline"] = Export(network.user_priors.apply(pooled[0]), sampling)
+    supplied = _checks(network, posterior, sampling)
+    supplied["refit"], supplied["jags_files"] = refit, lambda fit: export_files(exports)
     if network.on_baseline:
         supplied["baseline"] = partial(_regression_baseline, network)
     elif pooled:

@@ -77,9 +77,8 @@ class UserPriors:
 
     def require_used(self, *models: Model) -> None:
         """Give the models as they were before these priors, so that a mistyped name cannot pass unnoticed."""
-        parameters: list[Coefficient | Unknown] = [
-            one for model in models for one in (*model.coefficients, *model.unknowns)
-        ]
+        parameters: list[Coefficient | Unknown] = [one for model in models for one in model.coefficients]
+        parameters += [one for model in models for one in model.unknowns]
         names = [name for one in parameters for name in reversed(_names_for(one.name))]
         variances = [one.name for one in parameters if isinstance(one, Unknown) and one.prior.support == "positive"]
         names += [name for variance in variances for name in _names_for(variance, squared=True)]
@@ -89,10 +88,8 @@ class UserPriors:
     def _value(self, value: Value) -> Value:
         if not isinstance(value, Unknown):
             return value
-        for name, power in sorted(
-            ((name, power) for power in (1, 2) for name in _names_for(value.name, squared=power == 2)),
-            key=lambda pair: "[" not in pair[0],
-        ):
+        (own, kind), (own_squared, kind_squared) = _names_for(value.name), _names_for(value.name, squared=True)
+        for name, power in (own, 1), (own_squared, 2), (kind, 1), (kind_squared, 2):
             if name in self.by_name:
                 _require_support(name, self.by_name[name], value.prior.support)
                 if self.by_name[name].family == "normal" and self.by_name[name].arguments[1] == 0:

@@ -133,7 +133,7 @@ def unbounded_notes(data: Data, group: Ints, reference: int) -> tuple[str, ...]:
     unbounded = quoted(data.treatment_names(np.flatnonzero(group != group[reference])))
     notes.append(
         f'The events do not bound the effect of {unbounded} against "{data.treatments[reference]}", so it is not '
-        "estimable. The risk difference (RD) still is."
+        "estimable. `nma` can still give a risk difference."
     )
     return (Caution(" ".join(notes)),)
 

@@ -33,7 +33,7 @@ def joint_draws(
     baseline = baseline_of(base, baseline_risk)
     level = baseline.new_setting if predictive and baseline.new_setting is not None else baseline.draws
     if level is None:
-        level = baseline.mean + baseline.se * rng.standard_normal(effects.shape[1])
+        level = rng.normal(baseline.mean, baseline.se, effects.shape[1])
     absolute = scale_of(base.measure, base.data).inverse(level + effects)
     return effects if base is fit else measure_between(absolute, reference, fit.measure), absolute
 
@@ -45,8 +45,8 @@ def economic_draws(
     refuse_any(whole_number_problems("runs", runs, 1, 100_000))
     if not fit.posterior:
         raise refusal("`nma` has no posterior draws", "Use `bayes` or `borrow`.")
-    if fit.converged and fit.diagnostics["ess"] < runs:
-        fit = fit.run("refit", ess=runs)
+    if fit.converged and fit.diagnostics["ess"] < 2 * runs:
+        fit = fit.run("refit", ess=2 * runs)
     if not fit.converged:
         raise refusal(
             "the sampler did not converge, so its draws are unfit for an economic model",

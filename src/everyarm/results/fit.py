@@ -131,9 +131,9 @@ class Fit:
 
     def to_arviz(self) -> Any:
         """The draws for ArviZ, which the `arviz` extra installs."""
-        import arviz
+        from arviz_base import from_dict
 
-        return arviz.convert_to_datatree(self._chains())
+        return from_dict({"posterior": self._chains()})
 
     def economic_draws(
         self, runs: int = RUNS, predictive: bool = False, baseline_risk: GivenBaseline = None

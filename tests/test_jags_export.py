@@ -7,7 +7,7 @@ from jags import assert_agrees_with_jags, needs_jags
 import everyarm as ea
 
 pytestmark = needs_jags
-PAIRS = ["AB"] * 6 + ["A"] * 4 + ["B"] * 4
+PAIRS = ["AB"] * 8 + ["A"] * 7 + ["B"] * 7
 AWKWARD = {"treatment": {"B": 'x" }\nbeta[1] <- 9 # β'}}
 
 
@@ -44,5 +44,5 @@ def test_bayes(name, tmp_path):
 )
 def test_borrow(method, options, tmp_path):
     assert_agrees_with_jags(
-        ea.borrow(ea.read(simulated(3, PAIRS, n=30)), method=method, reference="A", **options), tmp_path, 8000
+        ea.borrow(ea.read(simulated(3, PAIRS, n=80, tau=1.2)), method=method, reference="A", **options), tmp_path, 8000
     )

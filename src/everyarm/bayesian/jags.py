@@ -121,14 +121,11 @@ def _write_prior(script: Script, unknown: Unknown) -> None:
 def _write_priors(script: Script) -> None:
     script.lines.append("# Priors. JAGS's normal takes a precision.")
     for at, one in enumerate(script.model.coefficients, 1):
-        script.lines.append(
-            f"beta[{at}] ~ dnorm({float(one.mean)!r}, 1 / {script.node(one.sd)}^2)  # {_label(one.name)}"
-        )
+        script.lines.append(f"beta[{at}] <- {float(one.mean)!r} + {script.node(one.sd)} * b[{at}]  # {_label(one.name)}")
         script.monitors[f"beta[{at}]"] = one.name
-    means, sds = np.array(
-        [(one.mean, one.sd.unit if isinstance(one.sd, Unknown) else one.sd) for one in script.model.coefficients]
-    ).T
-    script.starts["beta"] = lambda spread: means + spread * np.minimum(sds / 50, 0.3)
+    script.lines.append(f"for (k in 1:{len(script.model.coefficients)}) {{ b[k] ~ dnorm(0, 1) }}")
+    sds = np.array([1.0 if isinstance(one.sd, Unknown) else one.sd for one in script.model.coefficients])
+    script.starts["b"] = lambda spread: spread * np.minimum(0.02, 0.3 / sds)
     for unknown in script.model.unknowns:
         _write_prior(script, unknown)
 
@@ -172,14 +169,12 @@ def _write_role(script: Script, role: Role, name: str, rows: Ints) -> None:
     if variation.is_reference or variation.tau == 0:
         script.loop(name, rows, f"eta[a] <- {base}{expected}")
         return
-    precision = f"2 * (earlier[a] + 1) / ((earlier[a] + 2) * {script.node(variation.tau)}^2)"
     script.loop(
         name,
         rows,
-        f"expected[a] <- {expected}",
-        f"delta[a] ~ dnorm(expected[a] + so_far[previous[a]] / (earlier[a] + 1), {precision})",
-        "so_far[a] <- so_far[previous[a]] + delta[a] - expected[a]",
-        f"eta[a] <- {base}delta[a]",
+        "z[a] ~ dnorm(so_far[previous[a]] / (earlier[a] + 1), 2 * (earlier[a] + 1) / (earlier[a] + 2))",
+        "so_far[a] <- so_far[previous[a]] + z[a]",
+        f"eta[a] <- {base}{expected} + {script.node(variation.tau)} * z[a]",
     )
 
 

@@ -131,9 +131,10 @@ class Fit:
 
     def to_arviz(self) -> Any:
         """The draws for ArviZ, which the `arviz` extra installs."""
-        from arviz_base import from_dict
+        import arviz
 
-        return from_dict({"posterior": self._chains()})
+        build: Any = arviz.from_dict
+        return build(posterior=self._chains()) if arviz.__version__ < "1" else build({"posterior": self._chains()})
 
     def economic_draws(
         self, runs: int = RUNS, predictive: bool = False, baseline_risk: GivenBaseline = None

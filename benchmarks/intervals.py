@@ -1,4 +1,4 @@
-"""How often intervals hold the truth, on simulated trials: python benchmarks/coverage.py [REPLICATES]
+"""How often intervals hold the truth, on simulated trials: python benchmarks/intervals.py [REPLICATES]
 
 Compares the default with the rules that it was chosen over. Trials have 75 to 225 patients an arm.
 """

@@ -56,6 +56,9 @@ def shape(studies, treatments, **rest):
 
 SMALL, MEDIUM, PAIRWISE = shape(25, 4), shape(200, 30), shape(15, 2, single_arm=15)
 CASES = {
+    "read, 10,000 rows": Case(shape(4546, 100, kind="continuous"), ea.read, "check", grows=True),
+    "read, 100,000 rows": Case(shape(45_455, 100, kind="continuous"), ea.read, "check"),
+    "read, 100,000 contrasts": Case(shape(71_430, 100, kind="contrast"), ea.read, "check"),
     "nma, 25 studies of 4": Case(SMALL, nma(), "nma", grows=True),
     "nma, 1,000 of 300": Case(shape(1000, 300), nma(), "nma", grows=True),
     "nma, 10,000 of 300": Case(shape(10_000, 300), nma(), "nma"),

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from everyarm.data.dataset import Data
     from everyarm.data.errors import InputError
     from everyarm.data.examples import example
-    from everyarm.data.reading import read
+    from everyarm.data.input.reading import read
     from everyarm.frequentist.analysis import nma
     from everyarm.results.fit import Fit
 
@@ -24,7 +24,7 @@ _HOMES = {
     "borrow": "bayesian.borrowing",
     "example": "data.examples",
     "nma": "frequentist.analysis",
-    "read": "data.reading",
+    "read": "data.input.reading",
 }
 
 __all__ = ["Data", "Fit", "InputError", "__version__", "bayes", "borrow", "example", "nma", "read"]

@@ -121,7 +121,9 @@ def _write_prior(script: Script, unknown: Unknown) -> None:
 def _write_priors(script: Script) -> None:
     script.lines.append("# Priors. JAGS's normal takes a precision.")
     for at, one in enumerate(script.model.coefficients, 1):
-        script.lines.append(f"beta[{at}] <- {float(one.mean)!r} + {script.node(one.sd)} * b[{at}]  # {_label(one.name)}")
+        script.lines.append(
+            f"beta[{at}] <- {float(one.mean)!r} + {script.node(one.sd)} * b[{at}]  # {_label(one.name)}"
+        )
         script.monitors[f"beta[{at}]"] = one.name
     script.lines.append(f"for (k in 1:{len(script.model.coefficients)}) {{ b[k] ~ dnorm(0, 1) }}")
     sds = np.array([1.0 if isinstance(one.sd, Unknown) else one.sd for one in script.model.coefficients])

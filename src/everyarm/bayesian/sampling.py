@@ -18,6 +18,7 @@ from everyarm.bayesian.model import Model
 from everyarm.bayesian.planning import Layout, lay_out
 from everyarm.bayesian.warmup import start, warm_up
 from everyarm.data.errors import Caution, Problem, refusal, whole_number_problems
+from everyarm.data.limits import require_within
 from everyarm.options import CHAINS, SEED
 from everyarm.progress import progress
 from everyarm.results.uncertainty import Summary, summarise
@@ -138,6 +139,10 @@ def _named(model: Model, raw: Floats) -> Draws:
 
 
 def sample(model: Model, sampling: Sampling, report: Callable[[Draws], Reported]) -> Posterior:
+    require_within("coefficients in a model", len(model.coefficients), "Fit a part of the network.")
+    require_within(
+        "hyperparameters in a model", len(model.unknowns), "Fit a part of the network, or use a `bp` method."
+    )
     quantities = len(model.coefficients) + 2 * len(model.unknowns)
     if (sampling.draws or 0) * sampling.chains * quantities > 4 * MOST_NUMBERS_KEPT:
         most = 4 * MOST_NUMBERS_KEPT // (sampling.chains * quantities)

@@ -1,5 +1,8 @@
 """The commands' options. Their values are checked by the Python calls, so that both refuse in the same words."""
 
+import inspect
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,7 +19,42 @@ def _option(about: str, panel: str, metavar: str | None = None, *names: str) -> 
     return Option(*names, help=about, metavar=metavar, rich_help_panel=panel)
 
 
-Files = Annotated[list[str], Argument(metavar="FILE...", help="The data, or example:NAME for a bundled set.")]
+Files = Annotated[
+    list[str], Argument(metavar="FILE...", help="CSV, text or a workbook; - for standard input; or example:NAME.")
+]
+
+Sheet = Annotated[str | None, _option("Of a workbook.", "Input", "NAME")]
+Column = Annotated[
+    list[str] | None, _option("Give a header a role, as in events=deaths. Repeatable.", "Input", "ROLE=HEADER")
+]
+Outcome = Annotated[str | None, _option("Of a file that has several.", "Input", "NAME")]
+Treatments = Annotated[str | None, _option("Name the groups of a file that does not, in order.", "Input", "A,B")]
+Decimal = Annotated[str | None, _option("The decimal mark, where 1.234 is ambiguous.", "Input", "MARK")]
+Exclude = Annotated[list[str] | None, _option("Leave a study out. Repeatable.", "Input", "STUDY")]
+Where = Annotated[
+    list[str] | None, _option("Keep studies with region=Europe, or 'year>=2000'. Repeatable.", "Input", "CONDITION")
+]
+Merge = Annotated[list[str] | None, _option("Pool treatments under one name. Repeatable.", "Input", "NEW=A,B")]
+Group = Annotated[str | None, _option("Keep the connected group that has this treatment.", "Input", "TREATMENT")]
+READING = {"sheet": Sheet, "column": Column, "outcome": Outcome, "treatments": Treatments, "decimal": Decimal}
+READING |= {"exclude": Exclude, "where": Where, "merge": Merge, "group": Group}
+
+
+def reads_files(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options of `read`, which it receives through its context."""
+    signature = inspect.signature(command)
+    options = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
+        for name, kind in READING.items()
+    ]
+
+    @wraps(command)
+    def with_options(**given: Any) -> None:
+        command(**{name: given[name] for name in signature.parameters})
+
+    vars(with_options)["__signature__"] = signature.replace(parameters=[*signature.parameters.values(), *options])
+    return with_options
+
 
 Measure = Annotated[str | None, _option("OR, RR, RD, MD, SMD, IRR or HR; by default the usual one.", "Model", "NAME")]
 Reference = Annotated[str | None, _option("The comparator; by default the control.", "Model", "TREATMENT")]

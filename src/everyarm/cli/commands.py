@@ -28,6 +28,26 @@ def everyarm(
 
 
 @app.command()
+@a.reads_files
+def check(
+    context: typer.Context, files: a.Files, measure: a.Measure = None, out: a.Out = None, json: a.Json = False
+) -> None:
+    """Say what a file holds, and what looks wrong in it. --out writes it as canonical CSV."""
+    from everyarm.cli.parsing import print_json, read_files
+    from everyarm.reporting.overview import describe_data
+    from everyarm.reporting.text import as_text
+
+    data = read_files(context.params)
+    if json:
+        print_json(data.to_dict())
+    else:
+        print(as_text(describe_data(data)))
+    if out:
+        data.to_csv(out)
+
+
+@app.command()
+@a.reads_files
 def nma(
     context: typer.Context,
     files: a.Files,
@@ -58,6 +78,7 @@ def nma(
 
 
 @app.command()
+@a.reads_files
 def bayes(
     context: typer.Context,
     files: a.Files,
@@ -90,6 +111,7 @@ def bayes(
 
 
 @app.command()
+@a.reads_files
 def borrow(
     context: typer.Context,
     files: a.Files,

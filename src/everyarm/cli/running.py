@@ -1,16 +1,12 @@
 """What the analysing commands share: read, fit, print, and set the exit status."""
 
-import inspect
-import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 import typer
 
-from everyarm.data.dataset import Data
-from everyarm.data.errors import InputError, Problem, choice_problems, refusal, refuse_any, unknown
-from everyarm.data.examples import example_path
-from everyarm.data.reading import read
+from everyarm.cli.parsing import Given, assignments, keywords_of, print_json, read_files
+from everyarm.data.errors import InputError, choice_problems, refuse_any, unknown
 from everyarm.progress import announce
 from everyarm.reporting.formats import grid, league_grid
 from everyarm.reporting.summary import describe
@@ -19,40 +15,6 @@ from everyarm.results.fit import Fit
 
 NOT_CONVERGED = 3
 COMPARABLE = ("effects", "heterogeneity", "baseline", "slopes")
-Given = Mapping[str, Any]
-
-
-def assignments(option: str, items: Iterable[str]) -> dict[str, str]:
-    """From NAME=VALUE."""
-    refuse_any(Problem(f'`{option}` is "{item}"', "Write it as NAME=VALUE.") for item in items if "=" not in item)
-    return {name.strip(): value.strip() for name, _, value in (item.partition("=") for item in items)}
-
-
-def numbers(option: str, text: str) -> list[float]:
-    try:
-        return [float(part) for part in text.split(",")]
-    except ValueError:
-        raise refusal(f'`{option}` is "{text}"', "Give numbers with decimal points, separated by commas.") from None
-
-
-PARSERS: dict[str, Callable[[str, Any], Any]] = {"at": assignments, "baseline_risk": numbers}
-
-
-def keywords_of(function: Callable[..., Any], given: Given) -> dict[str, Any]:
-    """The options that this function takes and that have a value, as Python would be given them."""
-    names = [name for name in inspect.signature(function).parameters if given.get(name) not in (None, (), [])]
-    return {name: PARSERS[name](name, given[name]) if name in PARSERS else given[name] for name in names}
-
-
-def read_files(given: Given) -> Data:
-    paths = [
-        example_path(name.removeprefix("example:")) if name.startswith("example:") else name for name in given["files"]
-    ]
-    return read(*paths, **keywords_of(read, given))
-
-
-def print_json(document: Any) -> None:
-    print(json.dumps(document, indent=2, ensure_ascii=False, allow_nan=False))
 
 
 def _tables_asked_for(fit: Fit, given: Given) -> dict[str, dict[str, Any]]:

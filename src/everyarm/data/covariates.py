@@ -9,6 +9,7 @@ import numpy as np
 from everyarm.arrays import Design, Floats
 from everyarm.data.dataset import Data
 from everyarm.data.errors import InputError, Problem, in_words, quoted, refusal, refuse_any, unknown
+from everyarm.data.limits import require_within
 from everyarm.data.numbers import is_missing, parse_numbers
 
 
@@ -88,6 +89,7 @@ def _categorical(data: Data, name: str, texts: Floats, at: float | str | None) -
     notes = tuple(
         f'"{level}" is taken as a category of "{name}", not as missing.' for level in levels if is_missing(level)
     )
+    require_within("coefficients in a model", len(levels), f'Give "{name}" fewer levels.')
     return Covariate(name, np.array([levels.index(level) for level in by_study]), levels, str(at or commonest), notes)
 
 
@@ -129,6 +131,9 @@ def modifiers(
         suffixes = [f", {name}" for name in others]
         column = np.where(data.treatment == reference, -1, data.treatment - (data.treatment > reference))
     terms = {name: values for covariate in covariates for name, values in covariate.terms().items()}
+    require_within(
+        "coefficients in a model", len(others) + len(terms) * len(suffixes), "Use fewer covariates or levels."
+    )
     spread = [float(values.std()) or 1.0 for values in terms.values()]
     parts = [
         Design.indicator(column, len(suffixes), values[data.study] / unit)

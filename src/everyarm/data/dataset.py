@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from os import PathLike
+from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
@@ -10,6 +12,7 @@ import numpy as np
 
 from everyarm.arrays import Array, Flags, Floats, Ints, by_size, pairs_within
 from everyarm.data.graph import strong_components
+from everyarm.data.storage import as_csv, write_new
 
 # The values that an arm of each kind has. A contrast study is stored as arms too: see `Data.covariances`.
 KINDS = {
@@ -20,6 +23,18 @@ KINDS = {
     "contrast": ("estimate", "se"),
 }
 VALUES = ("events", "n", "mean", "sd", "exposure", "estimate", "se", "follow_up")
+
+
+@dataclass(frozen=True)
+class Origin:
+    """How one source was read."""
+
+    name: str
+    layout: str
+    roles: dict[str, str]  # by header
+    sheet: str | None
+    encoding: str | None
+    sha256: str | None
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -39,7 +54,7 @@ class Data:
     covariances: Mapping[str, Floats] = field(default_factory=dict)
     measure: str | None = None  # of the contrasts, where the input states it
     notes: tuple[str, ...] = ()
-    origins: tuple[Any, ...] = ()
+    origins: tuple[Origin, ...] = ()
 
     def __post_init__(self) -> None:
         mappings = {name: dict(getattr(self, name)) for name in ("values", "covariates", "covariances")}
@@ -61,6 +76,20 @@ class Data:
 
     def __getitem__(self, value: str) -> Floats:
         return self.values[value]
+
+    def to_dict(self) -> dict[str, Any]:
+        """What was read and what it holds, as `everyarm check --json` prints it."""
+        from everyarm.data.overview import overview
+
+        return overview(self)
+
+    def to_csv(self, path: str | PathLike[str]) -> None:
+        """Write the canonical layout to a new file. Studies of several kinds get a file for each."""
+        from everyarm.data.overview import canonical_columns
+
+        tables, path = canonical_columns(self), Path(path)
+        names = {kind: path.with_stem(f"{path.stem}-{kind}") if len(tables) > 1 else path for kind in tables}
+        write_new({names[kind]: as_csv([columns, *zip(*columns.values())]) for kind, columns in tables.items()})
 
     @cached_property
     def kinds(self) -> frozenset[str]:

@@ -7,6 +7,7 @@ among its comparisons. Unlike the shortest-path method, this does not depend on 
 import numpy as np
 
 from everyarm.arrays import Floats, Ints
+from everyarm.data.limits import require_within
 from everyarm.data.network import facing_reference
 from everyarm.frequentist.specification import Network
 from everyarm.results.fit import Fit
@@ -55,6 +56,7 @@ def _by_comparison(network: Network, weight: Floats, columns: int) -> tuple[Ints
     if len(first) * max(columns, count**2 // 50) > MOST_CELLS:
         first, second = first[second == network.reference], second[second == network.reference]
         notes.append("The network is large, so only the estimates against the reference are shown.")
+    require_within("cells in a table", len(first) * columns, "Check a part of the network.")
     if network.settings.covariates:
         notes.append("The shares take no account of the covariates.")
     conductance = np.zeros((count, count))

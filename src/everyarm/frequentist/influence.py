@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from everyarm.arrays import Flags, Floats, by_size
+from everyarm.data.limits import require_within
 from everyarm.frequentist.least_squares import Regression
 from everyarm.frequentist.specification import Network
 from everyarm.results.fit import Fit
@@ -48,6 +49,9 @@ def _updated(network: Network) -> Omissions:
 
 @lru_cache(maxsize=1)
 def _omissions(network: Network) -> Omissions:
+    require_within(
+        "cells in a table", network.regression.design.shape[0] * network.design.shape[1], "Check a part of the network."
+    )
     found, full = _updated(network), network.regression
     notes = ("An essential study is the only evidence on some effect, and cannot be left out.",) * bool(
         found.essential.any()

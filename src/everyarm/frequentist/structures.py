@@ -7,6 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from everyarm.arrays import Flags, Floats, Ints
+from everyarm.data.limits import require_within
 from everyarm.data.network import standing
 from everyarm.frequentist.specification import Network
 from everyarm.results.uncertainty import variance_of_difference
@@ -48,6 +49,7 @@ def _half_correlated(is_contrast: Flags) -> Floats:
 def unstructured(network: Network) -> Structure:
     """Model 2: the Cholesky factor of the covariance of the contrasts against the reference."""
     size = len(network.data.treatments) - 1
+    require_within("treatments with unstructured heterogeneity", size + 1, "Use one τ, or one for each comparison.")
     lower = np.tril_indices(size)
     parameter, present = np.zeros((2, size + 1, size), dtype=int)
     parameter[lower], present[lower] = np.arange(len(lower[0])), 1

@@ -38,6 +38,6 @@ def example_path(name: str) -> Path:
 
 def example(name: str) -> "Data":
     """A bundled data set: "antiplatelet" or "spondylitis"."""
-    from everyarm.data.reading import read
+    from everyarm.data.input.reading import read
 
     return read(example_path(name))

@@ -59,6 +59,9 @@ class Rows:
     def having(self, **cells: Cells) -> "Rows":
         return replace(self, cells={**self.cells, **cells})
 
+    def with_covariates(self, covariates: Mapping[str, Array]) -> "Rows":
+        return replace(self, covariates=covariates)
+
     def grouped(self, *roles: str) -> list[list[int]]:
         """The rows that share each combination of labels, where none is blank."""
         groups: dict[tuple[str, ...], list[int]] = {}

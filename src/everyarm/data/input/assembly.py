@@ -8,8 +8,8 @@ import numpy as np
 from everyarm.arrays import Array, Flags, Ints
 from everyarm.data.dataset import KINDS, VALUES, Data
 from everyarm.data.errors import Caution, Problem, in_words
+from everyarm.data.input.rows import Rows, texts
 from everyarm.data.network import leave_out
-from everyarm.data.rows import Rows, texts
 
 YES = frozenset({"1", "1.0", "yes", "y", "true", "t", "rct", "randomised", "randomized"})
 NO = frozenset({"0", "0.0", "no", "n", "false", "f", "non-randomised", "non-randomized", "observational"})
@@ -52,7 +52,9 @@ def assemble(files: list[Rows], measure: str | None, notes: tuple[str, ...]) -> 
         randomised=((sizes > 1) & (marked == 0))[study[order]],
         values={name: joined(_values(rows, name) for rows in files) for name in VALUES},
         covariates={
-            name: joined(rows.covariates.get(name, texts([""] * len(rows))) for rows in files)
+            re.sub(r"(?i)^covar\.", "", name): joined(
+                rows.covariates.get(name, texts([""] * len(rows))) for rows in files
+            )
             for name in dict.fromkeys(name for rows in files for name in rows.covariates)
         },
         covariances=covariances,

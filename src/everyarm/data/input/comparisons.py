@@ -6,9 +6,10 @@ from itertools import combinations
 import numpy as np
 
 from everyarm.arrays import Floats
+from everyarm.data.dataset import KINDS
 from everyarm.data.errors import InputError, Problem, in_words
+from everyarm.data.input.rows import Cells, Rows, texts
 from everyarm.data.numbers import rounding_of
-from everyarm.data.rows import Cells, Rows, texts
 
 
 def contrasts_as_arms(rows: Rows) -> tuple[Rows, list[Problem]]:
@@ -100,3 +101,49 @@ def _require_each_pair_once(rows: Rows, study: list[int], labels: list[str], pai
                 "Add those rows, or give each arm against a baseline arm together with that arm's standard error.",
             )
         )
+
+
+def differences_as_arms(rows: Rows) -> tuple[Rows, list[Problem]]:
+    """Each arm's difference from a baseline arm, whose own variance is the covariance of those differences."""
+    difference, se = rows["difference"], rows["se"]
+    estimate, variance, problems = np.nan_to_num(difference), se**2, []
+    for study in rows.grouped("study"):
+        baselines = [row for row in study if np.isnan(difference[row])]
+        others = [row for row in study if row not in baselines]
+        if len(baselines) != 1 or not others:
+            found = f"{len(baselines)} of its {len(study)} rows lack a difference"
+            problems.append(
+                rows.problem(study, "difference", found, "Give one baseline row, with NA, beside the other arms.")
+            )
+            continue
+        shared = rows["baseline_variance"][baselines[0]] if "baseline_variance" in rows else variance[baselines[0]]
+        if len(others) == 1:
+            shared = variance[others[0]] / 2
+        elif not shared > 0:
+            found = "the baseline arm of a multi-arm study has no variance"
+            problems.append(
+                rows.problem(baselines, "se", found, "Enter that arm's own standard error, or in BUGS its variance V.")
+            )
+        elif (variance[others] <= shared).any():
+            found = "the baseline arm's standard error reaches that of a difference"
+            problems.append(rows.problem(study, "se", found, "Enter the baseline arm's own, which is the smaller."))
+        variance[others], variance[baselines] = variance[others] - shared, shared
+    cells = rows.cells
+    return rows.having(
+        estimate=cells["difference"].holding(estimate), se=cells["se"].holding(np.sqrt(np.abs(variance)))
+    ), problems
+
+
+def without_repeated_arms(rows: Rows) -> tuple[Rows, list[Problem]]:
+    """With a row for each comparison, a multi-arm study gives each arm more than once."""
+    kept, problems, labels = np.ones(len(rows), dtype=bool), [], rows.text("treatment")
+    for same in rows.grouped("study", "treatment"):
+        partners = [labels[row ^ 1] for row in same]
+        if len(same) == 1 or len(set(partners)) < len(same) or labels[same[0]] in partners:
+            continue  # a comparison listed twice is reported as a repeated arm
+        kept[same[1:]] = False
+        for role in KINDS[rows.kind]:
+            if len(set(np.nan_to_num(rows[role][same]).tolist())) > 1:
+                found = f'the rows disagree about the "{labels[same[0]]}" arm'
+                problems.append(rows.problem(same, role, found, "Give the whole arm in each, not a share of it."))
+    return rows.take(kept), problems

@@ -1,0 +1,66 @@
+"""From the text of a command's options to the values that Python takes."""
+
+import csv
+import inspect
+import json
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from everyarm.data.dataset import Data
+from everyarm.data.errors import Problem, refusal, refuse_any
+from everyarm.data.examples import example_path
+from everyarm.data.input.reading import read
+
+Given = Mapping[str, Any]
+
+
+def assignments(option: str, items: Iterable[str]) -> dict[str, str]:
+    """From NAME=VALUE."""
+    refuse_any(Problem(f'`{option}` is "{item}"', "Write it as NAME=VALUE.") for item in items if "=" not in item)
+    return {name.strip(): value.strip() for name, _, value in (item.partition("=") for item in items)}
+
+
+def numbers(option: str, text: str) -> list[float]:
+    try:
+        return [float(part) for part in text.split(",")]
+    except ValueError:
+        raise refusal(f'`{option}` is "{text}"', "Give numbers with decimal points, separated by commas.") from None
+
+
+def labels(option: str, text: str) -> list[str]:
+    """Separated by commas. A label that has one is put in double quotes."""
+    return [label.strip() for row in csv.reader([" ".join(text.splitlines())], skipinitialspace=True) for label in row]
+
+
+def merges(option: str, items: Iterable[str]) -> dict[str, list[str]]:
+    merged: dict[str, list[str]] = {}
+    for item in items:
+        [(name, parts)] = assignments(option, [item]).items()
+        merged.setdefault(name, []).extend(labels(option, parts))
+    return merged
+
+
+PARSERS: dict[str, Callable[[str, Any], Any]] = {
+    "at": assignments,
+    "column": assignments,
+    "baseline_risk": numbers,
+    "merge": merges,
+    "treatments": labels,
+}
+
+
+def keywords_of(function: Callable[..., Any], given: Given) -> dict[str, Any]:
+    """The options that this function takes and that have a value, as Python would be given them."""
+    names = [name for name in inspect.signature(function).parameters if given.get(name) not in (None, (), [])]
+    return {name: PARSERS[name](name, given[name]) if name in PARSERS else given[name] for name in names}
+
+
+def read_files(given: Given) -> Data:
+    paths = [
+        example_path(name.removeprefix("example:")) if name.startswith("example:") else name for name in given["files"]
+    ]
+    return read(*paths, **keywords_of(read, given))
+
+
+def print_json(document: Any) -> None:
+    print(json.dumps(document, indent=2, ensure_ascii=False, allow_nan=False))

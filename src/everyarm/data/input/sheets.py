@@ -1,0 +1,123 @@
+"""Any source as sheets of text cells."""
+
+import csv
+import io
+import re
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from hashlib import sha256
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Union
+
+from everyarm.data.errors import InputError, Problem, refusal
+from everyarm.data.limits import LIMITS, require_within
+from everyarm.data.numbers import as_text
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+Source = Union[str, PathLike[str], "DataFrame"]
+Line = tuple[int, list[str]]  # its number in the user's file, and its cells
+
+# Left to choose among every encoding, the detector takes Western names in a short table for Polish or Hebrew.
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252", "cp1251", "cp1253"]
+BUGS_COLUMN = re.compile(r"\w+\[\s*,?\s*\d*\s*\]")
+TOO_BIG = "Save only the table that is to be analysed."
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """One way to read a source: a workbook has one for each of its sheets, and a text one for each separator."""
+
+    lines: Callable[[], Iterator[Line]]
+    name: str | None = None  # in a workbook
+    separator: str | None = None
+
+
+@dataclass(frozen=True)
+class Opened:
+    name: str
+    sheets: list[Sheet]
+    checksum: str | None = None
+    encoding: str | None = None
+
+
+def cell_text(value: Any) -> str:
+    if isinstance(value, float):
+        return "" if value != value else as_text(float(value))
+    return "" if value is None else str(value).strip()
+
+
+def open_source(source: Source) -> Opened:
+    if hasattr(source, "columns"):
+        return Opened("DataFrame", [Sheet(partial(_frame_lines, source))])
+    if not isinstance(source, str | PathLike):
+        raise refusal(f"a {type(source).__name__} cannot be read", "Give the path of a file, or a DataFrame.")
+    name, most = "standard input" if source == "-" else Path(source).name, LIMITS["bytes in a file"] + 1
+    try:
+        with sys.stdin.buffer if source == "-" else Path(source).open("rb") as file:
+            content = file.read(most)
+    except OSError as error:
+        raise refusal(f'"{source}" cannot be opened ({error.strerror})', "Check its name and folder.") from error
+    require_within("bytes in a file", len(content), TOO_BIG)
+    if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        from everyarm.data.input.workbooks import workbook_sheets
+
+        return Opened(name, workbook_sheets(content, name), sha256(content).hexdigest())
+
+    from charset_normalizer import from_bytes
+
+    decoded = from_bytes(content, cp_isolation=ENCODINGS, threshold=1).best()
+    if decoded is None:
+        raise refusal(f'"{name}" is neither text nor a workbook', "Save it as UTF-8 CSV, or as xlsx.")
+    text = str(decoded)
+    require_within("rows", max(text.count("\n"), text.count("\r")) - 1, TOO_BIG)
+    sheets = [Sheet(partial(_delimited_lines, text, separator), separator=separator) for separator in ",;\t|"]
+    return Opened(
+        name,
+        [*sheets, Sheet(partial(_spaced_lines, text), separator=" ")],
+        sha256(content).hexdigest(),
+        decoded.encoding,
+    )
+
+
+def _frame_lines(frame: "DataFrame") -> Iterator[Line]:
+    require_within("rows", len(frame), TOO_BIG)
+    if any(name is not None and name not in frame.columns for name in frame.index.names):
+        frame = frame.reset_index()
+    yield 1, [cell_text(name) for name in frame.columns]
+    cells = frame.to_numpy(dtype=object, copy=True)
+    cells[frame.isna().to_numpy()] = None
+    for line, row in enumerate(cells.tolist(), 2):
+        yield line, [cell_text(value) for value in row]
+
+
+def _delimited_lines(text: str, separator: str) -> Iterator[Line]:
+    reader, line = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True), 1
+    try:
+        for cells in reader:
+            yield line, [cell.strip() for cell in cells]
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            Problem(
+                f"the text cannot be split into cells ({error})", "Look for an unclosed quotation mark.", lines=(line,)
+            )
+        ) from error
+
+
+def _spaced_lines(text: str) -> Iterator[Line]:
+    """Columns separated by spaces, as in BUGS, where a row's comment is all that names its study."""
+    is_bugs = False
+    for line, content in enumerate(io.StringIO(text, newline=None), 1):
+        values, _, comment = content.partition("#")
+        if not is_bugs and (header := BUGS_COLUMN.findall(values)):
+            is_bugs = True
+            yield line, [*header, "#"]
+        elif not is_bugs:
+            yield line, [quoted or bare for quoted, bare in re.findall(r'"([^"]*)"|(\S+)', values)]
+        elif values.strip() and values.split() != ["END"]:
+            yield line, [*values.split(), " ".join(comment.strip("# \t\n").split())]

@@ -1,0 +1,256 @@
+"""Finding the table in a source: its sheet, its header, and the rows that hold the wanted outcome."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import islice
+
+import numpy as np
+
+from everyarm.arrays import Array, Flags, Ints
+from everyarm.data.errors import Caution, InputError, Problem, in_words, quoted, refusal, refuse_any, unknown
+from everyarm.data.input import vocabulary as words
+from everyarm.data.input.layouts import Header, Layout, recognise, unrecognised
+from everyarm.data.input.sheets import TOO_BIG, Line, Opened, Sheet
+from everyarm.data.limits import require_within
+from everyarm.data.numbers import is_missing, parse_numbers
+
+HEADER_WITHIN_LINES = 50
+TOTAL = re.compile(r"(grand |sub-?)?totals?\b.{0,12}|overall|sum|pooled|all studies", re.IGNORECASE)
+ESCAPED_FORMULA = re.compile(r"'+[=+\-@]")
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    sheet: Sheet
+    header: Header
+    layout: Layout
+    lines: Ints
+    cells: Array  # rows by columns
+    notes: tuple[str, ...] = ()
+
+    def keep(self, rows: Flags, *notes: str) -> "Found":
+        return replace(self, lines=self.lines[rows], cells=self.cells[rows], notes=self.notes + notes)
+
+    def column(self, key: str) -> Array:
+        return (
+            self.cells[:, self.header.keys.index(key)]
+            if key in self.header.keys
+            else np.full(len(self.lines), "", dtype=object)
+        )
+
+
+def _lines_in_words(lines: list[int]) -> str:
+    return ("Line " if len(lines) == 1 else "Lines ") + in_words(map(str, lines), most=12)
+
+
+def _header_of(sheet: Sheet, mapping: Mapping[str, str], tried: list[Header]) -> tuple[int, Header] | None:
+    try:
+        top = list(islice((line for line in sheet.lines() if any(line[1])), HEADER_WITHIN_LINES + 3))
+    except InputError:
+        if sheet.separator is None:
+            raise
+        return None
+    for at, (line, cells) in enumerate(top[:HEADER_WITHIN_LINES]):
+        require_within("columns", len(cells), TOO_BIG)
+        if sheet.separator != " " and any(
+            (cell.count("[") > 1 and "[," in cell) or cell.endswith("[") for cell in cells
+        ):
+            return None  # BUGS text, cut at its commas
+        header = Header(cells, mapping)
+        tried.append(header)
+        if not header.unmatched and recognise(header, [row for _, row in top[at + 1 :]]):
+            return line, header
+    return None
+
+
+def find_table(opened: Opened, sheet_name: str | None, mapping: Mapping[str, str]) -> Found:
+    sheets, tried, candidates = opened.sheets, list[Header](), []
+    if sheet_name is not None and sheets and sheets[0].name is not None:
+        names = [sheet.name or "" for sheet in sheets]
+        if sheet_name not in names:
+            raise InputError(unknown("sheet", sheet_name, names))
+        sheets = [sheets[names.index(sheet_name)]]
+    for sheet in sheets:
+        if found := _header_of(sheet, mapping, tried):
+            candidates.append((sheet, *found))
+            if sheet.name is None:
+                break
+    if not candidates:
+        if not tried:
+            raise refusal(f'"{opened.name}" holds no table', "Give a header, and a row for each arm.")
+        raise unrecognised(max(tried, key=lambda header: len(header.roles(words.ROLES))))
+    if len(candidates) > 1:
+        raise refusal(
+            f"several sheets hold data: {quoted(sheet.name or '' for sheet, _, _ in candidates)}",
+            "Pick one with `sheet`.",
+        )
+    sheet, header_line, header = candidates[0]
+    below = [line for line in sheet.lines() if line[0] > header_line]
+    layout = recognise(header, [cells for _, cells in below if any(cells)])
+    assert layout is not None
+    return _without_totals(_body(sheet, header, layout, below))
+
+
+def _is_remark(cells: list[str], values: list[int], width: int, *, set_apart: bool) -> bool:
+    filled = [cells[at] for at in values if at < len(cells) and not is_missing(cells[at])]
+    if any(re.match(r"[-+−.,]?\d[\d.,/\s]*$", text) for text in filled) and not (set_apart and len(cells) != width):
+        return False
+    return set_apart or len(cells) != width or cells[0].startswith("#") or sum(map(bool, cells)) == 1
+
+
+def _body(sheet: Sheet, header: Header, layout: Layout, below: list[Line]) -> Found:
+    """The rows of data. Headings among them and notes below them are named, and anything misshapen is refused."""
+    width, values = len(header.cells), sorted(layout.value_columns)
+    needed = max(values) + 1
+    filled = [(at, line, cells) for at, (line, cells) in enumerate(below) if any(cells) and cells != header.cells]
+    # Notes follow the last gap that has no full row of data after it.
+    last_full = next(
+        (
+            at
+            for at, _, cells in reversed(filled)
+            if len(cells) == width and not _is_remark(cells, values, width, set_apart=True)
+        ),
+        len(below),
+    )
+    gap = next((at for at in range(last_full, len(below)) if not any(below[at][1])), len(below))
+    rows, lines, remarks, short, problems = [], [], [], [], []
+    for at, line, cells in filled:
+        if (len(cells) != width or at > gap or not all(cells[column] for column in values[:2])) and _is_remark(
+            cells, values, width, set_apart=at > gap
+        ):
+            remarks.append((line, next(filter(None, cells))))
+            continue
+        if len(cells) != width:
+            padded = (
+                len(cells) < width
+                and sheet.separator != " "
+                and layout.name != "event/total cells"
+                and (len(cells) >= needed or _ends_with_an_arm(layout, len(cells)))
+            )
+            if not padded and (len(cells) < width or any(cells[width:])):
+                remedy = (
+                    "Keep a cell, even a blank one, for every column, and quote any value that holds the separator."
+                )
+                problems.append(
+                    Problem(
+                        f"the row has {len(cells)} cells, but the header has {width}",
+                        remedy,
+                        cells[0][:40],
+                        lines=(line,),
+                    )
+                )
+                continue
+            short += [line] * (padded and any(header.cells[len(cells) :]) and layout.row_is == "arm")
+            cells = (cells + [""] * width)[:width]
+        rows.append(cells)
+        lines.append(line)
+    refuse_any(problems)
+    if not rows:
+        raise refusal("there are no rows of data under the header", "Give a row for each arm.")
+    notes: list[str] = []
+    if remarks:
+        notes.append(
+            f"{_lines_in_words([line for line, _ in remarks])} held no data, and went unread: "
+            f"{quoted((text[:40] for _, text in remarks), most=12)}."
+        )
+    if short:
+        notes.append(Caution(f"{_lines_in_words(short)} had too few cells. The last columns were taken as blank."))
+    table = np.array(rows, dtype=object)
+    for column in set(range(width)) - set(values):
+        if any(text.startswith("'") for text in set(table[:, column])):
+            table[:, column] = [text[1:] if ESCAPED_FORMULA.match(text) else text for text in table[:, column]]
+    return Found(sheet, header, layout, np.array(lines), table, tuple(notes))
+
+
+def _ends_with_an_arm(layout: Layout, cells: int) -> bool:
+    """Whether only whole arms, which name their own treatments, are missing from the end of a wide row."""
+    return layout.row_is == "study" and all(
+        "treatment" in arm and (max(arm.values()) < cells or min(arm.values()) >= cells) for arm in layout.arms
+    )
+
+
+def _without_totals(found: Found) -> Found:
+    """A trial can be called TOTAL, so a row must also lack a treatment or add the others up."""
+    layout = found.layout
+    if "study" not in layout.shared:
+        return found
+    labels = found.cells[:, layout.shared["study"]]
+    called = {label for label in set(labels) if TOTAL.fullmatch(label)}
+    if not called:
+        return found
+    is_called = np.isin(labels, list(called))
+    treatments = [arm["treatment"] for arm in layout.arms if "treatment" in arm]
+    is_total = is_called & (found.cells[:, treatments] == "").all(axis=1) & bool(treatments)
+    for column in {
+        at for arm in layout.arms for role, at in arm.items() if role in ("n", "exposure", "non_events", "fraction")
+    }:
+        numbers = parse_numbers(
+            np.array([text.rpartition("/")[2].strip() for text in found.cells[:, column]], dtype=object)
+        )[0]
+        is_total |= is_called & ((~is_called).sum() > 1) & np.isclose(numbers, np.nansum(numbers[~is_called]))
+    notes: list[str] = [f"{_lines_in_words(found.lines[is_total].tolist())} held totals, and went unread."] * bool(
+        is_total.any()
+    )
+    if (is_called & ~is_total).any():
+        notes.append(
+            Caution(
+                f"{quoted(set(labels[is_called & ~is_total]))} was read as a study. If it is a total, `exclude` it."
+            )
+        )
+    return found.keep(~is_total, *notes)
+
+
+def choose_outcome(found: Found, outcome: str | None) -> Found:
+    columns = found.layout.outcome
+    if not columns:
+        if outcome is not None:
+            raise refusal(
+                f'there is no column of outcomes in which to find "{outcome}"',
+                "Name it with `column`, as in outcome=Endpoint.",
+            )
+        return found
+    codes = np.array([".".join(parts) for parts in found.cells[:, columns].tolist()], dtype=object)
+    is_heading = found.column("datatype") != ""
+    titles = {
+        code: title
+        for code, title in zip(codes, np.where(is_heading, found.column("name"), found.column("analysisname")))
+        if title
+    }
+    known = [
+        code for code in dict.fromkeys(codes) if not (found.layout.name == "RevMan 5" and code.endswith((".0", ".")))
+    ]
+    refuse_any(_blank_outcomes(found, codes) if len(known) > 1 else ())
+    if outcome is None and len(known) > 1:
+        listing = in_words((f'"{code}"' + (f" ({titles[code]})" if code in titles else "") for code in known), most=20)
+        raise refusal(f"the file holds {len(known)} outcomes: {listing}", "Pick one with `outcome`.")
+    wanted = [code for code in known if outcome in (None, code, titles.get(code))]
+    if len(wanted) != 1:
+        raise InputError(unknown("single outcome called", outcome, [*known, *titles.values()]))
+    return found.keep(
+        codes == wanted[0], *[f'Only the outcome "{titles.get(wanted[0], wanted[0])}" was read.'] * (len(known) > 1)
+    )
+
+
+def _blank_outcomes(found: Found, codes: Array) -> Iterator[Problem]:
+    if (codes == "").any():
+        name = found.header.cells[found.layout.outcome[0]]
+        yield Problem(
+            "the outcome is blank",
+            "Fill it down its rows.",
+            column=name,
+            lines=tuple(found.lines[codes == ""].tolist()),
+        )
+
+
+def without_headings(found: Found) -> tuple[Found, str | None]:
+    """RevMan 5 opens each outcome and subgroup with a row of totals. Also returns the measure that it states."""
+    is_heading = found.column("datatype") != ""
+    if found.layout.name != "RevMan 5" or not is_heading.any():
+        return found, None
+    stated = words.key_of(found.column("effectmeasure")[is_heading][0])
+    subgroup = found.column("subgroupnumber")
+    is_heading |= np.r_[False, subgroup[1:] != subgroup[:-1]] & (subgroup != "0")
+    if is_heading.all():
+        raise refusal("the outcome has no studies", "Pick another `outcome`.")
+    return found.keep(~is_heading), (words.RATIOS | words.DIFFERENCES).get(stated)

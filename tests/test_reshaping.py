@@ -1,0 +1,103 @@
+"""Reshaping data without editing the file, and warnings of what looks wrong."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import as_contrasts, command, effects_of, read, refused, simulated
+
+import everyarm as ea
+
+
+def test_a_faulty_study_can_be_excluded():
+    text = "study,treatment,events,n\nS,A,1,9\nS,B,2,9\nBad,A,20,9\nBad,B,x,9"
+    data = read(text, exclude="Bad")
+    assert (data.studies, data.notes) == (("S",), ('Study "Bad" was excluded on request.',))
+    assert 'Did you mean "Bad"?' in refused(read, text, exclude="bad")
+
+
+@pytest.mark.parametrize(
+    ("where", "kept"),
+    [
+        ({"region": "EU"}, "ST"),
+        ("year>=2002", "TU"),
+        (["region!=EU", "year<2010"], "U"),
+        (["year=2001", "year=2003.0"], "SU"),
+    ],
+)
+def test_where(where, kept):
+    data = read(
+        (
+            "study,treatment,events,n,region,year\nS,A,1,9,EU,2001\nS,B,2,9,,\nT,A,1,9,EU,2002\nT,B,3,9,EU,2002\nU,A,1,9,US,2003\nU,B,4,9,US,2003"
+        ),
+        where=where,
+    )
+    assert data.studies == tuple(kept)
+    assert all(f'"{study}"' in " ".join(data.notes) for study in set("STU") - set(kept))
+
+
+def test_merged_arms_have_the_mean_and_sd_of_their_patients():
+    patients = pd.DataFrame(
+        {"treatment": ["A"] * 4 + ["low"] * 3 + ["high"] * 5, "value": np.random.default_rng(0).normal(size=12)}
+    )
+    arms = patients.groupby("treatment").value.agg(mean="mean", sd="std", n="size").assign(study="S")
+    data = ea.read(arms, merge={"B": ["low", "high"]})
+    assert [data[name][1] for name in ("mean", "sd", "n")] == pytest.approx(
+        [patients.value[4:].mean(), patients.value[4:].std(), 8]
+    )
+
+
+def test_merging_contrasts_equals_merging_their_arms():
+    arms = simulated(kind="estimate")
+    fits = [ea.nma(ea.read(table, merge={"BC": ["B", "C"]}), measure="MD") for table in (arms, as_contrasts(arms))]
+    np.testing.assert_allclose(*(effects_of(fit)[["estimate", "se"]] for fit in fits))
+
+
+def test_a_trial_merged_to_one_arm_is_set_aside():
+    data = ea.read(simulated(designs=["AB", "BC", "C"]), merge={"B": ["C"]})
+    assert data.studies == ("S0", "S2")
+    assert 'Study "S1" was left with one usable arm' in " ".join(data.notes)
+
+
+def test_merge_settles_a_repeated_arm_and_a_second_spelling():
+    data = read("study,treatment,events,n\nS,A,1,9\nS,B,2,9\nS,B,3,8\nT,a,1,9\nT,B,1,9", merge={"B": "B", "A": "a"})
+    assert (data.treatments, data["events"].tolist()) == (("A", "B"), [1, 5, 1, 1])
+
+
+def test_the_command_reshapes(tmp_path):
+    simulated(designs=["AB", "AC", "AB", "DE"]).to_csv(tmp_path / "a.csv", index=False)
+    out = json.loads(
+        command("nma", tmp_path / "a.csv", "--merge", "X=B,C", "--group", "A", "--exclude", "S2", "--json").stdout
+    )
+    assert ({row["treatment"] for row in out["effects"]}, out["statistics"]["Q_df"]) == ({"X"}, 1)
+
+
+def warnings_about(arms):
+    return " ".join(ea.nma(ea.read(arms)).notes)
+
+
+def test_suspicious_data_are_named_in_every_fit():
+    arms = simulated(designs=["AB"] * 6, kind="continuous")
+    third = arms.study == "S2"
+    assert "S2" not in warnings_about(arms)
+    assert 'study "S2" look like standard errors' in warnings_about(
+        arms.assign(sd=arms.sd.mask(third, arms.sd / arms.n**0.5))
+    )
+    assert '"S2" is far from' in warnings_about(
+        arms.assign(mean=arms["mean"].mask(third & (arms.treatment == "B"), 90))
+    )
+    assert '"S2" and "Copy" have identical' in warnings_about(pd.concat([arms, arms[third].assign(study="Copy")]))
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "similar"),
+    [
+        ("Metformin", "Metfromin", True),
+        ("Anti-TNF", "Anti TNF", True),
+        ("Drug B", "Drug C", False),
+        ("Dose 1.5", "Dose 15", False),
+    ],
+)
+def test_near_duplicate_labels(one, other, similar):
+    assert ("nearly the same" in warnings_about(simulated().replace({"treatment": {"B": one, "C": other}}))) == similar

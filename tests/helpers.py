@@ -20,7 +20,7 @@ DESIGNS = ("AB", "AB", "AC", "AC", "BC", "ABC", "AD", "BD", "ABCD", "CD")
 def table(text):
     """A DataFrame of text cells, from lines of CSV."""
     lines = "\n".join(line.strip() for line in text.strip().splitlines())
-    return pd.read_csv(io.StringIO(lines), dtype=str, keep_default_na=False)
+    return pd.read_csv(io.StringIO(lines), dtype=str, skipinitialspace=True, keep_default_na=False)
 
 
 def read(text, **options):

@@ -255,3 +255,18 @@ def test_a_damaged_workbook_gives_the_right_data_or_a_refusal(tmp_path, place, n
         assert_clean(ea.read(saved(tmp_path, content[:start] + noise + content[start + len(noise) :], "damaged.xlsx")))
     except ea.InputError as refusal:
         assert refusal.problems
+
+
+@pytest.mark.parametrize("label", ["β", "Плацебо", "对照组安慰剂", "α ± ≥ ™"])
+def test_labels_in_any_script_stay_as_typed(tmp_path, label):
+    assert label in ea.read(saved(tmp_path, f"study,t,r,n\nS,{label},1,2\nS,A,1,2")).treatments
+
+
+def test_another_code_page_can_be_named(tmp_path):
+    path = saved(tmp_path, "study,t,r,n\nS,Плацебо,1,2\nS,A,1,2".encode("cp1251"))
+    assert "Плацебо" in ea.read(path, encoding="cp1251").treatments
+
+
+def test_typography_does_not_split_a_trial_and_a_row_of_units_is_skipped(tmp_path):
+    data = ea.read(saved(tmp_path, "study,t,r,n\n,,(n),(n)\nO'Neil 2004,A,1,2\nO’Neil\xa02004.,B,1,2"))
+    assert (data.studies, len(data.notes)) == (("O'Neil 2004",), 2)

@@ -157,7 +157,8 @@ def test_treatments_in_the_headers():
 
 
 def test_revman_5_has_totals_among_its_studies():
-    text = """Comparison Number,Outcome Number,Subgroup Number,Name,Data Type,Events 1,Mean 1,SD 1,Total 1,Events 2,Mean 2,SD 2,Total 2
+    text = """Comparison Number,Outcome Number,Subgroup Number,Name,Data Type,\
+        Events 1,Mean 1,SD 1,Total 1,Events 2,Mean 2,SD 2,Total 2
         1,0,0,Review,,,,,,,,,
         1,1,0,Death,DIC,21,,,135,34,,,139
         1,1,1,Adults,,12,,,80,20,,,82

@@ -30,6 +30,9 @@ Column = Annotated[
 Outcome = Annotated[str | None, _option("Of a file that has several.", "Input", "NAME")]
 Treatments = Annotated[str | None, _option("Name the groups of a file that does not, in order.", "Input", "A,B")]
 Decimal = Annotated[str | None, _option("The decimal mark, where 1.234 is ambiguous.", "Input", "MARK")]
+Encoding = Annotated[
+    str | None, _option("Of text that is not Unicode or Western Windows, such as cp1251.", "Input", "NAME")
+]
 Exclude = Annotated[list[str] | None, _option("Leave a study out. Repeatable.", "Input", "STUDY")]
 Where = Annotated[
     list[str] | None, _option("Keep studies with region=Europe, or 'year>=2000'. Repeatable.", "Input", "CONDITION")
@@ -37,7 +40,7 @@ Where = Annotated[
 Merge = Annotated[list[str] | None, _option("Pool treatments under one name. Repeatable.", "Input", "NEW=A,B")]
 Group = Annotated[str | None, _option("Keep the connected group that has this treatment.", "Input", "TREATMENT")]
 READING = {"sheet": Sheet, "column": Column, "outcome": Outcome, "treatments": Treatments, "decimal": Decimal}
-READING |= {"exclude": Exclude, "where": Where, "merge": Merge, "group": Group}
+READING |= {"encoding": Encoding, "exclude": Exclude, "where": Where, "merge": Merge, "group": Group}
 
 
 def reads_files(command: Callable[..., None]) -> Callable[..., None]:

@@ -1,6 +1,7 @@
 """Numbers as people type them."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 import numpy as np
@@ -23,9 +24,7 @@ def is_missing(text: str) -> bool:
 
 def read_as(text: str, decimal: str) -> float:
     """NaN unless the text is a number under this decimal mark."""
-    if decimal == "." and PLAIN.fullmatch(text):
-        return float(text)
-    text = text.translate(MINUS_SIGNS)
+    text = unicodedata.normalize("NFKC", text).translate(MINUS_SIGNS)
     if not SPELLINGS[decimal].fullmatch(text):
         return np.nan
     digits = re.sub(rf"[^0-9eE+\-{decimal}]", "", text).replace(",", ".")
@@ -36,7 +35,7 @@ def decimal_marks_shown(texts: Iterable[str], *, whole: bool) -> set[str]:
     """The marks that these texts can only be read with. 1,234 shows none, unless it has to be a whole number."""
     marks = set()
     for text in texts:
-        if "." in text or "," in text:
+        if "," in text or ("." in text and (whole or "." not in marks)):
             if not GROUPED.fullmatch(text):
                 marks |= {
                     mark for mark in ".," if mark not in marks and mark in text and not np.isnan(read_as(text, mark))
@@ -48,6 +47,8 @@ def decimal_marks_shown(texts: Iterable[str], *, whole: bool) -> set[str]:
 
 def parse_number(text: str, decimal: str | None) -> float:
     """With no known decimal mark, a text that the two marks read differently is NaN."""
+    if PLAIN.fullmatch(text) and (decimal == "." or not GROUPED.fullmatch(text)):
+        return float(text)
     if GROUPED.fullmatch(text):
         return read_as(text, decimal) if decimal else np.nan
     number = read_as(text, ".")

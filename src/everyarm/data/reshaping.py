@@ -103,7 +103,7 @@ def _pooling_weights(data: Data, arms: Ints) -> Floats:
     return weight / weight.sum()
 
 
-def _pooled_values(data: Data, arms: Ints, weight: Floats) -> dict[str, float]:
+def _pooled_values(data: Data, arms: Ints, weight: Floats) -> dict[str, Any]:
     """The Cochrane Handbook's formulas for combining groups."""
     if len(set(np.nan_to_num(data["follow_up"][arms]))) > 1:
         study = data.studies[data.study[arms[0]]]

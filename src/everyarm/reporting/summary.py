@@ -32,7 +32,7 @@ def model_in_words(fit: Fit) -> str:
         for name, usual in (("heterogeneity", "common"), ("baseline", "eliminated"))
         if model.get(name, usual) != usual
     ]
-    return "; ".join([*parts, f"{INTERVALS[model['interval']]} intervals."])
+    return "; ".join([*parts, f"{INTERVALS[model['interval'] if model['effects'] == 'random' else 'wald']} intervals."])
 
 
 def statistics_in_words(fit: Fit) -> Iterator[str]:

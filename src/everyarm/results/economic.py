@@ -33,7 +33,7 @@ def joint_draws(
     baseline = baseline_of(base, baseline_risk)
     level = baseline.new_setting if predictive and baseline.new_setting is not None else baseline.draws
     if level is None:
-        level = rng.normal(baseline.mean, baseline.se, effects.shape[1])
+        level = rng.normal(baseline.mean, baseline.se, size=effects[0].shape)
     absolute = scale_of(base.measure, base.data).inverse(level + effects)
     return effects if base is fit else measure_between(absolute, reference, fit.measure), absolute
 

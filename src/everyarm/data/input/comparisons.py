@@ -1,14 +1,15 @@
 """Rows that compare two treatments, turned into rows for arms."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 
-from everyarm.arrays import Floats
+from everyarm.arrays import Array, Floats, Ints
 from everyarm.data.dataset import KINDS
-from everyarm.data.errors import InputError, Problem, in_words
-from everyarm.data.input.rows import Cells, Rows, texts
+from everyarm.data.errors import Problem, in_words
+from everyarm.data.input.rows import Rows, texts
 from everyarm.data.numbers import rounding_of
 
 
@@ -19,88 +20,98 @@ def contrasts_as_arms(rows: Rows) -> tuple[Rows, list[Problem]]:
         rows.problems(itself, "treatment2", lambda row: f'"{first[row]}" is compared with itself', "Correct a label.")
     )
     rows = rows.take(~itself & (first != "") & (second != ""))
-    first, second, effect, se = rows.text("treatment1"), rows.text("treatment2"), rows["effect"], rows["se"]
-    arms: list[tuple[int, str, float, float]] = []
-    covariances = {}
+    pairs = list(zip(rows.text("treatment1").tolist(), rows.text("treatment2").tolist()))
+    has_values = (~np.isnan(rows["effect"] + rows["se"])).tolist()
+    by_size: dict[int, list[tuple[list[int], list[str]]]] = {}
     for study in rows.grouped("study"):
-        row = study[0]
-        if len(study) == 1:
-            arms += [
-                (row, first[row], effect[row], se[row] / 2**0.5),
-                (row, second[row], 0 * effect[row], se[row] / 2**0.5),
-            ]
-            continue
-        try:
-            labels, estimates, covariance = _multi_arm_study(rows, study)
-        except InputError as refused:
-            problems += refused.problems
-            continue
-        covariances[rows.text("study")[row]] = covariance
-        arms += zip([row] * len(labels), labels, estimates, np.sqrt(np.diag(covariance)))
-    source, label, estimate, error = (list(column) for column in zip(*arms)) if arms else ([], [], [], [])
-    taken = rows.take(np.array(source, dtype=int))
+        labels = list(dict.fromkeys(label for row in study for label in pairs[row]))
+        if len(study) > 1 and (problem := _pairing_problem(rows, study, labels, pairs, has_values)):
+            problems.append(problem)
+        else:
+            by_size.setdefault(len(labels), []).append((study, labels))
+
+    source, label, estimate, se = np.empty(0, dtype=int), texts([]), np.empty(0), np.empty(0)
+    covariances: dict[str, Floats] = {}
+    for size, studies in by_size.items():
+        members, names = np.array([study for study, _ in studies]), texts([labels for _, labels in studies])
+        centred, covariance, faults = _from_all_pairs(rows, members, names)
+        problems += faults
+        covariances |= dict(zip(rows.text("study")[members[:, 0]], covariance)) if size > 2 else {}
+        own = np.sqrt(np.abs(np.einsum("sii->si", covariance)) * (2 if size == 2 else 1))
+        source, label = np.r_[source, np.repeat(members[:, 0], size)], np.r_[label, names.ravel()]
+        estimate, se = np.r_[estimate, centred.ravel()], np.r_[se, own.ravel()]
+    order = np.argsort(source, kind="stable")
+    taken = rows.take(source[order])
     cells = {role: cell for role, cell in taken.cells.items() if role not in ("treatment1", "treatment2", "effect")}
-    cells["treatment"] = Cells(texts(label), taken.cells["treatment1"].header, taken["treatment1"])
-    cells["estimate"] = taken.cells["effect"].holding(np.array(estimate, dtype=float))
-    cells["se"] = taken.cells["se"].holding(np.array(error, dtype=float))
+    cells["treatment"] = replace(taken.cells["treatment1"], text=label[order])
+    cells["estimate"], cells["se"] = (
+        taken.cells["effect"].holding(estimate[order]),
+        taken.cells["se"].holding(se[order]),
+    )
     return replace(taken, cells=cells, covariances=covariances), problems
 
 
-def _multi_arm_study(rows: Rows, study: list[int]) -> tuple[list[str], Floats, Floats]:
-    """The arms' labels, with centred estimates and a covariance that give back every contrast."""
-    pairs = list(zip(rows.text("treatment1")[study], rows.text("treatment2")[study]))
-    labels = list(dict.fromkeys(label for pair in pairs for label in pair))
-    _require_each_pair_once(rows, study, labels, pairs)
-    size = len(labels)
-    first, second = np.array([[labels.index(label) for label in pair] for pair in pairs]).T
-    se, effect = rows["se"][study], rows.cells["effect"].take(np.array(study))
-    rounding = np.array([rounding_of(text) for text in effect.text]) if effect.rounding is None else effect.rounding
-    difference, variance, slack = np.zeros((3, size, size))
-    difference[first, second], variance[first, second] = effect.number, se**2
-    slack[first, second] = np.clip(rounding, 0.002 * se, 0.25 * se)
-    difference, variance, slack = difference - difference.T, variance + variance.T, slack + slack.T
-
-    gap = np.abs(difference[:, :, None] + difference[None] - difference[:, None])
-    excess = gap - 1.001 * (slack[:, :, None] + slack[None] + slack[:, None])
-    if excess.max() > 0 and (se > 0).all():
-        a, b, c = np.unravel_index(excess.argmax(), excess.shape)
-        found = (
-            f'the effects do not add up: "{labels[a]}" against "{labels[c]}" is {difference[a, c]:.3g}, '
-            f'but by way of "{labels[b]}" it is {difference[a, b] + difference[b, c]:.3g}'
+def _from_all_pairs(rows: Rows, members: Ints, names: Array) -> tuple[Floats, Floats, list[Problem]]:
+    """For studies of one size, centred estimates and a covariance that give back every contrast."""
+    size = names.shape[1]
+    first, second = (
+        (rows.text(role)[members][:, :, None] == names[:, None]).argmax(axis=2) for role in ("treatment1", "treatment2")
+    )
+    cell, effect, se = (
+        (np.arange(len(names))[:, None], first, second),
+        rows.cells["effect"].take(members),
+        rows["se"][members],
+    )
+    difference, variance, slack = np.zeros((3, len(names), size, size))
+    difference[cell], variance[cell] = effect.number, se**2
+    difference, variance, centre = difference - difference.mT, variance + variance.mT, np.eye(size) - 1 / size
+    covariance, problems = -centre @ variance @ centre / 2, list[Problem]()
+    if size > 2:
+        rounding = np.vectorize(rounding_of)(effect.text) if effect.rounding is None else effect.rounding
+        slack[cell] = np.clip(rounding, 0.002 * se, 0.25 * se)
+        checked = (se > 0).all(axis=1)  # the others are reported with the faulty values
+        problems += _sum_problems(
+            rows, members[checked], names[checked], difference[checked], (slack + slack.mT)[checked]
         )
-        raise InputError(
-            rows.problem(study, "effect", found, "Check each sign: an effect is the first minus the second.")
-        )
-    centre = np.eye(size) - 1 / size
-    covariance = -centre @ variance @ centre / 2
-    if not (se > 0).all() or not (se < 1e100).all():  # reported with the other faulty values
-        return labels, difference.mean(axis=1), np.eye(size)
-    if np.linalg.eigvalsh(covariance)[1] <= 1e-9 * variance.max():
-        found = "no trial can have these standard errors together"
-        raise InputError(
-            rows.problem(study, "se", found, "Check them: none can reach the sum of two others in a loop.")
-        )
-    return labels, difference.mean(axis=1), covariance
-
-
-def _require_each_pair_once(rows: Rows, study: list[int], labels: list[str], pairs: list[tuple[str, str]]) -> None:
-    given = {frozenset(pair) for pair in pairs}
-    if len(given) < len(pairs):
-        remedy = "Keep one row for each pair of arms, and give separate studies separate names."
-        raise InputError(rows.problem(study, "study", "a comparison is listed more than once", remedy))
-    present = {
-        frozenset(pair) for pair, row in zip(pairs, study) if not np.isnan(rows["effect"][row] + rows["se"][row])
-    }
-    if len(present) < len(labels) * (len(labels) - 1) // 2:
-        absent = (f'"{a}" against "{b}"' for a, b in combinations(labels[:100], 2) if frozenset((a, b)) not in present)
-        raise InputError(
-            rows.problem(
-                study,
-                "effect",
-                f"the covariance of its {len(labels)} arms' effects is unknown without {in_words(absent, most=6)}",
-                "Add those rows, or give each arm against a baseline arm together with that arm's standard error.",
+        for study in members[checked & (np.linalg.eigvalsh(covariance)[:, 1] <= 1e-9 * variance.max(axis=(1, 2)))]:
+            remedy = "Check them: none can reach the sum of two others in a loop."
+            problems.append(
+                rows.problem(study.tolist(), "se", "no trial can have these standard errors together", remedy)
             )
+    return difference.mean(axis=2), covariance, problems
+
+
+def _sum_problems(rows: Rows, members: Ints, names: Array, difference: Floats, slack: Floats) -> Iterator[Problem]:
+    """Every loop through a study's first arm must add up, to within rounding."""
+    by_way_of_first = difference[:, :, :1] + difference[:, :1]
+    excess = np.abs(difference - by_way_of_first) - 1.001 * (slack + slack[:, :, :1] + slack[:, :1])
+    for study in np.flatnonzero((excess > 0).any(axis=(1, 2))):
+        a, b = np.unravel_index(excess[study].argmax(), excess[study].shape)
+        found = (
+            f'the effects do not add up: "{names[study, a]}" against "{names[study, b]}" is '
+            f'{difference[study, a, b]:.3g}, but by way of "{names[study, 0]}" it is {by_way_of_first[study, a, b]:.3g}'
         )
+        yield rows.problem(
+            members[study].tolist(), "effect", found, "Check each sign: an effect is the first minus the second."
+        )
+
+
+def _pairing_problem(
+    rows: Rows, study: list[int], labels: list[str], pairs: list[tuple[str, str]], has_values: list[bool]
+) -> Problem | None:
+    given = {frozenset(pairs[row]): has_values[row] for row in study}
+    if len(given) < len(study):
+        remedy = "Keep one row for each pair of arms, and give separate studies separate names."
+        return rows.problem(study, "study", "a comparison is listed more than once", remedy)
+    if sum(given.values()) == len(labels) * (len(labels) - 1) // 2:
+        return None
+    absent = (f'"{a}" against "{b}"' for a, b in combinations(labels, 2) if not given.get(frozenset((a, b))))
+    return rows.problem(
+        study,
+        "effect",
+        f"the covariance of its {len(labels)} arms' effects is unknown without {in_words(absent, most=6)}",
+        "Add those rows, or give each arm against a baseline arm together with that arm's standard error.",
+    )
 
 
 def differences_as_arms(rows: Rows) -> tuple[Rows, list[Problem]]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
+from typing import Any
 
 from everyarm.data.errors import InputError, Problem, quoted, refusal, unknown
 from everyarm.data.input import vocabulary as words
@@ -79,10 +80,10 @@ class Header:
                 return self.roles({"treatment1": pair[:1], "treatment2": pair[1:]})
         return {}
 
-    def layout(self, name: str, shared: Roles | None = None, **parts: object) -> Layout:
+    def layout(self, name: str, shared: Roles | None = None, **parts: Any) -> Layout:
         shared = self.roles(words.OF_STUDY) if shared is None else shared
         parts.setdefault("outcome", (shared.pop("outcome"),) if "outcome" in shared else ())
-        return Layout(name, shared, clashes=tuple(self.clashes), **parts)  # type: ignore[arg-type]
+        return Layout(name, shared, clashes=tuple(self.clashes), **parts)
 
 
 def _named_arms(arms: list[Roles], paired: Roles) -> list[Roles]:
@@ -100,14 +101,13 @@ def _two_groups(header: Header, body: list[list[str]]) -> Layout | None:
             arms = _named_arms(arms, paired) if MEASURED & arms[0].keys() and arms[0].keys() == arms[1].keys() else []
             if arms or len(contrast) > 1:
                 outcome = tuple(header.keys.index(key) for key in known.outcome if key in header.keys)
-                parts = {
+                parts: dict[str, Any] = {
                     "arms": arms,
                     "contrast": contrast and contrast | paired,
                     "zero_is_unused": known.zero_is_unused,
                 }
-                return header.layout(
-                    known.name, row_is="comparison", **parts, **({"outcome": outcome} if outcome else {})
-                )
+                parts |= {"outcome": outcome} if outcome else {}
+                return header.layout(known.name, row_is="comparison", **parts)
     return None
 
 

@@ -1,6 +1,8 @@
 """`read`: from files and DataFrames to `Data`."""
 
-from collections.abc import Mapping, Sequence
+import gc
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -17,7 +19,7 @@ from everyarm.data.input.rows import Rows, texts
 from everyarm.data.input.sheets import Source, open_source
 from everyarm.data.input.tables import choose_outcome, find_table, without_headings
 from everyarm.data.input.unpacking import DEFAULT_TREATMENTS, decimal_mark, unpack, with_numbers
-from everyarm.data.input.vocabulary import RATIOS, key_of
+from everyarm.data.input.vocabulary import RATIOS, key_of, plain_form
 from everyarm.data.measures import measure_named
 from everyarm.data.network import studies_in_words
 from everyarm.data.reshaping import Conditions, listed, one_group, pool_repeated_arms, select
@@ -31,6 +33,7 @@ class Request:
     outcome: str | None
     treatments: Sequence[str] | None
     decimal: str | None
+    encoding: str | None
     measure: str | None
     exclude: list[str]
     is_joined: bool
@@ -45,6 +48,19 @@ class File(NamedTuple):
     notes: list[str]
 
 
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """Reading makes a list for every row and no cycles, so the collector's scans would only double its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_garbage_collection()
 def read(
     *sources: Source,
     sheet: str | None = None,
@@ -52,6 +68,7 @@ def read(
     outcome: str | None = None,
     treatments: Sequence[str] | None = None,
     decimal: str | None = None,
+    encoding: str | None = None,
     measure: str | None = None,
     exclude: str | Sequence[str] | None = None,
     where: Conditions = None,
@@ -82,11 +99,12 @@ def read(
         None if outcome is None else str(outcome),
         names,
         decimal,
+        encoding,
         measure,
         listed(exclude),
         len(sources) > 1,
     )
-    files, problems = [], []
+    files, problems = list[File](), list[Problem]()
     for source in sources:
         try:
             files.append(_read_file(source, request))
@@ -133,8 +151,22 @@ def _relabelled(rows: Rows, merges: Mapping[str, list[str]]) -> Rows:
     )
 
 
+def _with_one_spelling(rows: Rows) -> tuple[Rows, list[str]]:
+    """Labels that differ only in typography take the first one's spelling."""
+    roles, notes = [role for role in ("treatment", "treatment1", "treatment2") if role in rows], []
+    for together in ["study"], roles:
+        first: dict[str, str] = {}
+        labels = dict.fromkeys(label for role in together for label in rows.text(role).tolist())
+        changes = {label: usual for label in labels if (usual := first.setdefault(plain_form(label), label)) != label}
+        for role in together if changes else ():
+            respelt = texts([changes.get(label, label) for label in rows.text(role)])
+            rows = rows.having(**{role: replace(rows.cells[role], text=respelt)})
+        notes += [f'"{label}" was read as "{usual}".' for label, usual in changes.items()]
+    return rows, notes
+
+
 def _read_file(source: Source, request: Request) -> File:
-    opened = open_source(source)
+    opened = open_source(source, request.encoding)
     try:
         found, heading = without_headings(
             choose_outcome(find_table(opened, request.sheet, request.column), request.outcome)
@@ -144,12 +176,9 @@ def _read_file(source: Source, request: Request) -> File:
             raise refusal(
                 "it names no treatments, so it cannot join a network", "Name its two groups with `treatments`."
             )
-        studies = set(unpacked.rows.text("study").tolist())
-        rows = (
-            unpacked.rows.take(~np.isin(unpacked.rows.text("study"), request.exclude))
-            if request.exclude
-            else unpacked.rows
-        )
+        rows, spelling_notes = _with_one_spelling(unpacked.rows)
+        studies = set(rows.text("study").tolist())
+        rows = rows.take(~np.isin(rows.text("study"), request.exclude)) if request.exclude else rows
         if not len(rows):
             raise refusal("no study is left to read", "Give at least one study with values that is not excluded.")
         rows, problems = with_numbers(rows, decimal_mark(rows, found, request.decimal))
@@ -179,4 +208,4 @@ def _read_file(source: Source, request: Request) -> File:
     if unpacked.default_names:
         notes.append(f"The file names no treatments, so its groups are called {quoted(DEFAULT_TREATMENTS)}.")
     origin = Origin(opened.name, found.layout.name, unpacked.roles, found.sheet.name, opened.encoding, opened.checksum)
-    return File(rows, origin, measure, studies, problems, [*found.notes, *notes, *cluster_notes])
+    return File(rows, origin, measure, studies, problems, [*found.notes, *spelling_notes, *notes, *cluster_notes])

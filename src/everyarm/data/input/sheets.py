@@ -23,7 +23,7 @@ Source = Union[str, PathLike[str], "DataFrame"]
 Line = tuple[int, list[str]]  # its number in the user's file, and its cells
 
 # Left to choose among every encoding, the detector takes Western names in a short table for Polish or Hebrew.
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252", "cp1251", "cp1253"]
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252"]
 BUGS_COLUMN = re.compile(r"\w+\[\s*,?\s*\d*\s*\]")
 TOO_BIG = "Save only the table that is to be analysed."
 
@@ -51,7 +51,7 @@ def cell_text(value: Any) -> str:
     return "" if value is None else str(value).strip()
 
 
-def open_source(source: Source) -> Opened:
+def open_source(source: Source, encoding: str | None) -> Opened:
     if hasattr(source, "columns"):
         return Opened("DataFrame", [Sheet(partial(_frame_lines, source))])
     if not isinstance(source, str | PathLike):
@@ -70,9 +70,14 @@ def open_source(source: Source) -> Opened:
 
     from charset_normalizer import from_bytes
 
-    decoded = from_bytes(content, cp_isolation=ENCODINGS, threshold=1).best()
+    decoded = from_bytes(
+        content, cp_isolation=[encoding] if encoding else ENCODINGS, threshold=1, language_threshold=2
+    ).best()
     if decoded is None:
-        raise refusal(f'"{name}" is neither text nor a workbook', "Save it as UTF-8 CSV, or as xlsx.")
+        raise refusal(
+            f'"{name}" is neither a workbook nor text in {encoding or "a known encoding"}',
+            "Save it as UTF-8 CSV or as xlsx, or name its `encoding`.",
+        )
     text = str(decoded)
     require_within("rows", max(text.count("\n"), text.count("\r")) - 1, TOO_BIG)
     sheets = [Sheet(partial(_delimited_lines, text, separator), separator=separator) for separator in ",;\t|"]

@@ -33,11 +33,9 @@ class Found:
         return replace(self, lines=self.lines[rows], cells=self.cells[rows], notes=self.notes + notes)
 
     def column(self, key: str) -> Array:
-        return (
-            self.cells[:, self.header.keys.index(key)]
-            if key in self.header.keys
-            else np.full(len(self.lines), "", dtype=object)
-        )
+        if key not in self.header.keys:
+            return np.full(len(self.lines), "", dtype=object)
+        return self.cells[:, self.header.keys.index(key)]
 
 
 def _lines_in_words(lines: list[int]) -> str:
@@ -96,7 +94,13 @@ def _is_remark(cells: list[str], values: list[int], width: int, *, set_apart: bo
     filled = [cells[at] for at in values if at < len(cells) and not is_missing(cells[at])]
     if any(re.match(r"[-+−.,]?\d[\d.,/\s]*$", text) for text in filled) and not (set_apart and len(cells) != width):
         return False
-    return set_apart or len(cells) != width or cells[0].startswith("#") or sum(map(bool, cells)) == 1
+    return (
+        set_apart
+        or len(cells) != width
+        or (bool(filled) and not any(cells[: values[0]]) and values[0] > 0)
+        or cells[0].startswith("#")
+        or sum(map(bool, cells)) == 1
+    )
 
 
 def _body(sheet: Sheet, header: Header, layout: Layout, below: list[Line]) -> Found:
@@ -116,7 +120,7 @@ def _body(sheet: Sheet, header: Header, layout: Layout, below: list[Line]) -> Fo
     gap = next((at for at in range(last_full, len(below)) if not any(below[at][1])), len(below))
     rows, lines, remarks, short, problems = [], [], [], [], []
     for at, line, cells in filled:
-        if (len(cells) != width or at > gap or not all(cells[column] for column in values[:2])) and _is_remark(
+        if (len(cells) != width or at > gap or not (cells[0] and cells[values[0]])) and _is_remark(
             cells, values, width, set_apart=at > gap
         ):
             remarks.append((line, next(filter(None, cells))))
@@ -158,7 +162,7 @@ def _body(sheet: Sheet, header: Header, layout: Layout, below: list[Line]) -> Fo
         notes.append(Caution(f"{_lines_in_words(short)} had too few cells. The last columns were taken as blank."))
     table = np.array(rows, dtype=object)
     for column in set(range(width)) - set(values):
-        if any(text.startswith("'") for text in set(table[:, column])):
+        if "'" in "".join(table[:, column]):
             table[:, column] = [text[1:] if ESCAPED_FORMULA.match(text) else text for text in table[:, column]]
     return Found(sheet, header, layout, np.array(lines), table, tuple(notes))
 

@@ -18,7 +18,8 @@ from everyarm.data.numbers import GROUPED, as_text, decimal_marks_shown, is_miss
 DEFAULT_TREATMENTS = "experimental", "control"
 NUMBER = r"[-−+]?\d*[.,]?\d+"
 LIMITS = re.compile(
-    rf"({NUMBER})?\s*[(\[]?\s*(?:95\s*% CI:?\s*)?(?<![\d.,])({NUMBER})\s*(?:to|[-–;]|, |,(?=[-−]?\d*\.))\s*({NUMBER})\s*[)\]]?"
+    rf"({NUMBER})?\s*[(\[]?\s*(?:95\s*% CI:?\s*)?(?<![\d.,])"
+    rf"({NUMBER})\s*(?:to|[-–;]|, |,(?=[-−]?\d*\.))\s*({NUMBER})\s*[)\]]?"
 )
 
 

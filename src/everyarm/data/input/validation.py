@@ -8,6 +8,7 @@ import numpy as np
 
 from everyarm.data.errors import Problem, quoted, unknown
 from everyarm.data.input.rows import Rows
+from everyarm.data.input.vocabulary import plain_form
 from everyarm.data.limits import require_within
 from everyarm.data.numbers import is_missing
 
@@ -155,7 +156,7 @@ def spelling_problems(files: list[Rows]) -> Iterator[Problem]:
         for rows in files:
             last_rows = dict(zip(rows.text(role).tolist(), range(len(rows))))
             for label, row in last_rows.items():
-                spellings.setdefault(" ".join(label.casefold().split()), {}).setdefault(label, (rows, row))
+                spellings.setdefault(plain_form(label).casefold(), {}).setdefault(label, (rows, row))
         for variants in spellings.values():
             if len(variants) > 1:
                 rows = next(iter(variants.values()))[0]

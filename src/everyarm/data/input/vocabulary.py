@@ -1,12 +1,22 @@
 """The headers that other tools and their users write, by the role that each plays."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, field
+
+TYPOGRAPHY = str.maketrans("‘’“”‐–—−", "''\"\"----", "\u00ad\u200b\ufeff")
 
 
 def key_of(header: str) -> str:
     """A header without its case and punctuation, so that `T.1`, `t[,1]` and `t..1.` are one."""
     return "#" if header.startswith("# ") or header.casefold() == "#id" else re.sub(r"[^\w%#]|_", "", header.casefold())
+
+
+def plain_form(label: str) -> str:
+    """A label without the differences that word processors make and readers cannot see."""
+    if not label.isascii():
+        label = unicodedata.normalize("NFKC", label).translate(TYPOGRAPHY)
+    return " ".join(label.split()).rstrip(".") or label
 
 
 def _names(**roles: str) -> dict[str, tuple[str, ...]]:

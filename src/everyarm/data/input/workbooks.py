@@ -54,7 +54,7 @@ def workbook_sheets(content: bytes, name: str) -> list[Sheet]:
 
 
 def _inspect_archive(archive: ZipFile) -> dict[str, list[Merge]] | None:
-    """Refuse what would fill memory before calamine, which keeps a dense grid, sees it. Returns an ods file's merges."""
+    """Refuse what would fill calamine's dense grid beyond memory. Returns the merges of an ods file."""
     require_within("bytes in an unpacked workbook", sum(member.file_size for member in archive.infolist()), TOO_BIG)
     for member in archive.infolist():
         filled = FILLED_XLSX_CELL.findall(archive.read(member))  # reading also checks the size that it declared

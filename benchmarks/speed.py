@@ -86,6 +86,13 @@ CASES = {
     "bayes, node-splitting, 25 of 4": Case(SMALL, lambda path: ea.bayes(ea.read(path)).node_split(), grows=True),
     "bayes, draws to xlsx": Case(SMALL, lambda path: ea.bayes(ea.read(path)).save_draws(fresh(path) / "a.xlsx")),
     "borrow, 30 studies": Case(PAIRWISE, borrow(), "borrow", grows=True),
+    "borrow, 100 of 10": Case(shape(70, 10, single_arm=30), borrow(), "borrow", grows=True),
+    "borrow, rare events": Case(PAIRWISE | {"risk": 0.01}, borrow(), grows=True),
+    "borrow, logit link": Case(PAIRWISE, borrow(link="logit"), grows=True),
+    "borrow, all methods, 30 studies": Case(
+        PAIRWISE, lambda path: ea.borrow(ea.read(path), method="all").to_dict(), "borrow --method all", grows=True
+    ),
+    "tipping, 30 studies": Case(PAIRWISE, lambda path: ea.tipping(ea.read(path)), "tipping"),
 }
 
 

@@ -5,10 +5,14 @@ from helpers import as_contrasts, simulated
 from jags import assert_agrees_with_jags, needs_jags
 
 import everyarm as ea
+from everyarm.methods import METHODS
 
 pytestmark = needs_jags
 PAIRS = ["AB"] * 8 + ["A"] * 7 + ["B"] * 7
 AWKWARD = {"treatment": {"B": 'x" }\nbeta[1] <- 9 # β'}}
+
+
+NETWORK = ["AB", "AC", "ABC", "BC"] * 3 + ["A", "B", "C"] * 4
 
 
 def mixed():
@@ -46,3 +50,16 @@ def test_borrow(method, options, tmp_path):
     assert_agrees_with_jags(
         ea.borrow(ea.read(simulated(3, PAIRS, n=80, tau=1.2)), method=method, reference="A", **options), tmp_path, 8000
     )
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_each_method_on_three_treatments(method, tmp_path):
+    data = ea.read(simulated(4, NETWORK, n=60, tau=0.8))
+    assert_agrees_with_jags(ea.borrow(data, method=method, reference="A"), tmp_path, 6000)
+
+
+@pytest.mark.parametrize("kind", ["count", "continuous"])
+def test_a_fixed_power_on_other_outcomes(kind, tmp_path):
+    data = ea.read(simulated(4, [*NETWORK, "D", "D"], kind=kind, tau=0.8))
+    fit = ea.borrow(data, method="hpp", alpha=0.3, prior="bias[B]=normal(0.2, 0.1)", reference="A")
+    assert_agrees_with_jags(fit, tmp_path, 6000)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from everyarm.version import __version__
 
 if TYPE_CHECKING:
-    from everyarm.bayesian.borrowing import borrow
+    from everyarm.bayesian.borrow import borrow
     from everyarm.bayesian.network import bayes
     from everyarm.data.dataset import Data
     from everyarm.data.errors import InputError
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from everyarm.data.input.reading import read
     from everyarm.frequentist.analysis import nma
     from everyarm.results.fit import Fit
+    from everyarm.sensitivity.tipping import tipping
 
 # Loaded on first use, so that a command pays only for the libraries that it needs.
 _HOMES = {
@@ -21,13 +22,14 @@ _HOMES = {
     "Fit": "results.fit",
     "InputError": "data.errors",
     "bayes": "bayesian.network",
-    "borrow": "bayesian.borrowing",
+    "borrow": "bayesian.borrow",
     "example": "data.examples",
     "nma": "frequentist.analysis",
     "read": "data.input.reading",
+    "tipping": "sensitivity.tipping",
 }
 
-__all__ = ["Data", "Fit", "InputError", "__version__", "bayes", "borrow", "example", "nma", "read"]
+__all__ = ["Data", "Fit", "InputError", "__version__", "bayes", "borrow", "example", "nma", "read", "tipping"]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,5 +1,7 @@
 """The values that each option takes, shared by the Python calls and the commands. The first is the default."""
 
+from everyarm.methods import METHODS
+
 CHOICES: dict[str, tuple[str, ...]] = {
     "effects": ("random", "common"),
     "estimator": ("reml", "ml", "dl"),
@@ -9,7 +11,7 @@ CHOICES: dict[str, tuple[str, ...]] = {
     "correction": ("zero-cells", "always"),
     "interval": ("hartung-knapp", "wald"),
     "slopes": ("shared", "separate"),
-    "method": ("hcp", "hpp", "bglmm1", "bglmm2", "bp", "bp-bias", "bp-random"),
+    "method": tuple(METHODS),
     "priors": ("weak", "published"),
     "better": ("higher", "lower"),
 }

@@ -1,7 +1,7 @@
 """A borrowing method, applied to data, as a model for the sampler."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,12 +9,13 @@ import numpy as np
 from everyarm.arrays import Design, Flags, Floats
 from everyarm.bayesian.likelihoods import observe_arms
 from everyarm.bayesian.marginal import population_average
-from everyarm.bayesian.methods import Method
 from everyarm.bayesian.model import AroundBaseline, Coefficient, Correlated, Model, Role, Unknown, Value, Variation
 from everyarm.bayesian.prior_sets import BorrowingPriors
 from everyarm.bayesian.sampling import Draws, Reported
+from everyarm.bayesian.user_priors import UserPriors
 from everyarm.data.dataset import Data
 from everyarm.data.measures import Measure
+from everyarm.methods import Method
 
 
 def draws_of(value: Value, draws: Draws) -> Floats | float:
@@ -42,7 +43,9 @@ class Borrowing:
     link: str
     reference: int
     priors: BorrowingPriors
+    user_priors: UserPriors
     alpha: float | None = None
+    assumed_bias: Floats | float = 0.0  # by arm, on the link's scale
     informed_means: Mapping[str, Coefficient] = field(default_factory=dict)  # by the first of two steps
 
     @cached_property
@@ -55,10 +58,15 @@ class Borrowing:
         return {at: self.data.treatments[at] for at in np.unique(self.data.treatment[self.single]).tolist()}
 
     @cached_property
+    def in_trials(self) -> Flags:
+        return self.data.treatment_total(self.data.randomised) > 0
+
+    @cached_property
     def trial_variations(self) -> list[Variation]:
         treatments = self.data.treatments
         if self.method.arm_based:
-            return self.priors.correlated_arms(treatments, self.reference)
+            own = self.priors.correlated_arms(treatments, self.reference, int(self.in_trials.sum()))
+            return [variation if seen else own[self.reference] for variation, seen in zip(own, self.in_trials)]
         baseline_sd, tau = self.priors.sd("baseline_sd"), self.priors.sd("tau") if self.method.random_contrasts else 0.0
         return [AroundBaseline(baseline_sd, tau, is_reference=at == self.reference) for at in range(len(treatments))]
 
@@ -67,7 +75,7 @@ class Borrowing:
         data, priors, count = self.data, self.priors, len(self.data.treatments)
         if self.method.arm_based:
             means = [priors.location(f"mean[{name}]", priors.centre) for name in data.treatments]
-            return [self.informed_means.get(mean.name, mean) for mean in means], Design.indicator(data.treatment, count)
+            return means, Design.indicator(data.treatment, count)
         coefficients = [priors.location(f"contrast[{name}]") for name in data.treatments]
         coefficients[self.reference] = priors.location("baseline", priors.centre)
         arms = np.arange(len(data.study))
@@ -77,7 +85,7 @@ class Borrowing:
         return coefficients, Design.of(np.r_[arms, arms], columns, np.ones(len(columns)), (len(arms), count))
 
     def _bias(self, name: str) -> Coefficient:
-        if self.method.shift == "free":
+        if self.method.shift != "commensurate":
             return self.priors.location(f"bias[{name}]")
         return Coefficient(f"bias[{name}]", self.priors.commensurate_sd(f"commensurate_sd[{name}]"))
 
@@ -91,18 +99,36 @@ class Borrowing:
 
     @cached_property
     def model(self) -> Model:
+        model = self.user_priors.apply(self.described)
+        # What step one has learnt already includes the user's priors.
+        return replace(model, coefficients=tuple(self.informed_means.get(one.name, one) for one in model.coefficients))
+
+    @cached_property
+    def described(self) -> Model:
+        """With the default priors."""
         data = self.data
         coefficients, design = self._means()
         among_borrowed = np.where(self.single, np.searchsorted(list(self.borrowed), data.treatment), -1)
-        if self.method.shift:
-            coefficients += map(self._bias, self.borrowed.values())
-            design = Design.side_by_side([design, Design.indicator(among_borrowed, len(self.borrowed))])
+        # Any method takes a bias for which the user has a prior.
+        for treatment, name in self.borrowed.items():
+            if self.method.shift or self.user_priors.find(f"bias[{name}]"):
+                coefficients.append(self._bias(name))
+                biased = Design.indicator((self.single & (data.treatment == treatment)) - 1, 1)
+                design = Design.side_by_side([design, biased])
         roles = [Role(variation) for variation in self.trial_variations] if data.randomised.any() else []
         role = np.where(self.single, len(roles) + among_borrowed, data.treatment)
         roles += [self._single_arm_role(*treatment) for treatment in self.borrowed.items()]
         # Each arm of a study that was not randomised stands alone.
         study = np.cumsum(self.single | (np.diff(data.study, prepend=-1) > 0)) - 1
-        return Model(observe_arms(data, self.link), study, design, tuple(coefficients), tuple(roles), role)
+        seen = observe_arms(data, self.link)
+        return Model(
+            replace(seen, offset=seen.offset + self.assumed_bias),
+            study,
+            design,
+            tuple(coefficients),
+            tuple(roles),
+            role,
+        )
 
     def terms_of_mean(self, treatment: int) -> list[str]:
         own = [self.model.coefficients[treatment].name]

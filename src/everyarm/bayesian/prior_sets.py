@@ -28,11 +28,11 @@ class BorrowingPriors:
     def power(self, name: str) -> Unknown:
         return Unknown(name, prior("beta", 10, 1))
 
-    def correlated_arms(self, treatments: tuple[str, ...], reference: int) -> list[Variation]:
+    def correlated_arms(self, treatments: tuple[str, ...], reference: int, in_trials: int) -> list[Variation]:
         """The random effect of each treatment's randomised arms."""
         if self.published:
             return self._inverse_wishart(treatments, reference)
-        correlation = Unknown("correlation", prior("beta", 1, 1), lowest=-1 / (len(treatments) - 1))
+        correlation = Unknown("correlation", prior("beta", 1, 1), lowest=-1 / (in_trials - 1))
         return [Correlated(self.sd(f"sd[{name}]"), correlation) for name in treatments]
 
     def _inverse_wishart(self, treatments: tuple[str, ...], reference: int) -> list[Variation]:

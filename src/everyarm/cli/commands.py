@@ -122,6 +122,7 @@ def borrow(
     link: a.Link = None,
     alpha: a.Alpha = None,
     priors: a.Priors = "weak",
+    prior: a.Prior = None,
     chains: a.Chains = CHAINS,
     draws: a.Draws = None,
     seed: a.Seed = SEED,
@@ -129,6 +130,7 @@ def borrow(
     baseline_risk: a.BaselineRisk = None,
     save_draws: a.SaveDraws = None,
     runs: a.Runs = RUNS,
+    unanchored: a.Unanchored = False,
     export_jags: a.ExportJags = None,
     show: a.Show = None,
     json: a.Json = False,
@@ -137,6 +139,29 @@ def borrow(
     from everyarm.cli.running import fit_and_print
 
     fit_and_print(ea.borrow, context.params)
+
+
+@app.command()
+@a.reads_files
+def tipping(
+    context: typer.Context,
+    files: a.Files,
+    threshold: a.Threshold = None,
+    method: a.Method = "hcp",
+    measure: a.Measure = None,
+    reference: a.Reference = None,
+    level: a.Level = LEVEL,
+    priors: a.Priors = "weak",
+    prior: a.Prior = None,
+    chains: a.Chains = CHAINS,
+    draws: a.Draws = None,
+    seed: a.Seed = SEED,
+    json: a.Json = False,
+) -> None:
+    """Find how much weight, bias or omission of single-arm studies changes the conclusion."""
+    from everyarm.cli.running import fit_and_print
+
+    fit_and_print(ea.tipping, context.params)
 
 
 @app.command()

@@ -6,7 +6,7 @@ from typing import Any
 import typer
 
 from everyarm.cli.parsing import Given, assignments, keywords_of, print_json, read_files
-from everyarm.data.errors import InputError, choice_problems, refuse_any, unknown
+from everyarm.data.errors import InputError, Problem, choice_problems, refuse_any, unknown
 from everyarm.progress import announce
 from everyarm.reporting.formats import grid, league_grid
 from everyarm.reporting.summary import describe
@@ -49,8 +49,27 @@ def _changed(fit: Fit, change: str) -> Fit:
     )
 
 
-def fit_and_print(analysis: Callable[..., Fit], given: Given) -> None:
-    fit = analysis(read_files(given), **keywords_of(analysis, given))
+def fit_and_print(analysis: Callable[..., Any], given: Given) -> None:
+    if given.get("method") == "all":
+        alone = [name for name in ("better", "baseline_risk", "save_draws", "export_jags", "show") if given.get(name)]
+        refuse_any(Problem(f"`{name}` needs one method", "Name a `method`.") for name in alone)
+    result = analysis(read_files(given), **keywords_of(analysis, given))
+    if isinstance(result, Fit):
+        _print_fit(result, given)
+    else:
+        print_result(result, given)
+
+
+def print_result(result: Any, given: Given) -> None:
+    if given["json"]:
+        print_json(result.to_dict())
+    else:
+        print(result)
+    if not result.converged:
+        raise typer.Exit(NOT_CONVERGED)
+
+
+def _print_fit(fit: Fit, given: Given) -> None:
     tables = {name: fit.table(name, **options) for name, options in _tables_asked_for(fit, given).items()}
     beside = {"rct_only": fit.rct_only()} if "rct_only" in fit.supplied else {}
     if given["json"]:

@@ -1,11 +1,14 @@
 """What a fit shows when it is printed."""
 
 from collections.abc import Iterator
+from functools import singledispatch
 
 from everyarm.data.errors import Caution, counted
-from everyarm.reporting.blocks import Block, Bullets, Heading, Paragraph
+from everyarm.reporting.blocks import Block, Bullets, Grid, Heading, Paragraph
 from everyarm.reporting.formats import grid, league_grid, number, p_value, percent
 from everyarm.results.fit import Fit
+from everyarm.results.methods_compared import MethodsCompared
+from everyarm.results.tipping_points import TippingPoints
 
 LARGEST_LEAGUE_SHOWN = 5
 ESTIMATORS = {"reml": "REML", "ml": "maximum likelihood", "dl": "DerSimonian-Laird"}
@@ -69,7 +72,13 @@ def notes_block(notes: tuple[str, ...]) -> Iterator[Block]:
         yield Bullets("Notes", tuple(sorted(notes, key=lambda note: not isinstance(note, Caution))))
 
 
-def describe(fit: Fit) -> Iterator[Block]:
+@singledispatch
+def describe(result: object) -> Iterator[Block]:
+    raise TypeError(f"{type(result).__name__} has no description")
+
+
+@describe.register
+def _describe_fit(fit: Fit) -> Iterator[Block]:
     borrowed = "beside_rct_only" in fit.supplied
     yield from convergence_warnings(fit, *([fit.rct_only()] if borrowed else []))
     yield Heading(title(fit))
@@ -77,9 +86,9 @@ def describe(fit: Fit) -> Iterator[Block]:
     if borrowed:
         yield grid(fit.table("beside_rct_only", of="effects"))
         yield grid(fit.table("beside_rct_only", of="risks"))
+        yield grid(fit.table("borrowed"))
     else:
-        effects = fit.table("effects")
-        yield grid(effects.only(*(name for name in effects.columns if name != "versus")))
+        yield grid(fit.table("effects").without("versus"))
         if fit.estimand == "marginal":
             yield grid(fit.table("risks"))
     if 2 < len(fit.treatments) <= LARGEST_LEAGUE_SHOWN:
@@ -89,3 +98,27 @@ def describe(fit: Fit) -> Iterator[Block]:
     if statistics := " ".join(statistics_in_words(fit)):
         yield Paragraph(statistics)
     yield from notes_block(fit.notes[0 if fit.converged else 1 :])
+
+
+def methods_grid(result: MethodsCompared) -> Grid:
+    table = result.table()
+    return grid(table.without("treatment") if len(set(table["treatment"])) == 1 else table)
+
+
+@describe.register
+def _describe_methods(result: MethodsCompared) -> Iterator[Block]:
+    failures = sum(not fit.converged for fit in result.fits.values())
+    yield from (Paragraph(note, is_warning=True) for note in result.notes[:failures])
+    yield Heading("Trials with single-arm studies: every method")
+    yield methods_grid(result)
+    yield from notes_block(result.notes[failures:])
+
+
+@describe.register
+def _describe_tipping(result: TippingPoints) -> Iterator[Block]:
+    if not result.converged:
+        yield Paragraph(result.notes[0], is_warning=True)
+    yield Heading(f"Tipping points: marginal {result.measure.words}s against {result.reference}")
+    yield from map(grid, result.tables.values())
+    yield from notes_block(result.notes[not result.converged :])
+    yield Bullets("Conclusions", tuple(result.conclusions))

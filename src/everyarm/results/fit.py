@@ -17,6 +17,7 @@ from everyarm.data.network import choose_reference
 from everyarm.data.storage import write_new
 from everyarm.options import RUNS
 from everyarm.results.absolute import GivenBaseline, absolute_table
+from everyarm.results.display import Displayed
 from everyarm.results.economic import economic_draws, joint_draws
 from everyarm.results.ranking import rank_table
 from everyarm.results.table import Table, plain
@@ -40,11 +41,14 @@ FURTHER_TABLES = (
     "funnel",
     "egger",
     "subgroups",
+    "conflict",
+    "predictive_check",
+    "borrowed",
 )
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Fit:
+class Fit(Displayed):
     """What `nma`, `bayes` and `borrow` return. Its tables show ratios as ratios; `to_dict` keeps their logs."""
 
     data: Data  # the studies that were used
@@ -165,6 +169,18 @@ class Fit:
     def rct_only(self) -> "Fit":
         """The same borrowing model without the single-arm studies."""
         return self.run("rct_only")
+
+    def conflict(self) -> "DataFrame":
+        """For each treatment, its single-arm studies against its randomised arms."""
+        return self.table("conflict").frame()
+
+    def predictive_check(self) -> "DataFrame":
+        """Each single-arm study against what the trials alone predict for it."""
+        return self.table("predictive_check").frame()
+
+    def borrowed(self) -> "DataFrame":
+        """For each treatment, the randomised patients that its single-arm studies were worth."""
+        return self.table("borrowed").frame()
 
     def pairwise(self) -> "DataFrame":
         """An ordinary meta-analysis of each direct comparison."""
@@ -304,15 +320,3 @@ class Fit:
             "diagnostics": plain(self.diagnostics),
             "notes": plain(self.notes),
         }
-
-    def __repr__(self) -> str:
-        from everyarm.reporting.summary import describe
-        from everyarm.reporting.text import as_text
-
-        return as_text(describe(self))
-
-    def _repr_html_(self) -> str:
-        from everyarm.reporting.html import as_fragment
-        from everyarm.reporting.summary import describe
-
-        return as_fragment(describe(self))

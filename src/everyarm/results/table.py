@@ -55,6 +55,9 @@ class Table:
     def only(self, *columns: str) -> "Table":
         return replace(self, columns={name: self.columns[name] for name in columns if name in self.columns})
 
+    def without(self, *columns: str) -> "Table":
+        return self.only(*(name for name in self.columns if name not in columns))
+
     def records(self) -> list[dict[str, Any]]:
         """Rows for JSON, where ratios stay on the log scale."""
         return [dict(zip(self.columns, row)) for row in zip(*map(plain, self.columns.values()))]

@@ -1,0 +1,101 @@
+"""`borrow`: randomised trials together with single-arm studies, by one method or by all."""
+
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any
+
+from everyarm.bayesian.borrowing import fit_borrowing
+from everyarm.bayesian.borrowing_model import Borrowing
+from everyarm.bayesian.borrowing_plan import plan_borrowing, trials_alone
+from everyarm.bayesian.network import bayes
+from everyarm.bayesian.sampling import Sampling
+from everyarm.bayesian.user_priors import GivenPriors, UserPriors
+from everyarm.data.dataset import Data
+from everyarm.data.errors import Caution, InputError, choice_problems, level_problems, refuse_any
+from everyarm.methods import METHODS
+from everyarm.options import CHAINS, LEVEL, SEED
+from everyarm.progress import progress
+from everyarm.results.fit import Fit
+from everyarm.results.methods_compared import MethodsCompared
+
+
+def borrow(
+    data: Data,
+    *,
+    method: str = "hcp",
+    measure: str | None = None,
+    reference: str | None = None,
+    level: float = LEVEL,
+    link: str | None = None,
+    alpha: float | None = None,
+    priors: str = "weak",
+    prior: GivenPriors = None,
+    chains: int = CHAINS,
+    draws: int | None = None,
+    seed: int = SEED,
+) -> Any:
+    """Combine randomised trials with single-arm studies, by a method of Singh, Abrams and Bujkiewicz (2021).
+
+    Returns a `Fit`; or with `method="all"`, every method side by side. `prior` replaces some of the set of `priors`,
+    as in {"bias[Placebo]": "normal(0.2, 0.1)"}.
+    """
+    sampling, user_priors = Sampling(chains, draws, seed), UserPriors.parse(prior)
+    chosen = choice_problems(priors=priors, **({} if method == "all" else {"method": method}))
+    refuse_any(chosen, level_problems(level), sampling.problems())
+    plan = partial(
+        plan_borrowing, data, measure=measure, reference=reference, link=link, priors=priors, user_priors=user_priors
+    )
+    if method == "all":
+        return _all_methods(plan, alpha, sampling, level)
+    single = plan(method, alpha=alpha)
+    user_priors.require_used(single.described)
+    return fit_borrowing(single, sampling, level)
+
+
+def _all_methods(
+    plan: Callable[..., Borrowing], alpha: float | None, sampling: Sampling, level: float
+) -> MethodsCompared:
+    base, plans, notes = plan("hpp", alpha=1.0 if alpha is None else alpha), [], list[str]()
+    for method in METHODS.values():
+        try:
+            plans.append(plan(method.name, alpha=alpha if method.powered else None))
+        except InputError as refused:
+            notes.append(f"{method.label} was not fitted. {refused}")
+    base.user_priors.require_used(*(one.described for one in plans))
+    alone = {
+        one.method.trials_label: cache(partial(fit_borrowing, trials_alone(one), sampling, level, trials_only=True))
+        for one in plans
+    }
+    work: dict[str, Callable[[], Fit]] = {
+        one.method.label: partial(fit_borrowing, one, sampling, level, trials_fit=alone[one.method.trials_label])
+        for one in plans
+    }
+    work |= alone
+    trials = trials_alone(base)
+    classical = partial(
+        bayes,
+        trials.data,
+        measure=base.measure.name,
+        reference=trials.data.treatments[trials.reference],
+        level=level,
+        priors="published" if base.priors.published else "weak",
+        chains=sampling.chains,
+        draws=sampling.draws,
+        seed=sampling.seed,
+    )
+    work |= {"FEMA": partial(classical, effects="common"), "REMA": partial(classical, effects="random")}
+    fits = {}
+    with progress("Fitting each method") as show:
+        for done, (label, fit) in enumerate(work.items()):
+            show(done, len(work))
+            try:
+                fits[label] = fit()
+            except InputError as refused:
+                if label not in ("FEMA", "REMA"):
+                    raise
+                notes.append(f"{label} was not fitted. {refused}")
+    warnings = [Caution(f"{label}: {fit.notes[0]}") for label, fit in fits.items() if not fit.converged]
+    shared = [
+        note for fit in fits.values() if "beside_rct_only" in fit.supplied for note in fit.notes[not fit.converged :]
+    ]
+    return MethodsCompared(fits, tuple(dict.fromkeys([*warnings, *notes, *shared])))

@@ -1,0 +1,114 @@
+"""Whether a borrowing method suits the data, and with what link and priors."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from numbers import Real
+
+import numpy as np
+
+from everyarm.bayesian.borrowing_model import Borrowing
+from everyarm.bayesian.likelihoods import observe_arms
+from everyarm.bayesian.prior_sets import BorrowingPriors
+from everyarm.bayesian.user_priors import UserPriors
+from everyarm.data.dataset import Data
+from everyarm.data.errors import Problem, quoted, refusal, refuse_any, unknown
+from everyarm.data.measures import choose_measure
+from everyarm.data.network import choose_reference, studies_in_words, trials_only
+from everyarm.data.normal import pooled_sd
+from everyarm.data.reshaping import one_group
+from everyarm.methods import METHODS
+
+LINKS = {"binary": ("probit", "logit"), "count": ("log",), "continuous": ("identity",), "estimate": ("identity",)}
+SCALES = {"probit": 1.0, "logit": 1.7, "log": 1.0}
+
+
+def plan_borrowing(
+    data: Data,
+    method: str,
+    *,
+    measure: str | None = None,
+    reference: str | None = None,
+    link: str | None = None,
+    alpha: float | None = None,
+    priors: str = "weak",
+    user_priors: UserPriors | None = None,
+) -> Borrowing:
+    if not data.randomised.any():
+        trials_only(data)
+    links = {LINKS.get(kind) for kind in data.kinds}
+    if len(links) > 1 or (possible := links.pop()) is None:
+        raise refusal(
+            "`borrow` compares arms across studies, so it needs arms of one kind",
+            "Give each arm's own result, not contrasts.",
+        )
+    chosen = choose_measure(data, measure)
+    if chosen.name in ("SMD", "HR"):
+        raise refusal(f"`borrow` gives no {chosen.words}", "Leave `measure` out; all studies must share one scale.")
+    versus, notes = choose_reference(
+        data, reference, matters_to="`bp-random`" if METHODS[method].random_contrasts else None
+    )
+    if (comparative := ~data.randomised & (data.sizes[data.study] > 1)).any():
+        subject = studies_in_words(data.study_names(comparative), "was", "were")
+        notes += (f"{subject} not randomised, so each arm counts as a single-arm study.",)
+    if link is not None and link not in possible:
+        refuse_any([unknown("link for these data called", link, possible)])
+    link = link or possible[0]
+    plan = Borrowing(
+        data.noting(*notes),
+        METHODS[method],
+        chosen,
+        link,
+        versus,
+        _prior_set(data, link, priors),
+        user_priors or UserPriors(),
+        alpha,
+    )
+    refuse_any(_problems(plan))
+    return plan
+
+
+def _prior_set(data: Data, link: str, priors: str) -> BorrowingPriors:
+    if link in LINKS["binary"]:
+        return BorrowingPriors(priors == "published", SCALES[link])
+    seen = observe_arms(data, link)
+    crude = seen.empirical() - seen.offset
+    within = pooled_sd(data) if "continuous" in data.kinds else float(np.sqrt(np.median(seen.variance)))
+    return BorrowingPriors(
+        priors == "published", SCALES.get(link) or max(within, float(crude.std())), float(crude.mean())
+    )
+
+
+def _problems(plan: Borrowing) -> Iterator[Problem]:
+    method, alpha, data = plan.method, plan.alpha, plan.data
+    is_binary = plan.link in LINKS["binary"]
+    if alpha is not None and not method.powered:
+        yield Problem(f"`alpha` has no meaning in {method.label}", 'Set `method` to "hpp", or leave `alpha` out.')
+    elif alpha is not None and not (isinstance(alpha, Real) and 0 <= alpha <= 1):
+        yield Problem(f"`alpha` is {alpha}", "Give a weight from 0 to 1.")
+    elif alpha is None and method.powered and not is_binary:
+        yield Problem("for this outcome an estimated `alpha` would depend on the units", "Fix `alpha`, from 0 to 1.")
+    if plan.priors.published and (len(data.treatments) != 2 or not is_binary):
+        yield Problem(
+            "the published priors exist for a binary outcome and two treatments only", 'Set `priors` to "weak".'
+        )
+    if not plan.in_trials[plan.reference]:
+        yield Problem(
+            f'the reference "{data.treatments[plan.reference]}" is in no randomised trial', "Choose one that is."
+        )
+    lost = [
+        name
+        for at, name in plan.borrowed.items()
+        if not plan.in_trials[at] and not plan.user_priors.find(f"bias[{name}]")
+    ]
+    if method.shift == "free" and lost:
+        yield Problem(
+            f"{method.label} cannot tell the effect of {quoted(lost)} from its bias, since no trial has it",
+            'Use the method "hcp" or "bglmm1", or give the bias a `prior` from outside evidence.',
+        )
+
+
+def trials_alone(plan: Borrowing) -> Borrowing:
+    """The same model for the trials that are linked to the reference."""
+    name = plan.data.treatments[plan.reference]
+    trials = one_group(trials_only(plan.data), name)
+    return replace(plan, data=trials, reference=trials.treatments.index(name), assumed_bias=0.0)

@@ -1,0 +1,129 @@
+"""What the single-arm studies added, and whether they agree with the trials."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from everyarm.arrays import Floats
+from everyarm.bayesian.borrowing_model import Borrowing, variance_of
+from everyarm.bayesian.borrowing_plan import trials_alone
+from everyarm.bayesian.marginal import population_average
+from everyarm.bayesian.sampling import Draws, Reported, Sampling, sample
+from everyarm.bayesian.user_priors import UserPriors
+from everyarm.methods import SEPARATE_MEANS
+from everyarm.results.absolute import SCALES
+from everyarm.results.fit import Fit
+from everyarm.results.table import Table
+from everyarm.results.uncertainty import summarise
+
+REPLICATES = 4000
+
+
+def conflict_table(plan: Borrowing, sampling: Sampling, fit: Fit) -> Table:
+    """From a model that borrows nothing: each treatment's single-arm studies have a mean and an SD of their own."""
+    kept = {name: one for name, one in plan.user_priors.by_name.items() if not name.startswith("bias")}
+    apart = replace(plan, method=SEPARATE_MEANS, alpha=None, user_priors=UserPriors(kept))
+    both = {at: name for at, name in apart.borrowed.items() if apart.in_trials[at]}
+    if not both:
+        return Table("Conflict", {"treatment": []}, notes=("No treatment has both randomised and single-arm studies.",))
+
+    def report(draws: Draws) -> Reported:
+        found: dict[str, Floats] = {}
+        for at, name in both.items():
+            mean = apart.mean_of(at, draws)
+            trials = population_average(
+                plan.link, plan.measure.name, mean, variance_of(apart.trial_variations[at], draws) + 0 * mean
+            )
+            single = population_average(
+                plan.link, plan.measure.name, mean + draws[f"bias[{name}]"], draws[f"single_arm_sd[{name}]"] ** 2
+            )
+            found |= {
+                f"randomised[{name}]": trials[0],
+                f"single_arm[{name}]": single[0],
+                f"estimate[{name}]": single[1] - trials[1],
+            }
+        return Reported(found, tuple(f"estimate[{name}]" for name in both.values()), ())
+
+    posterior, rows = sample(apart.model, sampling, report), []
+    for at, name in both.items():
+        row = {"treatment": name, "single_arm_studies": int(plan.data.treatment_total(plan.single)[at])}
+        for part in "randomised", "single_arm", "estimate":
+            row |= summarise(posterior.draws[f"{part}[{name}]"].ravel(), fit.level).columns(part)
+        above = (posterior.draws[f"estimate[{name}]"] > 0).mean()
+        rows.append(row | {"p": 2 * min(above, 1 - above)})
+    note = (
+        f"The {plan.measure.words} compares a treatment's single-arm studies with its randomised arms. A wide "
+        "interval does not show agreement."
+    )
+    return fit.new_table(
+        "Conflict between single-arm and randomised arms",
+        Table.of_rows("", rows).columns,
+        "estimate",
+        notes=(*posterior.notes(), note),
+    )
+
+
+def _replicated(plan: Borrowing, arm: int, eta: Floats, rng: np.random.Generator) -> tuple[float, Floats]:
+    """An arm's own result, and results of the same size from these linear predictors."""
+    data, seen = plan.data, plan.model.observations
+    if plan.link == "identity":
+        return seen.estimate[arm], rng.normal(eta, seen.variance[arm] ** 0.5)
+    if plan.link == "log":
+        size = data["exposure"][arm]
+        return data["events"][arm] / size, rng.poisson(np.minimum(size * np.exp(np.minimum(eta, 40)), 1e15)) / size
+    risk, size = SCALES["OR" if plan.link == "logit" else "probit"].inverse(eta), int(data["n"][arm])
+    return data["events"][arm] / size, rng.binomial(size, risk) / size
+
+
+def predictive_table(plan: Borrowing, fit: Fit) -> Table:
+    """Each single-arm study against what the trials alone predict for a new arm of its size."""
+    data, trials, draws = plan.data, trials_alone(plan), fit.rct_only().posterior
+    rng, rows = np.random.default_rng([fit.model["seed"], 6]), []
+    for arm in np.flatnonzero(plan.single).tolist():
+        name = data.treatments[data.treatment[arm]]
+        if name in trials.data.treatments:
+            at = trials.data.treatments.index(name)
+            sd = (
+                draws[f"sd[{name}]"]
+                if plan.method.arm_based
+                else np.sqrt(variance_of(trials.trial_variations[at], draws))
+            )
+            observed, replicates = _replicated(
+                plan, arm, rng.choice(rng.normal(trials.mean_of(at, draws), sd).ravel(), REPLICATES), rng
+            )
+            below = (replicates < observed).mean() + (replicates == observed).mean() / 2
+            row = {"study": data.studies[data.study[arm]], "treatment": name, "observed": observed}
+            rows.append(row | summarise(replicates, fit.level).columns("predicted") | {"p": 2 * min(below, 1 - below)})
+    note = "The prediction is for a new randomised arm of the same size. Unanchored treatments have none."
+    return fit.new_table(
+        "Predictive check of each single-arm study", Table.of_rows("", rows).columns or {"study": []}, notes=(note,)
+    )
+
+
+def borrowed_table(plan: Borrowing, fit: Fit) -> Table:
+    """The randomised patients who would have narrowed each treatment's own interval as much."""
+    data, alone = plan.data, fit.rct_only()
+    unit = "exposure" if plan.link == "log" else "arms" if np.isnan(data["n"]).any() else "patients"
+    size = data["exposure"] if unit == "exposure" else np.ones(len(data.study)) if unit == "arms" else data["n"]
+    randomised, single = data.treatment_total(size * ~plan.single), data.treatment_total(size * plan.single)
+
+    def length(one: Fit, name: str) -> float:
+        if name not in one.treatments:
+            return np.nan
+        _, _, lower, upper = summarise(one.posterior[f"risk[{name}]"].ravel(), fit.level)
+        scale = SCALES[{"log": "IRR", "identity": "MD"}.get(plan.link, "OR")]
+        limits = scale.forward(np.clip([lower, upper], scale.range[0] + 1e-300, scale.range[1] - 1e-16))
+        return float(limits[1] - limits[0])
+
+    gain = np.array([(length(alone, name) / length(fit, name)) ** 2 - 1 for name in data.treatments])
+    columns = {
+        "treatment": data.treatments,
+        f"randomised_{unit}": randomised,
+        f"single_arm_{unit}": single,
+        f"borrowed_{unit}": randomised * gain,
+    }
+    note = (
+        "Borrowed is the randomised amount times the proportional gain in precision. It is negative where the "
+        "single-arm studies add doubt."
+    )
+    return Table("Amount borrowed", columns, notes=(note,))

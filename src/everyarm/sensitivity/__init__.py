@@ -1,0 +1,1 @@
+"""How far a conclusion depends on the non-randomised evidence."""

@@ -53,7 +53,7 @@ def test_nma_loads_no_heavy_library():
     assert not {"numba", "matplotlib", "pandas"} & {row.split("|")[-1].strip() for row in imported.splitlines()}
 
 
-@pytest.mark.parametrize("name", ["nma", "bayes", "borrow", "tipping"])
+@pytest.mark.parametrize("name", ["nma", "bayes", "borrow", "tipping", "simulate"])
 def test_options_are_the_python_keywords_with_the_same_defaults(name):
     options = inspect.signature(getattr(commands, name)).parameters
     for keyword, parameter in inspect.signature(getattr(ea, name)).parameters.items():

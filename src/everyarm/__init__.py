@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from everyarm.frequentist.analysis import nma
     from everyarm.results.fit import Fit
     from everyarm.sensitivity.tipping import tipping
+    from everyarm.simulation.study import simulate
 
 # Loaded on first use, so that a command pays only for the libraries that it needs.
 _HOMES = {
@@ -26,10 +27,23 @@ _HOMES = {
     "example": "data.examples",
     "nma": "frequentist.analysis",
     "read": "data.input.reading",
+    "simulate": "simulation.study",
     "tipping": "sensitivity.tipping",
 }
 
-__all__ = ["Data", "Fit", "InputError", "__version__", "bayes", "borrow", "example", "nma", "read", "tipping"]
+__all__ = [
+    "Data",
+    "Fit",
+    "InputError",
+    "__version__",
+    "bayes",
+    "borrow",
+    "example",
+    "nma",
+    "read",
+    "simulate",
+    "tipping",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -51,7 +51,7 @@ class Chains:
         for state in states:
             state.tally[:], state.status[:] = 0, 0
         # An array in another memory order would be compiled for afresh.
-        tuning = tuning._replace(sites=np.ascontiguousarray(tuning.sites), knots=np.ascontiguousarray(tuning.knots))
+        tuning = tuning._make(np.ascontiguousarray(part) if isinstance(part, np.ndarray) else part for part in tuning)
         calls = [
             (self.plan, tuning, *chain, from_mode) for chain in zip(states, self.workspaces, self.generators, draws)
         ]

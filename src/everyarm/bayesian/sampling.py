@@ -16,7 +16,7 @@ from everyarm.bayesian.kernel import structures as at
 from everyarm.bayesian.kernel.compiler import announcing_compilation
 from everyarm.bayesian.model import Model
 from everyarm.bayesian.planning import Layout, lay_out
-from everyarm.bayesian.warmup import start, warm_up
+from everyarm.bayesian.warmup import BRIEF_ROUNDS, ROUNDS, start, warm_up
 from everyarm.data.errors import Caution, Problem, refusal, whole_number_problems
 from everyarm.data.limits import require_within
 from everyarm.options import CHAINS, SEED
@@ -38,6 +38,8 @@ class Sampling:
     seed: int = SEED
     ess: int = ESS_GOAL
     threads: int | None = None
+    most_iterations: int | None = None
+    only_main: bool = False  # where nothing but effects and risks will be used
 
     def problems(self) -> Iterator[Problem]:
         yield from whole_number_problems("chains", self.chains, 1, 64)
@@ -147,8 +149,11 @@ def sample(model: Model, sampling: Sampling, report: Callable[[Draws], Reported]
     if (sampling.draws or 0) * sampling.chains * quantities > 4 * MOST_NUMBERS_KEPT:
         most = 4 * MOST_NUMBERS_KEPT // (sampling.chains * quantities)
         raise refusal(f"{sampling.draws:,} draws of this model would exhaust memory", f"Ask for {most:,} or fewer.")
-    cap = sampling.draws or min(MOST_ITERATIONS, MOST_NUMBERS_KEPT // quantities) // sampling.chains
-    first_length = sampling.draws or min(int(1.8 * sampling.ess / sampling.chains), cap)
+    cap = (
+        sampling.draws
+        or min(sampling.most_iterations or MOST_ITERATIONS, MOST_NUMBERS_KEPT // quantities) // sampling.chains
+    )
+    first_length = sampling.draws or min(int(1.7 * sampling.ess / sampling.chains), cap)
     layout = lay_out(model)
     threads = sampling.threads or min(sampling.chains, available_cores())
     with (
@@ -157,14 +162,15 @@ def sample(model: Model, sampling: Sampling, report: Callable[[Draws], Reported]
         nullcontext() if sampling.threads == 1 else ThreadPoolExecutor(threads) as pool,
     ):
         chains = Chains(layout.plan, np.random.SeedSequence(sampling.seed).spawn(sampling.chains), pool)
-        tuning = warm_up(start(model, layout, chains), chains)
+        tuning = warm_up(start(model, layout, chains), chains, rounds=BRIEF_ROUNDS if sampling.only_main else ROUNDS)
         rewarming = [4, 16]
         runs, kept, wanted = [], 0, first_length
         while True:
             runs.append(chains.run(tuning, wanted - kept, report=lambda done: show(kept + done, wanted)))  # noqa: B023
             kept = wanted
             reported = report(_named(model, np.concatenate([run.draws for run in runs], axis=2)))
-            mixing = {name: measure_mixing(reported.draws[name]) for name in reported.main + reported.others}
+            monitored = reported.main + reported.others * (not sampling.only_main)
+            mixing = {name: measure_mixing(reported.draws[name]) for name in monitored}
             shortfall = _shortfall(mixing, reported.main, sampling)
             if rewarming and shortfall > (1 if sampling.draws else 12 if kept < cap else 1):
                 tuning = warm_up(tuning, chains, longer=rewarming.pop(0), from_mode=False)

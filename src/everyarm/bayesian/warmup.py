@@ -1,5 +1,7 @@
 """Warm-up: fit the sites and the proposals to the posterior, pooling what all chains have seen."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from everyarm.arrays import Floats
@@ -10,6 +12,7 @@ from everyarm.bayesian.model import Model
 from everyarm.bayesian.planning import Layout
 
 ROUNDS = 120, 240, 600  # iterations, over all chains
+BRIEF_ROUNDS = 100, 300  # before a short run, which better proposals would not repay
 NEWTON_STEPS = 40
 LOW_ACCEPTANCE = 0.6
 
@@ -24,7 +27,16 @@ def start(model: Model, layout: Layout, chains: Chains) -> Tuning:
     scale = np.minimum(scale, (high - low) / 6)
     centre = np.clip(centre, low + 2 * scale, high - 2 * scale)
     knots = np.c_[scale, centre[:, None] + scale[:, None] * np.linspace(-2, 2, BINS - 1), scale]
-    tuning = Tuning(_empirical_sites(model, layout), knots, 0.5, 1.0, 1, np.zeros(len(model.coefficients)), 1)
+    tuning = Tuning(
+        _empirical_sites(model, layout),
+        knots,
+        *[np.eye(len(knots))] * 2,
+        0.5,
+        1.0,
+        1,
+        np.zeros(len(model.coefficients)),
+        1,
+    )
 
     eta = np.full(len(layout.rows), np.inf)
     for _ in range(NEWTON_STEPS):
@@ -77,26 +89,46 @@ def _fit_knots(coordinates: Floats, old: Floats) -> Floats:
     gaps = np.maximum((padded[:, :-2] + 2 * gaps + padded[:, 2:]) / 4, typical / 8)
     edges = np.c_[np.zeros(len(gaps)), gaps.cumsum(axis=1)]
     edges += (inner - edges).mean(axis=1, keepdims=True)
-    return np.c_[gaps[:, 0], edges, gaps[:, -1]]
+    outermost = ordered.shape[1] // (2 * BINS)
+    tails = np.c_[edges[:, 0] - ordered[:, outermost], ordered[:, -1 - outermost] - edges[:, -1]]
+    tails = np.maximum(1.2 * tails, gaps[:, [0, -1]])
+    return np.c_[tails[:, 0], edges, tails[:, 1]]
+
+
+def _fit_directions(plan: Plan, coordinates: Floats) -> Floats:
+    """Hyperparameters that touch the same studies move together at no extra cost, so decorrelate those."""
+    edges = plan.touched_start[:-1].tolist()
+    blocks = [plan.touched[start:end].tobytes() or at for at, (start, end) in enumerate(pairwise(edges))]
+    together = np.array([[one == other for other in blocks] for one in blocks], dtype=bool)
+    centred = coordinates - coordinates.mean(axis=1, keepdims=True)
+    covariance = centred @ centred.T * together
+    root = np.linalg.cholesky(covariance + np.diag(0.01 * np.diag(covariance) + 1e-12))
+    return (root / np.diag(root)).T
 
 
 def retune(plan: Plan, tuning: Tuning, run: Run) -> Tuning:
     size, count = len(plan.coefficient_sd), len(plan.transform)
     late = run.draws[:, :, run.draws.shape[2] // 4 :]
     pooled = late.transpose(1, 0, 2).reshape(late.shape[1], -1)
+    directions = _fit_directions(plan, pooled[size + count :]) if count > 1 else tuning.directions
+    projections = np.linalg.inv(directions).T
     struggling = run.acceptance < LOW_ACCEPTANCE
     return tuning._replace(
         sites=_fit_sites(plan, run.tally),
-        knots=_fit_knots(pooled[size + count :], tuning.knots),
-        walk_share=0.1,
+        knots=_fit_knots(projections @ pooled[size + count :], tuning.knots),
+        directions=directions,
+        projections=projections,
+        walk_share=0.06,
         refresh=float(np.clip(tuning.refresh * (0.4 + 2 * run.acceptance), 0.3, 1)),
         local_every=1 if run.acceptance < 0.8 else 2 if run.acceptance < 0.9 else 4,
         coefficient_steps=(1.5 * pooled[:size].std(axis=1) + 1e-9) * struggling,
     )
 
 
-def warm_up(tuning: Tuning, chains: Chains, *, longer: int = 1, from_mode: bool = True) -> Tuning:
-    for turn, iterations in enumerate(ROUNDS):
+def warm_up(
+    tuning: Tuning, chains: Chains, *, rounds: tuple[int, ...] = ROUNDS, longer: int = 1, from_mode: bool = True
+) -> Tuning:
+    for turn, iterations in enumerate(rounds):
         each = max(iterations // len(chains.states), 30) * longer
         run = chains.run(tuning._replace(local_every=1, tally_every=1), each, from_mode=from_mode and turn == 0)
         tuning = retune(chains.plan, tuning, run)

@@ -113,5 +113,17 @@ Predictive = Annotated[bool, _option("Save draws for a new setting, not for the 
 ExportJags = Annotated[Path | None, _option("Write the model, data and starting values for JAGS.", "Output", "DIR")]
 Unanchored = Annotated[bool, _option("Rank unanchored treatments too.", "Output", None, "--unanchored")]
 Threshold = Annotated[float | None, _option("The effect that an interval must exclude; by default none.", "Model")]
+Folder = Annotated[Path | None, _option("The folder to write.", "Output", "DIR", "--out")]
+Scenario = Annotated[
+    list[str] | None, _option("S1 to S15, 'S1*' to 'S5*', all, or a TOML file. Repeatable.", "Simulation", "NAME")
+]
+Like = Annotated[list[str] | None, _option("Simulate evidence like this file's.", "Simulation", "FILE", "--like")]
+Replicates = Annotated[int, _option("Data sets for each scenario.", "Simulation")]
+Methods = Annotated[
+    list[str] | None, _option("By default all that apply. Repeatable.", "Simulation", "NAME", "--methods", "--method")
+]
+Ess = Annotated[int, _option("Effective draws for each fit.", "Simulation")]
+Workers = Annotated[int | None, _option("Local processes; by default one for each core.", "Simulation")]
+Scheduler = Annotated[str | None, _option("Run on the Dask cluster at this address.", "Simulation", "ADDRESS")]
 Json = Annotated[bool, _option("Print JSON, unrounded and with ratios on the log scale.", "Output", None, "--json")]
 Out = Annotated[Path | None, _option("Write to this new file.", "Output", "FILE")]

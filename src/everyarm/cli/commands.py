@@ -6,7 +6,7 @@ import typer
 
 import everyarm as ea
 from everyarm.cli import arguments as a
-from everyarm.options import CHAINS, LEVEL, RUNS, SEED
+from everyarm.options import CHAINS, LEVEL, RUNS, SEED, SIMULATION_ESS
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -162,6 +162,32 @@ def tipping(
     from everyarm.cli.running import fit_and_print
 
     fit_and_print(ea.tipping, context.params)
+
+
+@app.command()
+@a.reads_files
+def simulate(
+    context: typer.Context,
+    scenario: a.Scenario = None,
+    like: a.Like = None,
+    reference: a.Reference = None,
+    replicates: a.Replicates = 200,
+    methods: a.Methods = None,
+    priors: a.Priors = "weak",
+    level: a.Level = LEVEL,
+    ess: a.Ess = SIMULATION_ESS,
+    seed: a.Seed = SEED,
+    workers: a.Workers = None,
+    scheduler: a.Scheduler = None,
+    out: a.Folder = None,
+    json: a.Json = False,
+) -> None:
+    """Measure each borrowing method's coverage and gain. The same command resumes a run in --out."""
+    from everyarm.cli.parsing import keywords_of, read_files
+    from everyarm.cli.running import print_result
+
+    given = context.params | {"like": read_files(context.params | {"files": like}) if like else None}
+    print_result(ea.simulate(**keywords_of(ea.simulate, given)), given)
 
 
 @app.command()

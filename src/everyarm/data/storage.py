@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from everyarm.data.errors import refusal
 
@@ -47,3 +48,16 @@ def as_csv(rows: Iterable[Iterable[object]]) -> bytes:
     )
     text = buffer.getvalue()
     return text.encode("ascii" if text.isascii() else "utf-8-sig")  # Excel needs the mark to see UTF-8
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """Less its `format`, which may be left out."""
+    import tomllib
+
+    try:
+        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise refusal(f'"{path}" cannot be read ({error})', "Give a TOML file, saved as UTF-8.") from error
+    if settings.pop("format", 1) != 1:
+        raise refusal(f'"{path}" is in a newer format', "Upgrade everyarm.")
+    return settings

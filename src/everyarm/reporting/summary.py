@@ -8,6 +8,7 @@ from everyarm.reporting.blocks import Block, Bullets, Grid, Heading, Paragraph
 from everyarm.reporting.formats import grid, league_grid, number, p_value, percent
 from everyarm.results.fit import Fit
 from everyarm.results.methods_compared import MethodsCompared
+from everyarm.results.simulated import Simulated
 from everyarm.results.tipping_points import TippingPoints
 
 LARGEST_LEAGUE_SHOWN = 5
@@ -122,3 +123,28 @@ def _describe_tipping(result: TippingPoints) -> Iterator[Block]:
     yield from map(grid, result.tables.values())
     yield from notes_block(result.notes[not result.converged :])
     yield Bullets("Conclusions", tuple(result.conclusions))
+
+
+@describe.register
+def _describe_simulation(result: Simulated) -> Iterator[Block]:
+    settings, records = result.settings, result.table.records()
+    yield Heading(f"Simulation: {settings['replicates']:,} replicates, {settings['priors']} priors")
+    formats = {"coverage": percent, "bias": number, "mse": number, "length_change": percent}
+    for name in settings["scenarios"]:
+        rows = [row for row in records if row["scenario"] == name]
+        cells = tuple(
+            (
+                row["method"],
+                row["estimand"],
+                *(
+                    "–" if row[key] is None else f"{show(row[key])} ({show(row[key + '_mcse'] or 0.0)})"
+                    for key, show in formats.items()
+                ),
+                str(row["not_converged"]),
+            )
+            for row in rows
+        )
+        header = "Method", "Estimand", "Coverage", "Bias", "MSE", "Length change", "Not converged"
+        title = f"Scenario {name}{', interpolated' * rows[0]['interpolated']} (with Monte Carlo errors)"
+        yield Grid(title, header, cells, (False, False, *[True] * 5))
+    yield from notes_block(result.notes)

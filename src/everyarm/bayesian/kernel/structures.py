@@ -49,6 +49,8 @@ class Tuning(NamedTuple):
 
     sites: Floats  # (3, rows)
     knots: Floats  # (hyperparameters, BINS + 1): a tail's scale, the inner quantiles, the other tail's scale
+    directions: Floats  # a row for each proposal: how far every coordinate moves with it
+    projections: Floats  # the inverse, transposed: what `knots` describe, as sums of coordinates
     walk_share: float  # of the hyperparameters' proposals
     refresh: float  # 1 proposes fresh coefficients; less is a Crank-Nicolson step
     local_every: int

@@ -1,0 +1,46 @@
+"""Where the work runs: on this machine's cores, or on a Dask cluster. Both are a `concurrent.futures.Executor`."""
+
+import signal
+from collections.abc import Iterator
+from concurrent.futures import BrokenExecutor, Executor
+from contextlib import contextmanager
+
+from everyarm.bayesian.chains import available_cores
+from everyarm.data.errors import refusal
+
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+IDLE_SECONDS = 20  # after which a worker leaves, as it must if its parent was killed
+QUEUED_ON_A_CLUSTER = 1000
+
+
+@contextmanager
+def executor_for(scheduler: str | None, workers: int | None) -> Iterator[tuple[Executor, int]]:
+    """The executor, and how many tasks to keep in its hands."""
+    if scheduler is not None:
+        try:
+            from distributed import Client
+
+            client = Client(scheduler, timeout=10, set_as_default=False)
+        except ImportError as error:
+            raise refusal("Dask is not installed", 'Install the extra: pip install ".[dask]".') from error
+        except (OSError, ValueError) as error:
+            raise refusal(
+                f'no Dask scheduler answers at "{scheduler}"', "Check the address, and that it is running."
+            ) from error
+        with client:
+            yield client.get_executor(pure=False), QUEUED_ON_A_CLUSTER
+        return
+
+    # Unlike the standard library's pool, loky's needs no `__main__` guard in the user's script or notebook.
+    from loky import ProcessPoolExecutor
+
+    count = workers or available_cores()
+    pool = ProcessPoolExecutor(
+        count, timeout=IDLE_SECONDS, env=ONE_THREAD, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN)
+    )
+    try:
+        yield pool, 3 * count
+    except BrokenExecutor as error:
+        raise refusal("a worker was lost", "Run the same command again to resume.") from error
+    finally:
+        pool.shutdown(kill_workers=True)

@@ -1,0 +1,58 @@
+"""Scenarios with the designs, arm sizes and fitted values of the user's own evidence."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from everyarm.bayesian.borrowing import fit_borrowing
+from everyarm.bayesian.borrowing_plan import plan_borrowing
+from everyarm.bayesian.sampling import Sampling
+from everyarm.data.dataset import Data
+from everyarm.data.errors import quoted, refusal
+from everyarm.options import LEVEL
+from everyarm.simulation.scenario import Scenario
+
+BIASES = -0.5, -0.25, 0.0, 0.25, 0.5  # in units of the link's scale
+
+
+def scenarios_like(data: Data, reference: str | None) -> tuple[list[Scenario], list[str]]:
+    if data.randomised.all():
+        raise refusal("these data have no single-arm studies to borrow from", "Add some, or simulate a `scenario`.")
+    plan = plan_borrowing(data, "hcp", reference=reference)
+    fit = fit_borrowing(plan, Sampling(), LEVEL)
+    if not fit.converged or np.any(fit.bounded_group):
+        raise refusal("these data give no fitted values to simulate from", " ".join(fit.notes))
+
+    def fitted(stem: str, otherwise: str) -> np.ndarray:
+        """Rounded, so that a resumed run finds the same scenarios."""
+        draws = [fit.posterior.get(f"{stem}[{name}]", fit.posterior[otherwise]) for name in data.treatments]
+        return np.round(np.median(draws, axis=(1, 2)) / plan.priors.scale, 3) * plan.priors.scale
+
+    fallback = f"sd[{fit.reference}]"
+    sd, correlation = fitted("sd", fallback), round(float(np.median(fit.posterior["correlation"])), 3)
+    covariance = np.outer(sd, sd) * (correlation + (1 - correlation) * np.eye(len(sd)))
+    # A bias that every treatment shared would largely cancel from their effects.
+    biased = [plan.reference] if plan.reference in plan.borrowed else list(plan.borrowed)
+    direction = np.isin(np.arange(len(sd)), biased) * plan.priors.scale
+    truth = {
+        "mean": fitted("mean", fallback),
+        "covariance": covariance,
+        "single_arm_sd": fitted("single_arm_sd", fallback),
+    }
+    template = replace(data, notes=(), origins=(), covariates={})
+    scenarios = [
+        Scenario(
+            name=f"bias {bias * plan.priors.scale:+.3g}".replace("bias +0", "bias 0", bias == 0),
+            template=template,
+            reference=plan.reference,
+            bias=bias * direction,
+            interpolated=False,
+            **truth,
+        )
+        for bias in BIASES
+    ]
+    note = (
+        f"The truth is the HCP fit's posterior medians. Each bias, on the {plan.link} scale, is in the single-arm "
+        f"studies of {quoted(data.treatment_names(np.array(biased)))}."
+    )
+    return scenarios, [note]

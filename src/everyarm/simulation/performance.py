@@ -1,0 +1,45 @@
+"""Performance measures with their Monte Carlo errors (Morris, White and Crowther 2019)."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from everyarm.arrays import Floats
+from everyarm.methods import METHODS
+from everyarm.simulation.replicates import rct_only_name
+from everyarm.simulation.scenario import Scenario
+
+
+def _mean(name: str, values: Floats) -> dict[str, float]:
+    error = values.std(ddof=1) / np.sqrt(len(values)) if len(values) > 1 else np.nan
+    return {name: float(values.mean()), f"{name}_mcse": float(error)}
+
+
+def performance(scenario: Scenario, replicates: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    """Fits that did not converge are counted, and kept in every measure."""
+    fits = {
+        method: np.array(
+            [[one[method][part] for one in replicates] for part in ("estimate", "lower", "upper")], dtype=float
+        )
+        for method in replicates[0]
+    }
+    for method, found in fits.items():
+        for at, (estimand, (_, truth)) in enumerate(scenario.estimands().items()):
+            estimate, lower, upper = found[:, :, at]
+            if np.isnan(estimate).all():
+                continue
+            coverage = float(((lower <= truth) & (truth <= upper)).mean())
+            row = {"scenario": scenario.name, "method": method, "estimand": estimand, "coverage": coverage}
+            row["coverage_mcse"] = (coverage * (1 - coverage) / len(estimate)) ** 0.5
+            row |= _mean("bias", estimate - truth) | _mean("mse", (estimate - truth) ** 2)
+            _, alone_lower, alone_upper = fits[rct_only_name(method) if method in METHODS else method][:, :, at]
+            with np.errstate(divide="ignore", invalid="ignore"):
+                row |= _mean("length_change", (upper - lower) / (alone_upper - alone_lower) - 1)
+            failures = sum(not one[method]["converged"] for one in replicates)
+            yield row | {
+                "truth": truth,
+                "replicates": len(estimate),
+                "not_converged": failures,
+                "interpolated": scenario.interpolated,
+            }

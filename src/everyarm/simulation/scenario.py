@@ -1,0 +1,84 @@
+"""A world in which to simulate: a set of studies, and the truth behind their results."""
+
+from dataclasses import dataclass, replace
+from hashlib import sha256
+from typing import Any
+
+import numpy as np
+
+from everyarm.arrays import Floats
+from everyarm.bayesian.likelihoods import observe_arms
+from everyarm.bayesian.marginal import population_average
+from everyarm.data.dataset import Data
+from everyarm.data.measures import choose_measure
+from everyarm.results.absolute import SCALES
+from everyarm.results.table import plain
+
+LINKS = {"binary": "probit", "count": "log"}
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Scenario:
+    name: str
+    template: Data  # the studies, arms and sizes; its results are replaced
+    reference: int
+    mean: Floats  # by treatment, on the link's scale
+    covariance: Floats  # of a trial's arms
+    single_arm_sd: Floats
+    bias: Floats
+    interpolated: bool = False  # between the values that the paper states
+
+    @property
+    def link(self) -> str:
+        return LINKS.get(min(self.template.kinds), "identity")
+
+    def simulate(self, rng: np.random.Generator) -> Data:
+        data, treatment = self.template, self.template.treatment
+        spread, axes = np.linalg.eigh(self.covariance)
+        root = axes * np.sqrt(np.maximum(spread, 0)) @ axes.T  # the symmetric root is the same on every machine
+        in_trials = (rng.standard_normal((len(data.studies), len(self.mean))) @ root)[data.study, treatment]
+        alone = rng.normal(self.bias[treatment], self.single_arm_sd[treatment])
+        eta = self.mean[treatment] + np.where(data.randomised, in_trials, alone)
+        if self.link == "probit":
+            results = {"events": 1.0 * rng.binomial(data["n"].astype(int), SCALES["probit"].inverse(eta))}
+        elif self.link == "log":
+            results = {"events": 1.0 * rng.poisson(data["exposure"] * np.exp(eta))}
+        else:
+            observed = rng.normal(eta, observe_arms(data, self.link).variance ** 0.5)
+            results = {name: np.where(np.isnan(data[name]), np.nan, observed) for name in ("mean", "estimate")}
+        return replace(data, values={**data.values, **results})
+
+    def estimands(self) -> dict[str, tuple[str, float]]:
+        """For each, the quantity of a fit that estimates it, and its true value in the trials' population."""
+        names, measure = self.template.treatments, choose_measure(self.template, None)
+        average, scaled = population_average(self.link, measure.name, self.mean, np.diag(self.covariance))
+        level, effect = (
+            {"probit": "pi", "log": "rate"}.get(self.link, "mean"),
+            "log_" * measure.is_ratio + measure.name.lower(),
+        )
+        others = [at for at in range(len(names)) if at != self.reference]
+        is_pair = len(names) == 2
+        levels = {
+            f"{level}{place}" if is_pair else f"{level}[{names[at]}]": (f"risk[{names[at]}]", float(average[at]))
+            for place, at in enumerate([self.reference, *others], 1)
+        }
+        return levels | {
+            effect if is_pair else f"{effect}[{names[at]}]": (
+                f"effect[{names[at]}]",
+                float(scaled[at] - scaled[self.reference]),
+            )
+            for at in others
+        }
+
+    def to_dict(self) -> dict[str, Any]:
+        """All that decides its results."""
+        data = self.template
+        shape = [
+            data.treatments,
+            data.study,
+            data.treatment,
+            data.randomised,
+            *(data[name] for name in ("n", "sd", "exposure", "se")),
+        ]
+        truth = {name: getattr(self, name) for name in ("reference", "mean", "covariance", "single_arm_sd", "bias")}
+        return plain({"studies": len(data.studies), "design": sha256(repr(plain(shape)).encode()).hexdigest(), **truth})

@@ -1,0 +1,57 @@
+"""A run's folder: its settings, and each batch of replicates as soon as it is finished."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from everyarm.data.errors import in_words, refusal
+from everyarm.data.storage import PARTIAL_SUFFIX, write_atomically
+
+FORMAT = 1
+BATCH = 10
+
+
+class Store:
+    def __init__(self, folder: Path, settings: dict[str, Any]) -> None:
+        self.folder, path = folder, folder / "settings.json"
+        self.place = {name: at for at, name in enumerate(settings["scenarios"], 1)}
+        stored = _load(path)
+        if stored is None:
+            if folder.is_file() or (folder.exists() and any(one.suffix != PARTIAL_SUFFIX for one in folder.iterdir())):
+                raise refusal(
+                    f'"{folder}" already holds something that is not a simulation', "Choose a new or empty folder."
+                )
+            write_atomically(path, json.dumps({"format": FORMAT, **settings}, indent=1).encode())
+        elif stored["format"] != FORMAT:
+            raise refusal(f'"{folder}" is in a newer format', "Upgrade everyarm, or choose another folder.")
+        elif changed := [name for name, value in settings.items() if stored.get(name) != value]:
+            raise refusal(
+                f'"{folder}" holds a run with other settings: {in_words(changed)}',
+                "Use the same settings to resume it, or choose another folder.",
+            )
+        else:
+            self.place = {name: at for at, name in enumerate(stored["scenarios"], 1)}
+
+    def _path(self, scenario: str, start: int) -> Path:
+        return self.folder / "replicates" / f"{self.place[scenario]:02d}-{start:06d}.json"
+
+    def load(self, scenario: str, numbers: range) -> list[dict[str, Any]] | None:
+        """None unless all of these replicates are there."""
+        replicates = (_load(self._path(scenario, numbers.start)) or {}).get("replicates", [])
+        return replicates[: len(numbers)] if len(replicates) >= len(numbers) else None
+
+    def save(self, scenario: str, numbers: range, replicates: list[dict[str, Any]]) -> None:
+        batch = {"format": FORMAT, "scenario": scenario, "first": numbers.start, "replicates": replicates}
+        write_atomically(self._path(scenario, numbers.start), json.dumps(batch).encode())
+
+
+def batches(replicates: int) -> list[range]:
+    return [range(start, min(start + BATCH, replicates)) for start in range(0, replicates, BATCH)]
+
+
+def _load(path: Path) -> dict[str, Any] | None:
+    try:
+        stored = json.loads(path.read_bytes())
+    except (OSError, ValueError):  # absent or damaged: a batch is simply run again
+        return None
+    return stored if isinstance(stored, dict) and "format" in stored else None

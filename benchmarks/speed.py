@@ -50,6 +50,10 @@ def fresh(path):
     return Path(tempfile.mkdtemp(dir=path.parent))
 
 
+def analyze(path):
+    return ea.analyze(path, better="lower", out=fresh(path))
+
+
 def shape(studies, treatments, **rest):
     return {"studies": studies, "treatments": treatments, **rest}
 
@@ -93,6 +97,10 @@ CASES = {
         PAIRWISE, lambda path: ea.borrow(ea.read(path), method="all").to_dict(), "borrow --method all", grows=True
     ),
     "tipping, 30 studies": Case(PAIRWISE, lambda path: ea.tipping(ea.read(path)), "tipping"),
+    "simulate, like 30 studies": Case(PAIRWISE, lambda path: ea.simulate(like=ea.read(path)), "simulate --like"),
+    "analyze, 31 studies of 3": Case(shape(31, 3), analyze, "analyze --better lower --out report"),
+    "analyze, 30 with single-arm": Case(PAIRWISE, analyze, "analyze --better lower --out report"),
+    "analyze, 200 of 30": Case(MEDIUM, analyze),
 }
 
 

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from everyarm.data.examples import example
     from everyarm.data.input.reading import read
     from everyarm.frequentist.analysis import nma
+    from everyarm.report.analysis import analyze
     from everyarm.results.fit import Fit
     from everyarm.sensitivity.tipping import tipping
     from everyarm.simulation.study import simulate
@@ -22,6 +23,7 @@ _HOMES = {
     "Data": "data.dataset",
     "Fit": "results.fit",
     "InputError": "data.errors",
+    "analyze": "report.analysis",
     "bayes": "bayesian.network",
     "borrow": "bayesian.borrow",
     "example": "data.examples",
@@ -36,6 +38,7 @@ __all__ = [
     "Fit",
     "InputError",
     "__version__",
+    "analyze",
     "bayes",
     "borrow",
     "example",

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from concurrent.futures import Executor, wait
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -51,7 +52,8 @@ class Chains:
         for state in states:
             state.tally[:], state.status[:] = 0, 0
         # An array in another memory order would be compiled for afresh.
-        tuning = tuning._make(np.ascontiguousarray(part) if isinstance(part, np.ndarray) else part for part in tuning)
+        parts: list[Any] = [np.ascontiguousarray(part) if isinstance(part, np.ndarray) else part for part in tuning]
+        tuning = Tuning(*parts)
         calls = [
             (self.plan, tuning, *chain, from_mode) for chain in zip(states, self.workspaces, self.generators, draws)
         ]

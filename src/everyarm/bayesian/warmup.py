@@ -28,14 +28,15 @@ def start(model: Model, layout: Layout, chains: Chains) -> Tuning:
     centre = np.clip(centre, low + 2 * scale, high - 2 * scale)
     knots = np.c_[scale, centre[:, None] + scale[:, None] * np.linspace(-2, 2, BINS - 1), scale]
     tuning = Tuning(
-        _empirical_sites(model, layout),
-        knots,
-        *[np.eye(len(knots))] * 2,
-        0.5,
-        1.0,
-        1,
-        np.zeros(len(model.coefficients)),
-        1,
+        sites=_empirical_sites(model, layout),
+        knots=knots,
+        directions=np.eye(len(knots)),
+        projections=np.eye(len(knots)),
+        walk_share=0.5,
+        refresh=1.0,
+        local_every=1,
+        coefficient_steps=np.zeros(len(model.coefficients)),
+        tally_every=1,
     )
 
     eta = np.full(len(layout.rows), np.inf)

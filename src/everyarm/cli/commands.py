@@ -29,6 +29,48 @@ def everyarm(
 
 @app.command()
 @a.reads_files
+def analyze(
+    context: typer.Context,
+    files: Annotated[
+        list[str] | None, typer.Argument(metavar="[FILE]...", help="The data, unless --settings names them.")
+    ] = None,
+    out: a.Folder = None,
+    settings: a.Settings = None,
+    better: a.Better = None,
+    measure: a.Measure = None,
+    reference: a.Reference = None,
+    level: a.Level = LEVEL,
+    effects: a.Effects = "random",
+    likelihood: a.Likelihood = "auto",
+    covariates: a.Covariates = None,
+    slopes: a.Slopes = "shared",
+    at: a.At = None,
+    priors: a.Priors = "weak",
+    prior: a.Prior = None,
+    method: a.Method = "hcp",
+    threshold: a.Threshold = None,
+    draws: a.Draws = None,
+    seed: a.Seed = SEED,
+    baseline_risk: a.BaselineRisk = None,
+    title: a.Title = None,
+    pdf: a.Pdf = False,
+    json: a.Json = False,
+) -> None:
+    """Run all that the data allow, and write a report into --out."""
+    from everyarm.cli.parsing import parsed
+    from everyarm.cli.running import print_result
+
+    # A default must not replace what the settings file says.
+    typed = [name for name in context.params if getattr(context.get_parameter_source(name), "name", "") != "DEFAULT"]
+    report = ea.analyze(
+        *files or (), **parsed(context.params, (name for name in typed if name not in ("files", "json")))
+    )
+    print_result(report, context.params)
+    raise typer.Exit(1 if report.failed else 0)
+
+
+@app.command()
+@a.reads_files
 def check(
     context: typer.Context, files: a.Files, measure: a.Measure = None, out: a.Out = None, json: a.Json = False
 ) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from everyarm.data.dataset import Data
 from everyarm.data.errors import Problem, refusal, refuse_any
-from everyarm.data.examples import example_path
+from everyarm.data.examples import resolve
 from everyarm.data.input.reading import read
 
 Given = Mapping[str, Any]
@@ -51,15 +51,19 @@ PARSERS: dict[str, Callable[[str, Any], Any]] = {
 
 def keywords_of(function: Callable[..., Any], given: Given) -> dict[str, Any]:
     """The options that this function takes and that have a value, as Python would be given them."""
-    names = [name for name in inspect.signature(function).parameters if given.get(name) not in (None, (), [])]
-    return {name: PARSERS[name](name, given[name]) if name in PARSERS else given[name] for name in names}
+    return parsed(given, inspect.signature(function).parameters)
+
+
+def parsed(given: Given, names: Iterable[str]) -> dict[str, Any]:
+    return {
+        name: PARSERS[name](name, given[name]) if name in PARSERS else given[name]
+        for name in names
+        if given.get(name) not in (None, (), [])
+    }
 
 
 def read_files(given: Given) -> Data:
-    paths = [
-        example_path(name.removeprefix("example:")) if name.startswith("example:") else name for name in given["files"]
-    ]
-    return read(*paths, **keywords_of(read, given))
+    return read(*map(resolve, given["files"]), **keywords_of(read, given))
 
 
 def print_json(document: Any) -> None:

@@ -91,6 +91,18 @@ class Data:
         names = {kind: path.with_stem(f"{path.stem}-{kind}") if len(tables) > 1 else path for kind in tables}
         write_new({names[kind]: as_csv([columns, *zip(*columns.values())]) for kind, columns in tables.items()})
 
+    def plot_network(self) -> Any:
+        """As a matplotlib figure."""
+        from everyarm.reporting.plots.network import network
+
+        return network(self)
+
+    def plot_arms(self) -> Any:
+        """Each arm's own result, with trials and single-arm studies told apart, as a matplotlib figure."""
+        from everyarm.reporting.plots.forests import by_arm
+
+        return by_arm(self).draw()
+
     @cached_property
     def kinds(self) -> frozenset[str]:
         return frozenset(self.kind[self.first_arm].tolist())

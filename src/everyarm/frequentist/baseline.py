@@ -31,6 +31,7 @@ def pooled_baseline(network: Network, arms: Ints, fit: Fit) -> Baseline:
         below, mean, above = scale.forward(expit(mean + np.array([-1e-5, 0, 1e-5])))
         se *= (above - below) / 2e-5
     note = (
-        f'The {scale.noun} under "{fit.reference}" is pooled from its {counted(len(arms), "arm")}, with random effects.'
+        f'The {scale.noun} under "{fit.reference}" comes from its '
+        f"{counted(len(arms), 'arm')}{', with random effects' * (len(arms) > 1)}."
     )
     return Baseline(mean, se, (note,))

@@ -11,7 +11,19 @@ from everyarm.results.fit import Fit
 from everyarm.results.table import Table, beside
 
 UNDEFINED = "–"
-HEADERS = {"p": "p", "tau": "τ", "I2": "I²", "df": "df", "Q": "Q", "dic": "DIC", "pD": "pD", "aic": "AIC", "rct": "RCT"}
+HEADERS = {
+    "p": "p",
+    "tau": "τ",
+    "I2": "I²",
+    "df": "df",
+    "Q": "Q",
+    "dic": "DIC",
+    "pD": "pD",
+    "aic": "AIC",
+    "rct": "RCT",
+    "se": "SE",
+    "cooks": "Cook's",
+}
 PERCENTAGES = ("I2", "share", "coverage")  # how the names of such columns end
 
 
@@ -27,6 +39,10 @@ def number(value: float) -> str:
 
 def p_value(value: float) -> str:
     return UNDEFINED if math.isnan(value) else "<0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def p_in_words(value: float) -> str:
+    return "p < 0.001" if value < 0.001 else f"p = {value:.3f}"
 
 
 def percent(share: float, sign: str = "") -> str:
@@ -60,8 +76,11 @@ def cell(column: str, value: Any) -> str:
 
 
 def header(column: str) -> str:
+    if column.startswith('"'):  # a name of the user's
+        return column.strip('"')
     words = " ".join(HEADERS.get(word, word) for word in column.split("_"))
-    return words if column in HEADERS else words[0].upper() + words[1:]
+    words = words.replace("single arm", "single-arm").replace("1000", "1,000")
+    return words if column in ("p", "tau", "df", "pD") else words[0].upper() + words[1:]
 
 
 def _marked(texts: list[str], columns: dict[str, Any]) -> list[str]:

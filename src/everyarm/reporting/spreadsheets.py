@@ -34,7 +34,7 @@ def as_workbook(tables: Mapping[str, Table], *, captions: bool = False) -> bytes
             sheet.write_row(0, 0, header, bold)
             for at, row in enumerate(rows, 1):
                 sheet.write_row(at, 0, row)
-            for at, note in enumerate((table.title, *table.notes) if captions else (), len(rows) + 2):
+            for at, note in enumerate(table.notes if captions else (), len(rows) + 2):
                 sheet.write_string(at, 0, note)
             for at, (column, values) in enumerate(table.columns.items()):
                 sheet.set_column(

@@ -1,11 +1,11 @@
 """What a fit shows when it is printed."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import singledispatch
 
 from everyarm.data.errors import Caution, counted
 from everyarm.reporting.blocks import Block, Bullets, Grid, Heading, Paragraph
-from everyarm.reporting.formats import grid, league_grid, number, p_value, percent
+from everyarm.reporting.formats import grid, league_grid, number, p_in_words, percent
 from everyarm.results.fit import Fit
 from everyarm.results.methods_compared import MethodsCompared
 from everyarm.results.simulated import Simulated
@@ -43,7 +43,7 @@ def statistics_in_words(fit: Fit) -> Iterator[str]:
     found, checked = fit.statistics, fit.diagnostics
     if found.get("Q_df"):
         yield (
-            f"Q = {number(found['Q'])} on {found['Q_df']} degrees of freedom (p {_equals(p_value(found['Q_p']))}); "
+            f"Q = {number(found['Q'])} on {found['Q_df']} degrees of freedom ({p_in_words(found['Q_p'])}); "
             f"I² = {percent(found['I2'])}."
         )
     if "dic" in found:
@@ -56,10 +56,6 @@ def statistics_in_words(fit: Fit) -> Iterator[str]:
             f"{counted(checked['chains'], 'chain')} of {checked['draws']:,} draws, seed {fit.model['seed']}: R-hat at "
             f"most {checked['rhat']:.3f}, and at least {checked['ess']:,.0f} effective draws of each result."
         )
-
-
-def _equals(text: str) -> str:
-    return text.replace("<", "< ") if text.startswith("<") else f"= {text}"
 
 
 def convergence_warnings(*fits: Fit) -> Iterator[Paragraph]:
@@ -129,7 +125,12 @@ def _describe_tipping(result: TippingPoints) -> Iterator[Block]:
 def _describe_simulation(result: Simulated) -> Iterator[Block]:
     settings, records = result.settings, result.table.records()
     yield Heading(f"Simulation: {settings['replicates']:,} replicates, {settings['priors']} priors")
-    formats = {"coverage": percent, "bias": number, "mse": number, "length_change": percent}
+    formats: dict[str, Callable[[float], str]] = {
+        "coverage": percent,
+        "bias": number,
+        "mse": number,
+        "length_change": percent,
+    }
     for name in settings["scenarios"]:
         rows = [row for row in records if row["scenario"] == name]
         cells = tuple(

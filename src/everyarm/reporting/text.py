@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from rich.cells import cell_len
 
-from everyarm.reporting.blocks import Block, Bullets, Grid, Heading
+from everyarm.reporting.blocks import Block, Bullets, Grid, Heading, Paragraph
 
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
@@ -44,7 +44,9 @@ def _block(block: Block) -> str:
         return "\n".join([block.title, *(_wrapped(item, "  - ", "    ") for item in block.items)])
     if isinstance(block, Heading):
         return f"{block.text}\n{'═' * cell_len(block.text)}"
-    return _wrapped(("WARNING: " if block.is_warning else "") + block.text)
+    if isinstance(block, Paragraph):
+        return _wrapped("WARNING: " * block.is_warning + block.text)
+    raise TypeError(f"a {type(block).__name__} has no form as text")
 
 
 def as_text(blocks: Iterable[Block]) -> str:

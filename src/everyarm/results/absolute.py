@@ -136,7 +136,7 @@ def absolute_table(fit: "Fit", baseline: GivenBaseline = None) -> Table:
         )
         columns |= dict(zip(("per_1000", "per_1000_lower", "per_1000_upper"), 1000 * moved))
         notes += (
-            "Per 1000: the difference from the reference in each 1,000 "
+            "Per 1,000: the difference from the reference in each 1,000 "
             f"{'patients' if scale.noun == 'risk' else 'units of exposure'}.",
         )
     if fit.measure.name in ("RR", "RD") and ((upper >= 1) | (lower <= 0)).any():

@@ -19,6 +19,7 @@ from everyarm.options import RUNS
 from everyarm.results.absolute import GivenBaseline, absolute_table
 from everyarm.results.display import Displayed
 from everyarm.results.economic import economic_draws, joint_draws
+from everyarm.results.plotting import Plotted
 from everyarm.results.ranking import rank_table
 from everyarm.results.table import Table, plain
 from everyarm.results.uncertainty import Gaussian, Sampled, Summary
@@ -48,7 +49,7 @@ FURTHER_TABLES = (
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Fit(Displayed):
+class Fit(Displayed, Plotted):
     """What `nma`, `bayes` and `borrow` return. Its tables show ratios as ratios; `to_dict` keeps their logs."""
 
     data: Data  # the studies that were used

@@ -11,6 +11,7 @@ from everyarm.results.fit import FORMAT, Fit
 from everyarm.results.table import Table, beside, plain
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
     from pandas import DataFrame
 
 PARTS = "estimate", "se", "lower", "upper"
@@ -28,6 +29,11 @@ class MethodsCompared(Displayed):
     def effects(self) -> "DataFrame":
         """Each method's risks, effect, change in the length of its interval, and DIC."""
         return self.table().frame()
+
+    def plot(self, better: str | None = None) -> "Figure":
+        from everyarm.reporting.plots.forests import by_method
+
+        return by_method(self.table(), next(iter(self.fits.values())), better).draw()
 
     def table(self) -> Table:
         rows = []

@@ -55,6 +55,9 @@ class Table:
     def only(self, *columns: str) -> "Table":
         return replace(self, columns={name: self.columns[name] for name in columns if name in self.columns})
 
+    def take(self, rows: Any) -> "Table":
+        return replace(self, columns={name: [column[row] for row in rows] for name, column in self.columns.items()})
+
     def without(self, *columns: str) -> "Table":
         return self.only(*(name for name in self.columns if name not in columns))
 

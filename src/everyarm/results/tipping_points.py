@@ -10,6 +10,7 @@ from everyarm.results.fit import FORMAT
 from everyarm.results.table import Table, plain
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
     from pandas import DataFrame
 
 
@@ -41,6 +42,12 @@ class TippingPoints(Displayed):
     def curve(self, range: str) -> "DataFrame":
         """The effects at each "weight", "bias" or "omitted" study."""
         return self.tables[range].frame()
+
+    def plot(self, treatment: str | None = None) -> "Figure":
+        """One treatment's effect by weight and by bias."""
+        from everyarm.reporting.plots.diagnostics import tipping
+
+        return tipping(self, treatment)
 
     @property
     def conclusions(self) -> list[str]:

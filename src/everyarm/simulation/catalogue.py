@@ -1,6 +1,6 @@
 """The paper's scenarios, and the user's own from a TOML file."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
@@ -40,7 +40,7 @@ class TwoTreatments:
         for name, (low, high) in ranges.items():
             value, is_pair = getattr(self, name), isinstance(getattr(TwoTreatments, name), tuple)
             kinds = (int,) if name == "single_arm" else (int, float)
-            values = (
+            values: Sequence[Any] = (
                 value
                 if isinstance(value, list | tuple) and len(value) == 2 and is_pair
                 else [None if is_pair else value]

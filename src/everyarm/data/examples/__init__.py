@@ -16,6 +16,7 @@ class Example:
     source: str
 
 
+EXAMPLE_PREFIX = "example:"
 EXAMPLES = {
     "antiplatelet": Example(
         "Vascular reocclusion in 31 trials of aspirin, aspirin with dipyridamole, and control. Lower is better.",
@@ -34,6 +35,11 @@ def example_path(name: str) -> Path:
     if name not in EXAMPLES:
         raise InputError(unknown("example", name, list(EXAMPLES)))
     return Path(__file__).with_name(f"{name}.csv")
+
+
+def resolve(name: str) -> str | Path:
+    """A file as a command names it."""
+    return example_path(name.removeprefix(EXAMPLE_PREFIX)) if name.startswith(EXAMPLE_PREFIX) else name
 
 
 def example(name: str) -> "Data":

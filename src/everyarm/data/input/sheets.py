@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from hashlib import sha256
 from os import PathLike
 from pathlib import Path
@@ -51,15 +51,24 @@ def cell_text(value: Any) -> str:
     return "" if value is None else str(value).strip()
 
 
+@cache  # a report reads its input once for each outcome and scenario
+def _standard_input() -> bytes:
+    return sys.stdin.buffer.read(LIMITS["bytes in a file"] + 1)
+
+
+def _content(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(LIMITS["bytes in a file"] + 1)
+
+
 def open_source(source: Source, encoding: str | None) -> Opened:
     if hasattr(source, "columns"):
         return Opened("DataFrame", [Sheet(partial(_frame_lines, source))])
     if not isinstance(source, str | PathLike):
         raise refusal(f"a {type(source).__name__} cannot be read", "Give the path of a file, or a DataFrame.")
-    name, most = "standard input" if source == "-" else Path(source).name, LIMITS["bytes in a file"] + 1
+    name = "standard input" if source == "-" else Path(source).name
     try:
-        with sys.stdin.buffer if source == "-" else Path(source).open("rb") as file:
-            content = file.read(most)
+        content = _standard_input() if source == "-" else _content(Path(source))
     except OSError as error:
         raise refusal(f'"{source}" cannot be opened ({error.strerror})', "Check its name and folder.") from error
     require_within("bytes in a file", len(content), TOO_BIG)

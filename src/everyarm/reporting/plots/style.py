@@ -59,7 +59,8 @@ def literal(text: str, width: int = 60, lines: int = 3) -> str:
     printable = "".join(letter if letter.isprintable() else " " for letter in text)
     wrapped = textwrap.wrap(printable, width)
     if len(wrapped) > lines:  # the end is often what tells labels apart
-        wrapped = [*wrapped[: lines - 1], "…" + printable[1 - width :].lstrip()]
+        start = wrapped[lines - 1][: width // 2].rstrip()
+        wrapped = [*wrapped[: lines - 1], f"{start}…{printable[len(start) + 1 - width :].lstrip()}"]
     return "\n".join(wrapped).replace("$", r"\$")
 
 

@@ -1,0 +1,205 @@
+"""`analyze`: one call from a spreadsheet to a report."""
+
+import json
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from everyarm.data.dataset import Data
+from everyarm.data.errors import refusal
+from everyarm.data.examples import EXAMPLE_PREFIX, resolve
+from everyarm.data.input.reading import read
+from everyarm.data.input.sheets import Source
+from everyarm.data.overview import canonical_columns
+from everyarm.data.reshaping import listed
+from everyarm.data.storage import as_csv, read_toml
+from everyarm.options import SEED
+from everyarm.progress import progress
+from everyarm.report.document import compose
+from everyarm.report.findings import findings, warnings
+from everyarm.report.folder import require_room, write_folder
+from everyarm.report.outcome import Outcome, analyse_outcome
+from everyarm.report.settings import READING, Options, Settings, chosen
+from everyarm.reporting.blocks import Block, Bullets, Paragraph, Picture
+from everyarm.reporting.html import as_page
+from everyarm.reporting.spreadsheets import as_workbook
+from everyarm.reporting.summary import describe
+from everyarm.reporting.word import as_word
+from everyarm.results.display import Displayed
+from everyarm.results.fit import FORMAT
+from everyarm.results.table import Table, plain
+from everyarm.version import __version__
+
+MAIN_FILES = "report.html", "report.docx", "results.xlsx", "results.json"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Report(Displayed):
+    settings: Settings
+    outcomes: dict[str, Outcome]
+    folder: Path | None
+
+    @property
+    def converged(self) -> bool:
+        return not any(outcome.unconverged for outcome in self.outcomes.values())
+
+    @property
+    def failed(self) -> list[str]:
+        return [part for outcome in self.outcomes.values() for part in outcome.failed]
+
+    def to_dict(self) -> dict[str, Any]:
+        """As in results.json."""
+        outcomes = {name: outcome.to_dict() for name, outcome in self.outcomes.items()}
+        return {"format": FORMAT, "version": __version__, "settings": plain(self.settings.given), "outcomes": outcomes}
+
+
+@describe.register
+def _describe_report(report: Report) -> Iterator[Block]:
+    for outcome in report.outcomes.values():
+        yield from (Paragraph(warning, is_warning=True) for warning in outcome.unconverged)
+    for name, outcome in report.outcomes.items():
+        yield Bullets("Findings" + f": {name}" * (len(report.outcomes) > 1), findings(outcome))
+        if cautions := warnings(outcome):
+            yield Bullets("Warnings", cautions, is_warning=True)
+    if report.folder:
+        yield Paragraph(f"The report is {report.folder / 'report.html'}, with Word, Excel and JSON versions beside it.")
+
+
+def analyze(
+    *sources: Source | Data,
+    out: str | PathLike[str] | None = None,
+    settings: str | PathLike[str] | None = None,
+    pdf: bool = False,
+    **options: Any,
+) -> Report:
+    """Run every analysis that the data allow, and write the report into the folder `out`.
+
+    `settings` is a TOML file of options, outcomes and scenarios; those given here replace its own. The options
+    are listed in docs/report.md. With `pdf`, figures are saved as PDF as well as SVG and PNG.
+    """
+    given = (
+        {"seed": SEED}
+        | (_from_file(Path(settings)) if settings else {})
+        | {name: value for name, value in options.items() if value is not None}
+    )
+    held = [source for source in sources if not isinstance(source, str | PathLike)]
+    paths = [os.fspath(source) for source in sources if isinstance(source, str | PathLike)]
+    chosen_settings = Settings(given | ({"files": paths} if sources else {}))
+    folder = None if out is None else Path(out)
+    inputs = [Path(name) for one in chosen_settings.outcomes.values() for name in listed(one.get("files"))]
+    inputs += [Path(settings)] if settings else []
+    copies = _copies(held)
+    stored = Settings(_with_paths(chosen_settings.given, partial(_relative_to, folder or Path()), list(copies)))
+    if folder:
+        require_room(folder, dict.fromkeys(MAIN_FILES) | {"settings.toml": stored.as_toml().encode(), **copies}, inputs)
+
+    outcomes, steps = {}, len(chosen_settings.outcomes) + bool(folder)
+    with progress("Analysing") as show:
+        for done, (name, one) in enumerate(chosen_settings.outcomes.items()):
+            show(done, steps)
+            outcomes[name] = analyse_outcome(name, one, chosen_settings.scenarios, partial(_read, held))
+        report = Report(stored, outcomes, folder)
+        if folder:
+            show(steps - 1, steps)
+            write_folder(folder, _files(report, ("svg", "png", *["pdf"] * pdf)) | copies, inputs)
+    return report
+
+
+def _is_a_path(name: str) -> bool:
+    return name != "-" and not name.startswith(EXAMPLE_PREFIX)
+
+
+def _relative_to(folder: Path, name: str) -> str:
+    same_drive = Path(name).resolve().anchor == folder.resolve().anchor
+    return Path(
+        os.path.relpath(Path(name).resolve(), folder.resolve()) if same_drive else Path(name).resolve()
+    ).as_posix()
+
+
+def _with_paths(given: Options, move: Any, more: Sequence[str] = ()) -> dict[str, Any]:
+    moved = dict(given)
+    if "files" in given:
+        moved["files"] = [move(name) if _is_a_path(name) else name for name in listed(given["files"])] + list(more)
+    if "outcomes" in given:
+        moved["outcomes"] = {name: _with_paths(own, move, more) for name, own in given["outcomes"].items()}
+    return moved
+
+
+def _from_file(path: Path) -> dict[str, Any]:
+    """Its files are relative to itself."""
+    return _with_paths(Settings(read_toml(path)).given, lambda name: str(path.parent / name))
+
+
+def _frames(source: Any) -> list[Any]:
+    from pandas import DataFrame
+
+    return (
+        [DataFrame(columns) for columns in canonical_columns(source).values()] if isinstance(source, Data) else [source]
+    )
+
+
+def _copies(held: list[Any]) -> dict[str, bytes]:
+    """Data that came from no file are saved with the report, so that its settings can reproduce it."""
+    frames = [frame.reset_index() if any(frame.index.names) else frame for source in held for frame in _frames(source)]
+    return {
+        f"data-{at}.csv": as_csv([frame.columns, *frame.astype(object).where(frame.notna(), None).to_numpy().tolist()])
+        for at, frame in enumerate(frames, 1)
+    }
+
+
+def _read(held: list[Any], options: Options) -> Data:
+    paths, reading = [resolve(name) for name in listed(options.get("files"))], chosen(options, *READING)
+    if not paths and not held:
+        raise refusal("there are no data to analyse", "Give a file, or `files` in the settings.")
+    if (
+        not paths
+        and len(held) == 1
+        and isinstance(held[0], Data)
+        and not any(value for name, value in reading.items() if name != "measure")
+    ):
+        return held[0]
+    data = read(*paths, *(frame for source in held for frame in _frames(source)), **reading)
+    return data.noting(
+        *(note for source in held if isinstance(source, Data) for note in source.notes if note not in data.notes)
+    )
+
+
+def _sheets(report: Report) -> dict[str, Table]:
+    sheets: dict[str, tuple[str, Table]] = {}
+    for at, outcome in enumerate(report.outcomes.values(), 1):
+        tables = dict(outcome.tables)
+        tables |= (
+            {f"tipping {name}": table for name, table in outcome.tipping.tables.items()} if outcome.tipping else {}
+        )
+        tables |= {"draws": outcome.draws} if outcome.draws else {}
+        sheets |= {
+            f"{at} " * (len(report.outcomes) > 1) + name.replace("_", " "): (outcome.name, table)
+            for name, table in tables.items()
+        }
+    contents = Table.of_rows(
+        "Contents", ({"sheet": name, "outcome": of, "contents": table.title} for name, (of, table) in sheets.items())
+    )
+    failures = [warning for outcome in report.outcomes.values() for warning in outcome.unconverged]
+    opening = {"WARNING": Table("Not converged", {"warning": failures})} if failures else {}
+    return opening | {"contents": contents} | {name: table for name, (_, table) in sheets.items()}
+
+
+def _files(report: Report, formats: tuple[str, ...]) -> dict[str, bytes]:
+    blocks, title = compose(list(report.outcomes.values()), report.settings, formats), report.settings.title
+    return {
+        "report.html": as_page(title, blocks).encode(),
+        "report.docx": as_word(title, blocks),
+        "results.xlsx": as_workbook(_sheets(report), captions=True),
+        "results.json": json.dumps(report.to_dict(), indent=1, ensure_ascii=False, allow_nan=False).encode(),
+        "settings.toml": report.settings.as_toml().encode(),
+        **{
+            f"figures/{block.name}.{kind}": content
+            for block in blocks
+            if isinstance(block, Picture)
+            for kind, content in block.files.items()
+        },
+    }

@@ -1,0 +1,207 @@
+"""The report, in every format."""
+
+import json
+import shutil
+import zipfile
+from itertools import combinations
+
+import docx
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import DESIGNS, command, refused, simulated
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.text import Text
+
+import everyarm as ea
+
+LABELS = {"A": "Placebo", "B": "<script>alert(1)</script>", "C": "=SUM(A1)", "D": "$x$ a/b \\"}
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("report")
+    arms = simulated(1, [*DESIGNS, "A", "A", "B"]).replace({"treatment": LABELS})
+    arms.assign(age=arms.study.str[1:]).to_csv(folder / "trials.csv", index=False)
+    result = command("analyze", "trials.csv", "--better", "lower", "--out", "out", "--pdf", cwd=folder)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return folder / "out"
+
+
+@pytest.fixture(scope="module")
+def results(folder):
+    return json.loads((folder / "results.json").read_text(encoding="utf-8"))["outcomes"]["Outcome"]
+
+
+@pytest.fixture(scope="module")
+def page(folder):
+    if shutil.which("chromium") is None:
+        pytest.skip("Chromium is not installed")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
+        )
+        page = browser.new_page(viewport={"width": 380, "height": 800}, offline=True)
+        page.troubles = []
+        page.on(
+            "request", lambda request: request.url.startswith(("file:", "data:")) or page.troubles.append(request.url)
+        )
+        for event in "console", "pageerror", "dialog":
+            page.on(event, lambda trouble: page.troubles.append(trouble))
+        page.goto((folder / "report.html").as_uri())
+        yield page
+        browser.close()
+
+
+def shown(page, table=0):
+    return [row.split("\t") for row in page.locator("table").nth(table).locator("tbody tr").all_inner_texts()]
+
+
+def test_the_page_loads_offline_without_error_and_fits_a_phone(page):
+    assert page.troubles == []
+    assert page.evaluate("document.images.length > 10 && [...document.images].every((image) => image.naturalWidth > 0)")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 380
+
+
+@pytest.mark.parametrize("reference", LABELS.values())
+def test_the_numbers_under_each_reference_are_those_of_the_json(page, results, reference):
+    for at, kind in enumerate(["nma", "bayes"]):
+        page.locator("select").nth(at).select_option(label=reference)
+        want = [row for row in results["tables"][f"{kind} league"] if row["versus"] == reference]
+        rows = shown(page, 2 * at)
+        assert [row[:2] for row in rows] == [[row["treatment"], reference] for row in want]
+        numbers = [
+            [float(part) for part in row[2].replace("(", "").replace(")", "").replace("to", "").split()] for row in rows
+        ]
+        np.testing.assert_allclose(
+            numbers, np.exp([[row[part] for part in ("estimate", "lower", "upper")] for row in want]), rtol=0.005
+        )
+
+
+def test_a_table_sorts_both_ways(page):
+    for descending in False, True:
+        page.locator("table").first.locator("th button").nth(2).click()
+        estimates = [float(row[2].split()[0]) for row in shown(page)]
+        assert estimates == sorted(estimates, reverse=descending)
+    assert page.troubles == []
+
+
+def test_the_report_holds_the_same_fits_as_the_separate_calls(folder, results):
+    data = ea.read(folder.parent / "trials.csv")
+    assert results["omitted"] == {}
+    assert [results[kind] for kind in ("nma", "bayes", "borrow")] == [
+        fit(data).to_dict() for fit in (ea.nma, ea.bayes, ea.borrow)
+    ]
+    assert (folder / "figures/forest.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_the_word_file_has_real_tables_headings_and_captions(folder, results):
+    document = docx.Document(folder / "report.docx")
+    styles = [paragraph.style.name for paragraph in document.paragraphs]
+    assert styles.count("Caption") == len(document.tables) + len(document.inline_shapes)
+    assert "Heading 1" in styles
+    assert LABELS["B"] in [cell.text for cell in document.tables[0].columns[0].cells]
+    assert results["data"]["files"][0]["sha256"] in " ".join(paragraph.text for paragraph in document.paragraphs)
+
+
+def test_the_workbook_has_numbers_and_no_formulas(folder, results):
+    sheets = pd.read_excel(folder / "results.xlsx", sheet_name=None, engine="calamine")
+    np.testing.assert_allclose(
+        sheets["nma effects"].estimate, np.exp([row["estimate"] for row in results["nma"]["effects"]])
+    )
+    assert LABELS["C"] in sheets["nma effects"].treatment.tolist()
+    assert len(sheets["draws"]) == 2000
+    with zipfile.ZipFile(folder / "results.xlsx") as archive:
+        assert not any(b"<f>" in archive.read(name) for name in archive.namelist())
+
+
+def test_the_settings_reproduce_the_report(folder, results):
+    again = ea.analyze(settings=folder / "settings.toml").to_dict()["outcomes"]["Outcome"]
+    assert [again[part] for part in ("nma", "bayes", "methods", "tipping")] == [
+        results[part] for part in ("nma", "bayes", "methods", "tipping")
+    ]
+
+
+def test_only_unchanged_files_of_ours_are_replaced(tmp_path):
+    data = simulated(designs=["AB"] * 2)
+    ea.analyze(data, better="lower", out=tmp_path)
+    (tmp_path / "mine.txt").write_text("mine")
+    ea.analyze(data, out=tmp_path)
+    assert not (tmp_path / "figures/ranks.svg").exists()
+    assert (tmp_path / "mine.txt").exists()
+    (tmp_path / "report.docx").write_text("my edits")
+    assert "report.docx" in refused(ea.analyze, data, out=tmp_path)
+    assert (tmp_path / "report.docx").read_text() == "my edits"
+
+
+def test_outcomes_and_scenarios(tmp_path):
+    pd.concat(
+        [simulated(seed, DESIGNS[:5]).assign(outcome=name) for seed, name in enumerate(["death", "cure"])]
+    ).to_csv(tmp_path / "a.csv", index=False)
+    (tmp_path / "plan.toml").write_text("""
+        files = "a.csv"
+        outcomes.Death = { outcome = "death", better = "lower" }
+        outcomes.Cure = { outcome = "cure", better = "higher" }
+        scenarios."Without S0" = { exclude = "S0", prior = "tau=half-normal(0.2)" }
+        scenarios.Impossible = { exclude = "S99" }""")
+    cure = ea.analyze(settings=tmp_path / "plan.toml", out=tmp_path / "out").outcomes["Cure"]
+    alone = ea.nma(ea.read(tmp_path / "a.csv", outcome="cure", exclude="S0"), reference="A")
+    pd.testing.assert_frame_equal(cure.scenarios["Without S0"]["nma"].effects(), alone.effects())
+    assert cure.tables["nma ranks"]["treatment"][0] == "A"
+    assert "S99" in cure.omitted["scenario Impossible"]
+    assert 'Did you mean "better"?' in refused(ea.analyze, tmp_path / "a.csv", beter="lower")
+
+
+def test_a_part_that_fails_does_not_lose_the_others(tmp_path, monkeypatch):
+    monkeypatch.setattr("everyarm.report.outcome.bayes", lambda *data, **options: 1 / 0)
+    report = ea.analyze(ea.read(simulated(designs=["AB"] * 3, kind="continuous")), out=tmp_path)
+    assert report.failed == ["bayes"]
+    html = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "ZeroDivisionError" in html
+    assert "Frequentist mean differences" in html
+
+
+def drawn_boxes(figure):
+    drawn, canvas = [], FigureCanvasAgg(figure)
+    canvas.draw()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Text, "draw", lambda text, renderer: drawn.append(text))
+        canvas.draw()
+    return [
+        (text, text.get_window_extent())
+        for text in dict.fromkeys(drawn)
+        if text.get_visible() and text.get_text().strip()
+    ]
+
+
+@pytest.mark.parametrize("count", [2, 5, 12, 40])
+def test_no_text_overlaps_or_is_cut_off(count):
+    letters = [chr(65 + at) for at in range(count)]
+    arms = simulated(designs=[f"A{letter}" for letter in letters[1:]] * 2 + ["".join(letters[:3])], kind="continuous")
+    data = ea.read(
+        arms.replace(
+            {
+                "treatment": {
+                    letter: f"Extended-release intravenous combination therapy, weight-adjusted {at}"
+                    for at, letter in enumerate(letters)
+                }
+            }
+        )
+    )
+    fit, posterior = ea.nma(data), ea.bayes(data)
+    figures = [
+        data.plot_network(),
+        data.plot_arms(),
+        fit.plot_forest("lower"),
+        fit.plot_studies("higher"),
+        fit.plot_league(),
+        fit.plot_ranks("lower"),
+    ]
+    figures += [fit.plot_contributions(), fit.plot_funnel(), posterior.plot_deviance(), posterior.plot_traces()]
+    for at, figure in enumerate(figures):
+        boxes = drawn_boxes(figure)
+        assert all(figure.bbox.padded(1).contains(*corner) for _, box in boxes for corner in box.corners()), at
+        upright = [(text.get_text(), box.padded(-0.5)) for text, box in boxes if text.get_rotation() % 90 == 0]
+        assert not [(at, a, b) for (a, one), (b, other) in combinations(upright, 2) if one.overlaps(other)]

@@ -21,3 +21,4 @@ CHAINS = 4
 SEED = 2021
 RUNS = 2000  # of an economic model
 SIMULATION_ESS = 1000
+REPLICATES = 150

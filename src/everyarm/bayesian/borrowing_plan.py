@@ -13,8 +13,9 @@ from everyarm.bayesian.user_priors import UserPriors
 from everyarm.data.dataset import Data
 from everyarm.data.errors import Problem, quoted, refusal, refuse_any, unknown
 from everyarm.data.measures import choose_measure
-from everyarm.data.network import choose_reference, studies_in_words, trials_only
+from everyarm.data.network import studies_in_words, trials_only
 from everyarm.data.normal import pooled_sd
+from everyarm.data.reference import choose_reference
 from everyarm.data.reshaping import one_group
 from everyarm.methods import METHODS
 

@@ -11,6 +11,7 @@ from everyarm.arrays import Design, Ints
 from everyarm.bayesian import network_checks as checks
 from everyarm.bayesian.jags import Export, export_files
 from everyarm.bayesian.network_model import BASELINE_RISK, NetworkModel
+from everyarm.bayesian.prior_sensitivity import prior_sensitivity
 from everyarm.bayesian.sampling import Posterior, Reported, Sampling, sample
 from everyarm.bayesian.user_priors import GivenPriors, UserPriors
 from everyarm.data.covariates import covariate_names, modifiers, require_identified
@@ -30,7 +31,6 @@ from everyarm.data.measures import MEASURES, PROBIT, Measure, choose_measure
 from everyarm.data.network import (
     NO_LOOP,
     bounded_groups,
-    choose_reference,
     has_loop,
     require_connected,
     trials_only,
@@ -38,8 +38,10 @@ from everyarm.data.network import (
     without_uninformative,
 )
 from everyarm.data.normal import arm_estimates, independent_contrasts
+from everyarm.data.reference import choose_reference
 from everyarm.options import CHAINS, LEVEL, SEED
-from everyarm.results.absolute import Baseline, baseline_arms, on_another_measure, scale_of
+from everyarm.results.absolute import Baseline, baseline_arms, scale_of
+from everyarm.results.derived import on_another_measure
 from everyarm.results.fit import Fit
 from everyarm.results.subgroups import subgroups
 from everyarm.results.uncertainty import Sampled
@@ -256,7 +258,7 @@ def _fit(
         notes=(
             *posterior.notes(),
             *_notes(network, group),
-            *checks.prior_sensitivity(network, posterior, sampling, level),
+            *prior_sensitivity(network, posterior, sampling, level),
         ),
         bounded_group=group,
         posterior=posterior.draws,

@@ -6,28 +6,18 @@ import numpy as np
 
 from everyarm.arrays import Design, Flags, Ints
 from everyarm.bayesian.network_model import NetworkModel
-from everyarm.bayesian.priors import prior
 from everyarm.bayesian.sampling import Draws, Posterior, Reported, Sampling, sample
-from everyarm.bayesian.user_priors import UserPriors
 from everyarm.data.dataset import Data
-from everyarm.data.errors import Caution, counted
+from everyarm.data.errors import Caution
 from everyarm.data.graph import reachable
-from everyarm.data.network import (
-    NO_LOOP,
-    bounded_groups,
-    facing_reference,
-    has_events,
-    has_loop,
-    has_non_events,
-    standing,
-)
+from everyarm.data.network import NO_LOOP, bounded_groups, has_events, has_loop, has_non_events
+from everyarm.data.reference import facing_reference, standing
 from everyarm.progress import progress
 from everyarm.results.fit import Fit
 from everyarm.results.table import Table
 from everyarm.results.uncertainty import summarise
 
 CHECK_ESS = 1500
-FEW_DEGREES_OF_FREEDOM = 10
 
 
 def for_checks(sampling: Sampling) -> Sampling:
@@ -177,40 +167,3 @@ def node_split_table(network: NetworkModel, sampling: Sampling, fit: Fit) -> Tab
     return fit.new_table(
         "Direct and indirect evidence", columns, "network", "direct", "indirect", "difference", notes=tuple(notes)
     )
-
-
-def prior_sensitivity(network: NetworkModel, posterior: Posterior, sampling: Sampling, level: float) -> tuple[str, ...]:
-    """Where few studies inform τ, refit under a narrower and a wider prior, and say what changes."""
-    data = network.data
-    freedom = len(data.study) - len(data.studies) - len(posterior.main) - len(network.modifiers.names)
-    if not network.is_random or freedom >= FEW_DEGREES_OF_FREEDOM:
-        return ()
-
-    def widths(one: Posterior) -> np.ndarray:
-        summary = summarise(np.stack([one.draws[name].ravel() for name in one.main]), level)
-        return np.asarray(summary.upper - summary.lower)
-
-    findings, changes = [], []
-    for factor in 0.5, 2:
-        other = prior("half-normal", float(f"{factor * network.scale:.3g}"))
-        kept = {name: one for name, one in network.user_priors.by_name.items() if name not in ("tau", "tau2")}
-        refit = sample(
-            UserPriors(kept | {"tau": other}).apply(network.described(*network.effects)),
-            for_checks(sampling),
-            network.report,
-        )
-        changes.append(float(np.median(widths(refit) / widths(posterior))) - 1)
-        findings.append(
-            f"under {other} it is {np.median(refit.draws['tau']):.2g} and the effects' intervals change by "
-            f"{changes[-1]:+.0%}"
-        )
-    evidence = (
-        f"Only {counted(freedom, 'degree')} of freedom inform{'s' * (freedom == 1)} τ"
-        if freedom
-        else "Heterogeneity cannot be estimated from these studies"
-    )
-    note = (
-        f"{evidence}, so the prior matters. The median of τ is {np.median(posterior.draws['tau']):.2g}; "
-        f"{'; '.join(findings)}."
-    )
-    return (Caution(note) if max(map(abs, changes)) > 0.15 else note,)

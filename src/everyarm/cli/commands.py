@@ -6,7 +6,7 @@ import typer
 
 import everyarm as ea
 from everyarm.cli import arguments as a
-from everyarm.options import CHAINS, LEVEL, RUNS, SEED, SIMULATION_ESS
+from everyarm.options import CHAINS, LEVEL, REPLICATES, RUNS, SEED, SIMULATION_ESS
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -213,7 +213,7 @@ def simulate(
     scenario: a.Scenario = None,
     like: a.Like = None,
     reference: a.Reference = None,
-    replicates: a.Replicates = 200,
+    replicates: a.Replicates = REPLICATES,
     methods: a.Methods = None,
     priors: a.Priors = "weak",
     level: a.Level = LEVEL,

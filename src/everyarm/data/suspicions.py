@@ -38,8 +38,10 @@ def _errors_as_sds(data: Data) -> Iterator[str]:
 
 def _skeleton(label: str) -> str:
     """Less accents, case, spacing and punctuation, but for what separates digits or joins treatments."""
-    letters = unicodedata.normalize("NFKD", label.casefold())
-    return re.sub(r"(?<!\d)[^\w+/<>]|[^\w+/<>](?!\d)|[\s_]", "", letters)
+    letters = label.casefold()
+    if letters.isascii() and letters.isalnum():
+        return letters
+    return re.sub(r"(?<!\d)[^\w+/<>]|[^\w+/<>](?!\d)|[\s_]", "", unicodedata.normalize("NFKD", letters))
 
 
 def _similar_labels(data: Data) -> Iterator[str]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from everyarm.arrays import Floats, Ints
 from everyarm.data.limits import require_within
-from everyarm.data.network import facing_reference
+from everyarm.data.reference import facing_reference
 from everyarm.frequentist.specification import Network
 from everyarm.results.fit import Fit
 from everyarm.results.table import Table

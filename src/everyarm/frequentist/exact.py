@@ -89,7 +89,7 @@ def fit_exact(network: Network) -> Estimates:
 
     def tau() -> dict[str, Summary]:
         def profile(sd: float) -> float:
-            return model.maximise(peak.point._replace(tau=sd), free_tau=False).loglik
+            return model.maximise(peak.point._replace(tau=sd), free_tau=False, tolerance=0.02).loglik
 
         return {"tau": profile_summary(profile, peak.point.tau, peak.loglik, settings.level, 0.6, LARGEST_TAU)}
 

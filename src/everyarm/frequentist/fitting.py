@@ -13,7 +13,6 @@ from everyarm.data.measures import Measure
 from everyarm.data.network import (
     NO_LOOP,
     bounded_groups,
-    choose_reference,
     has_loop,
     require_connected,
     unanchored_notes,
@@ -21,6 +20,7 @@ from everyarm.data.network import (
     without_uninformative,
 )
 from everyarm.data.normal import correction_notes, informative_for
+from everyarm.data.reference import choose_reference
 from everyarm.frequentist import mantel_haenszel
 from everyarm.frequentist.exact import RARE_BELOW, fit_exact, typical_events
 from everyarm.frequentist.model_1 import fit_model_1

@@ -6,7 +6,8 @@ import numpy as np
 from scipy.special import chdtrc
 
 from everyarm.arrays import Design, Floats
-from everyarm.data.network import NO_LOOP, facing_reference, has_loop
+from everyarm.data.network import NO_LOOP, has_loop
+from everyarm.data.reference import facing_reference
 from everyarm.frequentist.specification import Network
 from everyarm.results.fit import Fit
 from everyarm.results.table import Table

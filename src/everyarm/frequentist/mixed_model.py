@@ -114,7 +114,7 @@ class MixedModel:
         information[-1, :-1] = information[:-1, -1] = self.design.transposed_dot(by_arm[1])
         return score, information
 
-    def maximise(self, point: Point, *, free_tau: bool) -> Peak:
+    def maximise(self, point: Point, *, free_tau: bool, tolerance: float = 1e-6) -> Peak:
         expansions = self._expand(point)
         for _ in range(100):
             loglik = sum(studies.loglik.sum() for studies in expansions)
@@ -132,7 +132,7 @@ class MixedModel:
                 others = (follow[:, :-1] * eta_step[batch.arms]).sum(axis=1) + follow[:, -1] * step[-1]
                 level_step[batch.arms] = own_step - others[:, None]
             longest = max(np.abs(np.r_[eta_step + level_step, 2 * step[-1]]).max(), 1e-300)
-            if converged := longest < 1e-6:
+            if converged := longest < tolerance:
                 break
             share = min(1, LONGEST_STEP / longest)
             for _ in range(12):
@@ -146,7 +146,11 @@ class MixedModel:
             point = trial
         width = self.design.shape[1]
         return Peak(
-            point, float(loglik), inverse[:width, :width], _pearson(list(reduced)), converged or step @ score < 1e-4
+            point,
+            float(loglik + step @ score / 2),
+            inverse[:width, :width],
+            _pearson(list(reduced)),
+            converged or step @ score < 1e-4,
         )
 
 

@@ -7,8 +7,8 @@ import numpy as np
 from everyarm.data.dataset import Data
 from everyarm.data.errors import InputError
 from everyarm.data.measures import MEASURES
-from everyarm.data.network import facing_reference
 from everyarm.data.normal import arm_estimates
+from everyarm.data.reference import facing_reference
 from everyarm.frequentist.fitting import approximation, estimate, heterogeneity_statistics
 from everyarm.frequentist.specification import Settings
 from everyarm.results.fit import Fit

@@ -20,10 +20,10 @@ def profile_summary(
         fall = 0.0 if sd == estimate else max(peak - loglik_at(sd), 0.0)
         return float(np.sqrt(2 * fall) - ndtri((1 + level) / 2))  # nearly straight, so the search is short
 
-    lower = brentq(beyond, 0, estimate, rtol=1e-4) if beyond(0.0) > 0 else 0.0
+    lower = brentq(beyond, 0, estimate, rtol=1e-3) if beyond(0.0) > 0 else 0.0
     inside, outside = estimate, min(estimate + step, most)
     while beyond(outside) < 0:
         if outside >= most:
             return Summary(estimate, np.nan, lower, np.inf)
         inside, outside = outside, min(2.5 * outside, most)
-    return Summary(estimate, np.nan, lower, brentq(beyond, inside, outside, rtol=1e-4))
+    return Summary(estimate, np.nan, lower, brentq(beyond, inside, outside, rtol=1e-3))

@@ -8,7 +8,7 @@ from scipy.special import stdtr
 
 from everyarm.arrays import Floats, Ints
 from everyarm.data.errors import Problem, quoted, refuse_any, unknown
-from everyarm.data.network import standing
+from everyarm.data.reference import standing
 from everyarm.frequentist.specification import Network
 from everyarm.results.fit import Fit
 from everyarm.results.table import Table

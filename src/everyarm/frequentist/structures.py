@@ -8,7 +8,7 @@ import numpy as np
 
 from everyarm.arrays import Flags, Floats, Ints
 from everyarm.data.limits import require_within
-from everyarm.data.network import standing
+from everyarm.data.reference import standing
 from everyarm.frequentist.specification import Network
 from everyarm.results.uncertainty import variance_of_difference
 

@@ -93,7 +93,9 @@ def _marked(texts: list[str], columns: dict[str, Any]) -> list[str]:
 
 def _display_columns(table: Table) -> Iterator[tuple[str, Sequence[str], bool]]:
     """Each estimate joined to its limits, which then stand in for its standard error."""
-    columns = table.readable()
+    columns = {
+        name: column.tolist() if isinstance(column, np.ndarray) else column for name, column in table.readable().items()
+    }
     stems = [name.removesuffix("_lower") if "_" in name else "estimate" for name in columns if name.endswith("lower")]
     hidden = {beside(stem, part) for stem in stems for part in ("se", "log_se", "lower", "upper")}
     for name, column in columns.items():
@@ -106,7 +108,11 @@ def _display_columns(table: Table) -> Iterator[tuple[str, Sequence[str], bool]]:
         elif stem in stems and stem not in columns:
             yield f"{header(stem)} interval", list(map(limits, column, columns[beside(stem, "upper")])), True
         elif name not in hidden | {"not_estimable", "unanchored"}:
-            yield header(name), [cell(name, value) for value in column], not any(isinstance(one, str) for one in column)
+            yield (
+                header(name),
+                [value if type(value) is str else cell(name, value) for value in column],
+                not any(isinstance(one, str) for one in column),
+            )
 
 
 def grid(table: Table) -> Grid:

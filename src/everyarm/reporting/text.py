@@ -25,15 +25,14 @@ def _wrapped(text: str, first: str = "", later: str = "") -> str:
 
 
 def _grid(grid: Grid) -> str:
-    rows = [[" ".join(text.split()) for text in row] for row in (grid.header, *grid.rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*rows)]
-    rows.insert(1, ["─" * width for width in widths])
-
-    def padded(text: str, width: int, numeric: bool) -> str:
-        padding = " " * (width - cell_len(text))
-        return padding + text if numeric else text + padding
-
-    lines = ["  " + "  ".join(map(padded, row, widths, grid.numeric)).rstrip() for row in rows]
+    columns = []
+    for texts, numeric in zip(zip(grid.header, *grid.rows), grid.numeric):
+        tidy = {text: " ".join(text.split()) for text in set(texts)}
+        width = max(map(cell_len, tidy.values()))
+        padding = {text: " " * (width - cell_len(shown)) for text, shown in tidy.items()}
+        padded = {text: padding[text] + shown if numeric else shown + padding[text] for text, shown in tidy.items()}
+        columns.append([padded[texts[0]], "─" * width, *(padded[text] for text in texts[1:])])
+    lines = ["  " + "  ".join(row).rstrip() for row in zip(*columns)]
     return "\n".join([grid.title, *(lines if grid.rows else ()), *(_wrapped(note, "  ", "  ") for note in grid.notes)])
 
 

@@ -1,8 +1,6 @@
 """Absolute risks, rates or means: a baseline for the reference, moved by each treatment's effect."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -14,7 +12,6 @@ from everyarm.data.errors import Caution, refusal
 from everyarm.data.measures import Measure
 from everyarm.data.network import has_events, has_non_events
 from everyarm.results.table import Table
-from everyarm.results.uncertainty import Sampled
 
 if TYPE_CHECKING:
     from everyarm.results.fit import Fit
@@ -84,37 +81,6 @@ def baseline_of(fit: "Fit", given: GivenBaseline) -> Baseline:
     mean, *limits = scale.placed(given, "`baseline_risk`")
     se = (limits[1] - limits[0]) / (2 * ndtri(0.975)) if limits else 0.0
     return Baseline(mean, se, (f'The {scale.noun} under "{fit.reference}" is as given.',))
-
-
-def measure_between(risks: Floats, reference: int, measure: Measure) -> Floats:
-    scaled = SCALES[measure.name].forward(np.clip(risks, 1e-300, 1 - 1e-16))
-    return scaled - scaled[reference]
-
-
-def on_another_measure(fit: "Fit", measure: Measure) -> "Fit":
-    """A posterior's effects as another measure of the risks that they imply, as in Technical Support Document 5."""
-    baseline, reference = baseline_of(fit, None), fit.treatments.index(fit.reference)
-    level = baseline.mean if baseline.draws is None else baseline.draws
-    risks = scale_of(fit.measure, fit.data).inverse(level + fit.joint.sample(np.arange(len(fit.treatments))))
-    effects = dict(zip((f"effect[{name}]" for name in fit.treatments), measure_between(risks, reference, measure)))
-    posterior = {name: effects.get(name, one).reshape(one.shape) for name, one in fit.posterior.items()}
-    note = (
-        f"The {measure.words}s follow from the model's {fit.measure.words}s at the reference's pooled risk, and "
-        "would differ at another."
-    )
-    supplied = {name: partial(_on_behalf_of, fit, name) for name in fit.supplied}
-    return replace(
-        fit,
-        measure=measure,
-        joint=Sampled.of(posterior, fit.treatments, fit.model["seed"]),
-        posterior=posterior,
-        notes=(*fit.notes, note, *baseline.notes),
-        supplied=supplied | {"on_link_scale": lambda other: fit},
-    )
-
-
-def _on_behalf_of(fit: "Fit", name: str, other: "Fit", **options: Any) -> Any:
-    return fit.supplied[name](other if name == "subgroups" else fit, **options)
 
 
 def absolute_table(fit: "Fit", baseline: GivenBaseline = None) -> Table:

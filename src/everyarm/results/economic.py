@@ -7,7 +7,8 @@ import numpy as np
 from everyarm.arrays import Floats
 from everyarm.data.errors import refusal, refuse_any, whole_number_problems
 from everyarm.options import RUNS
-from everyarm.results.absolute import GivenBaseline, baseline_of, measure_between, scale_of
+from everyarm.results.absolute import GivenBaseline, baseline_of, scale_of
+from everyarm.results.derived import measure_between
 from everyarm.results.table import Table
 
 if TYPE_CHECKING:

@@ -1,6 +1,6 @@
 """The result of an analysis."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
@@ -11,12 +11,13 @@ import numpy as np
 
 from everyarm.arrays import Flags, Floats, Ints
 from everyarm.data.dataset import Data
-from everyarm.data.errors import InputError, refusal, unknown
+from everyarm.data.errors import refusal
 from everyarm.data.measures import Measure
-from everyarm.data.network import choose_reference
+from everyarm.data.reference import choose_reference
 from everyarm.data.storage import write_new
 from everyarm.options import RUNS
 from everyarm.results.absolute import GivenBaseline, absolute_table
+from everyarm.results.checks import FURTHER_TABLES, Checked
 from everyarm.results.display import Displayed
 from everyarm.results.economic import economic_draws, joint_draws
 from everyarm.results.plotting import Plotted
@@ -29,27 +30,10 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 FORMAT = 1
-FURTHER_TABLES = (
-    "pairwise",
-    "inconsistency",
-    "unrelated_means",
-    "node_split",
-    "deviance",
-    "contributions",
-    "study_contributions",
-    "influence",
-    "leave_one_out",
-    "funnel",
-    "egger",
-    "subgroups",
-    "conflict",
-    "predictive_check",
-    "borrowed",
-)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Fit(Displayed, Plotted):
+class Fit(Checked, Displayed, Plotted):
     """What `nma`, `bayes` and `borrow` return. Its tables show ratios as ratios; `to_dict` keeps their logs."""
 
     data: Data  # the studies that were used
@@ -159,71 +143,9 @@ class Fit(Displayed, Plotted):
         """Write the model, its data and starting values, to be run there with `jags run.cmd`."""
         write_new({Path(folder, name): text.encode() for name, text in self.run("jags_files").items()})
 
-    def deviance(self) -> "DataFrame":
-        """Each arm's residual deviance and leverage."""
-        return self.table("deviance").frame()
-
-    def unrelated_means(self) -> "DataFrame":
-        """Each direct comparison's effect, from the model that does not assume consistency."""
-        return self.table("unrelated_means").frame()
-
     def rct_only(self) -> "Fit":
         """The same borrowing model without the single-arm studies."""
         return self.run("rct_only")
-
-    def conflict(self) -> "DataFrame":
-        """For each treatment, its single-arm studies against its randomised arms."""
-        return self.table("conflict").frame()
-
-    def predictive_check(self) -> "DataFrame":
-        """Each single-arm study against what the trials alone predict for it."""
-        return self.table("predictive_check").frame()
-
-    def borrowed(self) -> "DataFrame":
-        """For each treatment, the randomised patients that its single-arm studies were worth."""
-        return self.table("borrowed").frame()
-
-    def pairwise(self) -> "DataFrame":
-        """An ordinary meta-analysis of each direct comparison."""
-        return self.table("pairwise").frame()
-
-    def inconsistency(self) -> "DataFrame":
-        """Whether the network as a whole agrees with itself."""
-        return self.table("inconsistency").frame()
-
-    def node_split(self) -> "DataFrame":
-        """Direct against indirect evidence, for every comparison that has both."""
-        return self.table("node_split").frame()
-
-    def contributions(self, by: str = "comparison") -> "DataFrame":
-        """The share of each estimate that comes from each direct "comparison", or from each "study"."""
-        if by not in ("comparison", "study"):
-            raise InputError(unknown("`by` value", by, ["comparison", "study"]))
-        return self.table("contributions" if by == "comparison" else "study_contributions").frame()
-
-    def leave_one_out(self) -> "DataFrame":
-        """Each effect without each study."""
-        return self.table("leave_one_out").frame()
-
-    def influence(self) -> "DataFrame":
-        """How far each study moves the results."""
-        return self.table("influence").frame()
-
-    def funnel(self, order: Sequence[str] | None = None) -> "DataFrame":
-        """Comparison-adjusted effects and their standard errors. `order` lists treatments from oldest to newest."""
-        return self.table("funnel", order=order).frame()
-
-    def egger(self, order: Sequence[str] | None = None) -> "DataFrame":
-        """Egger's test of whether small studies favour the newer treatment."""
-        return self.table("egger", order=order).frame()
-
-    def subgroups(self) -> "DataFrame":
-        """The effects at each level of each categorical covariate."""
-        return self.table("subgroups").frame()
-
-    def compare(self, *others: "Fit") -> "DataFrame":
-        """AIC of these `nma` fits, with a likelihood-ratio test of each against the last one nested in it."""
-        return self.table("compare", others=others).frame()
 
     def run(self, name: str, **options: Any) -> Any:
         """Something that the engine supplies."""

@@ -22,7 +22,7 @@ from everyarm.data.errors import (
 )
 from everyarm.data.reshaping import listed
 from everyarm.methods import METHODS
-from everyarm.options import LEVEL, SEED, SIMULATION_ESS
+from everyarm.options import LEVEL, REPLICATES, SEED, SIMULATION_ESS
 from everyarm.progress import progress
 from everyarm.results.simulated import Simulated
 from everyarm.results.table import Table, plain
@@ -40,7 +40,7 @@ def simulate(
     *,
     like: Data | None = None,
     reference: str | None = None,
-    replicates: int = 200,
+    replicates: int = REPLICATES,
     methods: str | Sequence[str] | None = None,
     priors: str = "weak",
     level: float = LEVEL,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from everyarm.arrays import Array, Flags, Ints
+from everyarm.arrays import Array, Flags, Ints, by_size
 from everyarm.data.dataset import KINDS, VALUES, Data
 from everyarm.data.errors import Caution, Problem, in_words
 from everyarm.data.input.rows import Rows, texts
@@ -39,10 +39,19 @@ def assemble(files: list[Rows], measure: str | None, notes: tuple[str, ...]) -> 
     marked = np.bincount(study, np.concatenate([_marked_not_randomised(rows) for rows in files]))
     covariances = {name: matrix for rows in files for name, matrix in rows.covariances.items()}
     sizes = np.bincount(study)
-    for index, start in enumerate((np.cumsum(sizes) - sizes).tolist() if covariances else ()):
-        if studies[index] in covariances:
-            as_entered = order[start : start + sizes[index]].argsort().argsort()
-            covariances[studies[index]] = covariances[studies[index]][np.ix_(as_entered, as_entered)]
+    for arms in by_size(sizes) if covariances else ():
+        held = [
+            (at, studies[index])
+            for at, index in enumerate(study[order[arms[:, 0]]].tolist())
+            if studies[index] in covariances
+        ]
+        if held:
+            positions, names = zip(*held)
+            as_entered = order[arms[list(positions)]].argsort(axis=1).argsort(axis=1)
+            matrices = np.array([covariances[name] for name in names])
+            covariances |= dict(
+                zip(names, matrices[np.arange(len(names))[:, None, None], as_entered[:, :, None], as_entered[:, None]])
+            )
     data = Data(
         studies=studies,
         treatments=treatments,

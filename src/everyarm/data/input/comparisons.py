@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import combinations
+from itertools import chain, combinations
 
 import numpy as np
 
@@ -24,7 +24,7 @@ def contrasts_as_arms(rows: Rows) -> tuple[Rows, list[Problem]]:
     has_values = (~np.isnan(rows["effect"] + rows["se"])).tolist()
     by_size: dict[int, list[tuple[list[int], list[str]]]] = {}
     for study in rows.grouped("study"):
-        labels = list(dict.fromkeys(label for row in study for label in pairs[row]))
+        labels = list(dict.fromkeys(chain.from_iterable(map(pairs.__getitem__, study))))
         if len(study) > 1 and (problem := _pairing_problem(rows, study, labels, pairs, has_values)):
             problems.append(problem)
         else:

@@ -12,13 +12,16 @@ from everyarm.data.dataset import Data, Origin
 from everyarm.data.errors import InputError, Problem, quoted, refusal, refuse_any, unknown
 from everyarm.data.input import validation
 from everyarm.data.input.assembly import assemble, randomised_problems
+from everyarm.data.input.clusters import with_design_effects
 from everyarm.data.input.comparisons import contrasts_as_arms, differences_as_arms, without_repeated_arms
-from everyarm.data.input.conversion import convert, with_design_effects
+from everyarm.data.input.conversion import convert
 from everyarm.data.input.layouts import require_known_roles
+from everyarm.data.input.numerals import decimal_mark, with_numbers
+from everyarm.data.input.outcomes import choose_outcome, without_headings
 from everyarm.data.input.rows import Rows, texts
 from everyarm.data.input.sheets import Source, open_source
-from everyarm.data.input.tables import choose_outcome, find_table, without_headings
-from everyarm.data.input.unpacking import DEFAULT_TREATMENTS, decimal_mark, unpack, with_numbers
+from everyarm.data.input.tables import find_table
+from everyarm.data.input.unpacking import DEFAULT_TREATMENTS, unpack
 from everyarm.data.input.vocabulary import RATIOS, key_of, plain_form
 from everyarm.data.measures import measure_named
 from everyarm.data.network import studies_in_words

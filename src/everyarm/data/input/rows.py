@@ -1,5 +1,6 @@
 """Input rows on their way to `Data`, each remembering where in the user's file it came from."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
@@ -64,9 +65,9 @@ class Rows:
 
     def grouped(self, *roles: str) -> list[list[int]]:
         """The rows that share each combination of labels, where none is blank."""
-        groups: dict[tuple[str, ...], list[int]] = {}
+        groups: defaultdict[tuple[str, ...], list[int]] = defaultdict(list)
         for row, labels in enumerate(zip(*(self.text(role).tolist() for role in roles))):
-            groups.setdefault(labels, []).append(row)
+            groups[labels].append(row)
         return [rows for labels, rows in groups.items() if all(labels)]
 
     def problem(self, rows: list[int], role: str, found: str, remedy: str) -> Problem:

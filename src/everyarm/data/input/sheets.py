@@ -113,7 +113,7 @@ def _delimited_lines(text: str, separator: str) -> Iterator[Line]:
     reader, line = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True), 1
     try:
         for cells in reader:
-            yield line, [cell.strip() for cell in cells]
+            yield line, list(map(str.strip, cells))
             line = reader.line_num + 1
     except csv.Error as error:
         raise InputError(

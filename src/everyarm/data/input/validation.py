@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from itertools import chain
+from operator import itemgetter
 
 import numpy as np
 
@@ -49,13 +51,12 @@ def within_size(rows: Rows) -> Rows:
 
 def require_few_arms(rows: Rows) -> None:
     labels = [role for role in ("treatment", "treatment1", "treatment2") if role in rows]
-    arms = {
-        (study, label) for role in labels for study, label in zip(rows.text("study").tolist(), rows.text(role).tolist())
-    }
+    arms = set(chain.from_iterable(zip(rows.text("study").tolist(), rows.text(role).tolist()) for role in labels))
     require_within(
         "treatments", len({label for _, label in arms}), "Check that the column of treatments is the right one."
     )
-    sizes = Counter(study for study, _ in arms if study)
+    sizes = Counter(map(itemgetter(0), arms))
+    del sizes[""]
     for study, size in sizes.most_common(1):
         require_within("arms in a study", size, f'Check that "{study}" is one study.')
     require_within("pairs of arms", sum(size * (size - 1) // 2 for size in sizes.values()), "Analyse fewer studies.")
@@ -152,6 +153,9 @@ def repeated_arm_problems(rows: Rows) -> Iterator[Problem]:
 def spelling_problems(files: list[Rows]) -> Iterator[Problem]:
     """Labels that differ only in case or spacing: one thing typed twice would be analysed as two."""
     for role in "study", "treatment":
+        labels = {label for rows in files for label in rows.text(role).tolist()}
+        if len({plain_form(label).casefold() for label in labels}) == len(labels):
+            continue
         spellings: dict[str, dict[str, tuple[Rows, int]]] = {}
         for rows in files:
             last_rows = dict(zip(rows.text(role).tolist(), range(len(rows))))

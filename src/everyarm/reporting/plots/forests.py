@@ -9,8 +9,8 @@ from scipy.special import betaincinv, gammaincinv
 from everyarm.data.dataset import Data
 from everyarm.data.errors import choice_problems, refusal, refuse_any
 from everyarm.data.measures import MEASURES, PROBIT
-from everyarm.data.network import facing_reference
 from everyarm.data.normal import arm_estimates
+from everyarm.data.reference import facing_reference
 from everyarm.options import LEVEL
 from everyarm.reporting.plots.forest import Forest, Row
 from everyarm.results.fit import Fit

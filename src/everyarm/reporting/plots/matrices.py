@@ -60,9 +60,7 @@ def league(fit: Fit) -> Figure:
     values[cells] = table["estimate"]
     reach = float(np.nanmax(np.abs(values), initial=1e-9))
     names = [f"{at}. {name}" for at, name in enumerate(fit.treatments, 1)]
-    title = "Against treatment number" + (
-        "" if count <= 9 else " (+ and −: the interval lies above or below no effect)"
-    )
+    title = "Against treatment number" + ("" if count <= 9 else "\n(+, −: interval above or below no effect)")
     figure, axes, bar = _heat_map(
         values,
         names,

@@ -1,0 +1,59 @@
+"""The treatment that the others are compared with."""
+
+import re
+
+import numpy as np
+
+from everyarm.arrays import Ints
+from everyarm.data.dataset import Data
+from everyarm.data.errors import InputError, quoted, refusal, unknown
+
+CONTROL_LABEL = re.compile(
+    r"\b(placebo|pbo|controls?|ctrl|sham|vehicle|untreated|tau|soc|bsc|wait(ing)? ?list|standard( of)? care"
+    r"|usual care|care as usual|treatment as usual|(best )?supportive care|no (treatment|contact|intervention))\b"
+)
+
+
+CONTROL_FILLER = re.compile(r"\b(group|arm|only|alone|or|matching|matched)\b|[\W_]")
+
+
+def facing_reference(later: Ints, earlier: Ints, reference: int) -> tuple[Ints, Ints]:
+    """The same comparisons, with the reference always second."""
+    flipped = later == reference
+    return np.where(flipped, earlier, later), np.where(flipped, later, earlier)
+
+
+def standing(data: Data, reference: int) -> Ints:
+    """Each treatment's place, from 0: the reference, and then the others from the most studied down."""
+    studied = np.bincount(data.treatment) + len(data.studies) * (np.arange(len(data.treatments)) == reference)
+    return np.argsort(np.argsort(-studied, kind="stable"))
+
+
+def is_control(label: str) -> bool:
+    """True for "Placebo" and "Control/placebo", but not for "Drug + placebo" or "Glucose control"."""
+    rest, found = CONTROL_LABEL.subn(" ", re.sub(r"[_\-.]", " ", label.casefold()))
+    return bool(found) and not CONTROL_FILLER.sub("", rest)
+
+
+def choose_reference(data: Data, asked: str | None, *, matters_to: str | None = None) -> tuple[int, tuple[str, ...]]:
+    """The reference's position, and a note if it was chosen for the user.
+
+    `matters_to` names a model whose answers depend on the reference, so that only a control label can stand in.
+    """
+    if asked is not None:
+        if str(asked) in data.treatments:
+            return data.treatments.index(str(asked)), ()
+        if about := [note for note in data.notes if f'"{asked}"' in note]:
+            raise refusal(f'the reference "{asked}" has no usable study', " ".join(["Choose another.", *about]))
+        raise InputError(unknown("treatment", asked, data.treatments))
+    trials = data.treatment_total(data.randomised)
+    controls = [at for at, label in enumerate(data.treatments) if trials[at] and is_control(label)]
+    if len(controls) == 1:
+        return controls[0], (f'The reference is "{data.treatments[controls[0]]}", whose label marks a control.',)
+    if matters_to:
+        raise refusal(
+            f"{matters_to} gives other answers under another reference, and no one label marks a control",
+            f"Set `reference` to {quoted(data.treatments, 'or', most=12)}.",
+        )
+    most = int(np.argmax(trials))
+    return most, (f'The reference is "{data.treatments[most]}", which is in the most randomised studies.',)

@@ -1,0 +1,47 @@
+"""The manual's code and commands run, and its links lead somewhere."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+from helpers import command
+
+import everyarm as ea
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def examples(page):
+    return re.findall(r"```(python|sh|toml)\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
+def test_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for language, code in examples(page):
+        if language == "python":
+            exec(code, names)
+        elif language == "toml":
+            Path("page.toml").write_text(code, encoding="utf-8")
+            if "files" in code:
+                assert all(outcome.scenarios for outcome in ea.analyze(settings="page.toml").outcomes.values())
+            else:
+                assert len(ea.simulate("page.toml", replicates=1).summary())
+        else:
+            for line in code.replace("python3 run.py", "everyarm").splitlines():
+                _, *arguments = shlex.split(line, comments=True)
+                if arguments != ["test"]:
+                    result = command(*arguments)
+                    assert result.returncode == 0, f"{line}\n{result.stderr}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\(([^)#]+)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        assert (page.parent / target).exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", (page.parent / target).read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]

@@ -153,3 +153,13 @@ def test_the_tipping_bias_puts_the_limit_on_the_threshold():
         full.effects().upper[0],
     )
     assert len(result.curve("omitted")) == 9
+
+
+def test_trial_arms_without_events_give_no_measure_of_conflict_or_of_borrowing():
+    arms = simulated(designs=["AB", "A", "A", "C"])
+    arms.loc[[0, 4], "events"] = 0
+    fit = ea.borrow(ea.read(arms), reference="A")
+    assert fit.conflict().empty
+    assert fit.predictive_check().empty
+    assert np.isnan(fit.borrowed().borrowed_patients[0])
+    assert fit.risks().estimate.isna().tolist() == [False, False, True]

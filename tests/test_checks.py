@@ -133,3 +133,27 @@ def test_rank_probabilities_give_the_p_scores():
     pd.testing.assert_series_equal(
         ranks.filter(regex=r"^rank_") @ np.linspace(1, 0, 4), ranks.score, atol=0.01, check_names=False
     )
+
+
+@pytest.mark.parametrize("analysis", [ea.nma, ea.bayes])
+def test_a_subgroup_without_events_is_refused(analysis):
+    arms = with_covariates(simulated(designs=["AB"] * 8, risk=0.05))
+    arms.loc[(arms.treatment == "B") & (arms.region == "west"), "events"] = 0
+    assert "slope is unbounded" in refused(analysis, ea.read(arms), covariates="region")
+
+
+def test_bayesian_subgroups_are_the_effect_plus_the_slope():
+    fit = ea.bayes(
+        ea.read(with_covariates(simulated(designs=["AB"] * 8))), covariates="region", prior="effect=normal(-1, 0.1)"
+    )
+    west = fit.posterior["effect[B]"] + fit.posterior["slope[region=west]"]
+    assert fit.subgroups().estimate.tolist() == pytest.approx(
+        np.exp([np.median(fit.posterior["effect[B]"]), np.median(west)])
+    )
+
+
+def test_covariates_with_single_arm_studies_and_options_that_would_do_nothing():
+    data = ea.read(with_covariates(simulated(designs=["BC"] * 5 + ["A", "B"])))
+    assert "slope[age]" in ea.nma(data, baseline="random", covariates="age", reference="B").parameter_summaries
+    assert "no randomised trial" in refused(ea.nma, data, baseline="random", reference="A")
+    assert '"age"' in refused(ea.nma, data, at={"age": 50})

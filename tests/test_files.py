@@ -144,6 +144,8 @@ def test_too_many_arms_or_treatments_are_refused():
         ("study,treatment,mean,sd,n\nS,A,1,5,2,5,30\nS,B,2,3,30", "line 2: the row has 7 cells"),
         ("Study,A,B,C\nS,1/9,2/9,\nT,1/9,3/9", "line 3: the row has 3 cells"),
         ("Title\n\nstudy,treatment,events,n\n\nS,A,12,9\nS,B,1,9", "line 5"),
+        ('study,t,r,n,note\nS,A,1,9,\nS,B,2,9,"per protocol\nT,A,1,9,\nT,B,2,9,', "unclosed quotation mark"),
+        ("study,t,r,n\nS,A,1,9\nS,B\nT,A,1,9\nT,B,2,9", "line 3: the row has 2 cells"),
         ("", "holds no table"),
         (b"PK\x03\x04 broken", "not a workbook"),
     ],

@@ -230,3 +230,49 @@ def test_a_file_without_names_cannot_join_a_network():
     unnamed = pd.DataFrame({"study": ["X"], "ai": 1, "bi": 8, "ci": 2, "di": 7})
     assert "names no treatments" in refused(ea.read, ARMS["binary"], unnamed)
     assert "X" in ea.read(ARMS["binary"], unnamed, treatments=["B", "A"]).studies
+
+
+def test_a_published_ratio_beside_counts_is_used_unless_another_measure_is_wanted():
+    text = "study,treat1,treat2,HR,lower,upper,events1,n1,events2,n2\nS,B,A,0.5,0.25,1,10,50,11,50"
+    assert ea.nma(read(text), reference="A").effects().estimate[0] == pytest.approx(0.5)
+    assert read(text, measure="OR").kinds == {"binary"}
+    assert read("study,treatment,comparator,estimate,se\nS,B,A,1,1").kinds == {"contrast"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "study,treatment,events,n,D1,D2,D3\nS,A,1,9,low,low,low\nS,B,2,9,low,low,low",
+        "study,treatment,events,n,Follow-up,Randomised\nS,A,1,9,12 weeks,18\nS,B,2,9,12 weeks,18",
+        "study,dA,nA,dB,nB,sex,setting\nS,1,9,2,9,f,home",
+    ],
+)
+def test_covariates_whose_headers_resemble_roles(text):
+    assert read(text)["events"].tolist() == [1, 2]
+
+
+def test_a_column_can_be_declared_a_covariate():
+    assert read("Study,A,B,M/F\nS,1/9,2/9,8/10", column={"covariate": "M/F"}).treatments == ("A", "B")
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("Study,A,B\nS,1/9,2/9\nT,3/9,NR", {}),
+        ("study,t,r,n,outcome\nS,A,1,9,x\nS,B,2,9,x\nT,A,3,9,x\nT,B,3,9,y", {"outcome": "x"}),
+    ],
+)
+def test_a_trial_with_one_reported_arm_is_not_a_single_arm_study(text, options):
+    data = read(text, **options)
+    assert data.studies == ("S",)
+    assert '"T"' in " ".join(data.notes)
+
+
+def test_a_single_arm_study_in_a_wide_file_of_two_arms():
+    assert read("Study,T.1,R.1,N.1,T.2,R.2,N.2\nS,A,1,9,B,2,9\nT,A,3,9,NA,NA,NA").sizes.tolist() == [2, 1]
+
+
+def test_a_standard_error_stands_in_for_a_missing_sd_or_when_it_is_chosen():
+    text = "study,treatment,mean,sd,n,se\nS,A,1,,9,2\nS,B,2,5,9,1"
+    assert read(text)["sd"].tolist() == [6, 5]
+    assert read(text, column={"se": "se"})["sd"].tolist() == [6, 3]

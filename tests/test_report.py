@@ -205,3 +205,11 @@ def test_no_text_overlaps_or_is_cut_off(count):
         assert all(figure.bbox.padded(1).contains(*corner) for _, box in boxes for corner in box.corners()), at
         upright = [(text.get_text(), box.padded(-0.5)) for text, box in boxes if text.get_rotation() % 90 == 0]
         assert not [(at, a, b) for (a, one), (b, other) in combinations(upright, 2) if one.overlaps(other)]
+
+
+def test_no_option_is_silently_ignored(tmp_path):
+    (tmp_path / "plan.toml").write_text('files = "example:antiplatelet"\noutcomes.One = { better = "lower" }')
+    assert "one place" in refused(ea.analyze, settings=tmp_path / "plan.toml", better="higher")
+    assert 'Did you mean "tau"?' in repr(ea.analyze("example:antiplatelet", prior="Tau=half-normal(1)")).replace(
+        "\n   ", ""
+    )

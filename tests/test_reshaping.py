@@ -101,3 +101,14 @@ def test_suspicious_data_are_named_in_every_fit():
 )
 def test_near_duplicate_labels(one, other, similar):
     assert ("nearly the same" in warnings_about(simulated().replace({"treatment": {"B": one, "C": other}}))) == similar
+
+
+def test_a_merge_does_not_hide_a_repeated_row():
+    assert "listed 2 times" in refused(read, "study,t,r,n\nS,A,1,9\nS,B,2,9\nS,B,2,9", merge={"C": "B"})
+
+
+def test_where_picks_a_time_point_or_a_dose():
+    weeks = "study,t,r,n,week\nS,A,1,9,4\nS,B,2,9,4\nS,A,3,9,12\nS,B,4,9,12\nT,A,5,9,4\nT,A,6,9,12"
+    assert read(weeks, where="week=12")["events"].tolist() == [3, 4, 6]
+    assert "listed 2 times" in refused(read, weeks, where="week>0")
+    assert read("study,t,r,n,dose\nS,A,1,9,\nS,B,2,9,10\nS,C,3,9,20", where="dose<=10").treatments == ("A", "B")

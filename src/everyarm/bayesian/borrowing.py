@@ -82,10 +82,13 @@ def _notes(plan: Borrowing, bounded: Ints) -> Iterator[str]:
 def _marginal_risks(plan: Borrowing, fit: Fit) -> Table:
     risks = np.stack([fit.posterior[f"risk[{name}]"].ravel() for name in fit.treatments])
     noun = {"log": "rates", "identity": "means"}.get(plan.link, "risks")
-    marks = {} if plan.in_trials.all() else {"unanchored": ~plan.in_trials}
-    return fit.new_table(
-        f"Marginal {noun}", {"treatment": fit.treatments} | summarise(risks, fit.level).columns() | marks
-    )
+    group, unbounded = plan.data.group, np.asarray(fit.bounded_group) > 0
+    marks = {"unanchored": group != group[plan.reference], "not_estimable": unbounded}
+    numbers = {
+        name: np.where(unbounded, np.nan, column) for name, column in summarise(risks, fit.level).columns().items()
+    }
+    marks = {name: flags for name, flags in marks.items() if flags.any()}
+    return fit.new_table(f"Marginal {noun}", {"treatment": fit.treatments} | numbers | marks)
 
 
 def _exports(plan: Borrowing, steps: list[Posterior], fit: Fit) -> dict[str, str]:

@@ -15,7 +15,7 @@ from everyarm.data.errors import Problem, quoted, refusal, refuse_any, unknown
 from everyarm.data.measures import choose_measure
 from everyarm.data.network import studies_in_words, trials_only
 from everyarm.data.normal import pooled_sd
-from everyarm.data.reference import choose_reference
+from everyarm.data.reference import choose_reference, require_in_a_trial
 from everyarm.data.reshaping import one_group
 from everyarm.methods import METHODS
 
@@ -48,6 +48,7 @@ def plan_borrowing(
     versus, notes = choose_reference(
         data, reference, matters_to="`bp-random`" if METHODS[method].random_contrasts else None
     )
+    require_in_a_trial(data, versus)
     if (comparative := ~data.randomised & (data.sizes[data.study] > 1)).any():
         subject = studies_in_words(data.study_names(comparative), "was", "were")
         notes += (f"{subject} not randomised, so each arm counts as a single-arm study.",)
@@ -87,14 +88,13 @@ def _problems(plan: Borrowing) -> Iterator[Problem]:
     elif alpha is not None and not (isinstance(alpha, Real) and 0 <= alpha <= 1):
         yield Problem(f"`alpha` is {alpha}", "Give a weight from 0 to 1.")
     elif alpha is None and method.powered and not is_binary:
-        yield Problem("for this outcome an estimated `alpha` would depend on the units", "Fix `alpha`, from 0 to 1.")
+        yield Problem(
+            "for this outcome an estimated `alpha` would depend on the units",
+            "Fix `alpha` from 0 to 1 in `borrow`, or use another method.",
+        )
     if plan.priors.published and (len(data.treatments) != 2 or not is_binary):
         yield Problem(
             "the published priors exist for a binary outcome and two treatments only", 'Set `priors` to "weak".'
-        )
-    if not plan.in_trials[plan.reference]:
-        yield Problem(
-            f'the reference "{data.treatments[plan.reference]}" is in no randomised trial', "Choose one that is."
         )
     lost = [
         name

@@ -4,12 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from everyarm.arrays import Floats
+from everyarm.arrays import Flags, Floats
 from everyarm.bayesian.borrowing_model import Borrowing, variance_of
 from everyarm.bayesian.borrowing_plan import trials_alone
 from everyarm.bayesian.marginal import population_average
 from everyarm.bayesian.sampling import Draws, Reported, Sampling, sample
 from everyarm.bayesian.user_priors import UserPriors
+from everyarm.data.errors import quoted
+from everyarm.data.network import has_events, has_non_events
 from everyarm.methods import SEPARATE_MEANS
 from everyarm.results.absolute import SCALES
 from everyarm.results.fit import Fit
@@ -19,13 +21,25 @@ from everyarm.results.uncertainty import summarise
 REPLICATES = 4000
 
 
+def _bounded_by(plan: Borrowing, arms: Flags) -> Flags:
+    """For each treatment, whether these arms say where its outcome lies without help from the prior."""
+    data = plan.data
+    return (data.treatment_total(arms & has_events(data)) > 0) & (data.treatment_total(arms & has_non_events(data)) > 0)
+
+
 def conflict_table(plan: Borrowing, sampling: Sampling, fit: Fit) -> Table:
     """From a model that borrows nothing: each treatment's single-arm studies have a mean and an SD of their own."""
     kept = {name: one for name, one in plan.user_priors.by_name.items() if not name.startswith("bias")}
     apart = replace(plan, method=SEPARATE_MEANS, alpha=None, user_priors=UserPriors(kept))
-    both = {at: name for at, name in apart.borrowed.items() if apart.in_trials[at]}
+    bounded = _bounded_by(plan, plan.single) & _bounded_by(plan, ~plan.single)
+    both = {at: name for at, name in apart.borrowed.items() if bounded[at]}
+    unbounded = [name for at, name in apart.borrowed.items() if apart.in_trials[at] and not bounded[at]]
+    skipped = [f"Conflict cannot be estimated for {quoted(unbounded)}: one side has no events, or only events."] * bool(
+        unbounded
+    )
     if not both:
-        return Table("Conflict", {"treatment": []}, notes=("No treatment has both randomised and single-arm studies.",))
+        notes = skipped or ["No treatment has both randomised and single-arm studies."]
+        return Table("Conflict", {"treatment": []}, notes=tuple(notes))
 
     def report(draws: Draws) -> Reported:
         found: dict[str, Floats] = {}
@@ -59,7 +73,7 @@ def conflict_table(plan: Borrowing, sampling: Sampling, fit: Fit) -> Table:
         "Conflict between single-arm and randomised arms",
         Table.of_rows("", rows).columns,
         "estimate",
-        notes=(*posterior.notes(), note),
+        notes=(*posterior.notes(), note, *skipped),
     )
 
 
@@ -79,9 +93,10 @@ def predictive_table(plan: Borrowing, fit: Fit) -> Table:
     """Each single-arm study against what the trials alone predict for a new arm of its size."""
     data, trials, draws = plan.data, trials_alone(plan), fit.rct_only().posterior
     rng, rows = np.random.default_rng([fit.model["seed"], 6]), []
+    bounded = _bounded_by(plan, ~plan.single)
     for arm in np.flatnonzero(plan.single).tolist():
         name = data.treatments[data.treatment[arm]]
-        if name in trials.data.treatments:
+        if name in trials.data.treatments and bounded[data.treatment[arm]]:
             at = trials.data.treatments.index(name)
             sd = (
                 draws[f"sd[{name}]"]
@@ -94,7 +109,10 @@ def predictive_table(plan: Borrowing, fit: Fit) -> Table:
             below = (replicates < observed).mean() + (replicates == observed).mean() / 2
             row = {"study": data.studies[data.study[arm]], "treatment": name, "observed": observed}
             rows.append(row | summarise(replicates, fit.level).columns("predicted") | {"p": 2 * min(below, 1 - below)})
-    note = "The prediction is for a new randomised arm of the same size. Unanchored treatments have none."
+    note = (
+        "The prediction is for a new randomised arm of the same size. There is none for a treatment that is "
+        "unanchored, or whose trial arms have no events or only events."
+    )
     return fit.new_table(
         "Predictive check of each single-arm study", Table.of_rows("", rows).columns or {"study": []}, notes=(note,)
     )
@@ -116,6 +134,7 @@ def borrowed_table(plan: Borrowing, fit: Fit) -> Table:
         return float(limits[1] - limits[0])
 
     gain = np.array([(length(alone, name) / length(fit, name)) ** 2 - 1 for name in data.treatments])
+    gain[~_bounded_by(plan, ~plan.single)] = np.nan
     columns = {
         "treatment": data.treatments,
         f"randomised_{unit}": randomised,

@@ -14,7 +14,7 @@ from everyarm.bayesian.network_model import BASELINE_RISK, NetworkModel
 from everyarm.bayesian.prior_sensitivity import prior_sensitivity
 from everyarm.bayesian.sampling import Posterior, Reported, Sampling, sample
 from everyarm.bayesian.user_priors import GivenPriors, UserPriors
-from everyarm.data.covariates import covariate_names, modifiers, require_identified
+from everyarm.data.covariates import covariate_names, modifiers, require_informed
 from everyarm.data.dataset import Data
 from everyarm.data.errors import (
     Caution,
@@ -37,7 +37,6 @@ from everyarm.data.network import (
     unbounded_notes,
     without_uninformative,
 )
-from everyarm.data.normal import arm_estimates, independent_contrasts
 from everyarm.data.reference import choose_reference
 from everyarm.options import CHAINS, LEVEL, SEED
 from everyarm.results.absolute import Baseline, baseline_arms, scale_of
@@ -139,9 +138,8 @@ def _describe(trials: Data, measure: Measure, reference: str | None, options: Ma
         baseline_at=baseline_at,
     )
     if names:
-        weights = independent_contrasts(arm_estimates(data, MEASURES["OR"] if measure is PROBIT else measure)).weights
-        design = weights.times(Design.side_by_side([network.effects[1], network.modifiers.design]))
-        require_identified(design.gram(np.ones(design.shape[0])), network.modifiers)
+        design = Design.side_by_side([network.effects[1], network.modifiers.design])
+        require_informed(data, design, network.modifiers, bounded_groups(data))
     if on_baseline and (data.treatment == versus).sum() < 3:
         raise refusal("regression on baseline risk needs three or more studies of the reference", "Leave it out.")
     return network
@@ -188,7 +186,7 @@ def _pooled_baseline(network: NetworkModel, arms: Ints, sampling: Sampling, fit:
     if network.link == "cloglog" and not np.isnan(network.data["follow_up"]).all():
         notes.append("Risks are over one unit of follow-up.")
     new_setting = mean + sd * np.random.default_rng([sampling.seed, 3]).standard_normal(len(mean))
-    return Baseline(float(np.median(mean)), 0.0, tuple(notes), mean, new_setting)
+    return Baseline(float(np.median(mean)), 0.0, tuple(notes), mean, new_setting, posterior.converged)
 
 
 def _regression_baseline(network: NetworkModel, fit: Fit) -> Baseline:
@@ -197,6 +195,16 @@ def _regression_baseline(network: NetworkModel, fit: Fit) -> Baseline:
     if network.baseline_at is None and "baseline" in fit.posterior:
         return Baseline(float(np.median(fit.posterior["baseline"])), 0.0, notes, fit.posterior["baseline"].ravel())
     return Baseline(network.mean_crude_baseline if network.baseline_at is None else network.baseline_at, 0.0, notes)
+
+
+def _at_level(fit: Fit, covariate: str, level: str) -> Fit:
+    """The same draws, moved by a level's slopes. A refit from another level would move the priors too."""
+    base, draws = fit.on_link_scale, dict(fit.on_link_scale.posterior)
+    for name in (name for name in fit.treatments if name != fit.reference):
+        slope = f"slope[{covariate}={level}{f', {name}' * (fit.model['slopes'] == 'separate')}]"
+        draws[f"effect[{name}]"] = draws[f"effect[{name}]"] + draws.get(slope, 0.0)
+    moved = replace(base, posterior=draws, joint=Sampled.of(draws, fit.treatments, fit.model["seed"]))
+    return moved if base is fit else on_another_measure(moved, fit.measure)
 
 
 def _checks(network: NetworkModel, posterior: Posterior, sampling: Sampling) -> dict[str, Callable[..., Any]]:
@@ -219,6 +227,11 @@ def _fit(
     # Studies that were left out for having no events still say how low the reference's risk is.
     everything, arms = replace(network, data=trials), baseline_arms(trials, natural, name)
     pooled = [everything.baseline_described(arms)] if len(arms) and not network.on_baseline else []
+    if wanted != natural and not (pooled or network.on_baseline):
+        raise refusal(
+            f'a {wanted.words} needs a risk under "{name}", which these events do not give',
+            "Choose another `reference`, or use `nma`.",
+        )
     network.user_priors.require_used(default, *pooled)
     posterior = sample(network.user_priors.apply(default), sampling, network.report)
 
@@ -242,7 +255,7 @@ def _fit(
     elif pooled:
         supplied["baseline"] = cache(partial(_pooled_baseline, everything, arms, sampling))
     if any(covariate.levels for covariate in network.modifiers.covariates):
-        supplied["subgroups"] = subgroups
+        supplied["subgroups"] = partial(subgroups, _at_level)
     group = bounded_groups(data)
     fit = Fit(
         data=data,
@@ -250,7 +263,18 @@ def _fit(
         reference=name,
         model=options
         | posterior.description()
-        | {"at": {**(options["at"] or {}), **network.modifiers.at} or None, "on_baseline": network.on_baseline},
+        | {
+            "at": (
+                {
+                    name: float(value)
+                    for name, value in (options["at"] or {}).items()
+                    if name not in network.modifiers.at
+                }
+                | network.modifiers.at
+            )
+            or None,
+            "on_baseline": network.on_baseline,
+        },
         joint=Sampled.of(posterior.draws, data.treatments, sampling.seed, posterior.draws.get("tau")),
         summarise_parameters=partial(posterior.summarise_others, level),
         statistics=posterior.statistics(),

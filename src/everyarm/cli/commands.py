@@ -212,6 +212,7 @@ def simulate(
     context: typer.Context,
     scenario: a.Scenario = None,
     like: a.Like = None,
+    measure: a.Measure = None,
     reference: a.Reference = None,
     replicates: a.Replicates = REPLICATES,
     methods: a.Methods = None,

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from everyarm.arrays import Design, Floats
+from everyarm.arrays import Design, Floats, Ints
 from everyarm.data.dataset import Data
 from everyarm.data.errors import InputError, Problem, in_words, quoted, refusal, refuse_any, unknown
 from everyarm.data.limits import require_within
+from everyarm.data.network import floors
 from everyarm.data.numbers import is_missing, parse_numbers
 
 
@@ -147,13 +148,40 @@ def modifiers(
     )
 
 
-def require_identified(information: Floats, slopes: Modifiers) -> None:
-    """`information` is X'X of the design's contrasts, with the slopes last."""
-    spread, axes = np.linalg.eigh(information)
-    flat = np.abs(axes[len(axes) - len(slopes.names) :, spread < 1e-10 * spread[-1]]).sum(axis=1) > 1e-6
+def require_informed(data: Data, design: Design, slopes: Modifiers, group: Ints | None = None) -> None:
+    """Refuse slopes that the studies leave open. `design` is by arm, with the slopes last.
+
+    `group` is for likelihoods that use the events as they are: only arms of one bounded group inform each other.
+    """
+    first, second = data.arm_pairs if group is None else floors(data)
+    kept = (
+        np.flatnonzero(group[data.treatment[first]] == group[data.treatment[second]])
+        if group is not None
+        else np.arange(len(first))
+    )
+    pair, arms = np.tile(np.arange(len(kept)), 2), np.r_[first[kept], second[kept]]
+    pairs = Design.of(pair, arms, np.repeat([1.0, -1.0], len(kept)), (len(kept), len(data.study))).times(design)
+    spread, axes = np.linalg.eigh(pairs.gram(np.ones(len(kept))) * 1.0)
+    flat = np.abs(axes[len(axes) - len(slopes.names) :, spread <= 1e-10 * spread[-1]]).sum(axis=1) > 1e-6
     if flat.any():
         raise refusal(
             f"these studies cannot tell {in_words(np.array(slopes.names)[flat], most=8)} from the other effects",
-            "A slope needs studies of the same comparison that differ in its covariate. Use fewer covariates, "
-            'or "shared" `slopes`.',
+            "A slope needs studies of the same comparison, with events, that differ in its covariate. Use fewer "
+            'covariates, or "shared" `slopes`.',
         )
+    if group is not None and len(first) < 2 * len(data.arm_pairs[0]) and _is_separated(pairs):
+        raise refusal(
+            "at some values of the covariates a treatment has no events, or only events, so its slope is unbounded",
+            'Combine sparse levels, use fewer covariates, or use `nma` with the "normal" likelihood.',
+        )
+
+
+def _is_separated(floors: Design) -> bool:
+    """Whether some direction of the coefficients raises the likelihood for ever."""
+    from scipy.optimize import LinearConstraint, milp
+    from scipy.sparse import coo_array
+
+    matrix = coo_array((floors.value, (floors.row, floors.column)), floors.shape).tocsr()
+    return bool(
+        -milp(-matrix.sum(axis=0), constraints=LinearConstraint(matrix, 0, 1), bounds=(-np.inf, np.inf)).fun > 0.5
+    )

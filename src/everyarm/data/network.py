@@ -93,15 +93,18 @@ def has_loop(data: Data) -> bool:
     return sum(len(design) - 1 for design in designs) > len(data.treatments) - len(set(data.group.tolist()))
 
 
-def bounded_groups(data: Data) -> Ints:
-    """For each treatment, a label that it shares with those whose effect against it the events bound on both sides.
-
-    Events in one arm and non-events in another put a floor under the first's odds ratio against the second.
-    """
+def floors(data: Data) -> tuple[Ints, Ints]:
+    """Pairs of a study's arms with events in the first and non-events in the second: a floor under their ratio."""
     first, second = data.arm_pairs
     above, below = np.r_[first, second], np.r_[second, first]
-    floor = has_events(data)[above] & has_non_events(data)[below]
-    return strong_components(len(data.treatments), data.treatment[above[floor]], data.treatment[below[floor]])
+    is_floor = has_events(data)[above] & has_non_events(data)[below]
+    return above[is_floor], below[is_floor]
+
+
+def bounded_groups(data: Data) -> Ints:
+    """For each treatment, a label that it shares with those against which the events bound it on both sides."""
+    above, below = floors(data)
+    return strong_components(len(data.treatments), data.treatment[above], data.treatment[below])
 
 
 def unbounded_notes(data: Data, group: Ints, reference: int) -> tuple[str, ...]:

@@ -35,6 +35,11 @@ def is_control(label: str) -> bool:
     return bool(found) and not CONTROL_FILLER.sub("", rest)
 
 
+def require_in_a_trial(data: Data, reference: int) -> None:
+    if not data.randomised[data.treatment == reference].any():
+        raise refusal(f'the reference "{data.treatments[reference]}" is in no randomised trial', "Choose one that is.")
+
+
 def choose_reference(data: Data, asked: str | None, *, matters_to: str | None = None) -> tuple[int, tuple[str, ...]]:
     """The reference's position, and a note if it was chosen for the user.
 

@@ -50,18 +50,24 @@ def _meets(data: Data, name: str, relation: str, values: list[str]) -> Flags:
     if name not in data.covariates:
         raise InputError(unknown("covariate", name, list(data.covariates)))
     texts = data.covariates[name]
-    # A study's value is often typed on its first row alone.
-    last_given = np.maximum.reduceat(np.where(texts != "", np.arange(len(texts)), -1), data.first_arm)[data.study]
-    texts = np.where((texts == "") & (last_given >= 0), texts[last_given], texts)
+    # A study's one value is often typed on its first row alone. Where its arms differ, a blank does not apply.
+    given: list[set[str]] = [set() for _ in data.studies]
+    for study, text in zip(data.study[texts != ""].tolist(), texts[texts != ""]):
+        given[study].add(text)
+    texts = np.array(
+        [text or (min(given[study]) if len(given[study]) == 1 else "") for study, text in zip(data.study, texts)],
+        dtype=object,
+    )
+    exempt = (texts == "") & np.array([len(values) > 1 for values in given])[data.study]
     (numbers, is_word), wanted = parse_numbers(texts), [parse_number(value, ".") for value in values]
     if relation in ORDERINGS:
         if is_word.any() or np.isnan(wanted[0]):
             raise refusal(f'"{name} {relation} {values[0]}" compares what are not all numbers', "Use = or != for text.")
-        return ORDERINGS[relation](numbers, wanted[0])
+        return ORDERINGS[relation](numbers, wanted[0]) | exempt
     matches = [(texts == value) | (numbers == number) for value, number in zip(values, wanted)]
     if absent := [value for value, match in zip(values, matches) if not match.any()]:
         raise InputError(unknown(f'value of "{name}" called', absent[0], sorted(set(texts) - {""})))
-    return np.any(matches, axis=0) == (relation == "=")
+    return (np.any(matches, axis=0) == (relation == "=")) | exempt
 
 
 def select(data: Data, where: Conditions) -> Data:
@@ -115,9 +121,13 @@ def _pooled_values(data: Data, arms: Ints, weight: Floats) -> dict[str, Any]:
     return pooled | {"se": np.linalg.norm(weight * data["se"][arms])}
 
 
+def repeated_arms(data: Data) -> Flags:
+    return np.r_[False, (np.diff(data.study) == 0) & (np.diff(data.treatment) == 0)]
+
+
 def pool_repeated_arms(data: Data) -> Data:
     """Arms of one study that have been given the same treatment become one arm."""
-    repeats = np.r_[False, (np.diff(data.study) == 0) & (np.diff(data.treatment) == 0)]
+    repeats = repeated_arms(data)
     if not repeats.any():
         return data
     values, covariates = (

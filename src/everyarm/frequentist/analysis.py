@@ -79,7 +79,9 @@ def _fit_with_checks(data: Data, measure: Measure, reference: str | None, settin
     if len(arms := baseline_arms(data, measure, fit.reference)):
         supplied["baseline"] = cache(partial(pooled_baseline, replace(plain, data=data), arms))
     if any(isinstance(value, str) for value in (fit.model["at"] or {}).values()):
-        supplied["subgroups"] = subgroups
+        supplied["subgroups"] = partial(
+            subgroups, lambda fit, name, level: refit(fit, at=fit.model["at"] | {name: level})
+        )
     return replace(fit, supplied=supplied)
 
 

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from scipy.special import chdtrc
 
-from everyarm.data.covariates import require_identified
+from everyarm.data.covariates import require_informed
 from everyarm.data.dataset import Data
 from everyarm.data.errors import Caution, refuse_any
 from everyarm.data.measures import Measure
@@ -20,7 +20,7 @@ from everyarm.data.network import (
     without_uninformative,
 )
 from everyarm.data.normal import correction_notes, informative_for
-from everyarm.data.reference import choose_reference
+from everyarm.data.reference import choose_reference, require_in_a_trial
 from everyarm.frequentist import mantel_haenszel
 from everyarm.frequentist.exact import RARE_BELOW, fit_exact, typical_events
 from everyarm.frequentist.model_1 import fit_model_1
@@ -81,9 +81,9 @@ def estimate(data: Data, measure: Measure, reference: str | None, settings: Sett
         require_connected(data)
     versus, notes = choose_reference(data, reference, matters_to=_depends_on_reference(data, settings))
     network = Network(data.noting(*notes), measure, versus, settings, bounded_groups(data) if is_exact else None)
-    if settings.covariates:
-        design = network.regression.design
-        require_identified(design.gram(np.ones(design.shape[0])), network.modifiers)
+    require_in_a_trial(data, versus)
+    if settings.covariates or settings.at:
+        require_informed(data, network.design, network.modifiers, network.group)
     if not is_normal:
         return network, fit_exact(network) if is_exact else mantel_haenszel.fit_mantel_haenszel(network, designs)
     if settings.is_model_1:

@@ -123,4 +123,5 @@ def node_split(network: Network, fit: Fit) -> Table:
         + ("divided by" if fit.measure.is_ratio else "minus")
         + " indirect. Both use the network's τ."
     )
+    note += " Each row is at its direct studies' own mean of the covariates." * bool(network.settings.covariates)
     return fit.new_table("Direct and indirect evidence", columns, *parts, notes=(note if has_loop(data) else NO_LOOP,))

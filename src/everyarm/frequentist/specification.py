@@ -11,6 +11,7 @@ from everyarm.data.covariates import Modifiers, modifiers
 from everyarm.data.dataset import Data
 from everyarm.data.errors import Problem
 from everyarm.data.measures import Measure
+from everyarm.data.network import has_non_events
 from everyarm.data.normal import ArmEstimates, Contrasts, arm_estimates, independent_contrasts
 from everyarm.frequentist.least_squares import Regression, Solution
 from everyarm.results.uncertainty import Summary, Widening
@@ -50,6 +51,10 @@ class Settings:
             yield Problem("DerSimonian-Laird estimates only Model 1", 'Set `estimator` to "reml" or "ml".')
         if self.baseline != "eliminated" and ("contrast" in data.kinds or measure.name == "SMD"):
             yield Problem("contrasts and SMDs have no baseline to model", "Leave `baseline` out.")
+        if self.baseline != "eliminated" and measure.name == "RR" and not has_non_events(data).all():
+            yield Problem(
+                "an arm with only events has no variance for its log risk", "Use OR, or leave `baseline` out."
+            )
         if self.likelihood in ("auto", "normal"):
             return
         name = f"the {self.likelihood} likelihood"

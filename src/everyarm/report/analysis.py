@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from everyarm.data.dataset import Data
-from everyarm.data.errors import refusal
+from everyarm.data.errors import Problem, refusal, refuse_any
 from everyarm.data.examples import EXAMPLE_PREFIX, resolve
 from everyarm.data.input.reading import read
-from everyarm.data.input.sheets import Source
+from everyarm.data.input.sheets import Source, standard_input
 from everyarm.data.overview import canonical_columns
 from everyarm.data.reshaping import listed
 from everyarm.data.storage import as_csv, read_toml
@@ -34,6 +34,7 @@ from everyarm.results.fit import FORMAT
 from everyarm.results.table import Table, plain
 from everyarm.version import __version__
 
+SAVED_INPUT = "standard-input"
 MAIN_FILES = "report.html", "report.docx", "results.xlsx", "results.json"
 
 
@@ -81,19 +82,25 @@ def analyze(
     `settings` is a TOML file of options, outcomes and scenarios; those given here replace its own. The options
     are listed in docs/report.md. With `pdf`, figures are saved as PDF as well as SVG and PNG.
     """
-    given = (
-        {"seed": SEED}
-        | (_from_file(Path(settings)) if settings else {})
-        | {name: value for name, value in options.items() if value is not None}
-    )
+    typed = {name: value for name, value in options.items() if value is not None}
     held = [source for source in sources if not isinstance(source, str | PathLike)]
     paths = [os.fspath(source) for source in sources if isinstance(source, str | PathLike)]
-    chosen_settings = Settings(given | ({"files": paths} if sources else {}))
+    typed |= {"files": paths} if sources else {}
+    chosen_settings = Settings({"seed": SEED} | (_from_file(Path(settings)) if settings else {}) | typed)
+    refuse_any(
+        Problem(
+            f'`{name}` is given here, and also for the outcome "{outcome}" in the settings', "Give it in one place."
+        )
+        for outcome, own in chosen_settings.given.get("outcomes", {}).items()
+        for name in sorted(typed.keys() & own.keys())
+        if settings
+    )
     folder = None if out is None else Path(out)
     inputs = [Path(name) for one in chosen_settings.outcomes.values() for name in listed(one.get("files"))]
     inputs += [Path(settings)] if settings else []
     copies = _copies(held)
     stored = Settings(_with_paths(chosen_settings.given, partial(_relative_to, folder or Path()), list(copies)))
+    copies |= {SAVED_INPUT: standard_input()} if "-" in paths else {}
     if folder:
         require_room(folder, dict.fromkeys(MAIN_FILES) | {"settings.toml": stored.as_toml().encode(), **copies}, inputs)
 
@@ -102,6 +109,9 @@ def analyze(
         for done, (name, one) in enumerate(chosen_settings.outcomes.items()):
             show(done, steps)
             outcomes[name] = analyse_outcome(name, one, chosen_settings.scenarios, partial(_read, held))
+        if not any(outcome.fits for outcome in outcomes.values()):
+            reasons = dict.fromkeys(outcome.omitted[kind] for outcome in outcomes.values() for kind in ("nma", "bayes"))
+            raise refusal("nothing could be fitted", " ".join(reasons))
         report = Report(stored, outcomes, folder)
         if folder:
             show(steps - 1, steps)
@@ -109,11 +119,9 @@ def analyze(
     return report
 
 
-def _is_a_path(name: str) -> bool:
-    return name != "-" and not name.startswith(EXAMPLE_PREFIX)
-
-
 def _relative_to(folder: Path, name: str) -> str:
+    if name == "-":
+        return SAVED_INPUT
     same_drive = Path(name).resolve().anchor == folder.resolve().anchor
     return Path(
         os.path.relpath(Path(name).resolve(), folder.resolve()) if same_drive else Path(name).resolve()
@@ -123,7 +131,9 @@ def _relative_to(folder: Path, name: str) -> str:
 def _with_paths(given: Options, move: Any, more: Sequence[str] = ()) -> dict[str, Any]:
     moved = dict(given)
     if "files" in given:
-        moved["files"] = [move(name) if _is_a_path(name) else name for name in listed(given["files"])] + list(more)
+        moved["files"] = [
+            name if name.startswith(EXAMPLE_PREFIX) else move(name) for name in listed(given["files"])
+        ] + list(more)
     if "outcomes" in given:
         moved["outcomes"] = {name: _with_paths(own, move, more) for name, own in given["outcomes"].items()}
     return moved

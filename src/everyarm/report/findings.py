@@ -127,12 +127,13 @@ def _borrowing(outcome: Outcome) -> Iterator[str]:
 
 
 def findings(outcome: Outcome) -> tuple[str, ...]:
-    primary, single = next(iter(outcome.fits.values())), int((~outcome.data.randomised[outcome.data.first_arm]).sum())
+    single = int((~outcome.data.randomised[outcome.data.first_arm]).sum())
     size = (
         f"The evidence is {size_in_words(outcome.data)}."
         + f" {counted(single, 'study is', 'studies are')} single-arm or not randomised." * bool(single)
     )
-    randomised = [*_effects(outcome, primary), *_network(outcome, primary)] if outcome.network_fits else []
+    primary = list(outcome.network_fits.values())[:1]
+    randomised = [sentence for fit in primary for sentence in (*_effects(outcome, fit), *_network(outcome, fit))]
     return size, *randomised, *_borrowing(outcome)
 
 
@@ -147,6 +148,8 @@ def warnings(outcome: Outcome) -> tuple[str, ...]:
         if kind in outcome.omitted
     ]
     cautions += [f'The part "{part}" is missing. {outcome.omitted[part]}' for part in outcome.failed]
+    if "borrow" in outcome.omitted and not outcome.data.randomised.all():
+        cautions.append(f"The single-arm studies could not be used. {outcome.omitted['borrow']}")
     if (conflict := outcome.tables.get("borrow conflict")) and (
         clashing := conflict["treatment"][conflict["p"] < 0.05].tolist()
     ):

@@ -1,7 +1,7 @@
 """Every analysis of one outcome. A part that cannot be done is explained, and the others go on."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -9,7 +9,7 @@ from everyarm.bayesian.borrow import borrow
 from everyarm.bayesian.network import bayes
 from everyarm.bayesian.user_priors import UserPriors
 from everyarm.data.dataset import Data
-from everyarm.data.errors import Caution, InputError, refusal
+from everyarm.data.errors import Caution, InputError
 from everyarm.data.network import has_loop
 from everyarm.frequentist.analysis import nma
 from everyarm.methods import METHODS
@@ -102,22 +102,29 @@ class Outcome:
         }
 
 
-def _own_priors(options: Options, *, borrowing: bool) -> dict[str, str]:
+def _own_priors(data: Data, options: Options, *, borrowing: bool) -> dict[str, str]:
     given = UserPriors.parse(options.get("prior")).as_text()
-    return {name: text for name, text in given.items() if (name.partition("[")[0] in OF_BAYES) != borrowing}
+    return {
+        name: text
+        for name, text in given.items()
+        if (data.randomised.all() or name.partition("[")[0] in OF_BAYES) != borrowing
+    }
 
 
 def _analyses(data: Data, options: Options) -> dict[str, Callable[[], Fit]]:
     return {
         "nma": partial(nma, data, **chosen(options, *SHARED, *REGRESSION, "likelihood")),
         "bayes": partial(
-            bayes, data, prior=_own_priors(options, borrowing=False), **chosen(options, *SHARED, *REGRESSION, *SAMPLING)
+            bayes,
+            data,
+            prior=_own_priors(data, options, borrowing=False),
+            **chosen(options, *SHARED, *REGRESSION, *SAMPLING),
         ),
     }
 
 
-def _borrowing_options(options: Options) -> dict[str, Any]:
-    return {"prior": _own_priors(options, borrowing=True), **chosen(options, *SHARED, *SAMPLING)}
+def _borrowing_options(data: Data, options: Options) -> dict[str, Any]:
+    return {"prior": _own_priors(data, options, borrowing=True), **chosen(options, *SHARED, *SAMPLING)}
 
 
 def _model_fit(fit: Fit, inconsistency: Table | None) -> Table:
@@ -169,7 +176,7 @@ def _check_network(outcome: Outcome) -> None:
 
 
 def _borrow(outcome: Outcome) -> None:
-    data, options = outcome.data, _borrowing_options(outcome.options)
+    data, options = outcome.data, _borrowing_options(outcome.data, outcome.options)
     if data.randomised.all():
         outcome.omitted["borrow"] = "There are no single-arm or non-randomised studies, so there is nothing to borrow."
         return
@@ -195,7 +202,7 @@ def _run_scenario(outcome: Outcome, scenario: Options, read: Callable[[Options],
     analyses = _analyses(data, options)
     if "borrow" in outcome.fits:
         analyses["borrow"] = partial(
-            borrow, data, method=outcome.fits["borrow"].model["method"], **_borrowing_options(options)
+            borrow, data, method=outcome.fits["borrow"].model["method"], **_borrowing_options(data, options)
         )
     return {kind: fit() for kind, fit in analyses.items() if kind in outcome.fits}
 
@@ -203,15 +210,18 @@ def _run_scenario(outcome: Outcome, scenario: Options, read: Callable[[Options],
 def analyse_outcome(
     name: str, options: Options, scenarios: Mapping[str, Options], read: Callable[[Options], Data]
 ) -> Outcome:
-    outcome = Outcome(name, options, read(options))
+    try:
+        outcome = Outcome(name, options, read(options))
+    except InputError as refused:
+        place = f'for the outcome "{name}", ' * ("outcome" in options or "sheet" in options)
+        raise InputError(*(replace(problem, found=place + problem.found) for problem in refused.problems)) from None
     for kind, analysis in _analyses(outcome.data, options).items():
         if (fit := outcome.attempt(kind, analysis)) is not None:
             outcome.fits[kind] = fit
     _check_network(outcome)
     _borrow(outcome)
     if not outcome.fits:
-        reasons = dict.fromkeys(outcome.omitted[kind] for kind in ("nma", "bayes"))
-        raise refusal(f'nothing could be fitted for "{name}"', " ".join(reasons))
+        return outcome
     kept = {"reference": next(iter(outcome.fits.values())).reference}
     for title, scenario in scenarios.items():
         if fits := outcome.attempt(f"scenario {title}", partial(_run_scenario, outcome, kept | dict(scenario), read)):

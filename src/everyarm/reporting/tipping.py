@@ -34,7 +34,7 @@ def _sentence(result: TippingPoints, finding: Finding) -> str:
         if not finding.changes_at:
             return (
                 f"{claim} at every weight on the single-arm studies"
-                + " that gives an estimate" * finding.unanchored
+                + " that gives an estimate" * finding.has_gaps
                 + "."
             )
         return f"{claim} unless the single-arm studies get a weight of about {_rounded(finding.changes_at[0])} or more."
@@ -44,4 +44,7 @@ def _sentence(result: TippingPoints, finding: Finding) -> str:
 
 
 def sentences(result: TippingPoints) -> list[str]:
-    return [_sentence(result, finding) for finding in result.findings]
+    return [
+        _sentence(result, finding) + " Further on, it changes again: see the table." * finding.changes_again
+        for finding in result.findings
+    ]

@@ -62,6 +62,7 @@ class Baseline(NamedTuple):
     notes: tuple[str, ...]
     draws: Floats | None = None  # of a baseline model, where there is one
     new_setting: Floats | None = None
+    converged: bool = True  # if not, the first note says so
 
 
 def scale_of(measure: Measure, data: Data) -> Scale:

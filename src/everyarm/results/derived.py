@@ -37,10 +37,14 @@ def on_another_measure(fit: "Fit", measure: Measure) -> "Fit":
         measure=measure,
         joint=Sampled.of(posterior, fit.treatments, fit.model["seed"]),
         posterior=posterior,
-        notes=(*fit.notes, note, *baseline.notes),
+        diagnostics={**fit.diagnostics, "converged": fit.converged and baseline.converged},
+        notes=(*fit.notes, note, *baseline.notes) if baseline.converged else (*baseline.notes, *fit.notes, note),
         supplied=supplied | {"on_link_scale": lambda other: fit},
     )
 
 
 def _on_behalf_of(fit: "Fit", name: str, other: "Fit", **options: Any) -> Any:
-    return fit.supplied[name](other if name == "subgroups" else fit, **options)
+    found = fit.supplied[name](other if name == "subgroups" else fit, **options)
+    if name in ("node_split", "unrelated_means"):
+        return replace(found, notes=(f"These are {fit.measure.words}s, the model's own measure.", *found.notes))
+    return found

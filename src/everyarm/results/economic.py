@@ -48,7 +48,9 @@ def economic_draws(
         raise refusal("`nma` has no posterior draws", "Use `bayes` or `borrow`.")
     if fit.converged and fit.diagnostics["ess"] < 2 * runs:
         fit = fit.run("refit", ess=2 * runs)
-    if not fit.converged:
+    if not fit.converged or (
+        baseline_risk is None and "baseline" in fit.supplied and not fit.run("baseline").converged
+    ):
         raise refusal(
             "the sampler did not converge, so its draws are unfit for an economic model",
             "Leave `draws` out, or ask for more.",

@@ -11,7 +11,7 @@ import numpy as np
 
 from everyarm.arrays import Flags, Floats, Ints
 from everyarm.data.dataset import Data
-from everyarm.data.errors import refusal
+from everyarm.data.errors import Caution, refusal
 from everyarm.data.measures import Measure
 from everyarm.data.reference import choose_reference
 from everyarm.data.storage import write_new
@@ -229,6 +229,7 @@ class Fit(Checked, Displayed, Plotted):
 
     def to_dict(self) -> dict[str, Any]:
         """Everything as JSON holds it: unrounded, with ratios on the log scale."""
+        risks = self.table("risks") if self.has_risks else Table("", {})
         return {
             "format": FORMAT,
             "measure": self.measure.name,
@@ -237,9 +238,9 @@ class Fit(Checked, Displayed, Plotted):
             "reference": self.reference,
             "model": plain({**self.model, "version": __version__}),
             "effects": self.table("effects").records(),
-            "risks": self.table("risks").records() if self.has_risks else [],
+            "risks": risks.records(),
             "parameters": plain({name: one._asdict() for name, one in self.parameter_summaries.items()}),
             "statistics": plain(self.statistics),
             "diagnostics": plain(self.diagnostics),
-            "notes": plain(self.notes),
+            "notes": plain([*self.notes, *(f"Risks: {note}" for note in risks.notes if isinstance(note, Caution))]),
         }

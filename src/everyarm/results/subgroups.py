@@ -1,5 +1,7 @@
 """Effects at each level of a meta-regression's categorical covariates."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from everyarm.data.covariates import study_covariate
@@ -7,12 +9,12 @@ from everyarm.results.fit import Fit
 from everyarm.results.table import Table
 
 
-def subgroups(fit: Fit) -> Table:
+def subgroups(at_level: Callable[[Fit, str, str], Fit], fit: Fit) -> Table:
     rows = []
     for name in (name for name, value in fit.model["at"].items() if isinstance(value, str)):
         covariate = study_covariate(fit.data, name)
         for level, studies in zip(covariate.levels, np.bincount(covariate.values)):
-            effects = fit.run("refit", at=fit.model["at"] | {name: level}).table("effects")
+            effects = at_level(fit, name, level).table("effects")
             columns = effects.only("treatment", "estimate", "se", "lower", "upper", "not_estimable").columns
             rows += [
                 {"covariate": name, "level": level, "studies": studies, **dict(zip(columns, row))}

@@ -24,6 +24,8 @@ class Finding:
     changes_at: tuple[float | str, ...]  # weights, biases or studies; empty if it never changes
     of: str | None = None  # whose single-arm studies are biased
     unanchored: bool = False
+    changes_again: bool = False  # further along the range
+    has_gaps: bool = False  # some refits gave no estimate
     reach: float | None = None  # of the range of biases
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import groupby
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -188,7 +189,7 @@ def _findings(found: list[tuple[Trial, dict[str, Any]]], null: float, is_factor:
     order = {"weight": 0, "omitted": 1, "bias": 2}
     for (treatment, kind, of), curve in sorted(curves.items(), key=lambda item: (item[0][0], order[item[0][1]])):
         settings, rows = (list(part) for part in zip(*curve))
-        start, reach = 0, None
+        start, reach, again = 0, None, False
         if kind == "omitted":
             changes = [study for study, row in curve[1:] if _side(row, null) != _side(rows[0], null)]
             # A treatment with one study has no estimate without it.
@@ -204,7 +205,16 @@ def _findings(found: list[tuple[Trial, dict[str, Any]]], null: float, is_factor:
             start, reach = (int(np.abs(positions).argmin()), max(settings)) if kind == "bias" else (0, None)
             ways = [slice(start, None, -1), slice(start, None)]
             points = [point for way in ways if (point := _first_change(positions[way], rows[way], null)) is not None]
+            again = any(len(list(groupby(_side(row, null) for row in rows[way]))) > 2 for way in ways)
             changes = np.exp(points).tolist() if logged else points
         yield Finding(
-            kind, treatment, _side(rows[start], null), tuple(changes), of, bool(rows[-1]["unanchored"]), reach
+            kind,
+            treatment,
+            _side(rows[start], null),
+            tuple(changes),
+            of,
+            bool(rows[-1]["unanchored"]),
+            again,
+            kind == "weight" and len(rows) < len(WEIGHTS),
+            reach,
         )

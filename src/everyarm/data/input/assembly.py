@@ -31,6 +31,9 @@ def randomised_problems(rows: Rows) -> Iterator[Problem]:
 def assemble(files: list[Rows], measure: str | None, notes: tuple[str, ...]) -> Data:
     studies, study = _coded(np.concatenate([rows.text("study") for rows in files]), in_order=False)
     treatments, treatment = _coded(np.concatenate([rows.text("treatment") for rows in files]), in_order=True)
+    typed, typed_code = _coded(
+        np.concatenate([rows.text("as_typed" if "as_typed" in rows else "treatment") for rows in files]), in_order=False
+    )
     order = np.lexsort((treatment, study))
 
     def joined(columns: Iterator[Array]) -> Array:
@@ -39,6 +42,8 @@ def assemble(files: list[Rows], measure: str | None, notes: tuple[str, ...]) -> 
     marked = np.bincount(study, np.concatenate([_marked_not_randomised(rows) for rows in files]))
     covariances = {name: matrix for rows in files for name, matrix in rows.covariances.items()}
     sizes = np.bincount(study)
+    # Before merging, a study's treatments tell whether it compared any.
+    compared = np.bincount(np.unique(study * len(typed) + typed_code) // len(typed))
     for arms in by_size(sizes) if covariances else ():
         held = [
             (at, studies[index])
@@ -58,7 +63,7 @@ def assemble(files: list[Rows], measure: str | None, notes: tuple[str, ...]) -> 
         study=study[order],
         treatment=treatment[order],
         kind=joined(np.full(len(rows), rows.kind) for rows in files),
-        randomised=((sizes > 1) & (marked == 0))[study[order]],
+        randomised=((compared > 1) & (marked == 0))[study[order]],
         values={name: joined(_values(rows, name) for rows in files) for name in VALUES},
         covariates={
             re.sub(r"(?i)^covar\.", "", name): joined(

@@ -148,8 +148,11 @@ def differences_as_arms(rows: Rows) -> tuple[Rows, list[Problem]]:
 def without_repeated_arms(rows: Rows) -> tuple[Rows, list[Problem]]:
     """With a row for each comparison, a multi-arm study gives each arm more than once."""
     kept, problems, labels = np.ones(len(rows), dtype=bool), [], rows.text("treatment")
+    on_line: dict[int, list[int]] = {}
+    for row, line in enumerate(rows.lines.tolist()):
+        on_line.setdefault(line, []).append(row)
     for same in rows.grouped("study", "treatment"):
-        partners = [labels[row ^ 1] for row in same]
+        partners = [next((labels[other] for other in on_line[rows.lines[row]] if other != row), "") for row in same]
         if len(same) == 1 or len(set(partners)) < len(same) or labels[same[0]] in partners:
             continue  # a comparison listed twice is reported as a repeated arm
         kept[same[1:]] = False

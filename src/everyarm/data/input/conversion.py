@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from everyarm.arrays import Floats
-from everyarm.data.errors import InputError, Problem, refusal
+from everyarm.data.errors import InputError, Problem, quoted, refusal
 from everyarm.data.input import vocabulary as words
 from everyarm.data.input.layouts import Layout, missing_column
 from everyarm.data.input.rows import Rows
@@ -178,6 +178,15 @@ def convert(rows: Rows, layout: Layout, given: str | None, heading: str | None) 
         )
     rows = _disambiguated(rows, given)
     kind, roles = _form(rows)
+    notes: list[str] = []
+    if "sd" in roles and "se" in rows and (filled := np.isnan(rows["sd"]) & ~np.isnan(rows["se"])).any():
+        rows = rows.having(
+            sd=rows.cells["sd"].holding(np.where(filled, rows["se"] * np.sqrt(np.abs(rows["n"])), rows["sd"]))
+        )
+        notes.append(
+            f"The SDs of {quoted(dict.fromkeys(rows.text('study')[filled]))} were worked out from their standard "
+            "errors."
+        )
     kept = {*roles, *words.LABELS, *words.OF_STUDY, *(["n"] if kind == "estimate" else [])}
     spare = {
         cells.header[-1]: cells.text
@@ -191,7 +200,7 @@ def convert(rows: Rows, layout: Layout, given: str | None, heading: str | None) 
         covariates={**rows.covariates, **spare},
     )
     measure = _stated_measure(rows, given, heading) if kind == "contrast" else None
-    problems, notes = list(_ratio_problems(rows)), []
+    problems = list(_ratio_problems(rows))
     if "lower" in roles:
         rows, faults = _from_limits(rows, kind, measure)
         problems += faults

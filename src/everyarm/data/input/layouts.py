@@ -13,7 +13,8 @@ from everyarm.data.input.vocabulary import key_of
 Roles = dict[str, int]  # the column of each
 MEASURED = {"events", "fraction", "mean", "y", "estimate", "difference"}
 FRACTION = re.compile(r"\s*([\d.,\s]+?)\s*/\s*([\d.,\s]+?)\s*(?:\(.*\))?")
-DATE = re.compile(r"\d{1,4}[-/. ](?:\d{1,2}[-/.]\d{1,4}.*|[^\W\d]{3,4}\b.*)|[^\W\d]{3}[- ]\d{1,4}")
+MONTH = r"(?:jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])"
+DATE = re.compile(rf"\d{{1,4}}[-/. ](?:\d{{1,2}}[-/.]\d.*|{MONTH}\b.*)|{MONTH}[- ]\d{{1,4}}", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,11 @@ class Header:
         self.clashes: list[tuple[int, int]] = []
         original = list(self.keys)
         for role, name in mapping.items():
+            if role == "covariate":  # the user says that these play no role
+                names = {key_of(part) for part in (name, *name.split(","))}
+                self.keys = ["" if key in names else key for key in self.keys]
+                self.unmatched += [name] * (not names & set(original))
+                continue
             exact = [at for at, cell in enumerate(cells) if cell == name] or [
                 at for at, key in enumerate(original) if key == key_of(name)
             ]
@@ -117,14 +123,16 @@ def _numbered(header: Header, body: list[list[str]]) -> Layout | None:
         {key[len(key.rstrip("0123456789")) :] for key in header.keys} - {""}, key=lambda digits: digits.zfill(9)
     )
     arms = [arm for number in numbers if (arm := header.roles(names, number))]
-    arms = [arm for arm in arms if "treatment" in arm or MEASURED & arm.keys()]
+    arms = [arm for arm in arms if {"treatment", "fraction"} & arm.keys() or (MEASURED & arm.keys() and len(arm) > 1)]
     if len(arms) < 2 or not all(MEASURED & arm.keys() for arm in arms[1:]):
         return None
     shared = header.roles(words.OF_STUDY | {"follow_up": (*words.OF_STUDY["follow_up"], "time")})
     if any("[" in cell or ".." in cell for cell in header.cells):
         return header.layout("WinBUGS", shared, arms=arms, row_is="study")
     is_pair = len(arms) == 2 and "arm_count" not in shared and "treatment" in arms[0]
-    return header.layout("wide", shared, arms=arms, row_is="comparison" if is_pair else "study")
+    contrast = header.roles(words.OF_CONTRAST) if is_pair else {}
+    contrast = contrast | header.paired_treatments() if {"effect", "ratio"} & contrast.keys() else {}
+    return header.layout("wide", shared, arms=arms, contrast=contrast, row_is="comparison" if is_pair else "study")
 
 
 def _contrasts(header: Header, body: list[list[str]]) -> Layout | None:
@@ -139,6 +147,9 @@ def _contrasts(header: Header, body: list[list[str]]) -> Layout | None:
 
 
 def _long(header: Header, body: list[list[str]]) -> Layout | None:
+    if header.paired_treatments() and _contrasts(header, body):
+        return None
+    header.clashes = []
     arm, shared = header.roles(words.OF_ARM), header.roles(words.OF_STUDY)
     if not MEASURED & arm.keys() and "outcome" in shared:  # as in BUGSnet
         arm["mean" if {"sd", "se"} & arm.keys() else "events"] = shared.pop("outcome")
@@ -150,7 +161,7 @@ def _long(header: Header, body: list[list[str]]) -> Layout | None:
 def _by_suffix(header: Header, body: list[list[str]]) -> Layout | None:
     """Stata's `network` format: a stub for each role, followed by each treatment's name."""
     shared = header.roles(words.OF_STUDY | {"arm_count": ()})
-    taken, found = set(shared.values()), {}
+    taken, found = set(shared.values()), dict[str, Roles]()
     for role, stubs in words.STATA_STUBS.items():
         for stub in sorted(stubs, key=lambda stub: stub != role):
             columns = {
@@ -158,7 +169,8 @@ def _by_suffix(header: Header, body: list[list[str]]) -> Layout | None:
                 for at, key in enumerate(header.keys)
                 if key.startswith(stub) and key != stub and at not in taken
             }
-            if len(columns) > 1:
+            sized = found.get("n") or found.get("exposure") or columns
+            if len(columns.keys() & sized.keys()) > 1:
                 found[role] = columns
                 taken |= set(columns.values())
                 break
@@ -183,7 +195,7 @@ def _fractions(header: Header, body: list[list[str]]) -> Layout | None:
     columns = [
         at
         for at, cell in enumerate(header.cells)
-        if cell
+        if header.keys[at]
         and at not in shared.values()
         and any(
             FRACTION.fullmatch(text) or (DATE.fullmatch(text) and "date" not in header.keys[at])
@@ -218,7 +230,7 @@ def recognise(header: Header, body: list[list[str]]) -> Layout | None:
 
 
 def require_known_roles(mapping: Mapping[str, str]) -> None:
-    known = [*words.ROLES, "treatment1", "treatment2", "OR", "RR", "HR", "IRR"]
+    known = [*words.ROLES, "covariate", "treatment1", "treatment2", "OR", "RR", "HR", "IRR"]
     for role in mapping:
         if key_of(role).rstrip("0123456789") not in map(key_of, known):
             raise InputError(unknown("role for a column called", role, known))

@@ -1,13 +1,15 @@
 """Picking one outcome from a table that holds several."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
 
 from everyarm.arrays import Array
-from everyarm.data.errors import InputError, Problem, in_words, refusal, refuse_any, unknown
+from everyarm.data.errors import InputError, Problem, in_words, quoted, refusal, refuse_any, unknown
 from everyarm.data.input import vocabulary as words
 from everyarm.data.input.tables import Found
+from everyarm.data.network import studies_in_words
 
 
 def choose_outcome(found: Found, outcome: str | None) -> Found:
@@ -30,15 +32,29 @@ def choose_outcome(found: Found, outcome: str | None) -> Found:
         code for code in dict.fromkeys(codes) if not (found.layout.name == "RevMan 5" and code.endswith((".0", ".")))
     ]
     refuse_any(_blank_outcomes(found, codes) if len(known) > 1 else ())
+    if len({code.casefold() for code in known}) < len(known):
+        raise refusal(f"some of the outcomes {quoted(known, most=12)} differ only in case", "Spell each one way.")
     if outcome is None and len(known) > 1:
         listing = in_words((f'"{code}"' + (f" ({titles[code]})" if code in titles else "") for code in known), most=20)
         raise refusal(f"the file holds {len(known)} outcomes: {listing}", "Pick one with `outcome`.")
     wanted = [code for code in known if outcome in (None, code, titles.get(code))]
     if len(wanted) != 1:
         raise InputError(unknown("single outcome called", outcome, [*known, *titles.values()]))
-    return found.keep(
-        codes == wanted[0], *[f'Only the outcome "{titles.get(wanted[0], wanted[0])}" was read.'] * (len(known) > 1)
-    )
+    if len(known) == 1:
+        return found.keep(codes == wanted[0])
+    kept, notes = codes == wanted[0], [f'Only the outcome "{titles.get(wanted[0], wanted[0])}" was read.']
+    if found.layout.row_is == "arm":
+        study, treatment = (
+            found.cells[:, found.layout.shared["study"]],
+            found.cells[:, found.layout.arms[0]["treatment"]],
+        )
+        arms, reported = (
+            Counter(name for name, _ in set(zip(study[rows], treatment[rows]))) for rows in (slice(None), kept)
+        )
+        if stranded := sorted(name for name, count in reported.items() if count == 1 < arms[name]):
+            notes.append(f"{studies_in_words(stranded, 'has', 'have')} this outcome for one arm only, and went unused.")
+            kept &= ~np.isin(study, stranded)
+    return found.keep(kept, *notes)
 
 
 def _blank_outcomes(found: Found, codes: Array) -> Iterator[Problem]:

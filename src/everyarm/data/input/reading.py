@@ -20,12 +20,12 @@ from everyarm.data.input.numerals import decimal_mark, with_numbers
 from everyarm.data.input.outcomes import choose_outcome, without_headings
 from everyarm.data.input.rows import Rows, texts
 from everyarm.data.input.sheets import Source, open_source
-from everyarm.data.input.tables import find_table
+from everyarm.data.input.tables import Found, find_table
 from everyarm.data.input.unpacking import DEFAULT_TREATMENTS, unpack
 from everyarm.data.input.vocabulary import RATIOS, key_of, plain_form
 from everyarm.data.measures import measure_named
 from everyarm.data.network import studies_in_words
-from everyarm.data.reshaping import Conditions, listed, one_group, pool_repeated_arms, select
+from everyarm.data.reshaping import Conditions, listed, one_group, pool_repeated_arms, repeated_arms, select
 from everyarm.data.suspicions import suspicions
 
 
@@ -46,7 +46,8 @@ class File(NamedTuple):
     rows: Rows
     origin: Origin
     measure: str | None
-    studies: set[str]  # excluded ones too
+    studies: set[str]  # those of other outcomes, and excluded ones, too
+    treatments: set[str]
     problems: list[Problem]
     notes: list[str]
 
@@ -81,7 +82,7 @@ def read(
     """Read and check files or DataFrames in any known layout; "-" is standard input. See docs/data.md.
 
     `column` maps roles to other headers, as in {"events": "deaths"}. `treatments` names the groups of a file that
-    does not. `exclude`, `merge`, `where` and `group` then reshape the data, in that order. Raises `InputError`,
+    does not. `exclude`, `where`, `merge` and `group` then reshape the data, in that order. Raises `InputError`,
     listing every problem.
     """
     if not sources:
@@ -124,7 +125,10 @@ def read(
         f'{quoted(parts)} {"were merged" if len(parts) > 1 else "was taken"} as "{name}".'
         for name, parts in merges.items()
     ]
-    problems += validation.merge_problems([file.rows for file in files], merges)
+    problems += validation.merge_problems(set().union(*(file.treatments for file in files)), merges)
+    pooled = [name for name, parts in merges.items() if parts == [name]]
+    repeats = [problem for file in files for problem in validation.repeated_arm_problems(file.rows, pooled)]
+    problems += [] if where else repeats
     merged = [_relabelled(file.rows, merges) for file in files]
     if len(measures := {file.measure for file in files} - {None}) > 1:
         problems.append(Problem("the files' effects are on different measures", "Analyse each measure by itself."))
@@ -138,7 +142,9 @@ def read(
     data = replace(
         assemble(merged, next(iter(measures), None), tuple(notes)), origins=tuple(file.origin for file in files)
     )
-    data = select(pool_repeated_arms(data), where)
+    data = select(data, where)  # which may pick one of a study's time points
+    refuse_any(problem for problem in repeats if problem.study in data.study_names(repeated_arms(data)))
+    data = pool_repeated_arms(data)
     data = data if group is None else one_group(data, str(group))
     return data.noting(*suspicions(data))
 
@@ -148,9 +154,10 @@ def _relabelled(rows: Rows, merges: Mapping[str, list[str]]) -> Rows:
         return rows
     target = {part: name for name, parts in merges.items() for part in parts}
     return rows.having(
+        as_typed=rows.cells["treatment"],
         treatment=replace(
             rows.cells["treatment"], text=texts([target.get(label, label) for label in rows.text("treatment")])
-        )
+        ),
     )
 
 
@@ -168,19 +175,32 @@ def _with_one_spelling(rows: Rows) -> tuple[Rows, list[str]]:
     return rows, notes
 
 
+def _labels(whole: Found, rows: Rows, *roles: str) -> set[str]:
+    columns = [
+        at
+        for slot in (whole.layout.shared, whole.layout.contrast, *whole.layout.arms)
+        for role, at in slot.items()
+        if role in roles
+    ]
+    of_other_outcomes = whole.cells[:, columns].ravel().tolist() if whole.layout.outcome else []
+    return set(of_other_outcomes).union(*(rows.text(role).tolist() for role in roles if role in rows))
+
+
 def _read_file(source: Source, request: Request) -> File:
     opened = open_source(source, request.encoding)
     try:
-        found, heading = without_headings(
-            choose_outcome(find_table(opened, request.sheet, request.column), request.outcome)
-        )
-        unpacked = unpack(found, request.treatments, opened.name if request.is_joined else None)
+        whole = find_table(opened, request.sheet, request.column)
+        found, heading = without_headings(choose_outcome(whole, request.outcome))
+        unpacked = unpack(found, request.treatments, request.measure, opened.name if request.is_joined else None)
         if unpacked.default_names and request.is_joined:
             raise refusal(
                 "it names no treatments, so it cannot join a network", "Name its two groups with `treatments`."
             )
         rows, spelling_notes = _with_one_spelling(unpacked.rows)
-        studies = set(rows.text("study").tolist())
+        studies, treatments = (
+            _labels(whole, rows, "study"),
+            _labels(whole, rows, "treatment", "treatment1", "treatment2"),
+        )
         rows = rows.take(~np.isin(rows.text("study"), request.exclude)) if request.exclude else rows
         if not len(rows):
             raise refusal("no study is left to read", "Give at least one study with values that is not excluded.")
@@ -211,4 +231,12 @@ def _read_file(source: Source, request: Request) -> File:
     if unpacked.default_names:
         notes.append(f"The file names no treatments, so its groups are called {quoted(DEFAULT_TREATMENTS)}.")
     origin = Origin(opened.name, found.layout.name, unpacked.roles, found.sheet.name, opened.encoding, opened.checksum)
-    return File(rows, origin, measure, studies, problems, [*found.notes, *spelling_notes, *notes, *cluster_notes])
+    return File(
+        rows,
+        origin,
+        measure,
+        studies,
+        treatments,
+        problems,
+        [*found.notes, *unpacked.notes, *spelling_notes, *notes, *cluster_notes],
+    )

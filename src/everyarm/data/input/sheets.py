@@ -25,6 +25,7 @@ Line = tuple[int, list[str]]  # its number in the user's file, and its cells
 # Left to choose among every encoding, the detector takes Western names in a short table for Polish or Hebrew.
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252"]
 BUGS_COLUMN = re.compile(r"\w+\[\s*,?\s*\d*\s*\]")
+END_MARK = "\uffff"
 TOO_BIG = "Save only the table that is to be analysed."
 
 
@@ -52,7 +53,7 @@ def cell_text(value: Any) -> str:
 
 
 @cache  # a report reads its input once for each outcome and scenario
-def _standard_input() -> bytes:
+def standard_input() -> bytes:
     return sys.stdin.buffer.read(LIMITS["bytes in a file"] + 1)
 
 
@@ -68,7 +69,7 @@ def open_source(source: Source, encoding: str | None) -> Opened:
         raise refusal(f"a {type(source).__name__} cannot be read", "Give the path of a file, or a DataFrame.")
     name = "standard input" if source == "-" else Path(source).name
     try:
-        content = _standard_input() if source == "-" else _content(Path(source))
+        content = standard_input() if source == "-" else _content(Path(source))
     except OSError as error:
         raise refusal(f'"{source}" cannot be opened ({error.strerror})', "Check its name and folder.") from error
     require_within("bytes in a file", len(content), TOO_BIG)
@@ -110,17 +111,24 @@ def _frame_lines(frame: "DataFrame") -> Iterator[Line]:
 
 
 def _delimited_lines(text: str, separator: str) -> Iterator[Line]:
-    reader, line = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True), 1
+    # An unclosed quotation mark would swallow this last line, along with every study before it.
+    reader = csv.reader(io.StringIO(f"{text}\n{END_MARK}", newline=""), delimiter=separator, skipinitialspace=True)
+    line = 1
     try:
         for cells in reader:
+            if cells == [END_MARK]:
+                return
+            if reader.line_num > line and any(_holds_rows(cell, separator, len(cells)) for cell in cells):
+                raise csv.Error("a quoted cell runs on into the rows below")
             yield line, list(map(str.strip, cells))
             line = reader.line_num + 1
     except csv.Error as error:
-        raise InputError(
-            Problem(
-                f"the text cannot be split into cells ({error})", "Look for an unclosed quotation mark.", lines=(line,)
-            )
-        ) from error
+        found = f"the text cannot be split into cells ({error})"
+        raise InputError(Problem(found, "Look for an unclosed quotation mark.", lines=(line,))) from error
+
+
+def _holds_rows(cell: str, separator: str, width: int) -> bool:
+    return cell.endswith(END_MARK) or any(part.count(separator) >= max(width - 1, 3) for part in cell.splitlines()[1:])
 
 
 def _spaced_lines(text: str) -> Iterator[Line]:

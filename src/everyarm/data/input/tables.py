@@ -43,12 +43,12 @@ def _lines_in_words(lines: list[int]) -> str:
 
 
 def _header_of(sheet: Sheet, mapping: Mapping[str, str], tried: list[Header]) -> tuple[int, Header] | None:
+    top: list[Line] = []
     try:
-        top = list(islice((line for line in sheet.lines() if any(line[1])), HEADER_WITHIN_LINES + 3))
-    except InputError:
+        top.extend(islice((line for line in sheet.lines() if any(line[1])), HEADER_WITHIN_LINES + 3))
+    except InputError:  # it is raised again when the table is read, if this is the right separator
         if sheet.separator is None:
             raise
-        return None
     for at, (line, cells) in enumerate(top[:HEADER_WITHIN_LINES]):
         require_within("columns", len(cells), TOO_BIG)
         if sheet.separator != " " and any(
@@ -118,11 +118,12 @@ def _body(sheet: Sheet, header: Header, layout: Layout, below: list[Line]) -> Fo
         len(below),
     )
     gap = next((at for at in range(last_full, len(below)) if not any(below[at][1])), len(below))
-    rows, lines, remarks, short, problems = [], [], [], [], []
+    rows: list[list[str]] = []
+    lines, remarks, short, problems = [], [], [], []
     for at, line, cells in filled:
-        if (len(cells) != width or at > gap or not (cells[0] and cells[values[0]])) and _is_remark(
-            cells, values, width, set_apart=at > gap
-        ):
+        is_odd = len(cells) != width or at > gap or not (cells[0] and cells[values[0]])
+        continues_a_study = bool(rows) and at < gap and cells[0] == rows[-1][0] != "" and sum(map(bool, cells)) > 1
+        if is_odd and not continues_a_study and _is_remark(cells, values, width, set_apart=at > gap):
             remarks.append((line, next(filter(None, cells))))
             continue
         if len(cells) != width:

@@ -8,13 +8,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from everyarm.arrays import Array, Flags
-from everyarm.data.errors import InputError, Problem, refusal, refuse_any
+from everyarm.data.errors import Caution, InputError, Problem, quoted, refusal, refuse_any
 from everyarm.data.input import vocabulary as words
 from everyarm.data.input.layouts import DATE, FRACTION, MEASURED, Roles
 from everyarm.data.input.rows import Cells, Rows, texts
 from everyarm.data.input.tables import Found
+from everyarm.data.network import studies_in_words
 from everyarm.data.numbers import is_missing, parse_numbers
 
+PADDING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", ".", "-", "–", "—"})
 DEFAULT_TREATMENTS = "experimental", "control"
 NUMBER = r"[-−+]?\d*[.,]?\d+"
 LIMITS = re.compile(
@@ -28,11 +30,22 @@ class Unpacked:
     rows: Rows
     roles: dict[str, str]  # by header
     default_names: bool
+    notes: list[str]
 
 
-def _blank(column: Array) -> Flags:
-    blank = {text for text in set(column.tolist()) if is_missing(text)}
-    return np.array([text in blank for text in column.tolist()], dtype=bool)
+def _is_padding(column: Array) -> Flags:
+    """Unlike "NR", which says that an arm exists and was not reported."""
+    padding = {text for text in set(column.tolist()) if text.casefold() in PADDING}
+    return np.array([text in padding for text in column.tolist()], dtype=bool)
+
+
+def _is_a_covariate(role: str, cells: set[str]) -> bool:
+    """A header that can play a role, over values that plainly do not: "12 weeks", or the number randomised."""
+    if role == "randomised":
+        return any(text.isdigit() and len(text) > 1 for text in cells)
+    return role in ("follow_up", "time") and any(
+        re.search(r"[^\W\d_]{2}", text) and not is_missing(text) for text in cells
+    )
 
 
 def _in_use(found: Found, slots: list[Roles]) -> list[Roles]:
@@ -40,6 +53,8 @@ def _in_use(found: Found, slots: list[Roles]) -> list[Roles]:
 
     def is_used(role: str) -> bool:
         cells = set(found.cells[:, [slot[role] for slot in slots if role in slot]].ravel().tolist())
+        if _is_a_covariate(role, cells):
+            return False
         nothing = r"0*[.,]?0*" if found.layout.zero_is_unused and role not in (*MEASURED, "effect", "displayed") else ""
         return role in words.LABELS or not all(is_missing(text) or re.fullmatch(nothing, text) for text in cells)
 
@@ -49,8 +64,21 @@ def _in_use(found: Found, slots: list[Roles]) -> list[Roles]:
     return [{role: at for role, at in slot.items() if role in used} for slot in slots]
 
 
-def _slots(found: Found) -> list[Roles]:
-    layout, arms = found.layout, _in_use(found, found.layout.arms)
+def _prefers_contrast(found: Found, measure: str | None) -> bool:
+    """Beside counts, a published effect is used if it is the one asked for, or if counts cannot give it."""
+    columns = [at for role, at in found.layout.contrast.items() if role in ("effect", "ratio")]
+    stated = [(words.RATIOS | words.DIFFERENCES).get(found.header.keys[at].removesuffix("95%ci")) for at in columns]
+    is_wanted = any(name is not None and measure in (None, name) for name in stated)
+    return bool(columns) and (measure == "HR" or is_wanted or bool(found.header.chosen & set(columns)))
+
+
+def _slots(found: Found, measure: str | None) -> list[Roles]:
+    layout, arms, chosen = found.layout, _in_use(found, found.layout.arms), found.header.chosen
+    for arm in arms:
+        if arm.get("sd") not in chosen and {arm.get("se"), arm.get("lower")} & chosen:
+            arm.pop("sd", None)
+    if _prefers_contrast(found, measure):
+        return _in_use(found, [layout.contrast])
     is_inverse_variance = (found.column("givse") != "") & ~np.isin(found.column("givse"), ["0", "0.0"])
     no_events = "events" in (arms or [{}])[0] and not np.nansum(
         [parse_numbers(found.cells[:, arm["events"]])[0] for arm in arms if "events" in arm]
@@ -145,8 +173,8 @@ def _clashes(found: Found) -> Iterator[Problem]:
             )
 
 
-def unpack(found: Found, treatments: Sequence[str] | None, file: str | None) -> Unpacked:
-    layout, slots, headers = found.layout, _slots(found), found.header.cells
+def unpack(found: Found, treatments: Sequence[str] | None, measure: str | None, file: str | None) -> Unpacked:
+    layout, slots, headers = found.layout, _slots(found, measure), found.header.cells
     refuse_any(_clashes(found))
     height, is_contrast = len(found.lines), not (MEASURED & slots[-1].keys()) and bool(layout.contrast)
     shared = _in_use(found, [layout.shared])[0]
@@ -182,16 +210,35 @@ def unpack(found: Found, treatments: Sequence[str] | None, file: str | None) -> 
     roles = {headers[at]: role for slot in (shared, *slots) for role, at in slot.items()} | {
         headers[at]: "outcome" for at in layout.outcome
     }
-    claimed = {at for slot in (layout.shared, layout.contrast, *layout.arms) for at in slot.values()} | set(
-        layout.outcome
-    )
+    offered = [(role, at) for slot in (layout.shared, layout.contrast, *layout.arms) for role, at in slot.items()]
+    demoted = [
+        at
+        for role, at in offered
+        if _is_a_covariate(role, set(found.cells[:, at]) if role in ("follow_up", "time", "randomised") else set())
+    ]
+    claimed = {at for _, at in offered if at not in demoted} | set(layout.outcome)
+    notes = [f'The column "{headers[at]}" was taken as a covariate.' for at in demoted]
+    unused = [
+        headers[at]
+        for role, at in offered
+        if role in (*MEASURED, "effect", "ratio") and headers[at] not in roles and (found.cells[:, at] != "").any()
+    ]
+    if unused and not layout.zero_is_unused:
+        notes.append(f"The {'published effects were' if is_contrast else 'arms were'} used, and not {quoted(unused)}.")
+    if layout.named_by_header and treatments is None:
+        notes.append(f"The headers give the treatments {quoted(layout.named_by_header, most=20)}.")
     covariates = {
         header: np.repeat(found.cells[:, at], len(slots))
         for at, header in enumerate(headers)
         if at not in claimed and header not in ("", "#") and (found.cells[:, at] != "").any()
     }
     rows = Rows("", _split(cells), np.repeat(found.lines, len(slots)), file, covariates)
-    if layout.row_is == "study":  # unused arms are padded with blanks or NA
+    if layout.row_is == "study" or (layout.name == "wide" and not is_contrast):
         own = [role for role in rows.cells if role not in (*shared, "study") and (is_named or role != "treatment")]
-        rows = rows.take(~np.all([_blank(rows.text(role)) for role in own], axis=0))
-    return Unpacked(rows, roles, not is_named and treatments is None and not layout.named_by_header)
+        padding = np.all([_is_padding(rows.text(role)) for role in own], axis=0)
+        if empty := rows.text("study")[:: len(slots)][padding.reshape(height, -1).all(axis=1)].tolist():
+            notes.append(
+                Caution(f"{studies_in_words(empty, 'has no values and was', 'have no values and were')} left out.")
+            )
+        rows = rows.take(~padding)
+    return Unpacked(rows, roles, not is_named and treatments is None and not layout.named_by_header, notes)

@@ -84,14 +84,10 @@ def repeated_study_problems(rows: Rows) -> Iterator[Problem]:
             )
 
 
-def merge_problems(files: list[Rows], merges: Mapping[str, list[str]]) -> Iterator[Problem]:
-    """A treatment may be in a study twice only if the user has asked to merge it."""
+def merge_problems(known: set[str], merges: Mapping[str, list[str]]) -> Iterator[Problem]:
     parts = Counter(part for parts in merges.values() for part in set(parts))
-    known = sorted({label for rows in files for label in rows.text("treatment").tolist()}) if merges else []
-    yield from (unknown("treatment", part, known) for part in parts if part not in known)
+    yield from (unknown("treatment", part, sorted(known)) for part in parts if part not in known)
     yield from (Problem(f'"{part}" is in two merges', "Put it in one.") for part, uses in parts.items() if uses > 1)
-    for rows in files:
-        yield from repeated_arm_problems(rows.take(~np.isin(rows.text("treatment"), list(parts))) if parts else rows)
 
 
 def value_problems(rows: Rows) -> Iterator[Problem]:
@@ -135,7 +131,9 @@ def label_problems(rows: Rows) -> Iterator[Problem]:
             yield rows.problem(blank, role, "the name is blank", remedies.get(role, "Name the treatment."))
 
 
-def repeated_arm_problems(rows: Rows) -> Iterator[Problem]:
+def repeated_arm_problems(rows: Rows, pooled: list[str]) -> Iterator[Problem]:
+    """A treatment may be in a study twice only if the user has merged it with itself."""
+    rows = rows.take(~np.isin(rows.text("treatment"), pooled)) if pooled else rows
     if len(set(zip(rows.text("study").tolist(), rows.text("treatment").tolist()))) == len(rows):
         return
     for same in rows.grouped("study", "treatment"):

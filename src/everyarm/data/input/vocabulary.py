@@ -130,7 +130,7 @@ PAIRED_TREATMENTS = (
     ("trt1", "trt2"),
     ("t1", "t2"),
 )
-STATA_STUBS = _names(events="events event d r e x", n="total n", mean="mean m y", sd="sd s", exposure="exposure py")
+STATA_STUBS = _names(n="total n", exposure="exposure py", events="events event d r e x", mean="mean m y", sd="sd s")
 
 # The sets of roles that make each kind of arm, in order of preference.
 ARM_FORMS = (

@@ -8,12 +8,14 @@ import os
 
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
+import io
 import sys
 import time
 import traceback
 import warnings
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import redirect_stderr
 
 import numpy as np
 from inputs import network
@@ -90,7 +92,8 @@ def examine(number):
     for name in ["nma", "bayes", *["borrow"] * ("treatment" in table and not table.study.duplicated(keep=False).all())]:
         start = time.perf_counter()
         try:
-            result = verdict(name, table, options, number % 4 == 0)
+            with redirect_stderr(io.StringIO()):
+                result = verdict(name, table, options, number % 4 == 0)
         except Exception:  # noqa: BLE001 (a crash is what is being looked for)
             result = "crashed: " + " ".join(traceback.format_exc(limit=-1).split())[-260:]
         found.append((number, name, result, time.perf_counter() - start))

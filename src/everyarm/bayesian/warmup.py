@@ -4,16 +4,18 @@ from itertools import pairwise
 
 import numpy as np
 
-from everyarm.arrays import Floats
+from everyarm.arrays import Floats, Ints
 from everyarm.bayesian.chains import Chains, Run
 from everyarm.bayesian.kernel import structures as at
 from everyarm.bayesian.kernel.structures import BINS, Plan, Tuning
 from everyarm.bayesian.model import Model
 from everyarm.bayesian.planning import Layout
+from everyarm.data.graph import strong_components
 
 ROUNDS = 120, 240, 600  # iterations, over all chains
 BRIEF_ROUNDS = 100, 300  # before a short run, which better proposals would not repay
 NEWTON_STEPS = 40
+CLOSE_KNIT = 0.55  # a posterior correlation
 LOW_ACCEPTANCE = 0.6
 
 
@@ -32,6 +34,7 @@ def start(model: Model, layout: Layout, chains: Chains) -> Tuning:
         knots=knots,
         directions=np.eye(len(knots)),
         projections=np.eye(len(knots)),
+        scopes=np.arange(len(knots)),
         walk_share=0.5,
         refresh=1.0,
         local_every=1,
@@ -96,22 +99,29 @@ def _fit_knots(coordinates: Floats, old: Floats) -> Floats:
     return np.c_[tails[:, 0], edges, tails[:, 1]]
 
 
-def _fit_directions(plan: Plan, coordinates: Floats) -> Floats:
-    """Hyperparameters that touch the same studies move together at no extra cost, so decorrelate those."""
-    edges = plan.touched_start[:-1].tolist()
+def _fit_directions(plan: Plan, coordinates: Floats) -> tuple[Floats, Ints]:
+    """Decorrelate the hyperparameters that touch the same studies, which costs nothing, and any that are close knit."""
+    count, edges = len(coordinates), plan.touched_start[:-1].tolist()
     blocks = [plan.touched[start:end].tobytes() or at for at, (start, end) in enumerate(pairwise(edges))]
-    together = np.array([[one == other for other in blocks] for one in blocks], dtype=bool)
+    alike = np.array([[one == other for other in blocks] for one in blocks], dtype=bool)
     centred = coordinates - coordinates.mean(axis=1, keepdims=True)
-    covariance = centred @ centred.T * together
-    root = np.linalg.cholesky(covariance + np.diag(0.01 * np.diag(covariance) + 1e-12))
-    return (root / np.diag(root)).T
+    covariance = centred @ centred.T
+    close_knit = covariance**2 > CLOSE_KNIT**2 * np.outer(np.diag(covariance), np.diag(covariance))
+    together = alike
+    if (close_knit & ~alike).any():
+        group = strong_components(count, *np.nonzero(alike | close_knit))
+        together = group[:, None] == group
+    root = np.linalg.cholesky(covariance * together + np.diag(0.001 * np.diag(covariance) + 1e-12))
+    return (root / np.diag(root)).T, np.where(np.triu(together & ~alike).any(axis=1), count, np.arange(count))
 
 
 def retune(plan: Plan, tuning: Tuning, run: Run) -> Tuning:
     size, count = len(plan.coefficient_sd), len(plan.transform)
     late = run.draws[:, :, run.draws.shape[2] // 4 :]
     pooled = late.transpose(1, 0, 2).reshape(late.shape[1], -1)
-    directions = _fit_directions(plan, pooled[size + count :]) if count > 1 else tuning.directions
+    directions, scopes = (
+        _fit_directions(plan, pooled[size + count :]) if count > 1 else (tuning.directions, tuning.scopes)
+    )
     projections = np.linalg.inv(directions).T
     struggling = run.acceptance < LOW_ACCEPTANCE
     return tuning._replace(
@@ -119,6 +129,7 @@ def retune(plan: Plan, tuning: Tuning, run: Run) -> Tuning:
         knots=_fit_knots(projections @ pooled[size + count :], tuning.knots),
         directions=directions,
         projections=projections,
+        scopes=scopes,
         walk_share=0.06,
         refresh=float(np.clip(tuning.refresh * (0.4 + 2 * run.acceptance), 0.3, 1)),
         local_every=1 if run.acceptance < 0.8 else 2 if run.acceptance < 0.9 else 4,

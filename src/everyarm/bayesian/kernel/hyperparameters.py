@@ -96,7 +96,7 @@ def sweep(plan: Plan, tuning: Tuning, work: Workspace, current: int, rng: Genera
             continue
         if count > 1:
             copy(work.terms[reached], work.terms[trial])
-        collapse(plan, tuning.sites, work, trial, which if count > 1 else count)
+        collapse(plan, tuning.sites, work, trial, tuning.scopes[which] if count > 1 else count)
         gain += work.log_marginal[trial] - work.log_marginal[reached]
         if gain + hastings + rng.standard_exponential() > 0:
             reached = trial

@@ -96,7 +96,7 @@ def mixing(
         else:
             limit = ordered[int((size - 1) * (0.05 if series == 2 else 0.95))]
             for at in range(size):
-                flat[at] = draws[at] <= limit
+                flat[at] = draws[at] <= limit and draws[at] < ordered[size - 1]  # a risk can round to 1 in many draws
         within, between = _centre(halves)
         if series < 2:
             rhat = max(rhat, math.sqrt((length - 1) / length + between / within) if within > 0 else math.inf)

@@ -51,6 +51,7 @@ class Tuning(NamedTuple):
     knots: Floats  # (hyperparameters, BINS + 1): a tail's scale, the inner quantiles, the other tail's scale
     directions: Floats  # a row for each proposal: how far every coordinate moves with it
     projections: Floats  # the inverse, transposed: what `knots` describe, as sums of coordinates
+    scopes: Ints  # for each proposal, the entry of `Plan.touched_start` that covers the blocks it changes
     walk_share: float  # of the hyperparameters' proposals
     refresh: float  # 1 proposes fresh coefficients; less is a Crank-Nicolson step
     local_every: int

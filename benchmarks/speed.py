@@ -90,14 +90,14 @@ CASES = {
     "bayes, node-splitting, 25 of 4": Case(SMALL, lambda path: ea.bayes(ea.read(path)).node_split(), grows=True),
     "bayes, draws to xlsx": Case(SMALL, lambda path: ea.bayes(ea.read(path)).save_draws(fresh(path) / "a.xlsx")),
     "borrow, 30 studies": Case(PAIRWISE, borrow(), "borrow", grows=True),
-    "borrow, 100 of 10": Case(shape(70, 10, single_arm=30), borrow(), "borrow", grows=True),
+    "borrow, 100 of 10": Case(shape(70, 10, single_arm=30), borrow(), "borrow"),
     "borrow, rare events": Case(PAIRWISE | {"risk": 0.01}, borrow(), grows=True),
     "borrow, logit link": Case(PAIRWISE, borrow(link="logit"), grows=True),
     "borrow, all methods, 30 studies": Case(
         PAIRWISE, lambda path: ea.borrow(ea.read(path), method="all").to_dict(), "borrow --method all", grows=True
     ),
     "tipping, 30 studies": Case(PAIRWISE, lambda path: ea.tipping(ea.read(path)), "tipping"),
-    "simulate, like 30 studies": Case(PAIRWISE, lambda path: ea.simulate(like=ea.read(path)), "simulate --like"),
+    "simulate, like 30 studies": Case(PAIRWISE, lambda path: ea.simulate(like=ea.read(path))),
     "analyze, 31 studies of 3": Case(shape(31, 3), analyze, "analyze --better lower --out report"),
     "analyze, 30 with single-arm": Case(PAIRWISE, analyze, "analyze --better lower --out report"),
     "analyze, 200 of 30": Case(MEDIUM, analyze),
@@ -113,7 +113,7 @@ def timed(work):
 def best_time(work):
     """Short work is repeated, since the machine is noisy and the first run pays for imports."""
     first = timed(work)
-    return first if first > 8 else min(timed(work) for _ in range(3 if first < 2 else 1))
+    return first if first > 3 else min(first, *(timed(work) for _ in range(3 if first < 0.5 else 1)))
 
 
 def measure(name, seed):

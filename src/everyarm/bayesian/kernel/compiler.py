@@ -3,7 +3,7 @@
 import hashlib
 import inspect
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +33,10 @@ def entry(function: Callable[..., Any]) -> Any:
     # Numba's cache notices a change only in the function's own file, so put the whole kernel's digest in its name.
     sources = sorted(Path(inspect.getfile(function)).parent.glob("*.py"))
     function.__qualname__ += "_" + hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()[:12]
-    return njit(cache=True, nogil=True, **_OPTIONS)(function)
+    compiled = njit(nogil=True, **_OPTIONS)(function)
+    with suppress(RuntimeError):  # no folder can be written, not even the user's own, so each process compiles
+        compiled.enable_caching()
+    return compiled
 
 
 class _Announcer(event.Listener):

@@ -180,16 +180,11 @@ def drawn_boxes(figure):
 def test_no_text_overlaps_or_is_cut_off(count):
     letters = [chr(65 + at) for at in range(count)]
     arms = simulated(designs=[f"A{letter}" for letter in letters[1:]] * 2 + ["".join(letters[:3])], kind="continuous")
-    data = ea.read(
-        arms.replace(
-            {
-                "treatment": {
-                    letter: f"Extended-release intravenous combination therapy, weight-adjusted {at}"
-                    for at, letter in enumerate(letters)
-                }
-            }
-        )
-    )
+    labels = {
+        letter: f"Extended-release intravenous combination therapy, weight-adjusted {at}"
+        for at, letter in enumerate(letters)
+    }
+    data = ea.read(arms.replace({"treatment": labels}))
     fit, posterior = ea.nma(data), ea.bayes(data)
     figures = [
         data.plot_network(),
@@ -200,6 +195,10 @@ def test_no_text_overlaps_or_is_cut_off(count):
         fit.plot_ranks("lower"),
     ]
     figures += [fit.plot_contributions(), fit.plot_funnel(), posterior.plot_deviance(), posterior.plot_traces()]
+    if 2 < count < 12:
+        with_single_arms = ea.read(pd.concat([arms, arms[:2].assign(study=["X", "Y"])]).replace({"treatment": labels}))
+        methods, tipping = ea.borrow(with_single_arms, method="all"), ea.tipping(with_single_arms, draws=500)
+        figures += [fit.plot_node_split("lower"), methods.plot("lower"), tipping.plot()]
     for at, figure in enumerate(figures):
         boxes = drawn_boxes(figure)
         assert all(figure.bbox.padded(1).contains(*corner) for _, box in boxes for corner in box.corners()), at

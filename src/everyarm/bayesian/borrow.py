@@ -8,7 +8,7 @@ from everyarm.bayesian.borrowing import fit_borrowing
 from everyarm.bayesian.borrowing_model import Borrowing
 from everyarm.bayesian.borrowing_plan import plan_borrowing, trials_alone
 from everyarm.bayesian.network import bayes
-from everyarm.bayesian.sampling import Sampling
+from everyarm.bayesian.posterior import Sampling
 from everyarm.bayesian.user_priors import GivenPriors, UserPriors
 from everyarm.data.dataset import Data
 from everyarm.data.errors import Caution, InputError, choice_problems, level_problems, refuse_any

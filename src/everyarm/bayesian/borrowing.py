@@ -14,7 +14,8 @@ from everyarm.bayesian.borrowing_plan import trials_alone
 from everyarm.bayesian.jags import Export, export_files
 from everyarm.bayesian.jags_marginals import write_marginals
 from everyarm.bayesian.model import Coefficient
-from everyarm.bayesian.sampling import Posterior, Reported, Sampling, sample
+from everyarm.bayesian.posterior import Posterior, Reported, Sampling
+from everyarm.bayesian.sampling import sample
 from everyarm.data.errors import Caution, quoted
 from everyarm.data.network import has_events, has_non_events, unanchored_notes
 from everyarm.options import LEVEL

@@ -10,8 +10,8 @@ from everyarm.arrays import Design, Flags, Floats
 from everyarm.bayesian.likelihoods import observe_arms
 from everyarm.bayesian.marginal import population_average
 from everyarm.bayesian.model import AroundBaseline, Coefficient, Correlated, Model, Role, Unknown, Value, Variation
+from everyarm.bayesian.posterior import Draws, Reported
 from everyarm.bayesian.prior_sets import BorrowingPriors
-from everyarm.bayesian.sampling import Draws, Reported
 from everyarm.bayesian.user_priors import UserPriors
 from everyarm.data.dataset import Data
 from everyarm.data.measures import Measure

@@ -8,7 +8,8 @@ from everyarm.arrays import Flags, Floats
 from everyarm.bayesian.borrowing_model import Borrowing, variance_of
 from everyarm.bayesian.borrowing_plan import trials_alone
 from everyarm.bayesian.marginal import population_average
-from everyarm.bayesian.sampling import Draws, Reported, Sampling, sample
+from everyarm.bayesian.posterior import Draws, Reported, Sampling
+from everyarm.bayesian.sampling import sample
 from everyarm.bayesian.user_priors import UserPriors
 from everyarm.data.errors import quoted
 from everyarm.data.network import has_events, has_non_events

@@ -9,7 +9,7 @@ import numpy as np
 
 from everyarm.arrays import Array, Ints
 from everyarm.bayesian.model import AroundBaseline, Correlated, Model, Role, Unknown, Value, Variation
-from everyarm.bayesian.sampling import Sampling
+from everyarm.bayesian.posterior import Sampling
 from everyarm.version import __version__
 
 INVERSE_LINKS = {"logit": "ilogit({})", "probit": "phi({})", "cloglog": "icloglog({})"}

@@ -11,8 +11,9 @@ from everyarm.arrays import Design, Ints
 from everyarm.bayesian import network_checks as checks
 from everyarm.bayesian.jags import Export, export_files
 from everyarm.bayesian.network_model import BASELINE_RISK, NetworkModel
+from everyarm.bayesian.posterior import Posterior, Reported, Sampling
 from everyarm.bayesian.prior_sensitivity import prior_sensitivity
-from everyarm.bayesian.sampling import Posterior, Reported, Sampling, sample
+from everyarm.bayesian.sampling import sample
 from everyarm.bayesian.user_priors import GivenPriors, UserPriors
 from everyarm.data.covariates import covariate_names, modifiers, require_informed
 from everyarm.data.dataset import Data

@@ -6,7 +6,8 @@ import numpy as np
 
 from everyarm.arrays import Design, Flags, Ints
 from everyarm.bayesian.network_model import NetworkModel
-from everyarm.bayesian.sampling import Draws, Posterior, Reported, Sampling, sample
+from everyarm.bayesian.posterior import Draws, Posterior, Reported, Sampling
+from everyarm.bayesian.sampling import sample
 from everyarm.data.dataset import Data
 from everyarm.data.errors import Caution
 from everyarm.data.graph import reachable

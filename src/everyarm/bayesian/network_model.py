@@ -9,8 +9,8 @@ import numpy as np
 from everyarm.arrays import Design, Flags, Floats, Ints
 from everyarm.bayesian.likelihoods import Observations, observe_arms
 from everyarm.bayesian.model import AroundBaseline, Coefficient, Correlated, Model, Role, Unknown, Value
+from everyarm.bayesian.posterior import Draws, Reported
 from everyarm.bayesian.priors import prior
-from everyarm.bayesian.sampling import Draws, Reported
 from everyarm.bayesian.user_priors import UserPriors
 from everyarm.data.covariates import Modifiers
 from everyarm.data.dataset import Data

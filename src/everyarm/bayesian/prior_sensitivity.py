@@ -4,8 +4,9 @@ import numpy as np
 
 from everyarm.bayesian.network_checks import for_checks
 from everyarm.bayesian.network_model import NetworkModel
+from everyarm.bayesian.posterior import Posterior, Sampling
 from everyarm.bayesian.priors import prior
-from everyarm.bayesian.sampling import Posterior, Sampling, sample
+from everyarm.bayesian.sampling import sample
 from everyarm.bayesian.user_priors import UserPriors
 from everyarm.data.errors import Caution, counted
 from everyarm.results.uncertainty import summarise

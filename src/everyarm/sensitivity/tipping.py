@@ -12,7 +12,7 @@ from everyarm.arrays import Floats
 from everyarm.bayesian.borrowing import fit_borrowing
 from everyarm.bayesian.borrowing_model import Borrowing
 from everyarm.bayesian.borrowing_plan import plan_borrowing
-from everyarm.bayesian.sampling import Sampling
+from everyarm.bayesian.posterior import Sampling
 from everyarm.bayesian.user_priors import GivenPriors, UserPriors
 from everyarm.data.dataset import Data
 from everyarm.data.errors import Caution, InputError, choice_problems, level_problems, refusal, refuse_any

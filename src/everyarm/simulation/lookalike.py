@@ -6,7 +6,7 @@ import numpy as np
 
 from everyarm.bayesian.borrowing import fit_borrowing
 from everyarm.bayesian.borrowing_plan import plan_borrowing
-from everyarm.bayesian.sampling import Sampling
+from everyarm.bayesian.posterior import Sampling
 from everyarm.data.dataset import Data
 from everyarm.data.errors import quoted, refusal
 from everyarm.options import LEVEL

@@ -9,7 +9,7 @@ import numpy as np
 from everyarm.bayesian.borrowing import sample_borrowing
 from everyarm.bayesian.borrowing_model import Borrowing
 from everyarm.bayesian.borrowing_plan import plan_borrowing, trials_alone
-from everyarm.bayesian.sampling import Sampling
+from everyarm.bayesian.posterior import Sampling
 from everyarm.data.dataset import Data
 from everyarm.methods import METHODS
 from everyarm.results.table import plain

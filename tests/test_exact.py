@@ -95,3 +95,9 @@ def test_auto_is_exact_only_where_events_are_rare():
 def test_exact_likelihoods_refuse_what_they_cannot_fit():
     assert "no risk ratio" in refused(ea.nma, ea.read(simulated()), likelihood="conditional", measure="RR")
     assert "counts of events" in refused(ea.nma, ea.read(simulated(kind="continuous")), likelihood="conditional")
+
+
+def test_homogeneous_rare_events_converge_at_tau_zero():
+    fit = ea.nma(read("study,treatment,events,n\nS,A,6,734\nS,B,5,734\nT,A,2,661\nT,B,2,661\nU,A,4,830\nU,B,3,830"))
+    assert fit.converged
+    assert fit.parameter_summaries["tau"].estimate == 0

@@ -136,7 +136,8 @@ class MixedModel:
                 break
             share = min(1, LONGEST_STEP / longest)
             for _ in range(12):
-                tau = min(abs(point.tau + share * step[-1]), LARGEST_TAU) if moves_tau else point.tau
+                # The likelihood is even in τ, so a step across zero could land on its own mirror image.
+                tau = min(max(point.tau + share * step[-1], point.tau / 20), LARGEST_TAU) if moves_tau else point.tau
                 trial = Point(point.coefficients + share * step[:-1], tau, point.level + share * level_step)
                 expansions = self._expand(trial)
                 # The allowance is for the error of quadrature, which moves with the nodes.

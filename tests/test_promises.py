@@ -72,7 +72,7 @@ def test_a_fit_that_did_not_converge_says_so_first():
     fit = ea.borrow(ea.example("spondylitis"), draws=20)
     assert fit.to_dict()["diagnostics"]["converged"] is False
     assert repr(fit).startswith("WARNING: The sampler did not converge")
-    assert fit._repr_html_().index("did not converge") < fit._repr_html_().index("<h2>")
+    assert fit._repr_html_().index("did not converge") < fit._repr_html_().index("<h2")
 
 
 def test_json_has_null_for_what_is_undefined():

@@ -97,7 +97,7 @@ def _is_remark(cells: list[str], values: list[int], width: int, *, set_apart: bo
     return (
         set_apart
         or len(cells) != width
-        or (bool(filled) and not any(cells[: values[0]]) and values[0] > 0)
+        or (not any(cells[: values[0]]) and values[0] > 0)
         or cells[0].startswith("#")
         or sum(map(bool, cells)) == 1
     )

@@ -18,3 +18,8 @@ def main() -> None:
 
         print(harmless(f"Refused. {refused}"), file=sys.stderr)
         sys.exit(2)
+    except SystemExit as stop:
+        # Typer takes any EOFError for a user who left a prompt, and says only "Aborted". There are no prompts here.
+        if stop.__context__ and isinstance(fault := stop.__context__.__cause__, EOFError):
+            raise fault from None
+        raise

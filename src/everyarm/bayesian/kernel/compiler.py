@@ -1,15 +1,13 @@
 """How the kernel is compiled, once, and kept on disk."""
 
-import hashlib
-import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import Any
 
 from numba import njit
 from numba.core import event
 
+from everyarm.bayesian.kernel.cache import SelfRepairingCache, fingerprint
 from everyarm.progress import announce
 
 # NaN and infinity keep their meaning, since a comparison with NaN is how a wild proposal gets rejected.
@@ -30,12 +28,11 @@ def step(function: Callable[..., Any]) -> Any:
 
 def entry(function: Callable[..., Any]) -> Any:
     """A function that Python calls, which releases the GIL."""
-    # Numba's cache notices a change only in the function's own file, so put the whole kernel's digest in its name.
-    sources = sorted(Path(inspect.getfile(function)).parent.glob("*.py"))
-    function.__qualname__ += "_" + hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()[:12]
+    # Numba's cache notices a change only in the function's own file, so put everything else's digest in its name.
+    function.__qualname__ += "_" + fingerprint(function)
     compiled = njit(nogil=True, **_OPTIONS)(function)
     with suppress(RuntimeError):  # no folder can be written, not even the user's own, so each process compiles
-        compiled.enable_caching()
+        compiled._cache = SelfRepairingCache(function)
     return compiled
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from scipy.special import expit, logit
+from scipy.special import expit, logit, ndtri
 
 import everyarm as ea
 from everyarm.data.examples import example_path
@@ -88,9 +88,17 @@ def grid_cdf(points, density):
 
 
 def assert_uniform(shares):
-    """Simulation-based calibration (Talts et al. 2018): the share of the posterior below the truth is uniform."""
+    """Simulation-based calibration (Talts et al. 2018): the share of the posterior below the truth is uniform.
+
+    Kolmogorov's test sees a shifted posterior, but hardly its tails. Those are in the shares' normal scores, whose
+    squares sum to a χ²: more if the posterior is too narrow, and less if it is too wide.
+    """
     for name, column in pd.DataFrame(shares).items():
         assert stats.kstest(column, "uniform").pvalue > 0.001, name
+        scores = ndtri(np.clip(column, 0.001, 0.999))  # a few thousand draws say nothing finer
+        least, most = stats.chi2(len(column)).interval(0.999)
+        assert (scores**2).sum() < most, f"{name}: the posterior is too narrow"
+        assert (scores**2).sum() > least, f"{name}: the posterior is too wide"
 
 
 def command(*arguments, **options):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from arviz_stats.base import array_stats
-from helpers import assert_follows, grid_cdf
+from helpers import assert_follows, assert_uniform, grid_cdf
 from scipy import integrate, signal, stats
 from scipy.special import expit, log_expit, log_ndtr, ndtr
 
@@ -72,6 +72,24 @@ def test_the_grid_would_catch_a_sampler_that_ignored_the_residuals(monkeypatch):
     draws = posterior(tiny_arms("logit")).draws
     with pytest.raises(AssertionError):
         assert_follows(draws["mean"], tiny_arms_on_a_grid("logit")[0])
+
+
+def calibration_failures(width, shift=0.0, trials=200):
+    """How often the check rejects 120 normal posteriors, `width` times as wide as they should be."""
+    failures = 0
+    for truths in np.random.default_rng(0).normal(size=(trials, 120)):
+        try:
+            assert_uniform({"effect": ndtr((truths - shift) / width)})
+        except AssertionError:
+            failures += 1
+    return failures / trials
+
+
+def test_calibration_would_catch_a_posterior_that_is_too_narrow_too_wide_or_shifted():
+    assert calibration_failures(width=1) <= 0.01
+    assert calibration_failures(width=0.7) >= 0.95
+    assert calibration_failures(width=1.5) >= 0.95
+    assert calibration_failures(width=1, shift=0.6) >= 0.95
 
 
 def test_moves_for_rare_events_leave_the_posterior_alone(monkeypatch):

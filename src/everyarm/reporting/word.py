@@ -2,7 +2,9 @@
 
 import io
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import takewhile
 from typing import Any
 from xml.sax.saxutils import escape
 
@@ -11,11 +13,14 @@ from docx import Document
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 from docx.shared import Cm, Inches, Pt, RGBColor
+from rich.cells import cell_len
 
 from everyarm.reporting.blocks import Block, Bullets, Grid, Heading, Listing, Paragraph, Picture
 
 TEXT_WIDTH, PICTURE_HEIGHT = 17 / 2.54, 8.8  # inches, on A4
 TWIPS = 1440
+CHARACTERS_IN_A_LINE = 134
+MOST_LABEL_COLUMNS = 3
 ILLEGAL_IN_XML = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -62,21 +67,48 @@ def _add_caption(document: Any, kind: str, block: Grid | Picture) -> None:
     caption.paragraph_format.keep_with_next = kind == "Table"
 
 
+def _least_widths(grid: Grid) -> list[int]:
+    """In characters: room for each column's longest word, and its margins."""
+    columns = zip(grid.header, *grid.rows)
+    return [min(max(cell_len(word) for text in column for word in ["", *text.split()]), 16) + 4 for column in columns]
+
+
 def _column_widths(grid: Grid) -> list[int]:
     """In proportion to their text. Where that will not fit, every column keeps room for its longest word."""
-    columns = list(zip(grid.header, *grid.rows))
-    least = np.array(
-        [min(max(len(word) for text in column for word in ["", *text.split()]), 16) + 4 for column in columns]
-    )
-    wanted = np.maximum([min(max(map(len, column[1:]), default=0), 40) + 2 for column in columns], least)
-    spare = 134 - least.sum()  # characters in a line
+    columns, least = zip(grid.header, *grid.rows), np.array(_least_widths(grid))
+    wanted = np.maximum([min(max(map(cell_len, column[1:]), default=0), 40) + 2 for column in columns], least)
+    spare = CHARACTERS_IN_A_LINE - least.sum()
     widths = least + (wanted - least) * np.clip(spare / max((wanted - least).sum(), 1), 0, 1)
     return (widths / widths.sum() * TEXT_WIDTH * TWIPS).astype(int).tolist()
 
 
+def _parts(grid: Grid) -> Iterator[Grid]:
+    """Each repeats the leading labels, and fits the page. That also keeps it within Word's limit of 63 columns."""
+    least = _least_widths(grid)
+    labels = list(takewhile(lambda at: at == 0 or not grid.numeric[at], range(len(least))))[:MOST_LABEL_COLUMNS]
+    parts = [list(labels)]
+    for column in range(len(labels), len(least)):
+        if sum(least[at] for at in parts[-1]) + least[column] > CHARACTERS_IN_A_LINE:
+            parts.append(list(labels))
+        parts[-1].append(column)
+    for part in parts:
+        header, *rows = (tuple(row[at] for at in part) for row in (grid.header, *grid.rows))
+        yield replace(grid, header=header, rows=tuple(rows), numeric=tuple(grid.numeric[at] for at in part))
+
+
 def _add_grid(document: Any, grid: Grid) -> None:
-    """The rows are written as XML, since python-docx takes time quadratic in a table's cells."""
+    first, *further = _parts(grid)
     _add_caption(document, "Table", grid)
+    _add_table(document, first)
+    for part in further:
+        caption = document.add_paragraph(f"Table {grid.number}, continued: further columns", "Caption")
+        caption.paragraph_format.keep_with_next = True
+        _add_table(document, part)
+    document.add_paragraph(_text(" ".join(grid.notes)), "Table Note")
+
+
+def _add_table(document: Any, grid: Grid) -> None:
+    """The rows are written as XML, since python-docx takes time quadratic in a table's cells."""
     table, widths = document.add_table(0, len(grid.header), "Table Grid"), _column_widths(grid)
     table.autofit = False
     for column, width in zip(table.columns, widths):
@@ -95,7 +127,6 @@ def _add_grid(document: Any, grid: Grid) -> None:
             for text, width, numeric in zip(row, widths, grid.numeric)
         )
         table._tbl.append(parse_xml(f"<w:tr {nsdecls('w')}><w:trPr><w:cantSplit/>{repeat}</w:trPr>{cells}</w:tr>"))
-    document.add_paragraph(_text(" ".join(grid.notes)), "Table Note")
 
 
 def _add_picture(document: Any, picture: Picture) -> None:

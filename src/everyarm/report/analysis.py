@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -21,12 +21,14 @@ from everyarm.options import SEED
 from everyarm.progress import progress
 from everyarm.report.document import compose
 from everyarm.report.findings import findings, warnings
-from everyarm.report.folder import require_room, write_folder
+from everyarm.report.folder import report_folder
 from everyarm.report.outcome import Outcome, analyse_outcome
 from everyarm.report.settings import READING, Options, Settings, chosen
 from everyarm.reporting.blocks import Block, Bullets, Paragraph, Picture
 from everyarm.reporting.html import as_page
-from everyarm.reporting.spreadsheets import as_workbook
+from everyarm.reporting.plots.fonts import font_warning, without_font_warnings
+from everyarm.reporting.sheets import Sheet, sheets_of
+from everyarm.reporting.spreadsheets import workbook_of
 from everyarm.reporting.summary import describe
 from everyarm.reporting.word import as_word
 from everyarm.results.display import Displayed
@@ -35,7 +37,6 @@ from everyarm.results.table import Table, plain
 from everyarm.version import __version__
 
 SAVED_INPUT = "standard-input"
-MAIN_FILES = "report.html", "report.docx", "results.xlsx", "results.json"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,6 +44,7 @@ class Report(Displayed):
     settings: Settings
     outcomes: dict[str, Outcome]
     folder: Path | None
+    font_warning: str | None = None  # where no installed font could draw a label
 
     @property
     def converged(self) -> bool:
@@ -66,6 +68,8 @@ def _describe_report(report: Report) -> Iterator[Block]:
         yield Bullets("Findings" + f": {name}" * (len(report.outcomes) > 1), findings(outcome))
         if cautions := warnings(outcome):
             yield Bullets("Warnings", cautions, is_warning=True)
+    if report.font_warning:
+        yield Paragraph(report.font_warning, is_warning=True)
     if report.folder:
         yield Paragraph(f"The report is {report.folder / 'report.html'}, with Word, Excel and JSON versions beside it.")
 
@@ -95,14 +99,15 @@ def analyze(
         for name in sorted(typed.keys() & own.keys())
         if settings
     )
-    folder = None if out is None else Path(out)
+    path = None if out is None else Path(out)
     inputs = [Path(name) for one in chosen_settings.outcomes.values() for name in listed(one.get("files"))]
     inputs += [Path(settings)] if settings else []
     copies = _copies(held)
-    stored = Settings(_with_paths(chosen_settings.given, partial(_relative_to, folder or Path()), list(copies)))
+    stored = Settings(_with_paths(chosen_settings.given, partial(_relative_to, path or Path()), list(copies)))
     copies |= {SAVED_INPUT: standard_input()} if "-" in paths else {}
-    if folder:
-        require_room(folder, dict.fromkeys(MAIN_FILES) | {"settings.toml": stored.as_toml().encode(), **copies}, inputs)
+    formats = ("svg", "png", "pdf") if pdf else ("svg", "png")
+    known = {"settings.toml": stored.as_toml().encode(), **copies} if path else {}
+    folder = report_folder(path, known, formats, inputs) if path else None
 
     outcomes, steps = {}, len(chosen_settings.outcomes) + bool(folder)
     with progress("Analysing") as show:
@@ -112,10 +117,13 @@ def analyze(
         if not any(outcome.fits for outcome in outcomes.values()):
             reasons = dict.fromkeys(outcome.omitted[kind] for outcome in outcomes.values() for kind in ("nma", "bayes"))
             raise refusal("nothing could be fitted", " ".join(reasons))
-        report = Report(stored, outcomes, folder)
+        report = Report(stored, outcomes, path)
         if folder:
             show(steps - 1, steps)
-            write_folder(folder, _files(report, ("svg", "png", *["pdf"] * pdf)) | copies, inputs)
+            with without_font_warnings():  # the report gives one for all of its figures
+                blocks = compose(list(outcomes.values()), stored, formats)
+            report = replace(report, font_warning=font_warning(_text_of_figures(blocks)))
+            folder.write(_files(report, blocks) | known)
     return report
 
 
@@ -178,34 +186,39 @@ def _read(held: list[Any], options: Options) -> Data:
     )
 
 
-def _sheets(report: Report) -> dict[str, Table]:
-    sheets: dict[str, tuple[str, Table]] = {}
+def _sheets(report: Report) -> list[Sheet]:
+    tables: dict[str, Table] = {}
+    outcome_of: dict[str, str] = {}
     for at, outcome in enumerate(report.outcomes.values(), 1):
-        tables = dict(outcome.tables)
-        tables |= (
-            {f"tipping {name}": table for name, table in outcome.tipping.tables.items()} if outcome.tipping else {}
-        )
-        tables |= {"draws": outcome.draws} if outcome.draws else {}
-        sheets |= {
-            f"{at} " * (len(report.outcomes) > 1) + name.replace("_", " "): (outcome.name, table)
-            for name, table in tables.items()
-        }
+        own = dict(outcome.tables)
+        own |= {f"tipping {name}": table for name, table in outcome.tipping.tables.items()} if outcome.tipping else {}
+        own |= {"draws": outcome.draws} if outcome.draws else {}
+        prefix = f"{at} " if len(report.outcomes) > 1 else ""
+        for name, table in own.items():
+            key = prefix + name.replace("_", " ")
+            tables[key], outcome_of[key] = table, outcome.name
+    sheets = sheets_of(tables, captions=True)
     contents = Table.of_rows(
-        "Contents", ({"sheet": name, "outcome": of, "contents": table.title} for name, (of, table) in sheets.items())
+        "Contents", ({"sheet": one.name, "outcome": outcome_of[one.table], "contents": one.title} for one in sheets)
     )
     failures = [warning for outcome in report.outcomes.values() for warning in outcome.unconverged]
     opening = {"WARNING": Table("Not converged", {"warning": failures})} if failures else {}
-    return opening | {"contents": contents} | {name: table for name, (_, table) in sheets.items()}
+    return sheets_of(opening | {"contents": contents}) + sheets
 
 
-def _files(report: Report, formats: tuple[str, ...]) -> dict[str, bytes]:
-    blocks, title = compose(list(report.outcomes.values()), report.settings, formats), report.settings.title
+def _text_of_figures(blocks: Sequence[Block]) -> str:
+    """Our SVGs hold their labels as text."""
+    return "".join(block.files["svg"].decode() for block in blocks if isinstance(block, Picture))
+
+
+def _files(report: Report, blocks: Sequence[Block]) -> dict[str, bytes]:
+    title = report.settings.title
+    about_fonts = [Paragraph(report.font_warning, is_warning=True)] if report.font_warning else []
     return {
         "report.html": as_page(title, blocks).encode(),
-        "report.docx": as_word(title, blocks),
-        "results.xlsx": as_workbook(_sheets(report), captions=True),
+        "report.docx": as_word(title, [*about_fonts, *blocks]),
+        "results.xlsx": workbook_of(_sheets(report)),
         "results.json": json.dumps(report.to_dict(), indent=1, ensure_ascii=False, allow_nan=False).encode(),
-        "settings.toml": report.settings.as_toml().encode(),
         **{
             f"figures/{block.name}.{kind}": content
             for block in blocks

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from everyarm.data.storage import as_csv, write_atomically
+from everyarm.data.folder import Folder
+from everyarm.data.storage import as_csv, require_writable
 from everyarm.results.display import Displayed
 from everyarm.results.fit import FORMAT
 from everyarm.results.table import Table, plain
@@ -13,6 +14,16 @@ from everyarm.results.table import Table, plain
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from pandas import DataFrame
+
+SUMMARY = "summary.csv"
+RECORD = ".everyarm-simulation.json"
+
+
+def require_room_for_results(path: Path) -> None:
+    """Refuse, before a run, whatever would stop `Simulated.write` after it."""
+    folder = Folder(path, RECORD)
+    folder.require_room(dict.fromkeys(folder.recorded()))
+    require_writable([path / SUMMARY])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,12 +51,15 @@ class Simulated(Displayed):
             "notes": plain(self.notes),
         }
 
-    def write(self, folder: Path) -> None:
-        """Into the run's own folder, replacing its earlier summary."""
+    def write(self, path: Path) -> list[Path]:
+        """Write the summary and plots. Returns the copies kept of files that no record showed to be unedited."""
+        from everyarm.reporting.plots.fonts import without_font_warnings
         from everyarm.reporting.plots.style import rendered
 
-        write_atomically(
-            folder / "summary.csv", as_csv([self.table.columns, *(row.values() for row in self.table.records())])
-        )
-        for name, figure in self.plots().items():
-            write_atomically(folder / f"{name}.svg", rendered(figure, "svg"))
+        files = {SUMMARY: as_csv([self.table.columns, *(row.values() for row in self.table.records())])}
+        with without_font_warnings():  # the reader's own fonts draw the text of an SVG
+            files |= {f"{name}.svg": rendered(figure, "svg") for name, figure in self.plots().items()}
+        folder = Folder(path, RECORD)
+        copies = folder.adopt(files)
+        folder.write(files)
+        return copies

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from everyarm.data.errors import in_words, refusal
-from everyarm.data.storage import PARTIAL_SUFFIX, write_atomically
+from everyarm.data.storage import PARTIAL_SUFFIX, require_format, write_together
 
 FORMAT = 1
 BATCH = 10
@@ -21,9 +21,7 @@ class Store:
                 raise refusal(
                     f'"{folder}" already holds something that is not a simulation', "Choose a new or empty folder."
                 )
-            write_atomically(path, json.dumps({"format": FORMAT, **settings}, indent=1).encode())
-        elif stored["format"] != FORMAT:
-            raise refusal(f'"{folder}" is in a newer format', "Upgrade everyarm, or choose another folder.")
+            write_together({path: json.dumps({"format": FORMAT, **settings}, indent=1).encode()})
         elif changed := [name for name, value in settings.items() if stored.get(name) != value]:
             raise refusal(
                 f'"{folder}" holds a run with other settings: {in_words(changed)}',
@@ -42,7 +40,7 @@ class Store:
 
     def save(self, scenario: str, numbers: range, replicates: list[dict[str, Any]]) -> None:
         batch = {"format": FORMAT, "scenario": scenario, "first": numbers.start, "replicates": replicates}
-        write_atomically(self._path(scenario, numbers.start), json.dumps(batch).encode())
+        write_together({self._path(scenario, numbers.start): json.dumps(batch).encode()})
 
 
 def batches(replicates: int) -> list[range]:
@@ -54,4 +52,7 @@ def _load(path: Path) -> dict[str, Any] | None:
         stored = json.loads(path.read_bytes())
     except (OSError, ValueError):  # absent or damaged: a batch is simply run again
         return None
-    return stored if isinstance(stored, dict) and "format" in stored else None
+    if not (isinstance(stored, dict) and "format" in stored):
+        return None
+    require_format(path, stored["format"], FORMAT)
+    return stored

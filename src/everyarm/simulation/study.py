@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import nullcontext
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import islice
 from os import PathLike
 from pathlib import Path
@@ -16,6 +16,7 @@ from everyarm.data.errors import (
     InputError,
     choice_problems,
     level_problems,
+    quoted,
     refusal,
     refuse_any,
     whole_number_problems,
@@ -24,7 +25,7 @@ from everyarm.data.reshaping import listed
 from everyarm.methods import METHODS
 from everyarm.options import LEVEL, REPLICATES, SEED, SIMULATION_ESS
 from everyarm.progress import progress
-from everyarm.results.simulated import Simulated
+from everyarm.results.simulated import Simulated, require_room_for_results
 from everyarm.results.table import Table, plain
 from everyarm.simulation.catalogue import scenarios_named
 from everyarm.simulation.executors import executor_for
@@ -79,6 +80,7 @@ def simulate(
     described = plain(asdict(settings)) | {"scenarios": {one.name: one.to_dict() for one in scenarios}}
     with TemporaryDirectory() if out is None else nullcontext(out) as folder:
         store = Store(Path(folder), described)
+        require_room_for_results(Path(folder))
         _run_missing(store, scenarios, settings, replicates, scheduler, workers)
         rows = [
             row
@@ -98,8 +100,9 @@ def simulate(
     if any(one.interpolated for one in scenarios):
         notes.append("Interpolated scenarios have values that the paper's text does not state.")
     result = Simulated(Table.of_rows("Performance", rows), described | {"replicates": replicates}, (*notes, *left_out))
-    if out is not None:
-        result.write(Path(out))
+    if out is not None and (copies := result.write(Path(out))):
+        kept = f"The earlier results may have been edited, so they are kept as {quoted(map(str, copies))}."
+        return replace(result, notes=(*result.notes, kept))
     return result
 
 

@@ -14,6 +14,9 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
+from rich.cells import cell_len, chop_cells
+
+from everyarm.reporting.plots.fonts import add_fallback_fonts, families_for
 
 # Okabe and Ito's palette. Each colour always comes with a marker and a line of its own.
 BLUE, VERMILION, GREEN, PINK, ORANGE, SKY, BLACK = COLOURS = (
@@ -29,6 +32,8 @@ GREY = "#6B6B6B"
 MARKERS = "s", "o", "^", "v", "D", "P", "X"
 DASHES = "-", "--", "-.", ":", (0, (5, 1)), (0, (3, 1, 1, 1, 1, 1)), (0, (1, 3))
 FONT_SIZE = 9
+JOINERS = "\u200c\u200d"  # invisible, but part of spelling in Persian and Indic scripts
+MAY_BREAK = "\x1f"  # white space of no width, since a line may end after any wide character
 WIDTH = 7.2  # inches, to fit a page
 SETTINGS: dict[Any, Any] = {
     "font.size": FONT_SIZE,
@@ -48,26 +53,41 @@ def styled(plot: Callable[Arguments, Made]) -> Callable[Arguments, Made]:
     @wraps(plot)
     def with_settings(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Made:
         with rc_context(SETTINGS), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph .* missing")  # the reader's own fonts draw the text of an SVG
-            return plot(*args, **kwargs)
+            warnings.filterwarnings("ignore", "Glyph .* missing")  # `add_fallback_fonts` warns once, with the remedy
+            made = plot(*args, **kwargs)
+            if isinstance(made, Figure):
+                add_fallback_fonts(made)
+            return made
 
     return with_settings
 
 
 def literal(text: str, width: int = 60, lines: int = 3) -> str:
-    """A user's label, wrapped, and with no part of it taken for mathematics."""
-    printable = "".join(letter if letter.isprintable() else " " for letter in text)
-    wrapped = textwrap.wrap(printable, width)
+    """A user's label, wrapped, and with no part of it taken for mathematics. A wide character counts as two."""
+    printable = "".join(letter if letter.isprintable() or letter in JOINERS else " " for letter in text)
+    wrapped = _wrapped(printable, width)
     if len(wrapped) > lines:  # the end is often what tells labels apart
-        start = wrapped[lines - 1][: width // 2].rstrip()
-        wrapped = [*wrapped[: lines - 1], f"{start}…{printable[len(start) + 1 - width :].lstrip()}"]
+        start = chop_cells(wrapped[lines - 1], width // 2)[0].rstrip()
+        end = chop_cells(printable[::-1], width - cell_len(start) - 1)[0][::-1].lstrip()
+        wrapped = [*wrapped[: lines - 1], f"{start}…{end}"]
     return "\n".join(wrapped).replace("$", r"\$")
+
+
+def _wrapped(text: str, width: int) -> list[str]:
+    if cell_len(text) == len(text):
+        return textwrap.wrap(text, width)  # which also breaks at hyphens, but takes every character to be one wide
+    from rich.console import Console
+    from rich.text import Text
+
+    breakable = "".join(letter + MAY_BREAK if cell_len(letter) == 2 else letter for letter in text)
+    lines = (line.plain.replace(MAY_BREAK, "").rstrip() for line in Text(breakable).wrap(Console(), width))
+    return [line for line in lines if line]
 
 
 def inches(texts: Iterable[str], size: float = FONT_SIZE) -> float:
     """The width of the widest line."""
-    lines = sorted({line for text in texts for line in text.split("\n")}, key=len)[-12:]
-    font = FontProperties(size=size)
+    lines = sorted({line for text in texts for line in text.split("\n")}, key=cell_len)[-12:]
+    font = FontProperties(family=families_for("".join(lines)), size=size)
     return max((text_to_path.get_text_width_height_descent(line, font, False)[0] for line in lines), default=0) / 72
 
 

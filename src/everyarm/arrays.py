@@ -57,6 +57,12 @@ class Design:
         return cls.of(rows, column, np.zeros(len(column)) + value, (len(column), width))
 
     @classmethod
+    def of_columns(cls, columns: Sequence[Floats]) -> Self:
+        matrix = np.column_stack(columns)
+        row, column = np.indices(matrix.shape).reshape(2, -1)
+        return cls.of(row, column, matrix.ravel(), (len(matrix), len(columns)))
+
+    @classmethod
     def side_by_side(cls, parts: Sequence["Design"]) -> Self:
         edges = np.cumsum([0] + [part.shape[1] for part in parts])
         return cls.of(

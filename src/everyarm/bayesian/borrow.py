@@ -11,7 +11,7 @@ from everyarm.bayesian.network import bayes
 from everyarm.bayesian.posterior import Sampling
 from everyarm.bayesian.user_priors import GivenPriors, UserPriors
 from everyarm.data.dataset import Data
-from everyarm.data.errors import Caution, InputError, choice_problems, level_problems, refuse_any
+from everyarm.data.errors import Caution, InputError, choice_problems, in_words, level_problems, refuse_any
 from everyarm.methods import METHODS
 from everyarm.options import CHAINS, LEVEL, SEED
 from everyarm.progress import progress
@@ -61,7 +61,13 @@ def _all_methods(
             plans.append(plan(method.name, alpha=alpha if method.powered else None))
         except InputError as refused:
             notes.append(f"{method.label} was not fitted. {refused}")
-    base.user_priors.require_used(*(one.described for one in plans))
+    given, of_rema = base.user_priors, base.user_priors.of_kinds("tau")
+    given.without("tau").require_used(*(one.described for one in plans))
+    for name in given.by_name:
+        users = [one.method.label for one in plans if name in given.used_by(one.described)]
+        if name in of_rema.by_name:
+            users.append("REMA")
+        notes.append(f'The prior on "{name}" reaches {in_words(users)}, on the scale of each model\'s own link.')
     alone = {
         one.method.trials_label: cache(partial(fit_borrowing, trials_alone(one), sampling, level, trials_only=True))
         for one in plans
@@ -83,7 +89,10 @@ def _all_methods(
         draws=sampling.draws,
         seed=sampling.seed,
     )
-    work |= {"FEMA": partial(classical, effects="common"), "REMA": partial(classical, effects="random")}
+    work |= {
+        "FEMA": partial(classical, effects="common"),
+        "REMA": partial(classical, effects="random", prior=of_rema.as_text()),
+    }
     fits = {}
     with progress("Fitting each method") as show:
         for done, (label, fit) in enumerate(work.items()):

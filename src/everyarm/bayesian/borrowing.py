@@ -11,18 +11,25 @@ from everyarm.arrays import Ints
 from everyarm.bayesian import conflict
 from everyarm.bayesian.borrowing_model import Borrowing
 from everyarm.bayesian.borrowing_plan import trials_alone
+from everyarm.bayesian.heterogeneity import Spread, effects_design
 from everyarm.bayesian.jags import Export, export_files
 from everyarm.bayesian.jags_marginals import write_marginals
 from everyarm.bayesian.model import Coefficient
 from everyarm.bayesian.posterior import Posterior, Reported, Sampling
 from everyarm.bayesian.sampling import sample
+from everyarm.data.covariates import unadjusted_notes
 from everyarm.data.errors import Caution, quoted
+from everyarm.data.follow_up import follow_up_notes
+from everyarm.data.measures import MEASURES, PROBIT
 from everyarm.data.network import has_events, has_non_events, unanchored_notes
+from everyarm.data.population import Scope, lying_apart, scope_of_arms
 from everyarm.options import LEVEL
 from everyarm.results.borrowed import beside_rct_only
 from everyarm.results.fit import Fit
 from everyarm.results.table import Table
 from everyarm.results.uncertainty import Sampled, summarise
+
+EFFECTS_VARY_BELOW = 0.1  # the usual p for a test of heterogeneity, which has little power
 
 
 def sample_borrowing(plan: Borrowing, sampling: Sampling) -> tuple[Borrowing, list[Posterior]]:
@@ -48,16 +55,46 @@ def _bounded_group(plan: Borrowing, posterior: Posterior) -> Ints:
     counts = ~plan.single if plan.method.shift == "free" else np.ones(len(data.study), dtype=bool)
     counts = counts | ~plan.in_trials[data.treatment]
     unbounded = (data.treatment_total(has_events(data) & counts) == 0) & plan.measure.is_ratio
-    unbounded |= (data.treatment_total(has_non_events(data) & counts) == 0) & (plan.measure.name == "OR")
+    unbounded |= (data.treatment_total(has_non_events(data) & counts) == 0) & (plan.measure.name in ("OR", "HR"))
     for at in np.flatnonzero(~plan.in_trials):
         unbounded[at] |= plan.mean_of(int(at), posterior.draws).std() > 2.5 * plan.priors.scale
     return np.where(unbounded, 1 + np.arange(count), 0)
+
+
+def _common_effect_warning(plan: Borrowing) -> Iterator[str]:
+    if plan.method.arm_based or plan.method.random_contrasts:
+        return
+    trials = trials_alone(plan)
+    measure = {"probit": PROBIT, "logit": MEASURES["OR"], "cloglog": MEASURES["HR"]}.get(plan.link, plan.measure)
+    p = Spread(trials.data, measure, effects_design(trials.data, trials.reference)).p_at_most(0.0)
+    if p < EFFECTS_VARY_BELOW:
+        yield Caution(
+            f"BP and BPbias assume one common effect, but the trials' effects vary (Q test, "
+            f"{'p < 0.001' if p < 0.001 else f'p = {p:.3f}'}), so their intervals are too narrow. "
+            "Use `hcp` or `bp-random`."
+        )
+    else:
+        yield "BP and BPbias assume one common effect. If effects vary unnoticed, their intervals are too narrow."
+
+
+def _scope(plan: Borrowing) -> Scope:
+    data = plan.data
+    scope = scope_of_arms(data, np.flatnonzero(data.randomised), follow_up=plan.period)
+    return replace(scope, population="the average patient in trials like these")
 
 
 def _notes(plan: Borrowing, bounded: Ints) -> Iterator[str]:
     data = plan.data
     yield from data.notes
     yield from unanchored_notes(data, plan.reference)
+    yield from follow_up_notes(data, as_hazards=plan.link == "cloglog", across_studies=True)
+    yield from unadjusted_notes(data)
+    yield from _common_effect_warning(plan)
+    if len(apart := lying_apart(data, np.flatnonzero(data.treatment == plan.reference))):
+        yield Caution(
+            f'The mean under "{data.treatments[plan.reference]}" in {quoted(data.study_names(apart))} lies far from '
+            "the others, as a change from baseline would from a final value. These models need one kind throughout."
+        )
     if bounded.any():
         yield Caution(
             f"The data leave the outcome under {quoted(data.treatment_names(np.flatnonzero(bounded)))} to the "
@@ -82,14 +119,15 @@ def _notes(plan: Borrowing, bounded: Ints) -> Iterator[str]:
 
 def _marginal_risks(plan: Borrowing, fit: Fit) -> Table:
     risks = np.stack([fit.posterior[f"risk[{name}]"].ravel() for name in fit.treatments])
-    noun = {"log": "rates", "identity": "means"}.get(plan.link, "risks")
+    noun = {"log": "rate", "identity": "mean"}.get(plan.link, "risk")
     group, unbounded = plan.data.group, np.asarray(fit.bounded_group) > 0
     marks = {"unanchored": group != group[plan.reference], "not_estimable": unbounded}
     numbers = {
         name: np.where(unbounded, np.nan, column) for name, column in summarise(risks, fit.level).columns().items()
     }
     marks = {name: flags for name, flags in marks.items() if flags.any()}
-    return fit.new_table(f"Marginal {noun}", {"treatment": fit.treatments} | numbers | marks)
+    notes = (_scope(plan).sentence(noun),)
+    return fit.new_table(f"Marginal {noun}s", {"treatment": fit.treatments} | numbers | marks, notes=notes)
 
 
 def _exports(plan: Borrowing, steps: list[Posterior], fit: Fit) -> dict[str, str]:
@@ -134,6 +172,7 @@ def fit_borrowing(
         notes.append(Caution("There are no single-arm studies, so nothing was borrowed."))
     options = {"analysis": "borrow", "method": plan.method.name, "level": level, "link": plan.link, "alpha": plan.alpha}
     options |= {"priors": "published" if plan.priors.published else "weak", "prior": plan.user_priors.as_text()}
+    options |= {"informs_trials": plan.informs_trials}
     options |= {"trials_only": trials_only, "label": plan.method.trials_label if trials_only else plan.method.label}
     first_step = {"first_step_priors": steps[0].model.describe_priors()} if len(steps) > 1 else {}
     statistics = [step.statistics() for step in steps]
@@ -150,6 +189,7 @@ def fit_borrowing(
         notes=tuple(notes),
         bounded_group=bounded,
         anchored_group=shown.data.group,
+        scope=_scope(shown),
         posterior=posterior.draws,
         supplied=supplied,
     )

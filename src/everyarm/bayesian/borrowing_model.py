@@ -45,6 +45,7 @@ class Borrowing:
     priors: BorrowingPriors
     user_priors: UserPriors
     alpha: float | None = None
+    period: float | None = None  # the follow-up at which the cloglog link gives its means and risks
     assumed_bias: Floats | float = 0.0  # by arm, on the link's scale
     informed_means: Mapping[str, Coefficient] = field(default_factory=dict)  # by the first of two steps
 
@@ -60,6 +61,17 @@ class Borrowing:
     @cached_property
     def in_trials(self) -> Flags:
         return self.data.treatment_total(self.data.randomised) > 0
+
+    @cached_property
+    def informs_trials(self) -> bool:
+        """False where the other studies share no parameter with the reference's trials, which then borrow nothing."""
+        outside = self.data.group[self.data.treatment] != self.data.group[self.reference]
+        if self.alpha == 0:
+            return False
+        if (self.single & ~outside).any() or (self.data.randomised & outside).any():
+            return True
+        # Under exchangeable baselines, two studies of one treatment say how far baselines vary.
+        return not self.method.arm_based and bool((self.data.treatment_total(outside) > 1).any())
 
     @cached_property
     def trial_variations(self) -> list[Variation]:
@@ -95,7 +107,7 @@ class Borrowing:
         power: Value = 1.0
         if self.method.powered:
             power = self.priors.power(f"alpha[{name}]") if self.alpha is None else self.alpha
-        return Role(Correlated(self.priors.sd(f"single_arm_sd[{name}]")), power)
+        return Role(Correlated(self.priors.single_arm_sd(f"single_arm_sd[{name}]")), power)
 
     @cached_property
     def model(self) -> Model:
@@ -122,7 +134,7 @@ class Borrowing:
         study = np.cumsum(self.single | (np.diff(data.study, prepend=-1) > 0)) - 1
         seen = observe_arms(data, self.link)
         return Model(
-            replace(seen, offset=seen.offset + self.assumed_bias),
+            replace(seen, offset=seen.offset + self.assumed_bias - np.log(self.period or 1)),
             study,
             design,
             tuple(coefficients),

@@ -12,6 +12,13 @@ from everyarm.bayesian.prior_sets import BorrowingPriors
 from everyarm.bayesian.user_priors import UserPriors
 from everyarm.data.dataset import Data
 from everyarm.data.errors import Problem, quoted, refusal, refuse_any, unknown
+from everyarm.data.follow_up import (
+    distinct_follow_ups,
+    follow_up_of,
+    measure_for_follow_up,
+    require_follow_up,
+    usual_follow_up,
+)
 from everyarm.data.measures import choose_measure
 from everyarm.data.network import studies_in_words, trials_only
 from everyarm.data.normal import pooled_sd
@@ -19,8 +26,13 @@ from everyarm.data.reference import choose_reference, require_in_a_trial
 from everyarm.data.reshaping import one_group
 from everyarm.methods import METHODS
 
-LINKS = {"binary": ("probit", "logit"), "count": ("log",), "continuous": ("identity",), "estimate": ("identity",)}
-SCALES = {"probit": 1.0, "logit": 1.7, "log": 1.0}
+LINKS = {
+    "binary": ("probit", "logit", "cloglog"),
+    "count": ("log",),
+    "continuous": ("identity",),
+    "estimate": ("identity",),
+}
+SCALES = {"probit": 1.0, "logit": 1.7, "cloglog": 1.2, "log": 1.0}
 
 
 def plan_borrowing(
@@ -42,9 +54,9 @@ def plan_borrowing(
             "`borrow` compares arms across studies, so it needs arms of one kind",
             "Give each arm's own result, not contrasts.",
         )
-    chosen = choose_measure(data, measure)
-    if chosen.name in ("SMD", "HR"):
-        raise refusal(f"`borrow` gives no {chosen.words}", "Leave `measure` out; all studies must share one scale.")
+    chosen = choose_measure(data, measure_for_follow_up(data, measure) if link in (None, "cloglog") else measure)
+    if chosen.name == "SMD":
+        raise refusal(f"`borrow` gives no {chosen.words}", "If all the studies share one scale, set `measure` to MD.")
     versus, notes = choose_reference(
         data, reference, matters_to="`bp-random`" if METHODS[method].random_contrasts else None
     )
@@ -54,30 +66,46 @@ def plan_borrowing(
         notes += (f"{subject} not randomised, so each arm counts as a single-arm study.",)
     if link is not None and link not in possible:
         refuse_any([unknown("link for these data called", link, possible)])
-    link = link or possible[0]
+    needs_hazards = "binary" in data.kinds and (chosen.name == "HR" or len(distinct_follow_ups(data)) > 1)
+    link = link or ("cloglog" if needs_hazards else possible[0])
+    if chosen.name == "HR" and link != "cloglog":
+        raise refusal(
+            f"the {link} link gives no hazard ratio in `borrow`", "Leave `link` out for risks, or use IRR for rates."
+        )
+    period = None
+    if link == "cloglog" and len(distinct_follow_ups(data)):
+        require_follow_up(data, data.kind == "binary")
+        period = usual_follow_up(follow_up_of(data)[data.randomised & (data.treatment == versus)])
     plan = Borrowing(
         data.noting(*notes),
         METHODS[method],
         chosen,
         link,
         versus,
-        _prior_set(data, link, priors),
+        _prior_set(data, versus, link, priors),
         user_priors or UserPriors(),
         alpha,
+        period,
     )
     refuse_any(_problems(plan))
     return plan
 
 
-def _prior_set(data: Data, link: str, priors: str) -> BorrowingPriors:
+def _prior_set(data: Data, reference: int, link: str, priors: str) -> BorrowingPriors:
     if link in LINKS["binary"]:
-        return BorrowingPriors(priors == "published", SCALES[link])
+        return BorrowingPriors(priors == "published", SCALES[link], 0.0, SCALES[link])
+    trials = data.keep(data.randomised & (data.group[data.treatment] == data.group[reference]))
+    centre, trial_scale = _centre_and_scale(trials, link)
+    return BorrowingPriors(
+        priors == "published", max(_centre_and_scale(data, link)[1], trial_scale), centre, trial_scale
+    )
+
+
+def _centre_and_scale(data: Data, link: str) -> tuple[float, float]:
     seen = observe_arms(data, link)
     crude = seen.empirical() - seen.offset
     within = pooled_sd(data) if "continuous" in data.kinds else float(np.sqrt(np.median(seen.variance)))
-    return BorrowingPriors(
-        priors == "published", SCALES.get(link) or max(within, float(crude.std())), float(crude.mean())
-    )
+    return float(crude.mean()), SCALES.get(link) or max(within, float(crude.std()))
 
 
 def _problems(plan: Borrowing) -> Iterator[Problem]:
@@ -96,6 +124,8 @@ def _problems(plan: Borrowing) -> Iterator[Problem]:
         yield Problem(
             "the published priors exist for a binary outcome and two treatments only", 'Set `priors` to "weak".'
         )
+    if method.shift == "commensurate" and (idle := _idle_commensurate_priors(plan)):
+        yield Problem(f"a prior on a bias replaces the prior on {quoted(idle)}", "Give one or the other.")
     lost = [
         name
         for at, name in plan.borrowed.items()
@@ -108,8 +138,18 @@ def _problems(plan: Borrowing) -> Iterator[Problem]:
         )
 
 
+def _idle_commensurate_priors(plan: Borrowing) -> list[str]:
+    given = plan.user_priors.of_kinds("commensurate_sd")
+    return (
+        [name for name in given.used_by(plan.described) if name not in given.used_by(plan.model)]
+        if given.by_name
+        else []
+    )
+
+
 def trials_alone(plan: Borrowing) -> Borrowing:
     """The same model for the trials that are linked to the reference."""
     name = plan.data.treatments[plan.reference]
     trials = one_group(trials_only(plan.data), name)
-    return replace(plan, data=trials, reference=trials.treatments.index(name), assumed_bias=0.0)
+    priors = replace(plan.priors, scale=plan.priors.trial_scale)
+    return replace(plan, data=trials, reference=trials.treatments.index(name), priors=priors, assumed_bias=0.0)

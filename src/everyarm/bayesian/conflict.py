@@ -10,11 +10,11 @@ from everyarm.bayesian.borrowing_plan import trials_alone
 from everyarm.bayesian.marginal import population_average
 from everyarm.bayesian.posterior import Draws, Reported, Sampling
 from everyarm.bayesian.sampling import sample
-from everyarm.bayesian.user_priors import UserPriors
 from everyarm.data.errors import quoted
 from everyarm.data.network import has_events, has_non_events
 from everyarm.methods import SEPARATE_MEANS
 from everyarm.results.absolute import SCALES
+from everyarm.results.borrowed import NOTHING_BORROWED, log_length
 from everyarm.results.fit import Fit
 from everyarm.results.table import Table
 from everyarm.results.uncertainty import summarise
@@ -30,8 +30,7 @@ def _bounded_by(plan: Borrowing, arms: Flags) -> Flags:
 
 def conflict_table(plan: Borrowing, sampling: Sampling, fit: Fit) -> Table:
     """From a model that borrows nothing: each treatment's single-arm studies have a mean and an SD of their own."""
-    kept = {name: one for name, one in plan.user_priors.by_name.items() if not name.startswith("bias")}
-    apart = replace(plan, method=SEPARATE_MEANS, alpha=None, user_priors=UserPriors(kept))
+    apart = replace(plan, method=SEPARATE_MEANS, alpha=None, user_priors=plan.user_priors.without("bias"))
     bounded = _bounded_by(plan, plan.single) & _bounded_by(plan, ~plan.single)
     both = {at: name for at, name in apart.borrowed.items() if bounded[at]}
     unbounded = [name for at, name in apart.borrowed.items() if apart.in_trials[at] and not bounded[at]]
@@ -75,7 +74,7 @@ def conflict_table(plan: Borrowing, sampling: Sampling, fit: Fit) -> Table:
         Table.of_rows("", rows).columns,
         "estimate",
         notes=(*posterior.notes(), note, *skipped),
-    )
+    ).marked_unless(posterior.converged)
 
 
 def _replicated(plan: Borrowing, arm: int, eta: Floats, rng: np.random.Generator) -> tuple[float, Floats]:
@@ -86,7 +85,8 @@ def _replicated(plan: Borrowing, arm: int, eta: Floats, rng: np.random.Generator
     if plan.link == "log":
         size = data["exposure"][arm]
         return data["events"][arm] / size, rng.poisson(np.minimum(size * np.exp(np.minimum(eta, 40)), 1e15)) / size
-    risk, size = SCALES["OR" if plan.link == "logit" else "probit"].inverse(eta), int(data["n"][arm])
+    scale = SCALES[{"logit": "OR", "cloglog": "HR"}.get(plan.link, "probit")]
+    risk, size = scale.inverse(eta + seen.offset[arm]), int(data["n"][arm])
     return data["events"][arm] / size, rng.binomial(size, risk) / size
 
 
@@ -116,7 +116,7 @@ def predictive_table(plan: Borrowing, fit: Fit) -> Table:
     )
     return fit.new_table(
         "Predictive check of each single-arm study", Table.of_rows("", rows).columns or {"study": []}, notes=(note,)
-    )
+    ).marked_unless(fit.rct_only().converged)
 
 
 def borrowed_table(plan: Borrowing, fit: Fit) -> Table:
@@ -126,24 +126,31 @@ def borrowed_table(plan: Borrowing, fit: Fit) -> Table:
     size = data["exposure"] if unit == "exposure" else np.ones(len(data.study)) if unit == "arms" else data["n"]
     randomised, single = data.treatment_total(size * ~plan.single), data.treatment_total(size * plan.single)
 
-    def length(one: Fit, name: str) -> float:
-        if name not in one.treatments:
-            return np.nan
-        _, _, lower, upper = summarise(one.posterior[f"risk[{name}]"].ravel(), fit.level)
-        scale = SCALES[{"log": "IRR", "identity": "MD"}.get(plan.link, "OR")]
-        limits = scale.forward(np.clip([lower, upper], scale.range[0] + 1e-300, scale.range[1] - 1e-16))
-        return float(limits[1] - limits[0])
+    scale = SCALES[{"log": "IRR", "identity": "MD"}.get(plan.link, "OR")]
 
-    gain = np.array([(length(alone, name) / length(fit, name)) ** 2 - 1 for name in data.treatments])
-    gain[~_bounded_by(plan, ~plan.single)] = np.nan
+    def length(one: Fit, name: str) -> tuple[float, float]:
+        if name not in one.treatments:
+            return np.nan, np.nan
+        risks = np.clip(one.posterior[f"risk[{name}]"], scale.range[0] + 1e-300, scale.range[1] - 1e-16)
+        return log_length(scale.forward(risks), fit.level)
+
+    (before, error_before), (after, error_after) = (
+        np.array([length(one, name) for name in data.treatments]).T for one in (alone, fit)
+    )
+    precision = np.exp(2 * (before - after))
+    error = 2 * precision * np.hypot(error_before, error_after)
+    note = (
+        "Borrowed is the randomised amount times the proportional gain in precision. It is negative where the "
+        "single-arm studies add doubt. A figure within twice its Monte Carlo error cannot be told from none."
+    )
+    if not fit.model["informs_trials"]:
+        precision, error, note = np.where(np.isnan(precision), np.nan, 1.0), 0 * error, NOTHING_BORROWED
+    known = np.where(_bounded_by(plan, ~plan.single), randomised, np.nan)
     columns = {
         "treatment": data.treatments,
         f"randomised_{unit}": randomised,
         f"single_arm_{unit}": single,
-        f"borrowed_{unit}": randomised * gain,
+        f"borrowed_{unit}": known * (precision - 1),
+        "monte_carlo_error": known * error,
     }
-    note = (
-        "Borrowed is the randomised amount times the proportional gain in precision. It is negative where the "
-        "single-arm studies add doubt."
-    )
-    return Table("Amount borrowed", columns, notes=(note,))
+    return Table("Amount borrowed", columns, notes=(note,)).marked_unless(alone.converged)

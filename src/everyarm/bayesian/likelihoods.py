@@ -14,6 +14,7 @@ from scipy.special import expit, log_expit, log_ndtr, logit, ndtri, xlogy
 
 from everyarm.arrays import Array, Flags, Floats
 from everyarm.data.dataset import Data
+from everyarm.data.follow_up import log_follow_up
 
 TABLE_REACH = 40
 TABLE_STEPS = 64  # in each unit of η
@@ -112,12 +113,11 @@ class Observations:
 
 def observe_arms(data: Data, link: str) -> Observations:
     continuous = data.kind == "continuous"
-    time = data["follow_up"] if link == "cloglog" else data["exposure"]
     return Observations(
         link,
         events=data["events"],
         size=data["n"],
         estimate=np.where(continuous, data["mean"], data["estimate"]),
         variance=np.where(continuous, data["sd"] ** 2 / data["n"], data["se"] ** 2),
-        offset=np.nan_to_num(np.log(time)),
+        offset=log_follow_up(data) if link == "cloglog" else np.nan_to_num(np.log(data["exposure"])),
     )

@@ -17,8 +17,26 @@ def logistic_mixture() -> tuple[Floats, Floats]:
     return 4 * k**2, weight / weight.sum()
 
 
+@cache
+def normal_grid() -> tuple[Floats, Floats]:
+    """Points and weights of the trapezoid rule, which unlike Gauss-Hermite copes with a risk that rises steeply."""
+    points = np.linspace(-7, 7, 57)
+    density = np.exp(-(points**2) / 2)
+    return points, density / density.sum()
+
+
+def _log_risks_of_hazards(mean: Floats, variance: Floats) -> tuple[Floats, Floats]:
+    sd, risk, rest = np.sqrt(variance), 0 * mean, 0 * mean
+    for point, weight in zip(*normal_grid()):
+        hazard = np.exp(np.clip(mean + sd * point, -600, 6.3))  # within which neither part underflows
+        risk, rest = risk - weight * np.expm1(-hazard), rest + weight * np.exp(-hazard)
+    return np.log(risk), np.where(risk < 0.5, np.log1p(-np.minimum(risk, 0.5)), np.log(rest))
+
+
 def log_risks(link: str, mean: Floats, variance: Floats) -> tuple[Floats, Floats]:
     """The logs of the average risk and of its complement, accurate far into either tail."""
+    if link == "cloglog":
+        return _log_risks_of_hazards(mean, variance)
     low = -np.abs(mean)
     if link == "probit":
         smaller = log_ndtr(low / np.sqrt(1 + variance))
@@ -38,4 +56,6 @@ def population_average(link: str, measure: str, mean: Floats, variance: Floats) 
         return np.exp(np.minimum(mean + variance / 2, 300)), mean + variance / 2
     log_risk, log_rest = log_risks(link, mean, variance)
     risk = np.exp(log_risk)
+    if measure == "HR":
+        return risk, np.log(-log_rest)
     return risk, risk if measure == "RD" else log_risk if measure == "RR" else log_risk - log_rest

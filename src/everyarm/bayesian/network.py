@@ -7,27 +7,29 @@ from typing import Any
 
 import numpy as np
 
-from everyarm.arrays import Design, Ints
+from everyarm.arrays import Ints
 from everyarm.bayesian import network_checks as checks
+from everyarm.bayesian.baseline import PooledBaseline, period_of_regression, regression_baseline, regression_scope
+from everyarm.bayesian.derived_priors import on_link_scale
 from everyarm.bayesian.jags import Export, export_files
 from everyarm.bayesian.network_model import BASELINE_RISK, NetworkModel
-from everyarm.bayesian.posterior import Posterior, Reported, Sampling
-from everyarm.bayesian.prior_sensitivity import prior_sensitivity
+from everyarm.bayesian.posterior import Posterior, Sampling
+from everyarm.bayesian.prior_sensitivity import prior_conflict, prior_sensitivity
 from everyarm.bayesian.sampling import sample
 from everyarm.bayesian.user_priors import GivenPriors, UserPriors
-from everyarm.data.covariates import covariate_names, modifiers, require_informed
+from everyarm.data.covariates import covariate_names, modifiers, require_informed, unadjusted_notes
 from everyarm.data.dataset import Data
 from everyarm.data.errors import (
     Caution,
     InputError,
     choice_problems,
-    counted,
     level_problems,
     quoted,
     refusal,
     refuse_any,
     unknown,
 )
+from everyarm.data.follow_up import follow_up_notes, measure_for_follow_up, require_follow_up
 from everyarm.data.measures import MEASURES, PROBIT, Measure, choose_measure
 from everyarm.data.network import (
     NO_LOOP,
@@ -38,9 +40,10 @@ from everyarm.data.network import (
     unbounded_notes,
     without_uninformative,
 )
+from everyarm.data.population import At, baseline_arms
 from everyarm.data.reference import choose_reference
 from everyarm.options import CHAINS, LEVEL, SEED
-from everyarm.results.absolute import Baseline, baseline_arms, scale_of
+from everyarm.results.absolute import scale_of
 from everyarm.results.derived import on_another_measure
 from everyarm.results.fit import Fit
 from everyarm.results.subgroups import subgroups
@@ -95,6 +98,7 @@ def _choose_link(data: Data, measure: str | None, link: str | None) -> tuple[str
         return own, wanted, wanted
     if link is not None and link not in BINARY_LINKS:
         raise InputError(unknown("link for binary data called", link, list(BINARY_LINKS)))
+    measure = measure if link else measure_for_follow_up(data, measure)
     wanted = (
         BINARY_LINKS[link] if link and not measure and "contrast" not in data.kinds else choose_measure(data, measure)
     )
@@ -103,29 +107,23 @@ def _choose_link(data: Data, measure: str | None, link: str | None) -> tuple[str
         raise refusal(
             f"the {link} link gives no {wanted.words} here", "Use OR with the logit link, or HR with cloglog."
         )
-    if (
-        link == "cloglog"
-        and 0 < (absent := np.isnan(data["follow_up"]) & (data.kind == "binary")).sum() < (data.kind == "binary").sum()
-    ):
-        raise refusal(
-            f"`follow_up` is missing for {quoted(data.study_names(absent), most=12)}",
-            "Give it for every arm, or for none.",
-        )
     return link, BINARY_LINKS[link], wanted
 
 
-def _describe(trials: Data, measure: Measure, reference: str | None, options: Mapping[str, Any]) -> NetworkModel:
+def _describe(
+    trials: Data, measure: Measure, wanted: Measure, reference: str | None, options: Mapping[str, Any]
+) -> NetworkModel:
     data = without_uninformative(trials)
     require_connected(data)
     shared = options["covariates"] and options["slopes"] == "shared" and len(data.treatments) > 2
     on_baseline = BASELINE_RISK in options["covariates"] and BASELINE_RISK not in data.covariates
     matters_to = "regression on baseline risk" if on_baseline else "a shared slope" if shared else None
-    versus, notes = choose_reference(data, reference, matters_to=matters_to)
+    versus, notes = choose_reference(data, reference, matters_to=matters_to, gives_baseline=wanted != measure)
     at, names = (
         dict(options["at"] or {}),
         [name for name in options["covariates"] if not (on_baseline and name == BASELINE_RISK)],
     )
-    baseline_at = _baseline_at(data, measure, options["slopes"], at.pop(BASELINE_RISK, None)) if on_baseline else None
+    baseline_risk = at.pop(BASELINE_RISK, None) if on_baseline else None
     network = NetworkModel(
         data.noting(*notes),
         measure,
@@ -136,35 +134,39 @@ def _describe(trials: Data, measure: Measure, reference: str | None, options: Ma
         modifiers=modifiers(data, versus, names, options["slopes"], at),
         user_priors=UserPriors.parse(options["prior"]),
         on_baseline=on_baseline,
-        baseline_at=baseline_at,
     )
     if names:
-        design = Design.side_by_side([network.effects[1], network.modifiers.design])
-        require_informed(data, design, network.modifiers, bounded_groups(data))
-    if on_baseline and (data.treatment == versus).sum() < 3:
-        raise refusal("regression on baseline risk needs three or more studies of the reference", "Leave it out.")
-    return network
+        require_informed(data, network.spread.design, network.modifiers, bounded_groups(data))
+    return _regressed_on_baseline(network, options["slopes"], baseline_risk) if on_baseline else network
 
 
-def _baseline_at(data: Data, measure: Measure, slopes: str, given: float | str | None) -> float | None:
-    if "contrast" in data.kinds or measure.name == "SMD":
+def _regressed_on_baseline(network: NetworkModel, slopes: str, given: float | str | None) -> NetworkModel:
+    data, period = network.data, period_of_regression(network)
+    if "contrast" in data.kinds or network.measure.name == "SMD":
         raise refusal("contrasts and SMDs have no baseline to regress on", "Give every study's arms.")
     if slopes == "separate" and len(data.treatments) > 2:
         raise refusal("regression on baseline risk has one slope for all treatments", 'Set `slopes` to "shared".')
-    return None if given is None else float(scale_of(measure, data).placed(given, "`at`")[0])
+    if (data.treatment == network.reference).sum() < 3:
+        raise refusal("regression on baseline risk needs three or more studies of the reference", "Leave it out.")
+    if period is not None:
+        require_follow_up(data, data.treatment == network.reference)
+    if given is None:
+        return network
+    level = scale_of(network.measure, data).placed(given, "`at`")[0]
+    return replace(network, baseline_at=float(level - np.log(period or 1)))
 
 
-def _notes(network: NetworkModel, group: Ints) -> list[str]:
+def _notes(network: NetworkModel, group: Ints, options: Mapping[str, Any]) -> list[str]:
     data = network.data
     notes = [*data.notes, *unbounded_notes(data, group, network.reference), *network.modifiers.notes]
     if len(data.treatments) > 2 and not has_loop(data):
         notes.append(NO_LOOP)
     if network.on_baseline:
-        notes.append(
-            f"Effects are for a study with the {'mean' if network.baseline_at is None else 'given'} baseline risk."
-        )
-    if network.link in ("logit", "probit") and len(set(data["follow_up"][~np.isnan(data["follow_up"])])) > 1:
-        notes.append("The studies differ in follow-up, which only the cloglog link allows for.")
+        which = "the mean baseline risk" if network.baseline_at is None else "the given baseline risk"
+        period = period_of_regression(network)
+        notes.append(f"Effects are for a study with {which}{f', over a follow-up of {period:g}' if period else ''}.")
+    notes += follow_up_notes(data, as_hazards=network.link == "cloglog", across_studies=network.on_baseline)
+    notes += unadjusted_notes(data, options["covariates"], options["slopes"])
     if (
         network.published
         and network.measure.name == "MD"
@@ -174,38 +176,53 @@ def _notes(network: NetworkModel, group: Ints) -> list[str]:
     return notes
 
 
-def _pooled_baseline(network: NetworkModel, arms: Ints, sampling: Sampling, fit: Fit) -> Baseline:
-    model = network.user_priors.apply(network.baseline_described(arms))
-    alongside = replace(sampling, draws=fit.diagnostics["draws"], seed=sampling.seed + 1)
-    posterior = sample(model, alongside, lambda draws: Reported(draws, tuple(draws), ()))
-    mean, sd = posterior.draws["baseline"].ravel(), np.ravel(posterior.draws.get("baseline_sd", 0.0))
-    noun = scale_of(fit.measure, fit.data).noun
-    notes = [
-        *posterior.notes(),
-        f'The {noun} under "{fit.reference}" comes from a separate model of its {counted(len(arms), "arm")}.',
-    ]
-    if network.link == "cloglog" and not np.isnan(network.data["follow_up"]).all():
-        notes.append("Risks are over one unit of follow-up.")
-    new_setting = mean + sd * np.random.default_rng([sampling.seed, 3]).standard_normal(len(mean))
-    return Baseline(float(np.median(mean)), 0.0, tuple(notes), mean, new_setting, posterior.converged)
+def _pooled(network: NetworkModel, trials: Data, at: At) -> PooledBaseline:
+    reference = network.data.treatments[network.reference]
+    return PooledBaseline(network, baseline_arms(trials, network.measure, reference, at))
 
 
-def _regression_baseline(network: NetworkModel, fit: Fit) -> Baseline:
-    """Effects that depend on the baseline hold only at the one where they are reported."""
-    notes = (f'The risk under "{fit.reference}" is the baseline at which the effects are reported.',)
-    if network.baseline_at is None and "baseline" in fit.posterior:
-        return Baseline(float(np.median(fit.posterior["baseline"])), 0.0, notes, fit.posterior["baseline"].ravel())
-    return Baseline(network.mean_crude_baseline if network.baseline_at is None else network.baseline_at, 0.0, notes)
+def _with_baseline(fit: Fit, pooled: PooledBaseline, sampling: Sampling) -> Fit:
+    supplied = {name: work for name, work in fit.supplied.items() if name != "baseline"}
+    if pooled.network.on_baseline:
+        supplied["baseline"] = partial(regression_baseline, pooled.network)
+        return replace(fit, supplied=supplied, scope=regression_scope(pooled.network, fit.covariate_values))
+    if not pooled.chosen:
+        return replace(fit, supplied=supplied, scope=None, notes=fit.notes + pooled.chosen.notes)
+    baseline = cache(partial(pooled.sampled, replace(sampling, draws=fit.diagnostics["draws"])))
+    return replace(fit, supplied=supplied | {"baseline": lambda fit: baseline()}, scope=pooled.chosen.scope)
 
 
-def _at_level(fit: Fit, covariate: str, level: str) -> Fit:
+def _at_level(network: NetworkModel, trials: Data, sampling: Sampling, fit: Fit, covariate: str, level: str) -> Fit:
     """The same draws, moved by a level's slopes. A refit from another level would move the priors too."""
     base, draws = fit.on_link_scale, dict(fit.on_link_scale.posterior)
     for name in (name for name in fit.treatments if name != fit.reference):
         slope = f"slope[{covariate}={level}{f', {name}' * (fit.model['slopes'] == 'separate')}]"
         draws[f"effect[{name}]"] = draws[f"effect[{name}]"] + draws.get(slope, 0.0)
     moved = replace(base, posterior=draws, joint=Sampled.of(draws, fit.treatments, fit.model["seed"]))
-    return moved if base is fit else on_another_measure(moved, fit.measure)
+    if base is fit:
+        return moved
+    pooled = _pooled(network, trials, network.modifiers.at | {covariate: level})
+    return on_another_measure(_with_baseline(moved, pooled, sampling), fit.measure)
+
+
+def _with_priors_on_link(pooled: PooledBaseline, wanted: Measure, sampling: Sampling) -> tuple[NetworkModel, list[str]]:
+    """A prior on an effect is on the measure that is reported. Any other is on the link's scale."""
+    network, notes = pooled.network, list[str]()
+    if wanted == network.measure:
+        return network, notes
+    if others := list(network.user_priors.without("effect").by_name):
+        notes.append(
+            f"The prior on {quoted(others)} is on the scale of the {network.link} link, not the {wanted.words}."
+        )
+    if not network.user_priors.on_effects():
+        return network, notes
+    if network.on_baseline:
+        raise refusal(
+            f"under regression on baseline risk, a prior on a {wanted.words} has no one baseline to hold at",
+            "Leave `measure` out, and give the prior on the scale of the link.",
+        )
+    priors, moved = on_link_scale(network.user_priors, wanted, network.measure, pooled.sampled(sampling).mean)
+    return replace(network, user_priors=priors), moved + notes
 
 
 def _checks(network: NetworkModel, posterior: Posterior, sampling: Sampling) -> dict[str, Callable[..., Any]]:
@@ -221,19 +238,18 @@ def _checks(network: NetworkModel, posterior: Posterior, sampling: Sampling) -> 
 def _fit(
     trials: Data, natural: Measure, wanted: Measure, reference: str | None, sampling: Sampling, options: dict[str, Any]
 ) -> Fit:
-    network = _describe(trials, natural, reference, options)
+    network = _describe(trials, natural, wanted, reference, options)
     data, level = network.data, options["level"]
     name = data.treatments[network.reference]
-    default = network.described(*network.effects)
-    # Studies that were left out for having no events still say how low the reference's risk is.
-    everything, arms = replace(network, data=trials), baseline_arms(trials, natural, name)
-    pooled = [everything.baseline_described(arms)] if len(arms) and not network.on_baseline else []
-    if wanted != natural and not (pooled or network.on_baseline):
+    default, pooled = network.described(*network.effects), _pooled(network, trials, network.modifiers.at)
+    is_pooled = bool(pooled.chosen) and not network.on_baseline
+    if wanted != natural and not (is_pooled or network.on_baseline):
         raise refusal(
-            f'a {wanted.words} needs a risk under "{name}", which these events do not give',
-            "Choose another `reference`, or use `nma`.",
+            f'a {wanted.words} needs a risk under "{name}", which these data do not give',
+            " ".join(["Choose another `reference`, or use `nma`.", *pooled.chosen.notes]),
         )
-    network.user_priors.require_used(default, *pooled)
+    network.user_priors.require_used(default, *([pooled.described] if is_pooled else []))
+    network, prior_notes = _with_priors_on_link(pooled, wanted, sampling)
     posterior = sample(network.user_priors.apply(default), sampling, network.report)
 
     def refit(fit: Fit, ess: int | None = None, **changes: Any) -> Fit:
@@ -247,16 +263,12 @@ def _fit(
         )
 
     exports = {"": Export(posterior.model, sampling)}
-    if pooled:
-        exports["baseline"] = Export(network.user_priors.apply(pooled[0]), sampling)
+    if is_pooled:
+        exports["baseline"] = Export(pooled.model, sampling)
     supplied = _checks(network, posterior, sampling)
     supplied["refit"], supplied["jags_files"] = refit, lambda fit: export_files(exports)
-    if network.on_baseline:
-        supplied["baseline"] = partial(_regression_baseline, network)
-    elif pooled:
-        supplied["baseline"] = cache(partial(_pooled_baseline, everything, arms, sampling))
     if any(covariate.levels for covariate in network.modifiers.covariates):
-        supplied["subgroups"] = partial(subgroups, _at_level)
+        supplied["subgroups"] = partial(subgroups, partial(_at_level, network, trials, sampling))
     group = bounded_groups(data)
     fit = Fit(
         data=data,
@@ -282,11 +294,14 @@ def _fit(
         diagnostics=posterior.diagnostics(),
         notes=(
             *posterior.notes(),
-            *_notes(network, group),
+            *_notes(network, group, options),
+            *prior_notes,
+            *prior_conflict(network, posterior),
             *prior_sensitivity(network, posterior, sampling, level),
         ),
         bounded_group=group,
         posterior=posterior.draws,
         supplied=supplied,
     )
+    fit = _with_baseline(fit, pooled, sampling)
     return fit if wanted == natural else on_another_measure(fit, wanted)

@@ -88,7 +88,7 @@ def unrelated_means_table(network: NetworkModel, unrelated: Posterior, fit: Fit)
     }
     return fit.new_table(
         "Unrelated mean effects", columns | numbers | {"not_estimable": ~bounded}, "estimate", notes=unrelated.notes()
-    )
+    ).marked_unless(unrelated.converged)
 
 
 def fit_row(posterior: Posterior, level: float) -> dict[str, object]:
@@ -100,9 +100,10 @@ def inconsistency_table(network: NetworkModel, posterior: Posterior, unrelated: 
     models = {"Consistent effects": posterior, "Unrelated mean effects": unrelated}
     rows = Table.of_rows("", ({"model": name, **fit_row(one, fit.level)} for name, one in models.items()))
     note = "A DIC lower by 3 or more, or a much smaller τ, under unrelated effects is a sign of inconsistency."
-    return fit.new_table(
-        "Inconsistency", rows.columns, notes=(*unrelated.notes(), note if has_loop(network.data) else NO_LOOP)
-    )
+    notes = [*unrelated.notes(), note if has_loop(network.data) else NO_LOOP]
+    if network.is_random:
+        notes.append(f"τ is {fit.tau_meaning}.")
+    return fit.new_table("Inconsistency", rows.columns, notes=tuple(notes)).marked_unless(unrelated.converged)
 
 
 def _linked(data: Data, studies: Flags, first: int, second: int) -> bool:

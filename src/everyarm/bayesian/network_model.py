@@ -7,8 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from everyarm.arrays import Design, Flags, Floats, Ints
+from everyarm.bayesian.heterogeneity import Spread, effects_design
 from everyarm.bayesian.likelihoods import Observations, observe_arms
-from everyarm.bayesian.model import AroundBaseline, Coefficient, Correlated, Model, Role, Unknown, Value
+from everyarm.bayesian.model import AroundBaseline, Coefficient, Model, Role, Unknown, Value
 from everyarm.bayesian.posterior import Draws, Reported
 from everyarm.bayesian.priors import prior
 from everyarm.bayesian.user_priors import UserPriors
@@ -17,6 +18,7 @@ from everyarm.data.dataset import Data
 from everyarm.data.measures import Measure
 from everyarm.data.normal import arm_estimates, independent_contrasts, pooled_sd
 
+CONFLICT_BELOW = 0.1  # the p at which the trials reject a τ as small as the prior's scale
 BASELINE_RISK = "baseline_risk"
 BASELINE_SLOPE = f"slope[{BASELINE_RISK}]"
 
@@ -45,8 +47,25 @@ class NetworkModel:
     baseline_at: float | None = None  # where to report them then, on the link's scale
 
     @cached_property
+    def spread(self) -> Spread:
+        design = Design.side_by_side([effects_design(self.data, self.reference), self.modifiers.design])
+        return Spread(self.data, self.measure, design)
+
+    @cached_property
     def scale(self) -> float:
-        """A large effect, from which the weak priors take their size."""
+        """The size of the weak priors, which gives way where the trials differ by more than it allows."""
+        if self.published or self.spread.p_at_most(self.usual_scale) >= CONFLICT_BELOW:
+            return self.usual_scale
+        return max(self.usual_scale, 2 * self.spread.tau)
+
+    @cached_property
+    def location_sd(self) -> float:
+        """A difference of means can be many times the patients' SD."""
+        return max(10 * self.scale, 5 * self.spread.largest_effect if self.measure.name in ("MD", "SMD") else 0)
+
+    @cached_property
+    def usual_scale(self) -> float:
+        """A large effect."""
         if self.measure.name not in ("MD", "RD"):
             return 1.0 if self.measure.is_ratio else 0.6
         if "continuous" in self.data.kinds:
@@ -55,7 +74,7 @@ class NetworkModel:
         return float(max(np.abs(difference).max(), np.sqrt(variance.min())))
 
     def location(self, name: str, centre: float = 0.0, per: float = 1.0) -> Coefficient:
-        return Coefficient(name, 100.0) if self.published else Coefficient(name, 10 * self.scale / per, centre)
+        return Coefficient(name, 100.0) if self.published else Coefficient(name, self.location_sd / per, centre)
 
     def sd(self, name: str, scale: float) -> Unknown:
         return Unknown(name, prior("uniform", 0, 5) if self.published else prior("half-normal", scale), scale)
@@ -88,10 +107,8 @@ class NetworkModel:
     @cached_property
     def effects(self) -> tuple[list[Coefficient], Design]:
         """Consistent effects against the reference, with their design by arm."""
-        data = self.data
-        others = [name for at, name in enumerate(data.treatments) if at != self.reference]
-        column = np.where(data.treatment == self.reference, -1, data.treatment - (data.treatment > self.reference))
-        return [self.location(f"effect[{name}]") for name in others], Design.indicator(column, len(others))
+        others = [name for at, name in enumerate(self.data.treatments) if at != self.reference]
+        return [self.location(f"effect[{name}]") for name in others], effects_design(self.data, self.reference)
 
     @cached_property
     def _regressed(self) -> Flags:
@@ -102,12 +119,13 @@ class NetworkModel:
     def mean_crude_baseline(self) -> float:
         return float(self._crude[self.data.treatment == self.reference].mean())
 
-    def _baseline_scale(self, arms: Ints) -> float:
-        return max(self.scale, float(self._crude[arms].std())) if self.link == "identity" else self.scale
+    def baseline_scale(self, crude: Floats) -> float:
+        """The size of the priors for baselines, of which these are crude estimates."""
+        return max(self.usual_scale, float(crude.std())) if self.link == "identity" else self.usual_scale
 
     def _regression_roles(self, tau: Value) -> list[Role]:
         """Free baselines would shrink the slope as much as observed ones do, so by default they are exchangeable."""
-        spread = self._baseline_scale(np.flatnonzero(self.data.treatment == self.reference))
+        spread = self.baseline_scale(self._crude[self.data.treatment == self.reference])
         sd = 100.0 if self.published else self.sd("baseline_sd", spread)
         slope = Unknown(BASELINE_SLOPE, prior("normal", 0, 100 if self.published else 2.5))
         return [Role(AroundBaseline(sd, tau, 1.0, slope, is_reference=is_reference)) for is_reference in (False, True)]
@@ -156,12 +174,3 @@ class NetworkModel:
             moved = draws[BASELINE_SLOPE] * (self.baseline_at - draws.get("baseline", self.mean_crude_baseline))
             draws = {name: one + moved if name in main else one for name, one in draws.items()}
         return Reported(draws, main, tuple(name for name in draws if name not in main))
-
-    def baseline_described(self, arms: Ints) -> Model:
-        """TSD 5's model of the reference's arms, kept apart so that it cannot affect the relative effects."""
-        spread = self._baseline_scale(arms)
-        mean = self.location("baseline", float(self._crude[arms].mean()), per=self.scale / spread)
-        role = Role(Correlated(self.sd("baseline_sd", spread) if len(arms) > 1 else 0.0))
-        return Model(
-            self._arms.take(arms), np.arange(len(arms)), Design.indicator(0 * arms, 1), (mean,), (role,), 0 * arms
-        )

@@ -1,4 +1,4 @@
-"""How much the prior on τ matters, where few studies inform it."""
+"""Whether the prior on τ conflicts with the trials, and how much it matters where they are few."""
 
 import numpy as np
 
@@ -12,6 +12,30 @@ from everyarm.data.errors import Caution, counted
 from everyarm.results.uncertainty import summarise
 
 FEW_DEGREES_OF_FREEDOM = 10
+
+
+def prior_conflict(network: NetworkModel, posterior: Posterior) -> tuple[str, ...]:
+    """Whether the trials differ by more than the prior on τ allows, however many there are."""
+    if not network.is_random:
+        return ()
+    [tau] = [one for one in posterior.model.unknowns if one.name == "tau"]
+    if not (network.published or network.user_priors.of_kinds("tau").by_name):
+        if network.scale == network.usual_scale:
+            return ()
+        return (
+            f"The trials differ by more than the usual prior on τ allows (alone, they put it near "
+            f"{network.spread.tau:.3g}), so its scale was raised from {network.usual_scale:.3g} to "
+            f"{network.scale:.3g}.",
+        )
+    # Regression on the baseline may explain the differences, which this test cannot see.
+    if network.on_baseline or network.spread.p_at_most(float(np.quantile(posterior.draws["tau"], 0.975))) > 0.05:
+        return ()
+    return (
+        Caution(
+            f"The prior on τ, {tau.describe_prior()}, conflicts with the trials, which alone put it near "
+            f"{network.spread.tau:.3g}. The intervals may be too narrow."
+        ),
+    )
 
 
 def prior_sensitivity(network: NetworkModel, posterior: Posterior, sampling: Sampling, level: float) -> tuple[str, ...]:
@@ -28,7 +52,7 @@ def prior_sensitivity(network: NetworkModel, posterior: Posterior, sampling: Sam
     findings, changes = [], []
     for factor in 0.5, 2:
         other = prior("half-normal", float(f"{factor * network.scale:.3g}"))
-        kept = {name: one for name, one in network.user_priors.by_name.items() if name not in ("tau", "tau2")}
+        kept = dict(network.user_priors.without("tau").by_name)
         refit = sample(
             UserPriors(kept | {"tau": other}).apply(network.described(*network.effects)),
             for_checks(sampling),

@@ -13,13 +13,21 @@ class BorrowingPriors:
     published: bool
     scale: float = 1.0  # 1 on the probit scale
     centre: float = 0.0  # of the means
+    trial_scale: float = 1.0  # from the trials alone, so that single-arm studies cannot change the priors for those
 
     def location(self, name: str, centre: float = 0.0) -> Coefficient:
         return Coefficient(name, 1e5**0.5) if self.published else Coefficient(name, 10 * self.scale, centre)
 
+    def _sd(self, name: str, scale: float) -> Unknown:
+        return Unknown(
+            name, prior("inverse-gamma", 1e-4, 1e-4) if self.published else prior("half-normal", scale), scale
+        )
+
     def sd(self, name: str) -> Unknown:
-        vague = prior("inverse-gamma", 1e-4, 1e-4)
-        return Unknown(name, vague if self.published else prior("half-normal", self.scale), self.scale)
+        return self._sd(name, self.trial_scale)
+
+    def single_arm_sd(self, name: str) -> Unknown:
+        return self._sd(name, self.scale)
 
     def commensurate_sd(self, name: str) -> Unknown:
         vague = prior("inverse-gamma", 1e-3, 1e-3)

@@ -48,6 +48,16 @@ def _names_for(name: str, *, squared: bool = False) -> tuple[str, str]:
     return stem + bracket + rest, stem
 
 
+def _unsquared(name: str) -> str:
+    stem, bracket, rest = name.partition("[")
+    return stem.removesuffix("2") + bracket + rest
+
+
+def kind_of(name: str) -> str:
+    """As "sd" is of "sd2[Placebo]"."""
+    return _unsquared(name).partition("[")[0]
+
+
 @dataclass(frozen=True)
 class UserPriors:
     by_name: Mapping[str, Prior] = field(default_factory=dict)
@@ -64,8 +74,8 @@ class UserPriors:
             pairs = [text.rpartition("=")[::2] for text in texts]
         priors: dict[str, Prior] = {}
         for name, text in pairs:
-            if {name.strip(), f"{name.strip()}2", name.strip().removesuffix("2")} & priors.keys():
-                raise refusal(f'"{name.strip()}" has two priors', "Give one.")
+            if _unsquared(name.strip()) in map(_unsquared, priors):
+                raise refusal(f'"{_unsquared(name.strip())}" has two priors', "Give one.")
             priors[name.strip()] = parse_prior(text)
         return cls(priors)
 
@@ -75,14 +85,23 @@ class UserPriors:
     def find(self, name: str) -> Prior | None:
         return next((self.by_name[key] for key in _names_for(name) if key in self.by_name), None)
 
+    def of_kinds(self, *kinds: str) -> "UserPriors":
+        return UserPriors({name: one for name, one in self.by_name.items() if kind_of(name) in kinds})
+
+    def without(self, *kinds: str) -> "UserPriors":
+        return UserPriors({name: one for name, one in self.by_name.items() if kind_of(name) not in kinds})
+
+    def on_effects(self) -> Mapping[str, Prior]:
+        return {name: one for name, one in self.of_kinds("effect").by_name.items() if one.family == "normal"}
+
+    def used_by(self, model: Model) -> list[str]:
+        return [name for name in self.by_name if name in _nameable(model)]
+
     def require_used(self, *models: Model) -> None:
         """Give the models as they were before these priors, so that a mistyped name cannot pass unnoticed."""
-        parameters: list[Coefficient | Unknown] = [one for model in models for one in model.coefficients]
-        parameters += [one for model in models for one in model.unknowns]
-        names = [name for one in parameters for name in reversed(_names_for(one.name))]
-        variances = [one.name for one in parameters if isinstance(one, Unknown) and one.prior.support == "positive"]
-        names += [name for variance in variances for name in _names_for(variance, squared=True)]
-        known = sorted(dict.fromkeys(names), key=lambda name: "[" in name)
+        known = sorted(
+            dict.fromkeys(name for model in models for name in _nameable(model)), key=lambda name: "[" in name
+        )
         refuse_any(unknown("parameter of this model called", name, known) for name in self.by_name if name not in known)
 
     def _value(self, value: Value) -> Value:
@@ -117,6 +136,14 @@ class UserPriors:
             coefficients=tuple(map(self._coefficient, model.coefficients)),
             roles=tuple(map(self._role, model.roles)),
         )
+
+
+def _nameable(model: Model) -> list[str]:
+    """Every name that a prior can be on."""
+    parameters: list[Coefficient | Unknown] = [*model.coefficients, *model.unknowns]
+    names = [name for one in parameters for name in reversed(_names_for(one.name))]
+    variances = [one.name for one in model.unknowns if one.prior.support == "positive"]
+    return names + [name for variance in variances for name in _names_for(variance, squared=True)]
 
 
 def _require_support(name: str, stated: Prior, support: str) -> None:

@@ -75,10 +75,10 @@ At = Annotated[
     list[str] | None, _option("Report effects at this value of a covariate. Repeatable.", "Model", "NAME=VALUE")
 ]
 Likelihood = Annotated[str, _choice("likelihood", "For counts of events")]
-Correction = Annotated[str, _choice("correction", "When to add 0.5 to counts")]
+Correction = Annotated[str, _choice("correction", "Of zero cells, under the normal approximation")]
 Interval = Annotated[str, _choice("interval", "Under random effects")]
 Method = Annotated[str, _choice("method", "How to borrow; `borrow` also takes all")]
-Link = Annotated[str | None, _option("For binary data: logit, probit, or (in bayes) cloglog.", "Model", "NAME")]
+Link = Annotated[str | None, _option("For binary data: logit, probit or cloglog.", "Model", "NAME")]
 Alpha = Annotated[float | None, _option("Fix the weight of single-arm studies in hpp, from 0 to 1.", "Model")]
 Priors = Annotated[str, _choice("priors", "The set of priors")]
 

@@ -57,11 +57,11 @@ def analyze(
     json: a.Json = False,
 ) -> None:
     """Run all that the data allow, and write a report into --out."""
-    from everyarm.cli.parsing import parsed
+    from everyarm.cli.parsing import parsed, typed_options
     from everyarm.cli.running import print_result
 
     # A default must not replace what the settings file says.
-    typed = [name for name in context.params if getattr(context.get_parameter_source(name), "name", "") != "DEFAULT"]
+    typed = typed_options(context)
     report = ea.analyze(
         *files or (), **parsed(context.params, (name for name in typed if name not in ("files", "json")))
     )
@@ -101,7 +101,7 @@ def nma(
     heterogeneity: a.Heterogeneity = "common",
     baseline: a.Baseline = "eliminated",
     likelihood: a.Likelihood = "auto",
-    correction: a.Correction = "zero-cells",
+    correction: a.Correction = "auto",
     interval: a.Interval = "hartung-knapp",
     covariates: a.Covariates = None,
     slopes: a.Slopes = "shared",
@@ -116,7 +116,7 @@ def nma(
     """Frequentist network meta-analysis of the randomised trials."""
     from everyarm.cli.running import fit_and_print
 
-    fit_and_print(ea.nma, context.params)
+    fit_and_print(ea.nma, context)
 
 
 @app.command()
@@ -149,7 +149,7 @@ def bayes(
     """Bayesian network meta-analysis of the randomised trials."""
     from everyarm.cli.running import fit_and_print
 
-    fit_and_print(ea.bayes, context.params)
+    fit_and_print(ea.bayes, context)
 
 
 @app.command()
@@ -180,7 +180,7 @@ def borrow(
     """Combine trials with single-arm studies, beside the RCT-only result."""
     from everyarm.cli.running import fit_and_print
 
-    fit_and_print(ea.borrow, context.params)
+    fit_and_print(ea.borrow, context)
 
 
 @app.command()
@@ -203,7 +203,7 @@ def tipping(
     """Find how much weight, bias or omission of single-arm studies changes the conclusion."""
     from everyarm.cli.running import fit_and_print
 
-    fit_and_print(ea.tipping, context.params)
+    fit_and_print(ea.tipping, context)
 
 
 @app.command()
@@ -226,10 +226,17 @@ def simulate(
     json: a.Json = False,
 ) -> None:
     """Measure each borrowing method's coverage and gain. The same command resumes a run in --out."""
-    from everyarm.cli.parsing import keywords_of, read_files
+    from everyarm.cli.parsing import keywords_of, read_files, typed_options
     from everyarm.cli.running import print_result
+    from everyarm.data.errors import Problem, refusal, refuse_any
+    from everyarm.simulation.scenario import simulated_measure
 
-    given = context.params | {"like": read_files(context.params | {"files": like}) if like else None}
+    idle = [name for name in typed_options(context) if name in (*a.READING, "measure") and not like]
+    refuse_any(Problem(f"`{name}` is for reading a file, and there is none", "Name one with `like`.") for name in idle)
+    data = read_files(context.params | {"files": like}) if like else None
+    given = context.params | {"like": data}
+    if data and measure and (simulated := simulated_measure(data)).name != measure.upper():
+        raise refusal(f"`simulate` measures the {simulated.words} of these data", "Leave `measure` out.")
     print_result(ea.simulate(**keywords_of(ea.simulate, given)), given)
 
 

@@ -6,6 +6,8 @@ import json
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+from typer import Context
+
 from everyarm.data.dataset import Data
 from everyarm.data.errors import Problem, refusal, refuse_any
 from everyarm.data.examples import resolve
@@ -14,10 +16,22 @@ from everyarm.data.input.reading import read
 Given = Mapping[str, Any]
 
 
+def typed_options(context: Context) -> list[str]:
+    """Those that the user gave, even at their defaults."""
+    return [name for name in context.params if getattr(context.get_parameter_source(name), "name", "") != "DEFAULT"]
+
+
 def assignments(option: str, items: Iterable[str]) -> dict[str, str]:
     """From NAME=VALUE."""
     refuse_any(Problem(f'`{option}` is "{item}"', "Write it as NAME=VALUE.") for item in items if "=" not in item)
-    return {name.strip(): value.strip() for name, _, value in (item.partition("=") for item in items)}
+    assigned: dict[str, str] = {}
+    for name, _, value in (map(str.strip, item.partition("=")) for item in items):
+        if (option, name) == ("column", "covariate") and name in assigned:
+            value = f"{assigned[name]},{value}"
+        elif assigned.get(name, value) != value:
+            raise refusal(f'`{option}` gives "{name}" both "{assigned[name]}" and "{value}"', "Give it one.")
+        assigned[name] = value
+    return assigned
 
 
 def numbers(option: str, text: str) -> list[float]:

@@ -1,19 +1,23 @@
 """What the analysing commands share: read, fit, print, and set the exit status."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import typer
 
-from everyarm.cli.parsing import Given, assignments, keywords_of, print_json, read_files
+from everyarm.cli.parsing import Given, assignments, keywords_of, print_json, read_files, typed_options
 from everyarm.data.errors import InputError, Problem, choice_problems, refuse_any, unknown
 from everyarm.progress import announce
 from everyarm.reporting.formats import grid, league_grid
+from everyarm.reporting.spreadsheets import save_table
 from everyarm.reporting.summary import describe
-from everyarm.reporting.text import as_text
+from everyarm.reporting.text import as_text, harmless
+from everyarm.results.economic import economic_draws
 from everyarm.results.fit import Fit
 
 NOT_CONVERGED = 3
+DEPENDS_ON = {"runs": "save_draws", "predictive": "save_draws", "unanchored": "better"}
 COMPARABLE = ("effects", "heterogeneity", "baseline", "slopes")
 
 
@@ -49,9 +53,15 @@ def _changed(fit: Fit, change: str) -> Fit:
     )
 
 
-def fit_and_print(analysis: Callable[..., Any], given: Given) -> None:
+def fit_and_print(analysis: Callable[..., Any], context: typer.Context) -> None:
+    given, typed = context.params, typed_options(context)
+    refuse_any(
+        Problem(f"`{name}` does nothing without `{needed}`", "Give both, or neither.")
+        for name, needed in DEPENDS_ON.items()
+        if name in typed and needed not in typed
+    )
     if given.get("method") == "all":
-        alone = [name for name in ("better", "baseline_risk", "save_draws", "export_jags", "show") if given.get(name)]
+        alone = [name for name in ("better", "baseline_risk", "save_draws", "export_jags", "show") if name in typed]
         refuse_any(Problem(f"`{name}` needs one method", "Name a `method`.") for name in alone)
     result = analysis(read_files(given), **keywords_of(analysis, given))
     if isinstance(result, Fit):
@@ -74,7 +84,10 @@ def _print_fit(fit: Fit, given: Given) -> None:
     beside = {"rct_only": fit.rct_only()} if "rct_only" in fit.supplied else {}
     if given["json"]:
         document = fit.to_dict() | {name: other.to_dict() for name, other in beside.items()}
-        print_json(document | ({"tables": {name: table.records() for name, table in tables.items()}} if tables else {}))
+        if tables:
+            document["tables"] = {name: table.records() for name, table in tables.items()}
+            document["table_notes"] = {name: list(table.notes) for name, table in tables.items()}
+        print_json(document)
     else:
         blocks = [
             *describe(fit),
@@ -84,8 +97,10 @@ def _print_fit(fit: Fit, given: Given) -> None:
     if given.get("export_jags"):
         fit.export_jags(given["export_jags"])
     if given.get("save_draws") and fit.converged:
-        fit.save_draws(given["save_draws"], **keywords_of(fit.save_draws, given))
+        draws = economic_draws(fit, **keywords_of(fit.economic_draws, given))
+        save_table(draws, Path(given["save_draws"]))
+        announce(harmless(" ".join(draws.notes)))
     elif given.get("save_draws"):
         announce("No draws were saved, because the sampler did not converge.")
-    if not all(one.converged for one in (fit, *beside.values())):
+    if not all(one.converged for one in (fit, *beside.values())) or not all(one.converged for one in tables.values()):
         raise typer.Exit(NOT_CONVERGED)

@@ -10,6 +10,7 @@ from everyarm.arrays import Design, Floats, Ints
 from everyarm.data.dataset import Data
 from everyarm.data.errors import InputError, Problem, in_words, quoted, refusal, refuse_any, unknown
 from everyarm.data.limits import require_within
+from everyarm.data.measures import Measure
 from everyarm.data.network import floors
 from everyarm.data.numbers import is_missing, parse_numbers
 
@@ -53,9 +54,15 @@ def study_covariate(data: Data, name: str, at: float | str | None = None) -> Cov
     return _categorical(data, name, texts, at)
 
 
-def _numeric(data: Data, name: str, numbers: Floats, at: float | str | None) -> Covariate:
+def study_means(data: Data, numbers: Floats) -> Floats:
+    """For each arm, its study's mean over patients. It is NaN for a study with no value."""
     weight = np.where(data.study_total(np.isnan(data["n"])) > 0, 1, data["n"]) * ~np.isnan(numbers)
-    means = data.study_total(weight * np.nan_to_num(numbers)) / data.study_total(weight)
+    with np.errstate(invalid="ignore"):
+        return data.study_total(weight * np.nan_to_num(numbers)) / data.study_total(weight)
+
+
+def _numeric(data: Data, name: str, numbers: Floats, at: float | str | None) -> Covariate:
+    means = study_means(data, numbers)
     varies = np.abs(numbers - means) > 1e-9 * np.abs(means)
     notes: tuple[str, ...] = (
         (f'"{name}" differs between arms, so each study has its arms\' mean.',) if varies.any() else ()
@@ -91,7 +98,24 @@ def _categorical(data: Data, name: str, texts: Floats, at: float | str | None) -
         f'"{level}" is taken as a category of "{name}", not as missing.' for level in levels if is_missing(level)
     )
     require_within("coefficients in a model", len(levels), f'Give "{name}" fewer levels.')
-    return Covariate(name, np.array([levels.index(level) for level in by_study]), levels, str(at or commonest), notes)
+    positions = np.array([levels.index(level) for level in by_study])
+    return Covariate(name, positions, levels, commonest if at is None else str(at), notes)
+
+
+def values_in_words(at: Mapping[str, float | str]) -> str:
+    return in_words(
+        f"{name} = {value if isinstance(value, str) else format(value, '.6g')}" for name, value in at.items()
+    )
+
+
+def unadjusted_notes(data: Data, used: Sequence[str] = (), slopes: str = "shared") -> tuple[str, ...]:
+    """Names the columns, and the option, that a model has no use for."""
+    notes = []
+    if unused := [name for name in data.covariates if name not in used]:
+        notes.append(f"The model does not adjust for {quoted(unused, 'or', most=20)}.")
+    if slopes != "shared" and not used:
+        notes.append("`slopes` was not used, since the model has no `covariates`.")
+    return tuple(notes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,8 +135,8 @@ class Modifiers:
     def notes(self) -> tuple[str, ...]:
         if not self.covariates:
             return ()
-        where = in_words(f"{name} = {at if isinstance(at, str) else format(at, '.6g')}" for name, at in self.at.items())
-        return (f"Effects are for a study with {where}.", *(note for one in self.covariates for note in one.notes))
+        where = f"Effects are for a study with {values_in_words(self.at)}."
+        return (where, *(note for one in self.covariates for note in one.notes))
 
 
 def covariate_names(covariates: str | Sequence[str] | None) -> tuple[str, ...]:
@@ -148,12 +172,14 @@ def modifiers(
     )
 
 
-def require_informed(data: Data, design: Design, slopes: Modifiers, group: Ints | None = None) -> None:
+def require_informed(
+    data: Data, design: Design, slopes: Modifiers, group: Ints | None = None, measure: Measure | None = None
+) -> None:
     """Refuse slopes that the studies leave open. `design` is by arm, with the slopes last.
 
     `group` is for likelihoods that use the events as they are: only arms of one bounded group inform each other.
     """
-    first, second = data.arm_pairs if group is None else floors(data)
+    first, second = data.arm_pairs if group is None else floors(data, measure)
     kept = (
         np.flatnonzero(group[data.treatment[first]] == group[data.treatment[second]])
         if group is not None
@@ -172,7 +198,7 @@ def require_informed(data: Data, design: Design, slopes: Modifiers, group: Ints 
     if group is not None and len(first) < 2 * len(data.arm_pairs[0]) and _is_separated(pairs):
         raise refusal(
             "at some values of the covariates a treatment has no events, or only events, so its slope is unbounded",
-            'Combine sparse levels, use fewer covariates, or use `nma` with the "normal" likelihood.',
+            "Combine sparse levels, or use fewer covariates.",
         )
 
 

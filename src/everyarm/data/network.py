@@ -6,6 +6,7 @@ from everyarm.arrays import Flags, Ints
 from everyarm.data.dataset import Data
 from everyarm.data.errors import Caution, quoted, refusal
 from everyarm.data.graph import strong_components
+from everyarm.data.measures import Measure
 
 NO_LOOP = "The network has no loop, so inconsistency cannot be assessed."
 
@@ -44,13 +45,14 @@ def trials_only(data: Data, *, and_single_arms: bool = False) -> Data:
             "Give the arms of a trial the same study name, or add a trial: single-arm studies cannot stand alone.",
         )
     single = data.sizes[data.study] == 1
+    elsewhere = "." if "contrast" in data.kinds else "; `borrow` can use such studies."
     notes = []
     if single.any() and not and_single_arms:
         subject = studies_in_words(data.study_names(single), "has one arm and was", "have one arm and were")
-        notes.append(f"{subject} not used; `borrow` can use such studies.")
+        notes.append(f"{subject} not used{elsewhere}")
     if (observational := ~data.randomised & ~single).any():
         subject = studies_in_words(data.study_names(observational), "was", "were")
-        notes.append(f"{subject} not randomised, and left out; `borrow` can use such studies.")
+        notes.append(f"{subject} not randomised, and left out{elsewhere}")
     return _leave_out_studies(
         data, ~data.randomised & ~(single & and_single_arms), notes, "no randomised comparison was found"
     )
@@ -83,7 +85,12 @@ def require_connected(data: Data) -> None:
         groups = "; ".join(f"({quoted(group)})" for group in data.groups)
         raise refusal(
             f"no usable trial links these {len(data.groups)} groups of treatments: {groups}",
-            " ".join(["Analyse one group with `group`, or add a trial that links them.", *data.notes]),
+            " ".join(
+                [
+                    "Add a trial that links them; or `exclude` any that could not be used, and pick one `group`.",
+                    *data.notes,
+                ]
+            ),
         )
 
 
@@ -93,18 +100,31 @@ def has_loop(data: Data) -> bool:
     return sum(len(design) - 1 for design in designs) > len(data.treatments) - len(set(data.group.tolist()))
 
 
-def floors(data: Data) -> tuple[Ints, Ints]:
+def can_be_exceeded(data: Data, measure: Measure | None = None) -> Flags:
+    """False for an arm whose odds or hazard is infinite. A risk never is."""
+    return has_non_events(data) | (measure is not None and measure.name == "RR")
+
+
+def floors(data: Data, measure: Measure | None = None) -> tuple[Ints, Ints]:
     """Pairs of a study's arms with events in the first and non-events in the second: a floor under their ratio."""
     first, second = data.arm_pairs
     above, below = np.r_[first, second], np.r_[second, first]
-    is_floor = has_events(data)[above] & has_non_events(data)[below]
+    is_floor = has_events(data)[above] & can_be_exceeded(data, measure)[below]
     return above[is_floor], below[is_floor]
 
 
-def bounded_groups(data: Data) -> Ints:
+def bounded_groups(data: Data, measure: Measure | None = None) -> Ints:
     """For each treatment, a label that it shares with those against which the events bound it on both sides."""
-    above, below = floors(data)
+    above, below = floors(data, measure)
     return strong_components(len(data.treatments), data.treatment[above], data.treatment[below])
+
+
+def bounded_across_studies(data: Data, measure: Measure) -> Ints:
+    """The same for a model that compares arms across studies, where only a treatment's totals count."""
+    unbounded = (data.treatment_total(has_events(data)) == 0) | (
+        data.treatment_total(can_be_exceeded(data, measure)) == 0
+    )
+    return np.where(unbounded, 1 + np.arange(len(unbounded)), 0)
 
 
 def unbounded_notes(data: Data, group: Ints, reference: int) -> tuple[str, ...]:
@@ -117,8 +137,10 @@ def unbounded_notes(data: Data, group: Ints, reference: int) -> tuple[str, ...]:
     unbounded = quoted(data.treatment_names(np.flatnonzero(group != group[reference])))
     notes.append(
         f'The events do not bound the effect of {unbounded} against "{data.treatments[reference]}", so it is not '
-        "estimable. `nma` can still give a risk difference."
+        "estimable."
     )
+    if data.kinds == {"binary"}:
+        notes.append("`nma` can still give a risk difference.")
     return (Caution(" ".join(notes)),)
 
 

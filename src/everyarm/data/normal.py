@@ -6,10 +6,11 @@ from functools import cache
 import numpy as np
 from scipy.special import gammaln
 
-from everyarm.arrays import Design, Flags, Floats, Ints
+from everyarm.arrays import Design, Floats, Ints
 from everyarm.data.dataset import Data
+from everyarm.data.follow_up import log_follow_up
 from everyarm.data.measures import Measure
-from everyarm.data.network import has_events, has_non_events, studies_in_words, without_uninformative
+from everyarm.data.zero_cells import added_counts, usual_correction
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,35 +41,10 @@ class ArmEstimates:
         return self.estimate[first] - self.estimate[second], variance
 
 
-def informative_for(data: Data, measure: Measure, correction: str) -> Data:
-    """Less the studies that netmeta, too, leaves out for this measure."""
-    if correction == "always" or "binary" not in data.kinds or measure.name == "RD":
-        return data
-    return without_uninformative(data, only_events=measure.name != "RR")
-
-
-def corrected_arms(data: Data, correction: str) -> Flags:
-    counted = ~np.isnan(data["events"])
-    if correction == "always":
-        return counted
-    return data.study_total(~has_events(data) | ~has_non_events(data)) > 0
-
-
-def correction_notes(data: Data, measure: Measure, correction: str) -> tuple[str, ...]:
-    corrected = corrected_arms(data, correction)
-    where = " for the variance" if measure.name == "RD" else ""
-    if not corrected.any():
-        return ()
-    if correction == "always":
-        return (f"0.5 was added to the counts of every arm{where}.",)
-    subject = studies_in_words(data.study_names(corrected), "has a zero cell", "have a zero cell")
-    return (f"{subject}, so 0.5 was added to the counts of each arm{where}.",)
-
-
-def arm_estimates(data: Data, measure: Measure, correction: str = "zero-cells") -> ArmEstimates:
+def arm_estimates(data: Data, measure: Measure, correction: str | None = None) -> ArmEstimates:
     estimate, variance, shared = data["estimate"].copy(), data["se"] ** 2, np.zeros(len(data.study))
     if data.kinds & {"binary", "count"}:
-        half = corrected_arms(data, correction) / 2
+        half = added_counts(data, correction or usual_correction(measure))
         arms = data.kind == "binary"
         if arms.any():
             estimate[arms], variance[arms] = (column[arms] for column in _binary(data, measure.name, half))
@@ -96,7 +72,7 @@ def _binary(data: Data, measure: str, half: Floats) -> tuple[Floats, Floats]:
     if measure == "RD":
         return events / n, with_event * without / total**3
     hazard = -np.log(without / total)
-    return np.log(hazard), with_event / (without * total * hazard**2)
+    return np.log(hazard) - log_follow_up(data), with_event / (without * total * hazard**2)
 
 
 def pooled_sd(data: Data) -> float:

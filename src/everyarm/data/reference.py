@@ -25,8 +25,15 @@ def facing_reference(later: Ints, earlier: Ints, reference: int) -> tuple[Ints, 
 
 def standing(data: Data, reference: int) -> Ints:
     """Each treatment's place, from 0: the reference, and then the others from the most studied down."""
-    studied = np.bincount(data.treatment) + len(data.studies) * (np.arange(len(data.treatments)) == reference)
-    return np.argsort(np.argsort(-studied, kind="stable"))
+    order = by_evidence(data)
+    return np.argsort(np.r_[reference, order[order != reference]])
+
+
+def by_evidence(data: Data) -> Ints:
+    """The treatments, from the one in most trials down. Ties go to the data, so that spelling decides nothing."""
+    totals = [np.nan_to_num(data[name]) for name in ("mean", "events", "exposure", "n")]
+    totals.insert(0, np.nan_to_num(data["se"] ** -2))
+    return np.lexsort([-data.treatment_total(one * data.randomised).round(6) for one in (*totals, 1)])
 
 
 def is_control(label: str) -> bool:
@@ -40,10 +47,13 @@ def require_in_a_trial(data: Data, reference: int) -> None:
         raise refusal(f'the reference "{data.treatments[reference]}" is in no randomised trial', "Choose one that is.")
 
 
-def choose_reference(data: Data, asked: str | None, *, matters_to: str | None = None) -> tuple[int, tuple[str, ...]]:
+def choose_reference(
+    data: Data, asked: str | None, *, matters_to: str | None = None, gives_baseline: bool = False
+) -> tuple[int, tuple[str, ...]]:
     """The reference's position, and a note if it was chosen for the user.
 
     `matters_to` names a model whose answers depend on the reference, so that only a control label can stand in.
+    `gives_baseline` says that the reference's own risk enters the comparisons between the others.
     """
     if asked is not None:
         if str(asked) in data.treatments:
@@ -60,5 +70,10 @@ def choose_reference(data: Data, asked: str | None, *, matters_to: str | None = 
             f"{matters_to} gives other answers under another reference, and no one label marks a control",
             f"Set `reference` to {quoted(data.treatments, 'or', most=12)}.",
         )
-    most = int(np.argmax(trials))
-    return most, (f'The reference is "{data.treatments[most]}", which is in the most randomised studies.',)
+    most = int(by_evidence(data)[0] if gives_baseline and len(trials) > 2 else np.argmax(trials))
+    why = (
+        "which is in the most randomised studies"
+        if (trials == trials[most]).sum() == 1
+        else "since none is in more randomised studies"
+    )
+    return most, (f'The reference is "{data.treatments[most]}", {why}.',)

@@ -8,8 +8,10 @@ from typing import Any
 from everyarm.data.covariates import covariate_names
 from everyarm.data.dataset import Data
 from everyarm.data.errors import choice_problems, level_problems, refuse_any
+from everyarm.data.follow_up import measure_for_follow_up
 from everyarm.data.measures import Measure, choose_measure
 from everyarm.data.network import trials_only
+from everyarm.data.population import baseline_arms
 from everyarm.frequentist import contributions, inconsistency, influence, small_studies
 from everyarm.frequentist.baseline import pooled_baseline
 from everyarm.frequentist.comparison import compare
@@ -17,7 +19,6 @@ from everyarm.frequentist.fitting import fit_network
 from everyarm.frequentist.pairwise import pairwise
 from everyarm.frequentist.specification import Network, Settings
 from everyarm.options import LEVEL
-from everyarm.results.absolute import baseline_arms
 from everyarm.results.fit import Fit
 from everyarm.results.subgroups import subgroups
 from everyarm.results.table import Table
@@ -45,7 +46,7 @@ def nma(
     heterogeneity: str = "common",
     baseline: str = "eliminated",
     likelihood: str = "auto",
-    correction: str = "zero-cells",
+    correction: str = "auto",
     interval: str = "hartung-knapp",
     covariates: str | Sequence[str] | None = None,
     slopes: str = "shared",
@@ -62,27 +63,27 @@ def nma(
     refuse_any(choice_problems(**choices), level_problems(level))
     data = trials_only(data, and_single_arms=baseline in ("common", "random"))
     settings = Settings(level=level, covariates=covariate_names(covariates), at=at, **choices)
-    return _fit_with_checks(data, choose_measure(data, measure), reference, settings)
+    return _fit_with_checks(data, choose_measure(data, measure_for_follow_up(data, measure)), reference, settings)
 
 
 def _fit_with_checks(data: Data, measure: Measure, reference: str | None, settings: Settings) -> Fit:
     plain, fit = fit_network(data, measure, reference, settings)
 
     def refit(fit: Fit, **changes: Any) -> Fit:
-        return _fit_with_checks(
-            data, measure, fit.reference, replace(settings, **{"likelihood": fit.model["likelihood"]} | changes)
-        )
+        resolved = {name: fit.model[name] for name in ("likelihood", "correction")}
+        return _fit_with_checks(data, measure, fit.reference, replace(settings, **resolved | changes))
 
     supplied: dict[str, Callable[..., Any]] = {name: partial(_checked, check, plain) for name, check in CHECKS.items()}
-    supplied |= {"refit": refit, "compare": compare, "pairwise": partial(pairwise, data, settings)}
-    # Studies that were left out for having no events still say how low the reference's risk is.
-    if len(arms := baseline_arms(data, measure, fit.reference)):
-        supplied["baseline"] = cache(partial(pooled_baseline, replace(plain, data=data), arms))
+    supplied |= {"refit": refit, "compare": compare, "pairwise": partial(pairwise, data, plain.settings)}
     if any(isinstance(value, str) for value in (fit.model["at"] or {}).values()):
         supplied["subgroups"] = partial(
             subgroups, lambda fit, name, level: refit(fit, at=fit.model["at"] | {name: level})
         )
-    return replace(fit, supplied=supplied)
+    baseline = baseline_arms(data, measure, fit.reference, fit.model["at"])
+    if not baseline:
+        return replace(fit, supplied=supplied, notes=fit.notes + baseline.notes)
+    supplied["baseline"] = cache(partial(pooled_baseline, baseline))
+    return replace(fit, supplied=supplied, scope=baseline.scope)
 
 
 def _checked(check: Callable[..., Table], plain: Network, fit: Fit, **options: Any) -> Table:
@@ -93,8 +94,7 @@ def _checked(check: Callable[..., Table], plain: Network, fit: Fit, **options: A
         "eliminated",
     ):
         return table
-    note = (
+    return table.noting(
         "This check uses the normal approximation with one τ and corrected zero cells, so its estimates differ from "
         "the fit's."
     )
-    return replace(table, notes=(*table.notes, note))

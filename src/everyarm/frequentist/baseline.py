@@ -1,37 +1,38 @@
 """The reference's own risk, rate or mean, pooled over its arms."""
 
 import numpy as np
-from scipy.special import expit
 
-from everyarm.arrays import Design, Ints
-from everyarm.data.errors import counted
+from everyarm.arrays import Design
+from everyarm.data.errors import Caution, counted
+from everyarm.data.measures import MEASURES
+from everyarm.data.normal import arm_estimates
+from everyarm.data.population import BaselineArms
 from everyarm.frequentist.exact import pool_arms
-from everyarm.frequentist.least_squares import Regression
-from everyarm.frequentist.specification import Network
-from everyarm.results.absolute import Baseline, scale_of
+from everyarm.least_squares import Regression
+from everyarm.results.absolute import SCALES, Baseline, scale_of
 from everyarm.results.fit import Fit
 from everyarm.results.uncertainty import Widening
 
 
-def pooled_baseline(network: Network, arms: Ints, fit: Fit) -> Baseline:
-    data, scale = network.data, scale_of(fit.measure, fit.data)
+def pooled_baseline(baseline: BaselineArms, fit: Fit) -> Baseline:
+    arms, scale, converged = baseline.arms, scale_of(fit.measure, fit.data), True
+    design = Design.of_columns([np.ones(len(arms)), *(term / term.std() for term in baseline.terms.values())])
     if scale.noun == "mean":
-        estimates = network.estimates
-        pooled = Regression(Design.indicator(0 * arms, 1), estimates.estimate[arms], estimates.variance[arms]).solve(
-            "reml"
-        )
+        estimates = arm_estimates(baseline.data, MEASURES["MD"])
+        pooled = Regression(design, estimates.estimate[arms], estimates.variance[arms]).solve("reml")
         mean, variance, q = pooled.coefficients[0], pooled.covariance[0, 0], pooled.q
     else:
-        peak = pool_arms(data.keep(np.isin(np.arange(len(data.study)), arms)), np.arange(len(arms)))
-        mean, variance, q = peak.point.coefficients[0], peak.covariance[0, 0], peak.q
-    widened = network.settings.interval == "hartung-knapp" and len(arms) > 1
-    widening = Widening(len(arms) - 1, q / (len(arms) - 1)) if widened else Widening()
+        peak = pool_arms(baseline, design)
+        mean, variance, q, converged = peak.point.coefficients[0], peak.covariance[0, 0], peak.q, peak.converged
+    freedom = len(arms) - design.shape[1]
+    widening = Widening(freedom, q / freedom) if fit.model["interval"] == "hartung-knapp" and freedom else Widening()
     se = variance**0.5 * widening.multiplier(fit.level) / Widening().multiplier(fit.level)
-    if scale.noun == "risk":  # from log odds, by the delta method
-        below, mean, above = scale.forward(expit(mean + np.array([-1e-5, 0, 1e-5])))
+    if scale.noun == "risk":  # to the scale of the effects, by the delta method
+        risks = SCALES["HR" if baseline.as_hazard else "OR"].inverse(mean + np.array([-1e-5, 0, 1e-5]))
+        below, mean, above = scale.forward(np.clip(risks, 1e-12, 1 - 1e-12))
         se *= (above - below) / 2e-5
-    note = (
-        f'The {scale.noun} under "{fit.reference}" comes from its '
-        f"{counted(len(arms), 'arm')}{', with random effects' * (len(arms) > 1)}."
-    )
-    return Baseline(mean, se, (note,))
+    source = f'The {scale.noun} under "{fit.reference}" comes from {counted(len(arms), "arm")}'
+    notes = (f"{source}, with random effects." if freedom else f"{source}.", *baseline.method_notes)
+    if not converged:
+        notes = (Caution("The model of the baseline did not converge. Give a `baseline_risk`."), *notes)
+    return Baseline(mean, se, notes, converged=converged)

@@ -32,6 +32,15 @@ def binomial(events: Floats, n: Floats, eta: Floats) -> Expansion:
     return Expansion(loglik, events - n * risk, _diagonal(n * risk * expit(-eta)))
 
 
+def binomial_hazard(events: Floats, n: Floats, eta: Floats) -> Expansion:
+    """With the complementary log-log link, so that η is the log of the cumulative hazard."""
+    hazard = np.exp(np.clip(eta, -300, 30))
+    risk = -np.expm1(-hazard)
+    slope, survived = hazard * np.exp(-hazard) / risk, (n - events) * hazard
+    information = survived - events * slope * (1 - hazard - slope)
+    return Expansion((events * np.log(risk) - survived).sum(axis=-1), events * slope - survived, _diagonal(information))
+
+
 def poisson(events: Floats, exposure: Floats, eta: Floats) -> Expansion:
     log_mean = np.minimum(eta + np.log(exposure), 100)
     mean = np.exp(log_mean)

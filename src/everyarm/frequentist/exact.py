@@ -1,14 +1,21 @@
 """The conditional and unconditional likelihoods of Chootrakool and Shi (2008), for any network."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import exprel
 
 from everyarm.arrays import Design, Floats, Ints, by_size
 from everyarm.data.dataset import Data
 from everyarm.data.errors import Caution
-from everyarm.data.network import has_events, has_non_events
+from everyarm.data.follow_up import log_follow_up
+from everyarm.data.measures import Measure
+from everyarm.data.network import can_be_exceeded, has_events, has_non_events
 from everyarm.data.normal import contrast_basis
+from everyarm.data.population import BaselineArms
+from everyarm.data.zero_cells import added_counts
 from everyarm.frequentist import counts
 from everyarm.frequentist.mixed_model import LARGEST_TAU, Batch, MixedModel, Peak, Point
 from everyarm.frequentist.profile import profile_summary
@@ -17,8 +24,7 @@ from everyarm.frequentist.specification import Estimates, Network
 from everyarm.results.uncertainty import Summary
 
 ARM_NODES_IN_A_BATCH = 30_000  # bounds memory
-RARE_BELOW = 10  # see docs/frequentist.md for the simulation behind this
-LIKELIHOODS = {
+LIKELIHOODS: dict[tuple[bool, bool], Callable[..., counts.Expansion]] = {  # by being binomial, and conditional
     (True, True): counts.hypergeometric,
     (True, False): counts.binomial,
     (False, True): counts.multinomial,
@@ -26,10 +32,44 @@ LIKELIHOODS = {
 }
 
 
-def typical_events(data: Data) -> float:
-    """The median, over studies, of the smallest count of events or of non-events in any arm."""
-    fewest = np.fmin(data["events"], np.where(data.kind == "binary", data["n"] - data["events"], np.nan))
-    return float(np.median(np.minimum.reduceat(fewest, data.first_arm)))
+class Counts(NamedTuple):
+    """By arm: events among `size` patients or, if they are not binomial, over that much exposure."""
+
+    events: Floats
+    size: Floats
+    is_binomial: bool
+
+    def crude_level(self, arms: Ints) -> Floats:
+        """The log odds or log rate of each row of the (studies, arms) array."""
+        events, size = self.events[arms].sum(axis=1, keepdims=True), self.size[arms].sum(axis=1, keepdims=True)
+        return np.log(events / (size - events if self.is_binomial else size))
+
+    def batches(self, arms: Ints, basis: Floats, likelihood: Callable[..., counts.Expansion]) -> list[Batch]:
+        parts = min(1 + arms.size * len(normal_rule(basis.shape[1])[1]) // ARM_NODES_IN_A_BATCH, len(arms))
+        return [
+            Batch(part, partial(likelihood, self.events[part][:, None], self.size[part][:, None]), basis)
+            for part in np.array_split(arms, parts)
+        ]
+
+
+def _as_given(data: Data) -> Counts:
+    is_binomial = "binary" in data.kinds
+    return Counts(data["events"], data["n" if is_binomial else "exposure"], is_binomial)
+
+
+def _as_poisson(data: Data, measure: Measure) -> Counts:
+    """For each binary arm, the Poisson count whose log rate has the estimate and variance of its log risk or hazard.
+
+    So a large arm counts as it does under the normal approximation, and an arm with no events needs no correction.
+    """
+    events = data["events"]
+    non_events = np.where(has_non_events(data), data["n"] - events, added_counts(data, "proportional"))
+    if measure.name == "RR":
+        worth = (events + non_events) / non_events
+        return Counts(worth * events, worth * data["n"], False)
+    hazard, survived = np.log1p(events / non_events), non_events / (events + non_events)
+    exposure = data["n"] * survived / exprel(-hazard)
+    return Counts(exposure * hazard, exposure * np.exp(log_follow_up(data)), False)
 
 
 def _informative_sets(network: Network) -> list[Ints]:
@@ -41,26 +81,9 @@ def _informative_sets(network: Network) -> list[Ints]:
     key = data.study * len(data.treatments) + (0 if network.group is None else network.group[data.treatment])
     order = np.argsort(key, kind="stable")
     sets = [order[positions] for positions in by_size(np.unique(key, return_counts=True)[1]) if positions.shape[1] > 1]
-    sets = [arms[has_events(data)[arms].any(axis=1) & has_non_events(data)[arms].any(axis=1)] for arms in sets]
+    above, below = has_events(data), can_be_exceeded(data, network.measure)
+    sets = [arms[above[arms].any(axis=1) & below[arms].any(axis=1)] for arms in sets]
     return [arms for arms in sets if len(arms)]
-
-
-def _sizes(data: Data) -> Floats:
-    return np.where(data.kind == "binary", data["n"], data["exposure"])
-
-
-def _batches(data: Data, arms: Ints, basis: Floats, *, conditional: bool) -> list[Batch]:
-    likelihood = LIKELIHOODS["binary" in data.kinds, conditional]
-    parts = min(1 + arms.size * len(normal_rule(basis.shape[1])[1]) // ARM_NODES_IN_A_BATCH, len(arms))
-    return [
-        Batch(part, partial(likelihood, data["events"][part][:, None], _sizes(data)[part][:, None]), basis)
-        for part in np.array_split(arms, parts)
-    ]
-
-
-def _crude_level(data: Data, arms: Ints) -> Floats:
-    events, size = data["events"][arms].sum(axis=1, keepdims=True), _sizes(data)[arms].sum(axis=1, keepdims=True)
-    return np.log(events / (size - events if "binary" in data.kinds else size))
 
 
 def _best(model: MixedModel, start: Point, *, is_random: bool) -> Peak:
@@ -73,15 +96,18 @@ def _best(model: MixedModel, start: Point, *, is_random: bool) -> Peak:
 
 def fit_exact(network: Network) -> Estimates:
     data, settings = network.data, network.settings
-    conditional, sets, width = settings.likelihood == "conditional", _informative_sets(network), network.design.shape[1]
+    conditional, sets, width = (
+        settings.likelihood != "unconditional",
+        _informative_sets(network),
+        network.design.shape[1],
+    )
     if not sets:
         return Estimates(coefficients=np.zeros(width), covariance=np.eye(width), freedom=0, q=0.0)
-    level = np.zeros(len(data.study))
+    seen = _as_poisson(data, network.measure) if settings.likelihood == "poisson" else _as_given(data)
+    level, batches = np.zeros(len(data.study)), []
     for arms in sets:
-        level[arms] = _crude_level(data, arms)
-    batches = [
-        one for arms in sets for one in _batches(data, arms, contrast_basis(arms.shape[1]) / 2, conditional=conditional)
-    ]
+        level[arms] = seen.crude_level(arms)
+        batches += seen.batches(arms, contrast_basis(arms.shape[1]) / 2, LIKELIHOODS[seen.is_binomial, conditional])
     model = MixedModel(network.design, batches, free_levels=not conditional)
     freedom = sum(arms.size - len(arms) for arms in sets) - width
     is_random = settings.is_random and freedom > 0
@@ -93,9 +119,8 @@ def fit_exact(network: Network) -> Estimates:
 
         return {"tau": profile_summary(profile, peak.point.tau, peak.loglik, settings.level, 0.6, LARGEST_TAU)}
 
-    binary = "binary" in data.kinds
     constant = sum(
-        counts.constant(data["events"][arms], _sizes(data)[arms], binary=binary, conditional=conditional)
+        counts.constant(seen.events[arms], seen.size[arms], binary=seen.is_binomial, conditional=conditional)
         for arms in sets
     )
     unbounded = Caution(
@@ -115,11 +140,13 @@ def fit_exact(network: Network) -> Estimates:
     )
 
 
-def pool_arms(data: Data, arms: Ints) -> Peak:
-    """The mean log odds or log rate of these arms, with a normal random effect and the exact likelihood."""
-    model = MixedModel(
-        Design.indicator(0 * data.study, 1), _batches(data, arms[:, None], np.ones((1, 1)), conditional=False), False
-    )
-    return _best(
-        model, Point(_crude_level(data, arms[None])[0], 0.0, np.zeros(len(data.study))), is_random=len(arms) > 1
-    )
+def pool_arms(baseline: BaselineArms, design: Design) -> Peak:
+    """A regression of these arms' log odds, log hazards or log rates, with a normal random effect."""
+    events, size, is_binomial = _as_given(baseline.data)
+    seen, arms = Counts(events[baseline.arms], size[baseline.arms], is_binomial), np.arange(len(baseline))
+    likelihood = counts.binomial_hazard if baseline.as_hazard else LIKELIHOODS[is_binomial, False]
+    offset = np.log(baseline.follow_up / baseline.period) if baseline.as_hazard else np.zeros(len(arms))
+    start = np.zeros(design.shape[1])
+    start[0] = seen.crude_level(arms[None]).item() - offset.mean()
+    model = MixedModel(design, seen.batches(arms[:, None], np.ones((1, 1)), likelihood), free_levels=False)
+    return _best(model, Point(start, 0.0, offset), is_random=len(arms) > design.shape[1])

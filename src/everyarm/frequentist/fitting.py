@@ -6,9 +6,10 @@ from functools import partial
 import numpy as np
 from scipy.special import chdtrc
 
-from everyarm.data.covariates import require_informed
+from everyarm.data.covariates import require_informed, unadjusted_notes
 from everyarm.data.dataset import Data
 from everyarm.data.errors import Caution, refuse_any
+from everyarm.data.follow_up import distinct_follow_ups, follow_up_notes, require_follow_up
 from everyarm.data.measures import Measure
 from everyarm.data.network import (
     NO_LOOP,
@@ -19,38 +20,15 @@ from everyarm.data.network import (
     unbounded_notes,
     without_uninformative,
 )
-from everyarm.data.normal import correction_notes, informative_for
 from everyarm.data.reference import choose_reference, require_in_a_trial
+from everyarm.data.zero_cells import correction_notes, informative_for
 from everyarm.frequentist import mantel_haenszel
-from everyarm.frequentist.exact import RARE_BELOW, fit_exact, typical_events
+from everyarm.frequentist.exact import fit_exact
+from everyarm.frequentist.likelihood_choice import choose_likelihood
 from everyarm.frequentist.model_1 import fit_model_1
 from everyarm.frequentist.specification import EXACT, Estimates, Network, Settings
 from everyarm.results.fit import Fit
 from everyarm.results.uncertainty import Gaussian, Summary
-
-
-def choose_likelihood(data: Data, measure: Measure, settings: Settings) -> tuple[Settings, tuple[str, ...]]:
-    likelihood, notes = settings.likelihood, []
-    if likelihood == "auto":
-        likelihood = "normal"
-        if data.kinds in ({"binary"}, {"count"}) and (typical := typical_events(data)) < RARE_BELOW:
-            rare = f"Events are rare (a typical study's smallest count is {typical:g})"
-            if (
-                measure.name in ("OR", "IRR")
-                and settings.is_model_1
-                and (settings.estimator, settings.correction) == ("reml", "zero-cells")
-            ):
-                likelihood = "conditional"
-                notes.append(f"{rare}, so the exact conditional likelihood was used, with no correction.")
-            else:
-                notes.append(
-                    Caution(
-                        f"{rare}, so the normal approximation may be biased. By default, OR and IRR get an exact "
-                        "likelihood."
-                    )
-                )
-    resolved = replace(settings, likelihood=likelihood, estimator="ml" if likelihood in EXACT else settings.estimator)
-    return resolved, tuple(notes)
 
 
 def _depends_on_reference(data: Data, settings: Settings) -> str | None:
@@ -74,16 +52,20 @@ def estimate(data: Data, measure: Measure, reference: str | None, settings: Sett
         data = informative_for(data, measure, settings.correction)
         data = data.noting(*correction_notes(data, measure, settings.correction))
     elif is_exact:
-        data = without_uninformative(data)
+        data = without_uninformative(data, only_events=measure.name != "RR")
     else:
         data, designs = mantel_haenszel.usable(data, measure.name)
     if not across_studies:
         require_connected(data)
+    elif measure.name == "HR" and len(distinct_follow_ups(data)):
+        require_follow_up(data, data.kind == "binary")
     versus, notes = choose_reference(data, reference, matters_to=_depends_on_reference(data, settings))
-    network = Network(data.noting(*notes), measure, versus, settings, bounded_groups(data) if is_exact else None)
+    network = Network(
+        data.noting(*notes), measure, versus, settings, bounded_groups(data, measure) if is_exact else None
+    )
     require_in_a_trial(data, versus)
     if settings.covariates or settings.at:
-        require_informed(data, network.design, network.modifiers, network.group)
+        require_informed(data, network.design, network.modifiers, network.group, measure)
     if not is_normal:
         return network, fit_exact(network) if is_exact else mantel_haenszel.fit_mantel_haenszel(network, designs)
     if settings.is_model_1:
@@ -122,24 +104,30 @@ def _parameters(network: Network, estimates: Estimates) -> dict[str, Summary]:
 
 
 def _notes(network: Network, estimates: Estimates) -> tuple[str, ...]:
-    data = network.data
+    data, settings = network.data, network.settings
     notes: list[str] = []
     if not estimates.converged:
         notes.append(
             Caution("The maximisation did not converge. Do not use these results; try a simpler model, or `bayes`.")
         )
     notes += [*data.notes, *estimates.notes, *unanchored_notes(data, network.reference)]
-    if network.group is not None:
-        notes += unbounded_notes(data, network.group, network.reference)
-    if network.settings.covariates:
+    if network.bounded_group is not None:
+        notes += unbounded_notes(data, network.bounded_group, network.reference)
+    across_studies = settings.baseline in ("common", "random")
+    notes += follow_up_notes(data, as_hazards=network.measure.name == "HR", across_studies=across_studies)
+    if settings.covariates:
         notes += network.modifiers.notes
-    if estimates.freedom == 0 and network.settings.likelihood != "mantel-haenszel":
+    notes += unadjusted_notes(data, settings.covariates, settings.slopes)
+    if estimates.freedom == 0 and settings.likelihood != "mantel-haenszel":
         notes.append(
-            Caution("Heterogeneity and inconsistency cannot be estimated: no study has another to disagree with.")
+            Caution(
+                "Heterogeneity and inconsistency cannot be estimated: no study has another to disagree with. The "
+                "intervals are those of a common effect."
+            )
         )
     elif len(data.treatments) > 2 and not has_loop(data):
         notes.append(NO_LOOP)
-    if network.settings.heterogeneity == "common" and estimates.tau2 is not None and not np.any(estimates.tau2):
+    if settings.heterogeneity == "common" and estimates.tau2 is not None and not np.any(estimates.tau2):
         notes.append("τ is estimated at its boundary, zero.")
     return tuple(notes)
 
@@ -162,11 +150,12 @@ def fit_network(data: Data, measure: Measure, reference: str | None, settings: S
             settings.widening(estimates.freedom, estimates.q),
             None if estimates.tau2 is None else np.broadcast_to(estimates.tau2, (count, count)),
             estimates.freedom,
+            settings.level,
         ),
         summarise_parameters=partial(_parameters, network, estimates),
         statistics=statistics,
         diagnostics={"converged": bool(estimates.converged)},
         notes=_notes(network, estimates),
-        bounded_group=network.group,
+        bounded_group=network.bounded_group,
         anchored_group=network.data.group,
     )

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import chdtrc
 
-from everyarm.arrays import Design, Floats
-from everyarm.data.network import NO_LOOP, has_loop
+from everyarm.arrays import Design, Flags, Floats
+from everyarm.data.graph import reachable
+from everyarm.data.network import NO_LOOP, floors, has_loop
 from everyarm.data.reference import facing_reference
 from everyarm.frequentist.specification import Network
 from everyarm.results.fit import Fit
@@ -73,8 +74,35 @@ def by_design(network: Network, fit: Fit) -> Table:
         "df": freedom,
         "p": np.where(freedom > 0, chdtrc(np.maximum(freedom, 1), q), np.nan),
     }
-    note = f"The last test allows for the heterogeneity within designs, τ = {tau2**0.5:.3g}." if between else NO_LOOP
-    return Table("Heterogeneity and inconsistency", columns, notes=(note,))
+    note = f"The last test allows for τ = {tau2**0.5:.3g} within designs: {fit.tau_meaning}."
+    if not within.freedom:
+        note = "No design has two studies, so the last test cannot tell inconsistency from heterogeneity."
+    return Table("Heterogeneity and inconsistency", columns, notes=(note if between else NO_LOOP,))
+
+
+def _bounded_parts(network: Network) -> dict[str, Flags]:
+    """For each direct comparison, which of its estimates rest on events and not on the correction alone."""
+    data, (later, earlier, _) = network.data, network.data.direct
+    in_network = direct = indirect = np.ones(len(later), dtype=bool)
+    if network.bounded_group is not None:
+        edges = np.zeros((len(data.treatments),) * 2, dtype=bool)
+        edges[tuple(data.treatment[arms] for arms in floors(data, network.measure))] = True
+        in_network = network.bounded_group[later] == network.bounded_group[earlier]
+        by_one_other = edges.astype(float) @ edges > 0  # which settles most comparisons at once
+        direct, indirect = (edges & edges.T)[later, earlier], (by_one_other & by_one_other.T)[later, earlier]
+        compared = np.zeros_like(edges)
+        compared[later, earlier] = compared[earlier, later] = True
+        for at in np.flatnonzero(~indirect):
+            a, b = later[at], earlier[at]
+            indirect[at] = _linked_otherwise(edges, a, b) or not _linked_otherwise(compared, a, b)
+    return {"network": in_network, "direct": direct, "indirect": indirect, "difference": direct & indirect}
+
+
+def _linked_otherwise(edges: Flags, first: int, second: int) -> bool:
+    """Whether each reaches the other without the edges between the two."""
+    rest = edges.copy()
+    rest[first, second] = rest[second, first] = False
+    return bool(reachable(rest, first)[second] and reachable(rest, second)[first])
 
 
 def node_split(network: Network, fit: Fit) -> Table:
@@ -115,13 +143,17 @@ def node_split(network: Network, fit: Fit) -> Table:
         "indirect": (indirect, indirect_variance),
         "difference": (direct - indirect, direct_variance + indirect_variance),
     }
+    bounded = _bounded_parts(network)
     for name, (value, its_variance) in parts.items():
-        columns |= widening.summary(value, np.sqrt(its_variance), level).columns(name)
-    columns["p"] = widening.p_value(direct - indirect, np.sqrt(direct_variance + indirect_variance))
-    note = (
-        "The difference is direct "
-        + ("divided by" if fit.measure.is_ratio else "minus")
-        + " indirect. Both use the network's τ."
-    )
-    note += " Each row is at its direct studies' own mean of the covariates." * bool(network.settings.covariates)
-    return fit.new_table("Direct and indirect evidence", columns, *parts, notes=(note if has_loop(data) else NO_LOOP,))
+        columns |= widening.summary(np.where(bounded[name], value, np.nan), np.sqrt(its_variance), level).columns(name)
+    columns["p"] = widening.p_value(columns["difference"], columns["difference_se"])
+    notes = [f"The difference is direct {'divided by' if fit.measure.is_ratio else 'minus'} indirect."]
+    if network.settings.is_random:
+        notes.append("Both sides use the network's τ.")
+    if network.settings.covariates:
+        notes.append("Each row is at its direct studies' own mean of the covariates.")
+    if not has_loop(data):
+        notes = [NO_LOOP]
+    if not all(np.all(flags) for flags in bounded.values()):
+        notes.append("An estimate that the events do not bound is left blank.")
+    return fit.new_table("Direct and indirect evidence", columns, *parts, notes=tuple(notes))

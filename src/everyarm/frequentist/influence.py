@@ -6,9 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from everyarm.arrays import Flags, Floats, by_size
+from everyarm.data.graph import strong_components
 from everyarm.data.limits import require_within
-from everyarm.frequentist.least_squares import Regression
+from everyarm.data.network import floors
 from everyarm.frequentist.specification import Network
+from everyarm.least_squares import Regression
 from everyarm.results.fit import Fit
 from everyarm.results.table import Table
 
@@ -73,9 +75,26 @@ def _others(network: Network) -> Floats:
     return np.array(network.data.treatments, dtype=object)[network.column >= 0]
 
 
+def _estimable(network: Network) -> Flags:
+    """By study and effect against the reference: whether the events still bound it without that study."""
+    data = network.data
+    estimable = np.ones((len(data.studies), len(data.treatments)), dtype=bool)
+    if (group := network.bounded_group) is not None:
+        estimable &= group == group[network.reference]
+        above, below = floors(data, network.measure)
+        source, target, study = data.treatment[above], data.treatment[below], data.study[above]
+        _, edge, studies = np.unique(source * len(group) + target, return_inverse=True, return_counts=True)
+        for alone in np.unique(study[studies[edge] == 1]):
+            rest = strong_components(len(group), source[study != alone], target[study != alone])
+            estimable[alone] = rest == rest[network.reference]
+    return estimable[:, network.column >= 0]
+
+
 def leave_one_out(network: Network, fit: Fit) -> Table:
     found, names = _omissions(network), _others(network)
-    estimate, se = found.coefficients[:, : len(names)], found.se[:, : len(names)]
+    estimate, se = np.where(
+        _estimable(network), [found.coefficients[:, : len(names)], found.se[:, : len(names)]], np.nan
+    )
     multiplier = [network.settings.widening(*pair).multiplier(fit.level) for pair in zip(found.freedom, found.q)]
     margin = se * np.array(multiplier)[:, None]
     columns = {
@@ -94,18 +113,21 @@ def leave_one_out(network: Network, fit: Fit) -> Table:
 def influence(network: Network, fit: Fit) -> Table:
     found, solution, names = _omissions(network), network.solution, _others(network)
     change = found.coefficients - solution.coefficients
-    shift = (change / np.sqrt(np.diag(solution.covariance)))[:, : len(names)]
+    estimable = _estimable(network)
+    shift = np.where(estimable, (change / np.sqrt(np.diag(solution.covariance)))[:, : len(names)], np.nan)
     most, every = np.abs(np.nan_to_num(shift)).argmax(axis=1), np.arange(len(shift))
     columns = {
         "study": network.data.studies,
         "cooks_distance": ((change @ solution.information) * change).sum(axis=1),
         "most_moved": np.where(found.essential, None, names[most]),
         "shift_in_SEs": shift[every, most],
-        "estimate": found.coefficients[every, most],
+        "estimate": np.where(estimable[every, most], found.coefficients[every, most], np.nan),
     }
     columns |= {"tau": np.sqrt(found.tau2)} if network.settings.is_random else {}
-    notes = (
+    notes: tuple[str, ...] = (
         f'The estimate is that of the effect most moved, against "{fit.reference}", without the study.',
         *found.notes,
     )
+    if network.settings.is_random:
+        notes += (f"τ is {fit.tau_meaning}.",)
     return fit.new_table("Influence of each study", columns | {"essential": found.essential}, "estimate", notes=notes)

@@ -10,8 +10,8 @@ from everyarm.data.dataset import Data
 from everyarm.data.errors import quoted
 from everyarm.data.network import has_events, has_non_events, leave_out, without_uninformative
 from everyarm.data.normal import ArmEstimates, independent_contrasts
-from everyarm.frequentist.least_squares import Regression
 from everyarm.frequentist.specification import Estimates, Network
+from everyarm.least_squares import Regression
 
 
 def _designs(data: Data) -> Iterator[Ints]:

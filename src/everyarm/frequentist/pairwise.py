@@ -6,6 +6,7 @@ import numpy as np
 
 from everyarm.data.dataset import Data
 from everyarm.data.errors import InputError
+from everyarm.data.follow_up import follow_up_of
 from everyarm.data.measures import MEASURES
 from everyarm.data.normal import arm_estimates
 from everyarm.data.reference import facing_reference
@@ -16,17 +17,20 @@ from everyarm.results.table import Table
 
 
 def _pooled(studies: Data, fit: Fit, versus: str, settings: Settings) -> dict[str, float]:
+    """Of the studies that the likelihood can use."""
+    row = {"studies": 0, "patients": 0, "estimate": np.nan, "se": np.nan, "lower": np.nan, "upper": np.nan}
     try:
         network, found = estimate(
             studies, MEASURES["MD"] if fit.measure.name == "SMD" else fit.measure, versus, settings
         )
     except InputError:  # no study of this comparison has an event
-        return {"not_estimable": True}
-    if network.group is not None and network.group.any():
-        return {"not_estimable": True}
+        return row | {"not_estimable": True}
+    row |= {"studies": len(network.data.studies), "patients": network.data["n"].sum()}
+    if network.bounded_group is not None and network.bounded_group.any():
+        return row | {"not_estimable": True}
     widening, plain = settings.widening(found.freedom, found.q), approximation(network).regression
     effect, se = found.coefficients[0], np.sqrt(found.covariance[0, 0])
-    return {
+    return row | {
         **{name: float(value) for name, value in widening.summary(effect, se, settings.level).columns().items()},
         "p": float(widening.p_value(effect, se)),
         "tau": np.nan if found.tau2 is None else float(found.tau2) ** 0.5,
@@ -48,21 +52,25 @@ def _as_standardised(data: Data, fit: Fit) -> Data:
 
 
 def pairwise(data: Data, settings: Settings, fit: Fit) -> Table:
-    data = replace(data.keep(data.randomised), notes=())
+    """`settings` are those of Model 1."""
+    # Before a study is split into pairs, which would part some of its arms from a follow-up typed once.
+    data = replace(data, values={**data.values, "follow_up": follow_up_of(data)}, notes=()).keep(data.randomised)
     data = _as_standardised(data, fit) if fit.measure.name == "SMD" else data
-    chosen = {name: fit.model[name] for name in ("likelihood", "estimator")}
-    settings = replace(settings, heterogeneity="common", baseline="eliminated", covariates=(), at=None, **chosen)
+    settings = replace(settings, likelihood=fit.model["likelihood"], covariates=(), at=None)
     later, earlier, which = data.direct
     rows = []
     for comparison, pair in enumerate(zip(*facing_reference(later, earlier, data.treatments.index(fit.reference)))):
         arms = np.zeros(len(data.study), dtype=bool)
         arms[np.concatenate([side[which == comparison] for side in data.arm_pairs])] = True
         treatment, versus = data.treatment_names(np.array(pair))
-        row = {"treatment": treatment, "versus": versus, "studies": arms.sum() // 2, "patients": data["n"][arms].sum()}
-        rows.append(
-            row
-            | dict.fromkeys(("estimate", "se", "lower", "upper"), np.nan)
-            | _pooled(data.keep(arms), fit, versus, settings)
-        )
-    notes = ("Each comparison has its own τ and no covariates. One study alone gives Wald limits.",)
-    return fit.new_table("Direct comparisons", Table.of_rows("", rows).columns, "estimate", notes=notes)
+        row = _pooled(data.keep(arms), fit, versus, settings)
+        rows.append({"treatment": treatment, "versus": versus, **row, "left_out": arms.sum() // 2 - row["studies"]})
+    table = Table.of_rows("", rows)
+    notes = ["Each comparison has no covariates. One study alone gives Wald limits."]
+    if settings.is_random:
+        notes.append(f"Each has its own τ, which is {fit.tau_meaning}.")
+    if table["left_out"].any():
+        notes.append("Studies that say nothing of a comparison, as with no events in either arm, are left out of it.")
+    else:
+        table = table.without("left_out")
+    return fit.new_table("Direct comparisons", table.columns, "estimate", notes=tuple(notes))

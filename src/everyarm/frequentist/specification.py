@@ -11,12 +11,19 @@ from everyarm.data.covariates import Modifiers, modifiers
 from everyarm.data.dataset import Data
 from everyarm.data.errors import Problem
 from everyarm.data.measures import Measure
-from everyarm.data.network import has_non_events
+from everyarm.data.network import bounded_across_studies, bounded_groups, has_non_events
 from everyarm.data.normal import ArmEstimates, Contrasts, arm_estimates, independent_contrasts
-from everyarm.frequentist.least_squares import Regression, Solution
+from everyarm.least_squares import Regression, Solution
 from everyarm.results.uncertainty import Summary, Widening
 
-EXACT = ("conditional", "unconditional")
+EXACT = ("conditional", "unconditional", "poisson")  # the likelihoods of counts, which are all maximised alike
+
+
+def likelihood_of_counts(data: Data, measure: Measure) -> str | None:
+    """The one that gives this measure with no correction of empty arms, for data that are all binary or all counts."""
+    if measure.name == "OR" or data.kinds == {"count"}:
+        return "conditional"
+    return "poisson" if measure.is_ratio else None
 
 
 @dataclass(frozen=True)
@@ -55,16 +62,19 @@ class Settings:
             yield Problem(
                 "an arm with only events has no variance for its log risk", "Use OR, or leave `baseline` out."
             )
+        if self.correction == "proportional" and measure.name == "RD":
+            yield Problem("a proportional correction does not suit a risk difference", "Leave `correction` out.")
         if self.likelihood in ("auto", "normal"):
             return
         name = f"the {self.likelihood} likelihood"
         if not self.is_model_1:
-            yield Problem(f"{name} takes no `heterogeneity` or `baseline`", 'Set `likelihood` to "normal".')
+            yield Problem(f"{name} takes no `heterogeneity` or `baseline`", "Leave `likelihood` out.")
         if data.kinds not in ({"binary"}, {"count"}):
-            yield Problem(f"{name} needs counts of events in every arm", 'Set `likelihood` to "normal".')
-        elif self.likelihood in EXACT and measure.name not in ("OR", "IRR"):
-            yield Problem(f"{name} gives no {measure.words}", 'Use OR or IRR, or set `likelihood` to "normal".')
-        elif self.likelihood not in EXACT:
+            yield Problem(f"{name} needs counts of events in every arm", "Leave `likelihood` out.")
+        elif self.likelihood in EXACT:
+            if likelihood_of_counts(data, measure) != ("poisson" if self.likelihood == "poisson" else "conditional"):
+                yield Problem(f"{name} gives no {measure.words} from these data", "Leave `likelihood` out.")
+        else:
             if self.is_random or self.covariates:
                 yield Problem(
                     "Mantel-Haenszel gives one common effect", 'Set `effects` to "common", without covariates.'
@@ -72,7 +82,7 @@ class Settings:
             if measure.name == "HR" or (measure.name != "OR" and data.sizes.max() > 2):
                 yield Problem(
                     f"Mantel-Haenszel gives no {measure.words} from these studies",
-                    'Use OR, or the "normal" likelihood.',
+                    "Leave `likelihood` out.",
                 )
 
     def widening(self, freedom: float, q: float) -> Widening:
@@ -89,6 +99,15 @@ class Network:
     reference: int
     settings: Settings
     group: Ints | None = None  # treatments outside the reference's are fitted against one of their own
+
+    @cached_property
+    def bounded_group(self) -> Ints | None:
+        """An effect that no event bounds is given only under netmeta's or the paper's correction, on request."""
+        if self.group is not None or self.settings.likelihood != "normal" or self.settings.correction != "proportional":
+            return self.group
+        if self.settings.baseline in ("common", "random"):
+            return bounded_across_studies(self.data, self.measure)
+        return bounded_groups(self.data, self.measure)
 
     @cached_property
     def column(self) -> Ints:

@@ -28,7 +28,7 @@ from everyarm.reporting.blocks import Block, Bullets, Paragraph, Picture
 from everyarm.reporting.html import as_page
 from everyarm.reporting.plots.fonts import font_warning, without_font_warnings
 from everyarm.reporting.sheets import Sheet, sheets_of
-from everyarm.reporting.spreadsheets import workbook_of
+from everyarm.reporting.spreadsheets import with_notes_apart, workbook_of
 from everyarm.reporting.summary import describe
 from everyarm.reporting.word import as_word
 from everyarm.results.display import Displayed
@@ -86,6 +86,8 @@ def analyze(
     `settings` is a TOML file of options, outcomes and scenarios; those given here replace its own. The options
     are listed in docs/report.md. With `pdf`, figures are saved as PDF as well as SVG and PNG.
     """
+    if pdf and out is None:
+        raise refusal("`pdf` saves the figures in the report's folder, and there is none", "Name one with `out`.")
     typed = {name: value for name, value in options.items() if value is not None}
     held = [source for source in sources if not isinstance(source, str | PathLike)]
     paths = [os.fspath(source) for source in sources if isinstance(source, str | PathLike)]
@@ -192,7 +194,7 @@ def _sheets(report: Report) -> list[Sheet]:
     for at, outcome in enumerate(report.outcomes.values(), 1):
         own = dict(outcome.tables)
         own |= {f"tipping {name}": table for name, table in outcome.tipping.tables.items()} if outcome.tipping else {}
-        own |= {"draws": outcome.draws} if outcome.draws else {}
+        own |= with_notes_apart("draws", outcome.draws) if outcome.draws else {}
         prefix = f"{at} " if len(report.outcomes) > 1 else ""
         for name, table in own.items():
             key = prefix + name.replace("_", " ")

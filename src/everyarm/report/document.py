@@ -142,14 +142,14 @@ class Writer:
             yield from self.own_table("covariates", partial(evidence.covariates_by_comparison, data))
         else:
             yield Paragraph("The data have no covariates by which to judge whether the comparisons' trials are alike.")
-        for fit in list(outcome.network_fits.values())[:1]:
+        if fit := outcome.primary:
             yield from self.figure("studies", "Each trial's own result", partial(forests.by_study, fit, outcome.better))
 
     def consistency(self) -> Iterator[Block]:
         outcome, tables = self.outcome, self.outcome.tables
         if "nma pairwise" in tables and "nma league" in tables:
             both = {"pairwise": tables["nma pairwise"], "network": tables["nma league"]}
-            keys = "treatment", "versus", "studies", "patients", "tau", "I2"
+            keys = "treatment", "versus", "studies", "patients", "left_out", "tau", "I2"
             yield from self.own_table(
                 "pairwise",
                 partial(
@@ -158,7 +158,10 @@ class Writer:
                     both,
                     outcome.fits["nma"],
                     keys,
-                    tables["nma pairwise"].notes,
+                    (
+                        *tables["nma pairwise"].notes,
+                        *(f"Network: {note}" for note in outcome.fits["nma"].estimand_notes),
+                    ),
                 ),
             )
         if "nma inconsistency" in tables and not tables["nma inconsistency"]["df"].any():

@@ -24,7 +24,10 @@ def _arm_in_words(data: Data, arm: int) -> str:
         "estimate": "{estimate} (SE {se})",
     }
     result = patterns.get(str(data.kind[arm]), "").format(**value)
-    return data.treatments[data.treatment[arm]] + f": {result}" * bool(result)
+    if result and not np.isnan(data["follow_up"][arm]):
+        result += f" at follow-up {value['follow_up']}"
+    name = data.treatments[data.treatment[arm]]
+    return f"{name}: {result}" if result else name
 
 
 def included_studies(outcome: Outcome) -> Table:
@@ -104,14 +107,14 @@ def side_by_side(
 
 
 def scenario_table(outcome: Outcome) -> Table:
-    rows = []
-    for name, fits in {"Base case": outcome.fits, **outcome.scenarios}.items():
+    rows, cases = [], {"Base case": outcome.fits, **outcome.scenarios}
+    for name, fits in cases.items():
         for kind, fit in fits.items():
             effects = fit.table("effects")
             for at in range(len(effects)):
                 row = {
                     "scenario": name,
-                    "analysis": ANALYSES[kind],
+                    "analysis": ANALYSES[kind] if fit.converged else f"{ANALYSES[kind]}, not converged",
                     "measure": fit.measure.name,
                     "studies": len(fit.data.studies),
                 }
@@ -123,7 +126,14 @@ def scenario_table(outcome: Outcome) -> Table:
                     row
                     | {mark: mark in readable and bool(readable[mark][at]) for mark in ("not_estimable", "unanchored")}
                 )
-    note = "Effects with single-arm studies are marginal; the others are conditional."
-    return Table.of_rows(
-        "Scenarios beside the base case", rows, notes=(note,) * ("borrow" in outcome.fits), interval="interval"
-    )
+    notes = [
+        f"{name} ({ANALYSES[kind]}): {note}"
+        for name, fits in cases.items()
+        for kind, fit in fits.items()
+        for note in fit.estimand_notes
+    ]
+    if "borrow" in outcome.fits:
+        notes.append(
+            "Effects with single-arm studies are marginal, and adjusted for no covariate; the others are conditional."
+        )
+    return Table.of_rows("Scenarios beside the base case", rows, notes=tuple(notes), interval="interval")

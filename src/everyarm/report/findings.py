@@ -5,156 +5,206 @@ from typing import Any
 
 import numpy as np
 
-from everyarm.data.errors import Caution, counted, in_words
+from everyarm.data.errors import Caution, counted, in_words, quoted
+from everyarm.report.borrowing_findings import borrowing_findings
 from everyarm.report.outcome import Outcome
-from everyarm.reporting.formats import limits, number, p_in_words, with_limits
+from everyarm.report.verdicts import MOST_SPELT_OUT, sides_of
+from everyarm.reporting.formats import number, number_beside, p_in_words, with_limits
 from everyarm.reporting.overview import size_in_words
+from everyarm.results.absolute import scope_of
 from everyarm.results.fit import Fit
-from everyarm.results.table import beside
+from everyarm.results.parameters import tau_interval_notes
+from everyarm.results.table import NOT_CONVERGED, Table
 
-MOST_SPELT_OUT = 5
-MOST_TIPPING_SENTENCES = 8
-
-
-def _direction(row: dict[str, Any], better: str | None) -> str:
-    if row["estimate"] is None:
-        return "not estimable"
-    side = "higher" if row["lower"] > 0 else "lower" if row["upper"] < 0 else None
-    return "unclear" if side is None else side if better is None else "better" if side == better else "worse"
+SIGNIFICANT = 0.05
 
 
 def _per_1000(events: float) -> str:
-    return f"{events:.0f}" if events >= 10 else f"{events:.2g}"
+    return (
+        f"{events:.0f}" if events >= 10 else np.format_float_positional(round(events, 3), 2, fractional=False, trim="-")
+    )
 
 
 def _change(events: float) -> str:
-    return f"{_per_1000(abs(events))} {'more' if events > 0 else 'fewer'}"
+    size = _per_1000(abs(events))
+    return "no more or fewer" if size == "0" else f"{size} {'more' if events > 0 else 'fewer'}"
+
+
+def _verdict(side: str, better: str | None) -> str:
+    if better is None or side not in ("higher", "lower"):
+        return side
+    return "better" if side == better else "worse"
+
+
+def _evidence(outcome: Outcome) -> str:
+    data, sentences = outcome.data, [f"The evidence is {size_in_words(outcome.data)}."]
+    if single := int((~data.randomised[data.first_arm]).sum()):
+        sentences.append(f"{counted(single, 'study is', 'studies are')} single-arm or not randomised.")
+    if (fit := outcome.primary) and len(fit.data.study) < len(data.study):
+        used = set(fit.data.studies)
+        left_out = [name for name in data.study_names(data.randomised) if name not in used]
+        without = f", without {quoted(left_out, 'or', most=8)}" if left_out else ""
+        sentences.append(f"The randomised comparisons rest on {size_in_words(fit.data)}{without}.")
+    return " ".join(sentences)
+
+
+def _effects_in_brief(outcome: Outcome, fit: Fit) -> Iterator[str]:
+    verdicts = {name: _verdict(side, outcome.better) for name, side in sides_of(fit).items()}
+    for verdict in sorted(set(verdicts.values())):
+        names = [name for name, one in verdicts.items() if one == verdict]
+        yield (
+            f"Against {fit.reference}, {counted(len(names), 'treatment is', 'treatments are')} "
+            f"{'not clearly different' if verdict == 'unclear' else verdict}: {in_words(names, most=8)}."
+        )
+
+
+def _in_1000_patients(fit: Fit, risks: dict[str, dict[str, Any]], name: str, when: str) -> str:
+    change, lower, upper = (_change(risks[name][f"per_1000{part}"]) for part in ("", "_lower", "_upper"))
+    base = _per_1000(1000 * risks[fit.reference]["estimate"])
+    return (
+        f"In 1,000 patients, of whom {base} would have the event under {fit.reference}{when}, that is {change} "
+        f"({lower} to {upper})."
+    )
 
 
 def _effects(outcome: Outcome, fit: Fit) -> Iterator[str]:
-    table = fit.table("effects")
-    directions, readable = [_direction(row, outcome.better) for row in table.records()], table.readable()
-    if len(table) > MOST_SPELT_OUT:
-        phrases = {"unclear": "not clearly different", "not estimable": "not estimable"}
-        for direction in dict.fromkeys(sorted(directions)):
-            names = [name for name, one in zip(table["treatment"], directions) if one == direction]
-            yield (
-                f"Against {fit.reference}, {counted(len(names), 'treatment is', 'treatments are')} "
-                f"{phrases.get(direction, direction)}: {in_words(names, most=8)}."
-            )
-        return
-    risks = outcome.tables.get(f"{fit.model['analysis']} risks")
-    absolute = {row["treatment"]: row for row in risks.records()} if risks and risks.title == "Absolute risks" else {}
-    for at, (name, direction) in enumerate(zip(table["treatment"], directions)):
-        if direction == "not estimable":
+    table, null = fit.table("effects"), 1.0 if fit.measure.is_ratio else 0.0
+    readable, absolute = table.readable(), outcome.tables.get(f"{fit.model['analysis']} risks")
+    has_risks = absolute is not None and absolute.title == "Absolute risks" and absolute.converged == fit.converged
+    risks = {row["treatment"]: row for row in absolute.records()} if absolute and has_risks else {}
+    scope = scope_of(fit, outcome.options.get("baseline_risk"))
+    verbs = {"unclear": "is not clearly different from", "better": "does better than", "worse": "does worse than"}
+    for at, (name, side) in enumerate(sides_of(fit).items()):
+        if side == "not estimable":
             yield f"The effect of {name} against {fit.reference} cannot be estimated from these events."
             continue
-        verb = {
-            "unclear": "is not clearly different from",
-            "better": "does better than",
-            "worse": "does worse than",
-        }.get(direction, f"gives a {direction} outcome than")
+        verb = verbs.get(_verdict(side, outcome.better), f"gives a {side} outcome than")
+        lower, upper = (number_beside(readable[part][at], null) for part in ("lower", "upper"))
+        estimate = readable["estimate"][at] if abs(table["estimate"][at]) > 1e-6 * table["se"][at] else null
         sentence = (
-            f"{name} {verb} {fit.reference}: {fit.measure.words} {number(readable['estimate'][at])} "
-            f"({table.interval} {limits(readable['lower'][at], readable['upper'][at])})"
+            f"{name} {verb} {fit.reference}: {fit.measure.words} {number(estimate)} "
+            f"({table.interval} {lower} to {upper})."
         )
-        sentence += ", unanchored." if "unanchored" in readable and readable["unanchored"][at] else "."
-        if name in absolute and absolute[name].get("per_1000") is not None:
-            change, lower, upper = (
-                _change(absolute[name][beside("per_1000", part) if part else "per_1000"])
-                for part in ("", "lower", "upper")
-            )
-            base = _per_1000(1000 * absolute[fit.reference]["estimate"])
-            sentence += (
-                f" In 1,000 patients, of whom {base} would have the event under {fit.reference}, that is {change} "
-                f"({lower} to {upper})."
-            )
+        if risks:
+            sentence += f" {_in_1000_patients(fit, risks, name, f' {scope.period}' if scope.follow_up else '')}"
         yield sentence
+    if risks and set(sides_of(fit).values()) != {"not estimable"}:
+        yield scope.sentence("risk")
 
 
-def _network(outcome: Outcome, fit: Fit) -> Iterator[str]:
-    kind = fit.model["analysis"]
-    if kind == "nma" and "bayes" in outcome.fits:
-        ours, theirs = (
-            {row["treatment"]: _direction(row, None) for row in one.table("effects").records()}
-            for one in (fit, outcome.fits["bayes"])
-        )
+def _models(outcome: Outcome, fit: Fit) -> str:
+    def kind(one: Fit) -> str:
+        return "random-effects" if one.is_random else "common-effect"
+
+    sentences = [f"These are the {'Bayesian' if fit.posterior else 'frequentist'} {kind(fit)} results."]
+    other = outcome.fits.get("bayes", fit)
+    if other is not fit and not other.converged:
+        sentences.append("The Bayesian analysis did not converge, and cannot be compared with them.")
+    elif other is not fit:
+        ours, theirs = sides_of(fit), sides_of(other)
         differing = [name for name in ours if theirs.get(name) != ours[name]]
         verdict = f"another conclusion for {in_words(differing, most=8)}" if differing else "the same conclusions"
-        yield f"These are the frequentist results. The Bayesian analysis reaches {verdict}."
-    if (ranks := outcome.tables.get(f"{kind} ranks")) and len(ranks) > 2:
-        chance = ranks["rank_1"][0]
-        yield (
-            f"{ranks['treatment'][0]} ranks highest, with a probability of "
-            f"{'over 99%' if chance > 0.99 else f'{chance:.0%}'} of being the best."
+        sentences.append(f"The Bayesian {kind(other)} analysis reaches {verdict}.")
+    if outcome.draws:
+        sentences.append(f"The draws for an economic model are those of the Bayesian {kind(fit)} model.")
+    return " ".join(sentences)
+
+
+def _chance(share: float) -> str:
+    return "over 99%" if share > 0.99 else "under 1%" if share < 0.01 else f"{share:.0%}"
+
+
+def _ranking(fit: Fit, ranks: Table) -> str:
+    names, first = ranks["treatment"].tolist(), ranks["rank_1"]
+    unranked = [name for name in fit.treatments if name not in names]
+    best = "the best of those ranked" if unranked else "the best"
+    likeliest = int(first.argmax())
+    if _chance(first[likeliest]) == _chance(first[0]):
+        sentence = f"{names[0]} ranks highest, with a probability of {_chance(first[0])} of being {best}."
+    else:
+        sentence = (
+            f"{names[0]} has the highest {'SUCRA' if fit.posterior else 'P-score'}, but {names[likeliest]} is "
+            f"likeliest to be {best} ({_chance(first[likeliest])}, against {_chance(first[0])})."
         )
+    return (
+        f"{sentence} {in_words(unranked, most=8)} could not be estimated, and so not ranked." if unranked else sentence
+    )
+
+
+def _heterogeneity(fit: Fit) -> Iterator[str]:
     tau = fit.parameter_summaries.get("tau")
     if tau and np.isfinite(tau.estimate):
         spread = f", and I² is {fit.statistics['I2']:.0%}" if fit.statistics.get("Q_df") else ""
-        yield (
-            "The SD of effects between trials, τ, is "
-            f"{with_limits(float(tau.estimate), float(tau.lower), float(tau.upper))}{spread}."
-        )
-    if (tests := outcome.tables.get("nma inconsistency")) and np.isfinite(p := tests["p"][-1]):
-        yield (
-            f"Direct and indirect evidence {'disagree' if p < 0.05 else 'show no clear disagreement'} "
-            f"(design-by-treatment test, {p_in_words(p)})."
-        )
+        size = with_limits(float(tau.estimate), float(tau.lower), float(tau.upper))
+        yield " ".join([f"τ, {fit.tau_meaning}, is {size}{spread}.", *tau_interval_notes(fit)])
 
 
-def _borrowing(outcome: Outcome) -> Iterator[str]:
-    if (table := outcome.tables.get("borrow beside_rct_only")) and len(table) <= MOST_SPELT_OUT:
-        fit, columns = outcome.fits["borrow"], table.readable()
-        for at, name in enumerate(columns["treatment"]):
-            borrowed, alone = (
-                with_limits(
-                    *(float(columns[name][at]) for name in (stem, beside(stem, "lower"), beside(stem, "upper")))
-                )
-                for stem in ("estimate", "rct_only")
-            )
-            if np.isfinite(columns["estimate"][at]):
-                against = (
-                    f"against {alone} from the trials alone"
-                    if np.isfinite(columns["rct_only"][at])
-                    else "and is unanchored: no trial supports it"
-                )
-                yield (
-                    f"With single-arm studies added as a sensitivity analysis ({fit.model['label']}), the marginal "
-                    f"{fit.measure.words} for {name} is {borrowed}, {against}."
-                )
-    if outcome.tipping and len(outcome.tipping.findings) <= MOST_TIPPING_SENTENCES:
-        yield from outcome.tipping.conclusions
+def _consistency(outcome: Outcome) -> Iterator[str]:
+    tests, splits = outcome.tables.get("nma inconsistency"), outcome.tables.get("nma node_split")
+    if not tests or not np.isfinite(p := tests["p"][-1]):
+        return
+    tested = (
+        sorted((row for row in splits.records() if row["p"] is not None), key=lambda row: row["p"]) if splits else []
+    )
+    clashes = [
+        f"{row['treatment']} against {row['versus']} ({p_in_words(row['p'])})"
+        for row in tested
+        if row["p"] < SIGNIFICANT
+    ]
+    overall = f"(design-by-treatment test, {p_in_words(p)})"
+    where = f"{len(clashes)} of {counted(len(tested), 'comparison')} tested: {in_words(clashes, most=5)}"
+    if p < SIGNIFICANT:
+        yield f"Direct and indirect evidence disagree {overall}{f', clearly so in {where}' if clashes else ''}."
+    elif clashes:
+        yield f"Direct and indirect evidence disagree in {where}. The network as a whole does not show it {overall}."
+    else:
+        yield f"Direct and indirect evidence show no clear disagreement {overall}."
+
+
+def _randomised(outcome: Outcome, fit: Fit) -> Iterator[str]:
+    yield from fit.estimand_notes
+    yield from _effects(outcome, fit) if len(fit.treatments) - 1 <= MOST_SPELT_OUT else _effects_in_brief(outcome, fit)
+    yield _models(outcome, fit)
+    if (ranks := outcome.tables.get(f"{fit.model['analysis']} ranks")) and len(ranks) > 2:
+        yield _ranking(fit, ranks)
+    yield from _heterogeneity(fit)
+    yield from _consistency(outcome)
 
 
 def findings(outcome: Outcome) -> tuple[str, ...]:
-    single = int((~outcome.data.randomised[outcome.data.first_arm]).sum())
-    size = (
-        f"The evidence is {size_in_words(outcome.data)}."
-        + f" {counted(single, 'study is', 'studies are')} single-arm or not randomised." * bool(single)
-    )
-    primary = list(outcome.network_fits.values())[:1]
-    randomised = [sentence for fit in primary for sentence in (*_effects(outcome, fit), *_network(outcome, fit))]
-    return size, *randomised, *_borrowing(outcome)
+    randomised = _randomised(outcome, outcome.primary) if outcome.primary else ()
+    return _evidence(outcome), *randomised, *borrowing_findings(outcome)
+
+
+def _missing_parts(outcome: Outcome) -> Iterator[str]:
+    """Those that the user would expect, or has asked for."""
+    expected = {"nma": "The frequentist analysis is missing.", "bayes": "The Bayesian analysis is missing."}
+    expected["draws"] = "There are no draws for an economic model."
+    if not outcome.data.randomised.all():
+        expected["borrow"] = "The single-arm studies could not be used."
+    if "threshold" in outcome.options:
+        expected["tipping"] = "There are no tipping points for `threshold`."
+    if "baseline_risk" in outcome.options:
+        expected |= dict.fromkeys(("nma risks", "bayes risks"), "`baseline_risk` could not be used.")
+    asked = [*outcome.failed, *(part for part in outcome.omitted if part.startswith("scenario "))]
+    expected |= {part: f'The part "{part}" is missing.' for part in asked if part not in expected}
+    yield from (f"{lead} {outcome.omitted[part]}" for part, lead in expected.items() if part in outcome.omitted)
 
 
 def warnings(outcome: Outcome) -> tuple[str, ...]:
     """Apart from those about convergence, which come before the findings."""
+    notes = [note for fit in outcome.fits.values() for note in fit.notes]
+    notes += outcome.methods.notes if outcome.methods else ()
+    notes += [note for name, table in outcome.tables.items() if name.endswith(" risks") for note in table.notes]
     cautions: list[str] = [
-        note for fit in outcome.fits.values() for note in fit.notes[not fit.converged :] if isinstance(note, Caution)
+        note for note in notes if isinstance(note, Caution) and note != NOT_CONVERGED and "did not converge" not in note
     ]
-    cautions += [
-        f"The {label} analysis is missing. {outcome.omitted[kind]}"
-        for kind, label in (("nma", "frequentist"), ("bayes", "Bayesian"))
-        if kind in outcome.omitted
-    ]
-    cautions += [f'The part "{part}" is missing. {outcome.omitted[part]}' for part in outcome.failed]
-    if "borrow" in outcome.omitted and not outcome.data.randomised.all():
-        cautions.append(f"The single-arm studies could not be used. {outcome.omitted['borrow']}")
+    cautions += [*outcome.notes, *_missing_parts(outcome)]
     if (conflict := outcome.tables.get("borrow conflict")) and (
-        clashing := conflict["treatment"][conflict["p"] < 0.05].tolist()
+        clashing := conflict["treatment"][conflict["p"] < SIGNIFICANT].tolist()
     ):
         cautions.append(f"The single-arm studies of {in_words(clashing, most=8)} conflict with the randomised arms.")
-    if (egger := outcome.tables.get("nma egger")) and egger["p"][0] < 0.05 and egger["df"][0] >= 8:
+    if (egger := outcome.tables.get("nma egger")) and egger["p"][0] < SIGNIFICANT and egger["df"][0] >= 8:
         cautions.append(
             f"Small studies report different effects from large ones (Egger's test, {p_in_words(egger['p'][0])})."
         )

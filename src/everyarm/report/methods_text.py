@@ -39,6 +39,7 @@ LIKELIHOODS = {
     "normal": "the normal approximation",
     "conditional": "the exact likelihood, conditional on each trial's total of events",
     "unconditional": "the exact likelihood with a free level for each trial",
+    "poisson": "a Poisson likelihood with each arm's own estimate and variance, conditional on each trial's total",
     "mantel-haenszel": "the Mantel-Haenszel method",
 }
 
@@ -55,13 +56,13 @@ def _frequentist(outcome: Outcome, fit: Fit) -> str:
         f"under {LIKELIHOODS[model['likelihood']]}, allowing for the correlation within multi-arm trials "
         "(Chootrakool and Shi 2008)."
     )
-    if model["effects"] == "random" and fit.to_dict()["parameters"]["tau"]["estimate"] is not None:
+    if fit.is_random:
         text += (
             f" Effects were random, with one τ estimated by {ESTIMATORS[model['estimator']]}. Intervals are "
             "Hartung-Knapp intervals, never narrower than Wald's."
         )
     else:
-        text += " The effect was common to the trials, and intervals are Wald intervals."
+        text += " Each effect was taken as common to the trials, and intervals are Wald intervals."
     text += _adjustment(fit)
     if (tests := outcome.tables.get("nma inconsistency")) and tests["df"][-1]:
         text += (
@@ -148,6 +149,7 @@ def methods(outcome: Outcome) -> Iterator[Block]:
         for note, kinds in sources.items()
     ]
     notes += [note for note in (outcome.methods.notes if outcome.methods else ()) if note not in sources]
+    notes += outcome.notes
     if notes:
         yield Bullets("Exclusions, corrections and other notes", tuple(notes))
 

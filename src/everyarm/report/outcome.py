@@ -8,8 +8,9 @@ from typing import Any, TypeVar
 from everyarm.bayesian.borrow import borrow
 from everyarm.bayesian.network import bayes
 from everyarm.bayesian.user_priors import UserPriors
+from everyarm.data.covariates import covariate_names
 from everyarm.data.dataset import Data
-from everyarm.data.errors import Caution, InputError
+from everyarm.data.errors import Caution, InputError, in_words, quoted
 from everyarm.data.network import has_loop
 from everyarm.frequentist.analysis import nma
 from everyarm.methods import METHODS
@@ -25,7 +26,7 @@ Made = TypeVar("Made")
 SHARED = "measure", "reference", "level"
 REGRESSION = "effects", "covariates", "slopes", "at"
 SAMPLING = "priors", "draws", "seed"
-OF_BAYES = "tau", "tau2", "effect", "slope", "baseline", "baseline_sd", "baseline_sd2"  # other priors are for borrowing
+OF_BAYES = "tau", "effect", "slope", "baseline", "baseline_sd", "baseline_slope"  # other priors are for borrowing
 MOST_COMPARISONS_SPLIT = 60
 MOST_TIPPED = 600  # studies times treatments
 
@@ -55,6 +56,30 @@ class Outcome:
             for name, label in (("nma", "Frequentist"), ("bayes", "Bayesian"))
             if name in self.fits
         }
+
+    @property
+    def primary(self) -> Fit | None:
+        """The fit that the findings describe."""
+        return next(iter(self.network_fits.values()), None)
+
+    @property
+    def notes(self) -> list[str]:
+        """The options that some part has no use for."""
+        options, notes = self.options, []
+        if self.data.randomised.all():
+            if idle := [f"`{name}`" for name in ("method", "threshold") if name in options]:
+                notes.append(f"There are no single-arm studies, so {in_words(idle)} went unused.")
+        elif "borrow" in self.fits:
+            if names := covariate_names(options.get("covariates")):
+                notes.append(
+                    f"The analyses with single-arm studies are not adjusted for {quoted(names)}. They are for all "
+                    "the trials' patients together, unlike the randomised results."
+                )
+            if options.get("effects") == "common":
+                notes.append("`effects` does not reach the borrowing methods, each of which has its own model.")
+            if "baseline_risk" in options:
+                notes.append("`baseline_risk` does not reach the borrowing methods, which estimate their own risks.")
+        return notes
 
     @property
     def unconverged(self) -> list[str]:
@@ -98,42 +123,50 @@ class Outcome:
             "scenarios": {
                 name: {kind: fit.to_dict() for kind, fit in fits.items()} for name, fits in self.scenarios.items()
             },
+            "table_notes": {name: plain(table.notes) for name, table in self.tables.items() if table.notes},
+            "notes": self.notes,
             "omitted": plain(self.omitted),
         }
 
 
-def _own_priors(data: Data, options: Options, *, borrowing: bool) -> dict[str, str]:
-    given = UserPriors.parse(options.get("prior")).as_text()
-    return {
-        name: text
-        for name, text in given.items()
-        if (data.randomised.all() or name.partition("[")[0] in OF_BAYES) != borrowing
-    }
-
-
 def _analyses(data: Data, options: Options) -> dict[str, Callable[[], Fit]]:
+    given = UserPriors.parse(options.get("prior"))
     return {
         "nma": partial(nma, data, **chosen(options, *SHARED, *REGRESSION, "likelihood")),
         "bayes": partial(
             bayes,
             data,
-            prior=_own_priors(data, options, borrowing=False),
+            prior=(given if data.randomised.all() else given.of_kinds(*OF_BAYES)).as_text(),
             **chosen(options, *SHARED, *REGRESSION, *SAMPLING),
         ),
     }
 
 
-def _borrowing_options(data: Data, options: Options) -> dict[str, Any]:
-    return {"prior": _own_priors(data, options, borrowing=True), **chosen(options, *SHARED, *SAMPLING)}
+def _borrowing_options(options: Options, method: str) -> dict[str, Any]:
+    has_tau = method == "all" or METHODS[method].random_contrasts
+    priors = UserPriors.parse(options.get("prior")).without(
+        *(kind for kind in OF_BAYES if kind != "tau" or not has_tau)
+    )
+    return {"method": method, "prior": priors.as_text(), **chosen(options, *SHARED, *SAMPLING)}
+
+
+def _under(fit: Fit, effects: str) -> Fit:
+    """The same Bayesian model with "common" or "random" effects."""
+    if fit.model["effects"] == effects:
+        return fit
+    return fit.run("refit", effects=effects, prior=UserPriors.parse(fit.model["prior"]).without("tau").as_text())
+
+
+def _draws(outcome: Outcome, fit: Fit) -> Table:
+    """With the findings' own kind of effects. Where no trial shows τ, random ones would only repeat its prior."""
+    effects = "random" if (outcome.primary or fit).is_random else "common"
+    return economic_draws(_under(fit, effects), **chosen(outcome.options, "baseline_risk"))
 
 
 def _model_fit(fit: Fit, inconsistency: Table | None) -> Table:
     rows = []
     for effects in "common", "random":
-        given = {
-            name: text for name, text in fit.model["prior"].items() if effects == "random" or not name.startswith("tau")
-        }
-        one = fit if fit.model["effects"] == effects else fit.run("refit", effects=effects, prior=given)
+        one = _under(fit, effects)
         tau = one.parameter_summaries["tau"].columns("tau") if effects == "random" else {}
         rows.append(
             {
@@ -146,7 +179,7 @@ def _model_fit(fit: Fit, inconsistency: Table | None) -> Table:
         rows.append({name: column[-1] for name, column in inconsistency.columns.items()})
     note = (
         "A model fits if its residual deviance is near the number of data points. A DIC lower by 3 or more is "
-        "preferred."
+        f"preferred. τ is {fit.tau_meaning}."
     )
     return fit.new_table("Fit of the Bayesian models", Table.of_rows("", rows).columns, notes=(note,))
 
@@ -170,19 +203,22 @@ def _check_network(outcome: Outcome) -> None:
     if "bayes" in outcome.fits:
         fit = outcome.fits["bayes"]
         outcome.add_table("bayes models", partial(_model_fit, fit, outcome.tables.get("bayes inconsistency")))
-        outcome.draws = outcome.attempt(
-            "draws", partial(economic_draws, fit, **chosen(outcome.options, "baseline_risk"))
-        )
+        outcome.draws = outcome.attempt("draws", partial(_draws, outcome, fit))
 
 
 def _borrow(outcome: Outcome) -> None:
-    data, options = outcome.data, _borrowing_options(outcome.data, outcome.options)
+    data, options = outcome.data, outcome.options
     if data.randomised.all():
         outcome.omitted["borrow"] = "There are no single-arm or non-randomised studies, so there is nothing to borrow."
         return
-    outcome.methods = outcome.attempt("borrow", partial(borrow, data, method="all", **options))
+    outcome.methods = outcome.attempt("borrow", partial(borrow, data, **_borrowing_options(options, "all")))
     method = METHODS[outcome.options.get("method", "hcp")]
-    if outcome.methods is None or method.label not in outcome.methods.fits:
+    if outcome.methods is None:
+        return
+    if method.label not in outcome.methods.fits:
+        outcome.omitted["borrow"] = next(
+            note for note in outcome.methods.notes if note.startswith(f"{method.label} was")
+        )
         return
     fit = outcome.fits["borrow"] = outcome.methods.fits[method.label]
     outcome.add_table("borrow methods", outcome.methods.table)
@@ -192,7 +228,8 @@ def _borrow(outcome: Outcome) -> None:
         outcome.omitted["tipping"] = "In a network this large the refits are left to `everyarm tipping`."
     else:
         outcome.tipping = outcome.attempt(
-            "tipping", partial(tipping, data, method=method.name, **options, **chosen(outcome.options, "threshold"))
+            "tipping",
+            partial(tipping, data, **_borrowing_options(options, method.name), **chosen(options, "threshold")),
         )
 
 
@@ -202,7 +239,7 @@ def _run_scenario(outcome: Outcome, scenario: Options, read: Callable[[Options],
     analyses = _analyses(data, options)
     if "borrow" in outcome.fits:
         analyses["borrow"] = partial(
-            borrow, data, method=outcome.fits["borrow"].model["method"], **_borrowing_options(data, options)
+            borrow, data, **_borrowing_options(options, outcome.fits["borrow"].model["method"])
         )
     return {kind: fit() for kind, fit in analyses.items() if kind in outcome.fits}
 
@@ -218,6 +255,10 @@ def analyse_outcome(
     for kind, analysis in _analyses(outcome.data, options).items():
         if (fit := outcome.attempt(kind, analysis)) is not None:
             outcome.fits[kind] = fit
+    if len({fit.reference for fit in outcome.fits.values()}) > 1:  # each may break a tie in its own way
+        outcome.fits["nma"] = _analyses(outcome.data, {**options, "reference": outcome.fits["bayes"].reference})[
+            "nma"
+        ]()
     _check_network(outcome)
     _borrow(outcome)
     if not outcome.fits:

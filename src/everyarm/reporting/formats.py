@@ -11,6 +11,7 @@ from everyarm.results.fit import Fit
 from everyarm.results.table import Table, beside
 
 UNDEFINED = "–"
+ROUNDING_ERROR = 1e-13  # smaller than any value that is read, so only arithmetic can have left it
 HEADERS = {
     "p": "p",
     "tau": "τ",
@@ -23,6 +24,7 @@ HEADERS = {
     "rct": "RCT",
     "se": "SE",
     "cooks": "Cook's",
+    "carlo": "Carlo",
 }
 PERCENTAGES = ("I2", "share", "coverage")  # how the names of such columns end
 
@@ -31,10 +33,20 @@ def number(value: float) -> str:
     """Three significant digits, or as many as reach the units."""
     if math.isnan(value):
         return UNDEFINED
-    if value == 0 or math.isinf(value):
-        return "0" if value == 0 else "∞" if value > 0 else "-∞"
+    if abs(value) < ROUNDING_ERROR:
+        return "0"
+    if math.isinf(value):
+        return "∞" if value > 0 else "-∞"
     magnitude = math.floor(math.log10(abs(float(f"{value:.3g}"))))
     return f"{value:.{max(2 - magnitude, 0)}f}" if -5 < magnitude < 7 else f"{value:.2e}"
+
+
+def number_beside(value: float, threshold: float) -> str:
+    """With as many more digits as show which side of the threshold it is on."""
+    if not math.isfinite(value):
+        return number(value)
+    longer = (f"{value:.{digits}g}" for digits in range(4, 17))
+    return next((text for text in (number(value), *longer) if float(text) != threshold), number(value))
 
 
 def p_value(value: float) -> str:
@@ -54,6 +66,8 @@ def limits(lower: Any, upper: Any) -> str:
 
 
 def with_limits(estimate: Any, lower: Any, upper: Any) -> str:
+    if abs(estimate) < 1e-6 * min(abs(lower), abs(upper)):  # what arithmetic leaves of zero
+        estimate = 0.0
     return cell("", estimate) + ("" if math.isnan(lower) else f" ({limits(lower, upper)})")
 
 
@@ -107,7 +121,7 @@ def _display_columns(table: Table) -> Iterator[tuple[str, Sequence[str], bool]]:
             yield f"{title} ({table.interval})", _marked(texts, columns) if name == "estimate" else texts, True
         elif stem in stems and stem not in columns:
             yield f"{header(stem)} interval", list(map(limits, column, columns[beside(stem, "upper")])), True
-        elif name not in hidden | {"not_estimable", "unanchored"}:
+        elif name not in hidden | {"not_estimable", "unanchored"} and (name != "not_converged" or table.converged):
             yield (
                 header(name),
                 [value if type(value) is str else cell(name, value) for value in column],
@@ -127,4 +141,4 @@ def league_grid(fit: Fit) -> Grid:
     names = fit.treatments
     rows = tuple((row, *("" if row == column else next(texts) for column in names)) for row in names)
     title = f"League table: {league.measure} ({league.interval}) of the row against the column"
-    return Grid(title, ("Treatment", *names), rows, (False, *[True] * len(names)))
+    return Grid(title, ("Treatment", *names), rows, (False, *[True] * len(names)), league.notes)

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from datetime import datetime
 from itertools import takewhile
 from pathlib import Path
@@ -36,7 +37,14 @@ def workbook_of(sheets: Iterable[Sheet]) -> bytes:
     return buffer.getvalue()
 
 
+def with_notes_apart(name: str, table: Table) -> dict[str, Table]:
+    """For a table that a model will read row by row, under which notes would be taken for data."""
+    notes = Table(f"{table.title}: what they are", {"note": list(table.notes)})
+    return {name: replace(table, notes=()), f"{name} notes": notes}
+
+
 def save_table(table: Table, path: Path) -> None:
     if path.suffix.lower() not in (".csv", ".xlsx"):
         raise refusal(f'"{path}" is not a kind of file that can be written', "End its name with .csv or .xlsx.")
-    write_new({path: as_csv(rows_of(table)) if path.suffix.lower() == ".csv" else as_workbook({table.title: table})})
+    is_csv = path.suffix.lower() == ".csv"
+    write_new({path: as_csv(rows_of(table)) if is_csv else as_workbook(with_notes_apart(table.title, table))})

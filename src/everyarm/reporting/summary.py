@@ -20,7 +20,8 @@ def title(fit: Fit) -> str:
     if fit.model["analysis"] == "borrow":
         evidence = "Randomised trials only" if fit.model.get("trials_only") else "Trials with single-arm studies"
         return f"{evidence}: {fit.model['label']}"
-    return f"{'Bayesian network' if fit.posterior else 'Network'} meta-analysis, {fit.model['effects']} effects"
+    effects = "random" if fit.is_random else "common"
+    return f"{'Bayesian network' if fit.posterior else 'Network'} meta-analysis, {effects} effects"
 
 
 def model_in_words(fit: Fit) -> str:
@@ -29,14 +30,14 @@ def model_in_words(fit: Fit) -> str:
     if fit.posterior:
         return f"{size}; {model['link']} link; {model['priors']} priors; {fit.estimand} effects."
     parts = [size, f"{model['likelihood']} likelihood"]
-    if model["effects"] == "random":
+    if fit.is_random:
         parts.append(f"τ by {ESTIMATORS[model['estimator']]}")
     parts += [
         f"{name} {model[name]}"
         for name, usual in (("heterogeneity", "common"), ("baseline", "eliminated"))
         if model.get(name, usual) != usual
     ]
-    return "; ".join([*parts, f"{INTERVALS[model['interval'] if model['effects'] == 'random' else 'wald']} intervals."])
+    return "; ".join([*parts, f"{INTERVALS[model['interval'] if fit.is_random else 'wald']} intervals."])
 
 
 def statistics_in_words(fit: Fit) -> Iterator[str]:

@@ -1,11 +1,13 @@
 """Tipping points in plain words."""
 
+import numpy as np
+
 from everyarm.data.errors import in_words, quoted
 from everyarm.results.tipping_points import Finding, TippingPoints
 
 
 def _rounded(value: float | str) -> str:
-    return f"{float(f'{float(value):.2g}'):g}"
+    return np.format_float_positional(float(value), 2, fractional=False, trim="-")
 
 
 def _bias_clause(result: TippingPoints, finding: Finding) -> str:
@@ -18,33 +20,38 @@ def _bias_clause(result: TippingPoints, finding: Finding) -> str:
     for bias in map(float, finding.changes_at):
         size = max(bias, 1 / bias) if is_factor else abs(bias)
         size_in_words = _rounded(size) if not is_factor or size > 1.1 else f"{size:.2f}"
-        ways.append(
-            f"{'understate' if bias < is_factor else 'overstate'} {'it' if ways else whose} {by} {size_in_words} "
-            "or more"
-        )
+        verb = "understate" if bias < (1 if is_factor else 0) else "overstate"
+        ways.append(f"{verb} {'it' if ways else whose} {by} {size_in_words} or more")
     return f"unless single-arm studies {in_words(ways, 'or')}"
 
 
+def _weight_clause(finding: Finding) -> str:
+    if finding.changes_at:
+        return f"unless the single-arm studies get a weight of about {_rounded(finding.changes_at[0])} or more"
+    return f"at every weight on the single-arm studies{' that gives an estimate' if finding.has_gaps else ''}"
+
+
+def _omission_clause(finding: Finding) -> str:
+    clauses = []
+    if finding.changes_at:
+        clauses.append(f"unless {quoted(map(str, finding.changes_at), 'or', most=8)} is left out")
+    if finding.rests_on:
+        clauses.append(f"but has no estimate without {quoted(finding.rests_on, 'or', most=8)}")
+    return ", ".join(clauses) or "whichever single-arm study is left out"
+
+
 def _sentence(result: TippingPoints, finding: Finding) -> str:
-    subject = f"The interval for {finding.treatment}" + " (unanchored)" * finding.unanchored
-    claim = f"{subject} {'includes' if finding.conclusion == 'includes' else 'excludes'} {result.threshold:g}"
+    subject = f"{finding.treatment} (unanchored)" if finding.unanchored else finding.treatment
+    claim = f"includes {result.threshold:g}"
+    if finding.conclusion != "includes":
+        claim = f"excludes {result.threshold:g}, lying {finding.conclusion} it,"
     if finding.range == "bias":
-        return f"{claim} {_bias_clause(result, finding)}."
-    if finding.range == "weight":
-        if not finding.changes_at:
-            return (
-                f"{claim} at every weight on the single-arm studies"
-                + " that gives an estimate" * finding.has_gaps
-                + "."
-            )
-        return f"{claim} unless the single-arm studies get a weight of about {_rounded(finding.changes_at[0])} or more."
-    if not finding.changes_at:
-        return f"{claim} whichever single-arm study is left out."
-    return f"{claim} unless {quoted(map(str, finding.changes_at), 'or', most=8)} is left out."
+        clause = _bias_clause(result, finding)
+    else:
+        clause = _weight_clause(finding) if finding.range == "weight" else _omission_clause(finding)
+    sentence = f"Under {finding.model}, the interval for {subject} {claim} {clause}."
+    return f"{sentence} Further on, it changes again: see the table." if finding.changes_again else sentence
 
 
 def sentences(result: TippingPoints) -> list[str]:
-    return [
-        _sentence(result, finding) + " Further on, it changes again: see the table." * finding.changes_again
-        for finding in result.findings
-    ]
+    return [_sentence(result, finding) for finding in result.findings]

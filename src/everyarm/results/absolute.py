@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from scipy.special import expit, logit, ndtr, ndtri
 
-from everyarm.arrays import Floats, Ints
+from everyarm.arrays import Floats
+from everyarm.data.covariates import values_in_words
 from everyarm.data.dataset import Data
 from everyarm.data.errors import Caution, refusal
 from everyarm.data.measures import Measure
-from everyarm.data.network import has_events, has_non_events
+from everyarm.data.population import NO_BASELINE, Scope
 from everyarm.results.table import Table
 
 if TYPE_CHECKING:
@@ -74,7 +75,9 @@ def scale_of(measure: Measure, data: Data) -> Scale:
 def baseline_of(fit: "Fit", given: GivenBaseline) -> Baseline:
     if given is None:
         if "baseline" not in fit.supplied:
-            raise refusal(f'these data give no baseline for "{fit.reference}"', "Give one with `baseline_risk`.")
+            reasons = [note for note in fit.notes if note.startswith(NO_BASELINE)]
+            remedy = " ".join(["Give one with `baseline_risk`.", *reasons])
+            raise refusal(f'these data give no baseline for "{fit.reference}"', remedy)
         return fit.run("baseline")
     if fit.model.get("on_baseline"):
         raise refusal("these effects depend on the baseline risk", "Give it to the model, as `at` baseline_risk.")
@@ -82,6 +85,16 @@ def baseline_of(fit: "Fit", given: GivenBaseline) -> Baseline:
     mean, *limits = scale.placed(given, "`baseline_risk`")
     se = (limits[1] - limits[0]) / (2 * ndtri(0.975)) if limits else 0.0
     return Baseline(mean, se, (f'The {scale.noun} under "{fit.reference}" is as given.',))
+
+
+def scope_of(fit: "Fit", given: GivenBaseline) -> Scope:
+    if given is None and fit.scope is not None:
+        return fit.scope
+    population = "the patients of the given baseline"
+    if fit.covariate_values:
+        population += f", who must be those with {values_in_words(fit.covariate_values)}"
+    is_rate = "count" in fit.data.kinds
+    return Scope(population, "in its own unit of exposure" if is_rate else "at its own follow-up")
 
 
 def absolute_table(fit: "Fit", baseline: GivenBaseline = None) -> Table:
@@ -94,14 +107,14 @@ def absolute_table(fit: "Fit", baseline: GivenBaseline = None) -> Table:
         "lower": lower,
         "upper": upper,
     }
-    notes = base.notes
+    notes = (scope_of(fit, baseline).sentence(scale.noun), *base.notes)
     if scale.noun != "mean":
         # As in GRADE's tables, the limits of a difference hold the baseline at its estimate.
         effect = fit.joint.added_to(base.mean, 0.0, fit.level)
         moved = scale.inverse(np.array([effect.estimate, effect.lower, effect.upper])) - scale.inverse(
             np.array(base.mean)
         )
-        columns |= dict(zip(("per_1000", "per_1000_lower", "per_1000_upper"), 1000 * moved))
+        columns |= dict(zip(("per_1000", "per_1000_lower", "per_1000_upper"), (1000 * moved).round(9)))
         notes += (
             "Per 1,000: the difference from the reference in each 1,000 "
             f"{'patients' if scale.noun == 'risk' else 'units of exposure'}.",
@@ -110,12 +123,5 @@ def absolute_table(fit: "Fit", baseline: GivenBaseline = None) -> Table:
         notes += (Caution("Some risks were cut off at 0 or 1, which this measure does not respect."),)
     marks = fit.marks(np.arange(len(fit.treatments)), np.full(len(fit.treatments), fit.treatments.index(fit.reference)))
     columns = {name: np.where(marks.get("not_estimable", False), np.nan, column) for name, column in columns.items()}
-    return fit.new_table(f"Absolute {scale.noun}s", {"treatment": fit.treatments} | columns | marks, notes=notes)
-
-
-def baseline_arms(data: Data, measure: Measure, reference: str) -> Ints:
-    """The reference's randomised arms, if a baseline can be pooled from them."""
-    arms = (data.treatment == data.treatments.index(reference)) & (data.kind != "contrast") & data.randomised
-    one_kind = len(data.kinds - {"contrast"}) == 1 or measure.name == "MD"
-    bounded = has_events(data)[arms].any() and has_non_events(data)[arms].any()
-    return np.flatnonzero(arms & (measure.name in SCALES and one_kind and bounded))
+    table = fit.new_table(f"Absolute {scale.noun}s", {"treatment": fit.treatments} | columns | marks, notes=notes)
+    return table.marked_unless(base.converged)

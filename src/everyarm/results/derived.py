@@ -8,7 +8,7 @@ import numpy as np
 
 from everyarm.arrays import Floats
 from everyarm.data.measures import Measure
-from everyarm.results.absolute import SCALES, baseline_of, scale_of
+from everyarm.results.absolute import SCALES, baseline_of, scale_of, scope_of
 from everyarm.results.uncertainty import Sampled
 
 if TYPE_CHECKING:
@@ -28,8 +28,8 @@ def on_another_measure(fit: "Fit", measure: Measure) -> "Fit":
     effects = dict(zip((f"effect[{name}]" for name in fit.treatments), measure_between(risks, reference, measure)))
     posterior = {name: effects.get(name, one).reshape(one.shape) for name, one in fit.posterior.items()}
     note = (
-        f"The {measure.words}s follow from the model's {fit.measure.words}s at the reference's pooled risk, and "
-        "would differ at another."
+        f"The {measure.words}s follow from the model's {fit.measure.words}s at the reference's risk, and "
+        f"would differ at another. {scope_of(fit, None).sentence('risk')}"
     )
     supplied = {name: partial(_on_behalf_of, fit, name) for name in fit.supplied}
     return replace(

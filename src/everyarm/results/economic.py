@@ -7,7 +7,7 @@ import numpy as np
 from everyarm.arrays import Floats
 from everyarm.data.errors import refusal, refuse_any, whole_number_problems
 from everyarm.options import RUNS
-from everyarm.results.absolute import GivenBaseline, baseline_of, scale_of
+from everyarm.results.absolute import GivenBaseline, baseline_of, scale_of, scope_of
 from everyarm.results.derived import measure_between
 from everyarm.results.table import Table
 
@@ -74,4 +74,29 @@ def economic_draws(
                 )
     if "tau" in fit.posterior:
         columns["tau"] = fit.posterior["tau"].ravel()[chosen]
-    return Table("Draws", columns)
+    # A CSV file has no place for notes, so what the draws are for goes in columns.
+    scope = scope_of(fit, baseline_risk)
+    if absolute is not None and scope.follow_up is not None:
+        columns["follow_up"] = np.full(runs, scope.follow_up)
+    columns |= {f"at[{name}]": np.full(runs, value) for name, value in fit.covariate_values.items()}
+    notes = _about_draws(fit, predictive)
+    if absolute is not None:
+        notes.append(scope.sentence(scale_of(fit.measure, fit.data).noun))
+    if absolute is not None and baseline_risk is None and "baseline" in fit.supplied:
+        notes += fit.run("baseline").notes
+    return Table("Draws", columns, notes=tuple(notes))
+
+
+def _about_draws(fit: "Fit", predictive: bool) -> list[str]:
+    if fit.estimand == "marginal":
+        model = f"the marginal model {fit.model['label']}"
+    else:
+        model = f"the Bayesian {'random-effects' if fit.is_random else 'common-effect'} model"
+    notes = [f'The draws are from {model}, against "{fit.reference}", with seed {fit.model["seed"]}.']
+    if predictive and fit.is_random:
+        notes.append("They are for a new setting, and so include the variation between trials.")
+    elif predictive:
+        notes.append("Under a common effect, `predictive` widens only a baseline that is pooled from the trials.")
+    if "tau" in fit.posterior:
+        notes.append(f"tau is {fit.tau_meaning}.")
+    return [*notes, *fit.estimand_notes]

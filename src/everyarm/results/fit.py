@@ -1,7 +1,7 @@
 """The result of an analysis."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -10,19 +10,23 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from everyarm.arrays import Flags, Floats, Ints
+from everyarm.data.covariates import values_in_words
 from everyarm.data.dataset import Data
-from everyarm.data.errors import Caution, refusal
+from everyarm.data.errors import refusal
 from everyarm.data.measures import Measure
+from everyarm.data.population import Scope
 from everyarm.data.reference import choose_reference
 from everyarm.data.storage import write_new
 from everyarm.options import RUNS
 from everyarm.results.absolute import GivenBaseline, absolute_table
+from everyarm.results.arviz_export import to_arviz
 from everyarm.results.checks import FURTHER_TABLES, Checked
 from everyarm.results.display import Displayed
 from everyarm.results.economic import economic_draws, joint_draws
+from everyarm.results.parameters import parameter_table
 from everyarm.results.plotting import Plotted
 from everyarm.results.ranking import rank_table
-from everyarm.results.table import Table, plain
+from everyarm.results.table import NOT_CONVERGED, Table, plain
 from everyarm.results.uncertainty import Gaussian, Sampled, Summary
 from everyarm.version import __version__
 
@@ -30,6 +34,13 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 FORMAT = 1
+LINK_SCALES = {
+    "probit": "probit of the risk",
+    "logit": "log odds",
+    "cloglog": "log hazard",
+    "log": "log rate",
+    "identity": "mean",
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -48,6 +59,7 @@ class Fit(Checked, Displayed, Plotted):
     notes: tuple[str, ...]
     bounded_group: Ints | None = None  # effects between treatments of different groups are not estimable
     anchored_group: Ints | None = None  # and between these, unanchored
+    scope: Scope | None = None  # of the absolute effects, where the data give a baseline
     posterior: Mapping[str, Floats] = field(default_factory=dict)  # each (chains, draws)
     supplied: Mapping[str, Callable[..., Any]] = field(default_factory=dict)  # by the engine, run on request
 
@@ -72,6 +84,41 @@ class Fit(Checked, Displayed, Plotted):
     def has_risks(self) -> bool:
         """Whether absolute effects can be given without a baseline from the user."""
         return bool({"baseline", "marginal_risks"} & self.supplied.keys())
+
+    @property
+    def is_random(self) -> bool:
+        """Whether the effects vary between trials: `nma` cannot let them where no trial has another to differ from."""
+        return "tau" in self.posterior if isinstance(self.joint, Sampled) else self.joint.heterogeneity is not None
+
+    @property
+    def covariate_values(self) -> Mapping[str, float | str]:
+        """Those at which the effects are reported."""
+        return self.model.get("at") or {}
+
+    @property
+    def link_scale(self) -> str:
+        """In words, what the model's parameters are measured in."""
+        if self.estimand == "marginal":
+            return LINK_SCALES[self.model["link"]]
+        measure = self.on_link_scale.measure
+        return f"log {measure.words}" if measure.is_ratio else measure.words
+
+    @property
+    def tau_meaning(self) -> str:
+        of = f"effects on the {self.link_scale}" if self.estimand == "marginal" else f"the {self.link_scale}"
+        return f"the SD between trials of {of}"
+
+    @property
+    def estimand_notes(self) -> tuple[str, ...]:
+        """What a table of effects must say, beyond their measure, of what they are for."""
+        notes = []
+        if self.covariate_values:
+            notes.append(f"Effects are for a study with {values_in_words(self.covariate_values)}.")
+        if self.scope is not None and self.on_link_scale is not self:
+            notes.append(self.scope.sentence(self.measure.words))
+        elif self.scope is not None and self.estimand == "marginal" and self.scope.follow_up is not None:
+            notes.append(f"Effects are {self.scope.period}.")
+        return tuple(notes)
 
     @cached_property
     def parameter_summaries(self) -> Mapping[str, Summary]:
@@ -112,18 +159,20 @@ class Fit(Checked, Displayed, Plotted):
 
     def draws(self) -> "DataFrame":
         """Posterior draws, with effects that are ratios on the log scale."""
-        from pandas import DataFrame
-
         chains = self._chains()
         chain, draw = np.indices(next(iter(chains.values())).shape).reshape(2, -1) + 1
-        return DataFrame({"chain": chain, "draw": draw} | {name: one.ravel() for name, one in chains.items()})
+        columns = {"chain": chain, "draw": draw} | {name: one.ravel() for name, one in chains.items()}
+        table = Table("Draws", columns, notes=self.estimand_notes)
+        if self.scope is not None:
+            table = table.noting(self.scope.sentence("absolute outcome"))
+        return table.marked_unless(self.converged).frame()
 
     def to_arviz(self) -> Any:
         """The draws for ArviZ, which the `arviz` extra installs."""
-        import arviz
-
-        build: Any = arviz.from_dict
-        return build(posterior=self._chains()) if arviz.__version__ < "1" else build({"posterior": self._chains()})
+        exported = to_arviz(self._chains())
+        if not self.converged:
+            exported.posterior.attrs["warning"] = str(NOT_CONVERGED)
+        return exported
 
     def economic_draws(
         self, runs: int = RUNS, predictive: bool = False, baseline_risk: GivenBaseline = None
@@ -167,9 +216,10 @@ class Fit(Checked, Displayed, Plotted):
             "league": lambda: self._league,
             "ranks": self._ranks,
             "risks": self._risks,
-            "parameters": self._parameters,
+            "parameters": lambda: parameter_table(self),
         }
-        return own[name](**options) if name in own else self.run(name, **options)
+        table = own[name](**options) if name in own else self.run(name, **options)
+        return table.marked_unless(self.converged)
 
     def new_table(self, title: str, columns: Mapping[str, Any], *effects: str, notes: tuple[str, ...] = ()) -> Table:
         """A table at this fit's level, whose `effects` columns are on this fit's measure."""
@@ -194,7 +244,7 @@ class Fit(Checked, Displayed, Plotted):
         if "not_estimable" in marks:
             numbers = {name: np.where(marks["not_estimable"], np.nan, column) for name, column in numbers.items()}
         columns = {"treatment": names[first], "versus": names[second]} | numbers | marks
-        return self.new_table(title, columns, "estimate", "prediction")
+        return self.new_table(title, columns, "estimate", "prediction", notes=self.estimand_notes)
 
     def _effects(self, reference: str | None = None) -> Table:
         versus, _ = choose_reference(self.data, self.reference if reference is None else reference)
@@ -208,7 +258,7 @@ class Fit(Checked, Displayed, Plotted):
 
     def _ranks(self, better: str | None = None, unanchored: bool = False) -> Table:
         ranked = self._in_main_group(self.bounded_group) & (unanchored | self._in_main_group(self.anchored_group))
-        return rank_table(self.joint, self.treatments, ranked, better, self.level)
+        return rank_table(self.joint, self.treatments, ranked, better, self.level).noting(*self.estimand_notes)
 
     def _in_main_group(self, group: Ints | None) -> Flags:
         """The reference's group; or the largest, if the reference stands alone."""
@@ -222,25 +272,23 @@ class Fit(Checked, Displayed, Plotted):
             return self.run("marginal_risks")
         return absolute_table(self.on_link_scale, baseline_risk)
 
-    def _parameters(self) -> Table:
-        summaries = self.parameter_summaries
-        columns = {part: [float(getattr(one, part)) for one in summaries.values()] for part in Summary._fields}
-        return self.new_table("Parameters", {"parameter": list(summaries)} | columns)
-
     def to_dict(self) -> dict[str, Any]:
         """Everything as JSON holds it: unrounded, with ratios on the log scale."""
         risks = self.table("risks") if self.has_risks else Table("", {})
+        notes = [*self.notes, *(note for note in parameter_table(self).notes if note not in self.notes)]
+        notes += [f"Risks: {note}" for note in risks.notes if note not in (*notes, NOT_CONVERGED)]
         return {
             "format": FORMAT,
             "measure": self.measure.name,
             "scale": "log" if self.measure.is_ratio else "linear",
             "estimand": self.estimand,
             "reference": self.reference,
+            "risks_for": self.scope and asdict(self.scope),
             "model": plain({**self.model, "version": __version__}),
             "effects": self.table("effects").records(),
             "risks": risks.records(),
             "parameters": plain({name: one._asdict() for name, one in self.parameter_summaries.items()}),
             "statistics": plain(self.statistics),
             "diagnostics": plain(self.diagnostics),
-            "notes": plain([*self.notes, *(f"Risks: {note}" for note in risks.notes if isinstance(note, Caution))]),
+            "notes": plain(notes),
         }

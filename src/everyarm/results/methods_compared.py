@@ -58,12 +58,15 @@ class MethodsCompared(Displayed):
                     "length_change": effects["length_change"][at] if borrows else np.nan,
                     "dic": fit.statistics["dic"],
                 }
+                if not self.converged:
+                    row["not_converged"] = not effects.converged
                 rows.append(
                     row
                     | {mark: mark in effects.columns and effects[mark][at] for mark in ("not_estimable", "unanchored")}
                 )
         first = next(iter(self.fits.values()))
         notes = (
+            *(() if first.scope is None else (first.scope.sentence("marginal outcome"),)),
             "Reference and treated are the absolute outcomes. Marginal effects compare population averages; "
             "conditional ones hold within a study, and an odds ratio of that kind lies further from 1.",
             "DICs compare only within the same evidence, and not for HPP and BGLMM II, which do not use the whole "

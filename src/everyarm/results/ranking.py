@@ -30,6 +30,8 @@ def rank_table(
     else:
         score = 1 - score
     probability = np.array([np.bincount(row, minlength=count) for row in ranks]) / ranks.shape[1]
+    if count == 2:  # the score is then the chance of being best, with no Monte Carlo error
+        probability = np.c_[score, 1 - score]
     cumulative = probability.cumsum(axis=1)
     columns = {"treatment": np.array(names, dtype=object)[treatments], "score": score}
     for name, share in (
@@ -41,6 +43,8 @@ def rank_table(
     columns |= {f"rank_{rank + 1}": probability[:, rank] for rank in range(count)}
     order = np.argsort(-score, kind="stable")
     kind = "P-score" if isinstance(joint, Gaussian) else "SUCRA"
-    notes.insert(0, f"The score is the {kind}, from 0 (surely worst) to 1 (surely best); {better} is better.")
+    notes.insert(
+        0, f"The score is the {kind}, from 0 (surely worst) to 1 (surely best). A {better} outcome is taken as better."
+    )
     columns = {name: column[order] for name, column in columns.items()}
     return Table("Ranks", columns, notes=tuple(notes), interval=f"{100 * level:g}% interval")

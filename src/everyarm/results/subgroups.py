@@ -5,22 +5,31 @@ from collections.abc import Callable
 import numpy as np
 
 from everyarm.data.covariates import study_covariate
+from everyarm.data.errors import InputError
 from everyarm.results.fit import Fit
 from everyarm.results.table import Table
 
 
 def subgroups(at_level: Callable[[Fit, str, str], Fit], fit: Fit) -> Table:
-    rows = []
+    rows, notes = [], ["The slopes among the parameters are the differences between subgroups."]
+    if fit.is_random:
+        notes.append("Subgroups share one τ.")
+    if fit.on_link_scale is not fit:
+        notes = [f"The slopes are on the scale of the {fit.link_scale}.", *notes]
+        notes.append(f"Each {fit.measure.words} is at its own subgroup's baseline and follow-up.")
     for name in (name for name, value in fit.model["at"].items() if isinstance(value, str)):
         covariate = study_covariate(fit.data, name)
         for level, studies in zip(covariate.levels, np.bincount(covariate.values)):
-            effects = at_level(fit, name, level).table("effects")
+            try:
+                effects = at_level(fit, name, level).table("effects")
+            except InputError as refused:  # a measure that needs this subgroup's own baseline
+                notes.append(f"There is no result for {name} = {level}. {refused}")
+                continue
             columns = effects.only("treatment", "estimate", "se", "lower", "upper", "not_estimable").columns
             rows += [
                 {"covariate": name, "level": level, "studies": studies, **dict(zip(columns, row))}
                 for row in zip(*columns.values())
             ]
-    note = "Subgroups share one τ. The slopes among the parameters are the differences between them."
     return fit.new_table(
-        f"Subgroups, against {fit.reference}", Table.of_rows("", rows).columns, "estimate", notes=(note,)
+        f"Subgroups, against {fit.reference}", Table.of_rows("", rows).columns, "estimate", notes=tuple(notes)
     )

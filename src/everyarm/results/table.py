@@ -7,10 +7,13 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from everyarm.data.errors import Caution
+
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 LIMITS = ("lower", "upper")
+NOT_CONVERGED = Caution("Not converged: do not use these numbers.")
 
 
 def beside(column: str, part: str) -> str:
@@ -39,6 +42,7 @@ class Table:
     notes: tuple[str, ...] = ()
     measure: str = "Estimate"  # what the "estimate" column holds
     interval: str = "95% CI"
+    converged: bool = True
 
     @classmethod
     def of_rows(cls, title: str, rows: Iterable[Mapping[str, Any]], **rest: Any) -> Self:
@@ -60,6 +64,16 @@ class Table:
 
     def without(self, *columns: str) -> "Table":
         return self.only(*(name for name in self.columns if name not in columns))
+
+    def noting(self, *notes: str) -> "Table":
+        return replace(self, notes=self.notes + notes)
+
+    def marked_unless(self, converged: bool) -> "Table":
+        """A column as well as a note, since a DataFrame prints without its notes."""
+        if converged or not self.converged:
+            return self
+        columns = {**self.columns, "not_converged": np.ones(len(self), dtype=bool)}
+        return replace(self, columns=columns, notes=(NOT_CONVERGED, *self.notes), converged=False)
 
     def records(self) -> list[dict[str, Any]]:
         """Rows for JSON, where ratios stay on the log scale."""

@@ -22,11 +22,13 @@ class Finding:
     treatment: str
     conclusion: str  # where the range starts: the interval is "above" the threshold, "below" it, or "includes" it
     changes_at: tuple[float | str, ...]  # weights, biases or studies; empty if it never changes
+    model: str  # the label of the method that was refitted
     of: str | None = None  # whose single-arm studies are biased
     unanchored: bool = False
     changes_again: bool = False  # further along the range
     has_gaps: bool = False  # some refits gave no estimate
     reach: float | None = None  # of the range of biases
+    rests_on: tuple[str, ...] = ()  # studies without any one of which there is no estimate
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -34,7 +36,7 @@ class TippingPoints(Displayed):
     measure: Measure
     reference: str
     threshold: float  # as the user reads it
-    biased: str  # what a bias acts on: "odds", "rate" or "mean"
+    biased: str  # what a bias acts on: "odds", "hazard", "rate" or "mean"
     model: Mapping[str, Any]
     tables: Mapping[str, Table]  # by range: weight, bias and omitted
     findings: tuple[Finding, ...]
@@ -56,7 +58,7 @@ class TippingPoints(Displayed):
         """The findings as sentences."""
         from everyarm.reporting.tipping import sentences
 
-        return sentences(self)
+        return sentences(self) if self.converged else [f"Not converged: {one}" for one in sentences(self)]
 
     def to_dict(self) -> dict[str, Any]:
         return plain(

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import ndtr, ndtri, stdtr, stdtrit
+from scipy.special import ndtr, ndtri, stdtr, stdtridf, stdtrit
 
 from everyarm.arrays import Floats, Ints
-from everyarm.options import SEED
+from everyarm.options import LEVEL, SEED
 from everyarm.results.table import beside
 
 RANK_SAMPLES = 20_000
@@ -69,6 +69,14 @@ class Widening:
             widened = 2 * stdtr(self.freedom, -np.abs(estimate / se) / self.inflation**0.5)
             return np.fmax(widened, two_sided_p(estimate, se))
 
+    def as_t(self, level: float) -> tuple[float, float]:
+        """The degrees of freedom and scale of a t distribution with these limits, nowhere narrower than Wald's."""
+        tail = (1 + level) / 2
+        if self.inflation >= 1:
+            return self.freedom, self.inflation**0.5
+        multiplier = self.multiplier(level)
+        return (float(stdtridf(tail, multiplier)) if multiplier > ndtri(tail) else np.inf), 1.0
+
 
 def variance_of_difference(covariance: Floats, first: Ints, second: Ints) -> Floats:
     return np.maximum(covariance[first, first] + covariance[second, second] - 2 * covariance[first, second], 0)
@@ -83,6 +91,7 @@ class Gaussian:
     widening: Widening = Widening()
     heterogeneity: Floats | None = None  # τ² for each pair of treatments
     prediction_freedom: float = np.inf
+    level: float = LEVEL  # at which samples have the limits of the intervals
 
     def _differences(self, first: Ints, second: Ints) -> tuple[Floats, Floats]:
         return self.mean[first] - self.mean[second], np.sqrt(variance_of_difference(self.covariance, first, second))
@@ -107,15 +116,19 @@ class Gaussian:
         """(treatments, samples)"""
         covariance = self.covariance[np.ix_(treatments, treatments)]
         spread, axes = np.linalg.eigh(covariance)
-        normal = np.random.default_rng(SEED).standard_normal((len(treatments), RANK_SAMPLES // 2))
-        deviation = (axes * np.sqrt(np.maximum(spread, 0))) @ normal
+        rng, (freedom, scale) = np.random.default_rng(SEED), self.widening.as_t(self.level)
+        normal = rng.standard_normal((len(treatments), RANK_SAMPLES // 2))
+        deviation = scale * (axes * np.sqrt(np.maximum(spread, 0))) @ normal
+        if np.isfinite(freedom):
+            deviation /= np.sqrt(rng.chisquare(freedom, RANK_SAMPLES // 2) / freedom)
         return self.mean[treatments, None] + np.hstack([deviation, -deviation])
 
     def share_beaten(self, treatments: Ints) -> Floats:
         """The mean chance that each treatment's effect is above another's."""
         first, second = np.meshgrid(treatments, treatments, indexing="ij")
         estimate, se = self._differences(first, second)
-        return (ndtr(estimate / np.where(se > 0, se, 1)).sum(axis=1) - 0.5) / (len(treatments) - 1)
+        tail = self.widening.p_value(estimate, np.where(se > 0, se, 1)) / 2
+        return (np.where(estimate > 0, 1 - tail, tail).sum(axis=1) - 0.5) / (len(treatments) - 1)
 
 
 @dataclass(frozen=True, eq=False)

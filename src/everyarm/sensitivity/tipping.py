@@ -16,6 +16,7 @@ from everyarm.bayesian.posterior import Sampling
 from everyarm.bayesian.user_priors import GivenPriors, UserPriors
 from everyarm.data.dataset import Data
 from everyarm.data.errors import Caution, InputError, choice_problems, level_problems, refusal, refuse_any
+from everyarm.methods import METHODS
 from everyarm.options import CHAINS, LEVEL, SEED
 from everyarm.progress import progress
 from everyarm.results.fit import Fit
@@ -25,6 +26,8 @@ from everyarm.version import __version__
 
 WEIGHTS = 0.0, *np.logspace(-4, 0, 9).tolist()
 BIASES = np.linspace(-1, 1, 13) * np.log(8)  # on the log scale; for means, in halves of the outcome's scale
+BIASED_LINKS = {"probit": "logit"}  # on which a bias has a meaning
+BIASED = {"logit": "odds", "cloglog": "hazard", "log": "rate", "identity": "mean"}
 COLUMNS = "treatment", "estimate", "se", "lower", "upper", "not_estimable", "unanchored"
 
 
@@ -61,9 +64,9 @@ def tipping(
         raise refusal("there are no single-arm studies whose weight could tip a conclusion", "Use `nma` or `bayes`.")
     shared: dict[str, Any] = {"measure": measure, "priors": priors, "user_priors": UserPriors.parse(prior)}
     base = plan_borrowing(data, method, reference=reference, **shared)
-    shared["reference"] = data.treatments[base.reference]
-    weighted = plan_borrowing(data, "hpp", alpha=1.0, **shared)
-    biased = plan_borrowing(data, "bglmm1", link="logit" if "binary" in data.kinds else None, **shared)
+    shared |= {"reference": data.treatments[base.reference], "measure": base.measure.name}
+    weighted = plan_borrowing(data, "hpp", alpha=1.0, link=base.link, **shared)
+    biased = plan_borrowing(data, "bglmm1", link=BIASED_LINKS.get(base.link, base.link), **shared)
     base.user_priors.require_used(*(plan.described for plan in (base, weighted, biased)))
     null = _on_analysis_scale(threshold, base)
 
@@ -86,7 +89,7 @@ def tipping(
         measure=base.measure,
         reference=whole.reference,
         threshold=float(np.exp(null)) if base.measure.is_ratio else null,
-        biased="odds" if "binary" in data.kinds else "rate" if is_factor else "mean",
+        biased=BIASED[biased.link],
         model={
             "analysis": "tipping",
             "method": method,
@@ -98,8 +101,10 @@ def tipping(
             "seed": seed,
             "version": __version__,
         },
-        tables={name: _table(name, whole, found, null) for name in ("weight", "bias", "omitted")},
-        findings=tuple(_findings(found, null, is_factor)),
+        tables={
+            name: _table(name, whole, found, null).marked_unless(not failed) for name in ("weight", "bias", "omitted")
+        },
+        findings=tuple(_findings(found, null, is_factor, base.method.label)),
         converged=not failed,
         notes=(*[warning] * bool(failed), *whole.notes[not whole.converged :]),
     )
@@ -129,7 +134,9 @@ def _omitting_trials(base: Borrowing, method: str, shared: dict[str, Any]) -> It
     for study in np.unique(data.study[base.single]):
         try:
             yield Trial(
-                "omitted", data.studies[study], plan_borrowing(data.keep(data.study != study), method, **shared)
+                "omitted",
+                data.studies[study],
+                plan_borrowing(data.keep(data.study != study), method, link=base.link, **shared),
             )
         except InputError as error:
             raise refusal(f'without "{data.studies[study]}" the model cannot be fitted', str(error)) from error
@@ -165,7 +172,7 @@ def _table(name: str, whole: Fit, found: list[tuple[Trial, dict[str, Any]]], nul
         for trial, row in found
         if trial.range == name
     ]
-    return whole.new_table(titles[name], Table.of_rows("", rows).columns, "estimate")
+    return whole.new_table(titles[name], Table.of_rows("", rows).columns, "estimate", notes=whole.estimand_notes)
 
 
 def _first_change(positions: Floats, rows: list[dict[str, Any]], null: float) -> float | None:
@@ -181,7 +188,7 @@ def _first_change(positions: Floats, rows: list[dict[str, Any]], null: float) ->
     return float(positions[at - 1] + (positions[at] - positions[at - 1]) * (null - before) / (after - before))
 
 
-def _findings(found: list[tuple[Trial, dict[str, Any]]], null: float, is_factor: bool) -> Iterator[Finding]:
+def _findings(found: list[tuple[Trial, dict[str, Any]]], null: float, is_factor: bool, label: str) -> Iterator[Finding]:
     curves: dict[tuple[str, str, str | None], list[tuple[Any, dict[str, Any]]]] = {}
     for trial, row in found:
         if not row["not_estimable"]:
@@ -189,12 +196,13 @@ def _findings(found: list[tuple[Trial, dict[str, Any]]], null: float, is_factor:
     order = {"weight": 0, "omitted": 1, "bias": 2}
     for (treatment, kind, of), curve in sorted(curves.items(), key=lambda item: (item[0][0], order[item[0][1]])):
         settings, rows = (list(part) for part in zip(*curve))
-        start, reach, again = 0, None, False
+        start, reach, again, needed = 0, None, False, []
+        if kind == "omitted" and settings[0] != "":
+            continue  # with every study there is no estimate, and so no conclusion to change
         if kind == "omitted":
             changes = [study for study, row in curve[1:] if _side(row, null) != _side(rows[0], null)]
-            # A treatment with one study has no estimate without it.
-            changes += [
-                trial.setting
+            needed = [
+                str(trial.setting)
                 for trial in dict.fromkeys(trial for trial, _ in found)
                 if trial.range == kind and trial.setting not in settings
             ]
@@ -212,9 +220,11 @@ def _findings(found: list[tuple[Trial, dict[str, Any]]], null: float, is_factor:
             treatment,
             _side(rows[start], null),
             tuple(changes),
+            {"weight": METHODS["hpp"].label, "bias": METHODS["bglmm1"].label}.get(kind, label),
             of,
             bool(rows[-1]["unanchored"]),
             again,
             kind == "weight" and len(rows) < len(WEIGHTS),
             reach,
+            tuple(needed),
         )

@@ -7,8 +7,10 @@ import numpy as np
 from everyarm.bayesian.borrowing import fit_borrowing
 from everyarm.bayesian.borrowing_plan import plan_borrowing
 from everyarm.bayesian.posterior import Sampling
+from everyarm.data.covariates import unadjusted_notes
 from everyarm.data.dataset import Data
 from everyarm.data.errors import quoted, refusal
+from everyarm.data.follow_up import follow_up_notes
 from everyarm.options import LEVEL
 from everyarm.simulation.scenario import Scenario
 
@@ -46,6 +48,7 @@ def scenarios_like(data: Data, reference: str | None) -> tuple[list[Scenario], l
             template=template,
             reference=plan.reference,
             bias=bias * direction,
+            period=plan.period,
             interpolated=False,
             **truth,
         )
@@ -55,4 +58,5 @@ def scenarios_like(data: Data, reference: str | None) -> tuple[list[Scenario], l
         f"The truth is the HCP fit's posterior medians. Each bias, on the {plan.link} scale, is in the single-arm "
         f"studies of {quoted(data.treatment_names(np.array(biased)))}."
     )
-    return scenarios, [note]
+    follow_up = follow_up_notes(data, as_hazards=plan.link == "cloglog", across_studies=True)
+    return scenarios, [note, *follow_up, *unadjusted_notes(data)]

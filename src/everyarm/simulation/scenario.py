@@ -10,11 +10,17 @@ from everyarm.arrays import Floats
 from everyarm.bayesian.likelihoods import observe_arms
 from everyarm.bayesian.marginal import population_average
 from everyarm.data.dataset import Data
-from everyarm.data.measures import choose_measure
+from everyarm.data.follow_up import log_follow_up, measure_for_follow_up
+from everyarm.data.measures import Measure, choose_measure
 from everyarm.results.absolute import SCALES
 from everyarm.results.table import plain
 
 LINKS = {"binary": "probit", "count": "log"}
+
+
+def simulated_measure(data: Data) -> Measure:
+    """The one that `borrow` reports by default."""
+    return choose_measure(data, measure_for_follow_up(data, None))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -26,10 +32,13 @@ class Scenario:
     covariance: Floats  # of a trial's arms
     single_arm_sd: Floats
     bias: Floats
+    period: float | None = None  # the follow-up that `mean` is for, where risks are simulated from hazards
     interpolated: bool = False  # between the values that the paper states
 
     @property
     def link(self) -> str:
+        if self.period is not None:
+            return "cloglog"
         return LINKS.get(min(self.template.kinds), "identity")
 
     def simulate(self, rng: np.random.Generator) -> Data:
@@ -41,6 +50,9 @@ class Scenario:
         eta = self.mean[treatment] + np.where(data.randomised, in_trials, alone)
         if self.link == "probit":
             results = {"events": 1.0 * rng.binomial(data["n"].astype(int), SCALES["probit"].inverse(eta))}
+        elif self.period is not None:
+            risk = SCALES["HR"].inverse(eta + log_follow_up(data) - np.log(self.period))
+            results = {"events": 1.0 * rng.binomial(data["n"].astype(int), risk)}
         elif self.link == "log":
             results = {"events": 1.0 * rng.poisson(data["exposure"] * np.exp(eta))}
         else:
@@ -50,10 +62,13 @@ class Scenario:
 
     def estimands(self) -> dict[str, tuple[str, float]]:
         """For each, the quantity of a fit that estimates it, and its true value in the trials' population."""
-        names, measure = self.template.treatments, choose_measure(self.template, None)
+        names, measure = (
+            self.template.treatments,
+            simulated_measure(self.template),
+        )
         average, scaled = population_average(self.link, measure.name, self.mean, np.diag(self.covariance))
         level, effect = (
-            {"probit": "pi", "log": "rate"}.get(self.link, "mean"),
+            {"probit": "pi", "cloglog": "pi", "log": "rate"}.get(self.link, "mean"),
             "log_" * measure.is_ratio + measure.name.lower(),
         )
         others = [at for at in range(len(names)) if at != self.reference]
@@ -80,5 +95,7 @@ class Scenario:
             data.randomised,
             *(data[name] for name in ("n", "sd", "exposure", "se")),
         ]
+        if self.period is not None:
+            shape.append(data["follow_up"])
         truth = {name: getattr(self, name) for name in ("reference", "mean", "covariance", "single_arm_sd", "bias")}
         return plain({"studies": len(data.studies), "design": sha256(repr(plain(shape)).encode()).hexdigest(), **truth})

@@ -14,6 +14,7 @@ from everyarm.data.dataset import Data
 from everyarm.data.errors import (
     Caution,
     InputError,
+    Problem,
     choice_problems,
     level_problems,
     quoted,
@@ -68,6 +69,17 @@ def simulate(
         raise refusal(
             "there must be one thing to simulate", "Give a `scenario`, such as S13 or all, or else data to be `like`."
         )
+    refuse_any(
+        Problem(found, "Leave it out.")
+        for found, applies in (
+            (
+                "`reference` is for data to be `like`: a scenario's is its control",
+                reference is not None and like is None,
+            ),
+            ("`workers` are local, and a `scheduler` has its own", workers is not None and scheduler is not None),
+        )
+        if applies
+    )
     scenarios, notes = (
         scenarios_like(like, reference)
         if like

@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from everyarm.data.errors import InputError, refusal, unknown
+from everyarm.reporting.plots.captions import marked_unless
 from everyarm.reporting.plots.style import BLUE, COLOURS, DASHES, GREY, literal, panels, ratio_scale, series, styled
 from everyarm.results.fit import Fit
 from everyarm.results.tipping_points import TippingPoints
@@ -35,7 +36,7 @@ def funnel(fit: Fit) -> Figure:
         ylabel="Standard error",
         xlabel=f"Each study's {fit.measure.name}, relative to the mean of its comparison",
     )
-    return figure
+    return marked_unless(figure, fit.converged)
 
 
 @styled
@@ -51,7 +52,7 @@ def deviance(fit: Fit) -> Figure:
     axes.plot(table["residual"], table["leverage"], "o", color=BLUE, markerfacecolor="none", markersize=5)
     axes.set(xlabel="Deviance residual", ylabel="Leverage", ylim=(0, None))
     figure.legend(loc="outside upper center", ncols=3)
-    return figure
+    return marked_unless(figure, fit.converged)
 
 
 @styled
@@ -86,7 +87,7 @@ def traces(fit: Fit) -> Figure:
         density.xaxis.set_major_locator(MaxNLocator(3))
     grid[-2].set_xlabel("Draw")
     grid[-1].set_xlabel("Density of each chain")
-    return figure
+    return marked_unless(figure, fit.converged)
 
 
 def _band(axes: Axes, x: np.ndarray, columns: dict, rows: np.ndarray, threshold: float) -> None:
@@ -109,14 +110,14 @@ def tipping(result: TippingPoints, treatment: str | None) -> Figure:
     rows = np.array(weights["treatment"]) == treatment
     _band(grid[0], np.log10(np.maximum(np.array(weights["weight"])[rows], 1e-5)), weights, rows, result.threshold)
     grid[0].set_xticks([-5, -4, -2, 0], ["0", "10⁻⁴", "0.01", "1"])
-    grid[0].set(xlabel="Weight on\nsingle-arm studies", ylabel=f"Marginal {result.measure.name}")
+    grid[0].set(xlabel="Weight on\nsingle-arm studies (HPP)", ylabel=f"Marginal {result.measure.name}")
     for axes, name in zip(grid[1:], biased):
         rows = (np.array(biases["treatment"]) == treatment) & (np.array(biases["biased"]) == name)
         bias = np.array(biases["bias"])[rows]
         _band(axes, bias, biases, rows, result.threshold)
         if result.biased != "mean":
             ratio_scale(axes, "x", bias.min() / 1.2, bias.max() * 1.2, 5)
-        axes.set_xlabel(literal(f"Bias in the single-arm {result.biased} of {name}", 28, 4))
+        axes.set_xlabel(literal(f"Bias in the single-arm {result.biased} of {name} (BGLMM I)", 28, 4))
     if result.measure.is_ratio:
         drawn = np.concatenate(
             [
@@ -130,4 +131,4 @@ def tipping(result: TippingPoints, treatment: str | None) -> Figure:
         )
         ratio_scale(grid[0], "y", np.nanmin(drawn) / 1.1, np.nanmax(drawn) * 1.1, 8)
     figure.legend(*grid[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
-    return figure
+    return marked_unless(figure, result.converged)

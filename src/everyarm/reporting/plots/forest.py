@@ -11,6 +11,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from everyarm.reporting.formats import with_limits
+from everyarm.reporting.plots.captions import marked_unless
 from everyarm.reporting.plots.style import COLOURS, GREY, MARKERS, WIDTH, inches, literal, ratio_scale, styled
 
 LINE, GAP = 0.145, 0.055  # inches
@@ -50,6 +51,8 @@ class Forest:
     legend: tuple[str, ...] = ()
     favours: tuple[str, str] | None = None  # to the left of the null, and to the right
     limits: tuple[float, float] | None = None
+    caption: str = ""
+    converged: bool = True
 
     def span(self) -> tuple[float, float]:
         """Wide enough for nearly every interval; the few beyond it end in arrows."""
@@ -89,6 +92,7 @@ class Forest:
         )
         edges = np.r_[0, np.cumsum([row.height for row in self.rows])]
         below, above = 0.33 + 0.35 * bool(self.favours) + 0.25 * bool(self.legend), 0.3
+        above += LINE * len(self.caption.splitlines())
         height = edges[-1] + GAP + below + above
         figure = Figure(figsize=(WIDTH, height))
         axes = figure.add_axes((left / WIDTH, below / height, 1 - (left + right) / WIDTH, (edges[-1] + GAP) / height))
@@ -102,7 +106,9 @@ class Forest:
         axes.tick_params(labelsize=SIZE)
         axes.spines["left"].set_visible(False)
         middles = (edges[:-1] + edges[1:]) / 2
-        figure.text(1 - 0.1 / WIDTH, 1 - 0.2 / height, self.axis, ha="right", size=SIZE, color=GREY)
+        figure.text(1 - 0.1 / WIDTH, 1 - (above - 0.1) / height, self.axis, ha="right", size=SIZE, color=GREY)
+        if self.caption:
+            figure.text(0.05 / WIDTH, 1 - 0.05 / height, self.caption, va="top", size=SIZE, color=GREY)
         for row, middle in zip(self.rows, middles):
             y = 1 - (above + middle) / height
             if row.series is None:
@@ -120,7 +126,7 @@ class Forest:
                 figure.text(1 - 0.1 / WIDTH, y, row.numbers, va="center", ha="right", size=SIZE)
         self._draw_intervals(axes, middles, low, high)
         self._draw_guides(figure, axes)
-        return figure
+        return marked_unless(figure, self.converged)
 
     def _draw_intervals(self, axes: Axes, middles: np.ndarray, low: float, high: float) -> None:
         for series in sorted({row.series for row in self.rows if row.series is not None}):

@@ -1,6 +1,7 @@
 """What goes into each kind of forest plot."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,13 @@ from scipy.special import betaincinv, gammaincinv
 
 from everyarm.data.dataset import Data
 from everyarm.data.errors import choice_problems, refusal, refuse_any
+from everyarm.data.follow_up import distinct_follow_ups, follow_up_of
 from everyarm.data.measures import MEASURES, PROBIT
 from everyarm.data.normal import arm_estimates
 from everyarm.data.reference import facing_reference
 from everyarm.options import LEVEL
+from everyarm.reporting.formats import cell
+from everyarm.reporting.plots.captions import caption_of
 from everyarm.reporting.plots.forest import Forest, Row
 from everyarm.results.fit import Fit
 from everyarm.results.table import Table, beside
@@ -25,6 +29,8 @@ def _entries(table: Table) -> Iterator[dict[str, Any]]:
 
 def _row(label: str, entry: Mapping[str, Any], series: int = 0, column: str = "estimate") -> Row:
     remark = ", unanchored" if entry.get("unanchored") else ""
+    if "method" in entry and entry.get("not_converged"):
+        remark += ", not converged"
     return Row(label, entry[column], entry[beside(column, "lower")], entry[beside(column, "upper")], series, remark)
 
 
@@ -44,6 +50,8 @@ def _of_effects(
         1.0 * fit.measure.is_ratio,
         legend,
         favours,
+        caption=caption_of(fit),
+        converged=fit.converged,
     )
 
 
@@ -55,7 +63,8 @@ def against_reference(fits: Mapping[str, Fit], better: str | None) -> Forest:
     for name in dict.fromkeys(name for entries in by_fit for name in entries):
         found = [(series, entries[name]) for series, entries in enumerate(by_fit) if name in entries]
         rows += [_row("" if at else name, entry, series) for at, (series, entry) in enumerate(found)]
-    return _of_effects(first, rows, better, ("treatment", first.reference), tuple(fits) * (len(fits) > 1))
+    forest = _of_effects(first, rows, better, ("treatment", first.reference), tuple(fits) if len(fits) > 1 else ())
+    return replace(forest, converged=all(fit.converged for fit in fits.values()))
 
 
 def by_study(fit: Fit, better: str | None) -> Forest:
@@ -65,9 +74,7 @@ def by_study(fit: Fit, better: str | None) -> Forest:
     data = fit.data.keep(fit.data.randomised)
     later, earlier, which = data.direct
     first, second = facing_reference(later, earlier, data.treatments.index(fit.reference))
-    effect, variance = arm_estimates(
-        data, MEASURES[fit.measure.name], fit.model.get("correction", "zero-cells")
-    ).pairs()
+    effect, variance = arm_estimates(data, MEASURES[fit.measure.name], fit.model.get("correction")).pairs()
     studies = wald(effect * np.where(first == later, 1, -1)[which], np.sqrt(variance), fit.level).columns()
     entries = list(_entries(fit.new_table("", studies, "estimate")))
     positions = (
@@ -104,15 +111,16 @@ def by_arm(data: Data) -> Forest:
     else:
         seen = arm_estimates(data, MEASURES["MD"])
         noun, (estimate, _, lower, upper) = "Mean", np.array(wald(seen.estimate, np.sqrt(seen.variance), LEVEL))
-    rows = []
+    rows, labels = [], [data.studies[study] for study in data.study]
+    if "count" not in data.kinds and len(distinct_follow_ups(data)) > 1:
+        labels = [
+            f"{label} (follow-up {cell('', length)})" for label, length in zip(labels, follow_up_of(data).tolist())
+        ]
     for at, name in enumerate(data.treatments):
         arms = sorted(np.flatnonzero(data.treatment == at), key=lambda arm: not data.randomised[arm])
         rows += [
             _heading(name),
-            *(
-                Row(data.studies[data.study[arm]], estimate[arm], lower[arm], upper[arm], int(not data.randomised[arm]))
-                for arm in arms
-            ),
+            *(Row(labels[arm], estimate[arm], lower[arm], upper[arm], int(not data.randomised[arm])) for arm in arms),
         ]
     legend = () if data.randomised.all() else ("Randomised trial", "Single-arm or non-randomised study")
     return Forest(rows, f"{noun} (95% CI)", legend=legend)
@@ -142,4 +150,7 @@ def direct_and_indirect(fit: Fit, better: str | None) -> Forest:
             ]
     if not rows:
         raise refusal("no comparison has both direct and indirect evidence", "There is nothing to set side by side.")
-    return _of_effects(fit.on_link_scale, rows, better, ("first treatment", "second treatment"))
+    forest = _of_effects(fit.on_link_scale, rows, better, ("first treatment", "second treatment"))
+    if fit.covariate_values and not fit.posterior:
+        return replace(forest, caption="Each comparison is at its direct studies' own mean of the covariates.")
+    return forest

@@ -11,6 +11,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from everyarm.arrays import Floats
 from everyarm.data.errors import refusal
 from everyarm.reporting.formats import limits, number
+from everyarm.reporting.plots.captions import captioned, marked_unless
 from everyarm.reporting.plots.style import BLUE, WIDTH, inches, literal, panels, styled
 from everyarm.results.fit import Fit
 
@@ -93,7 +94,7 @@ def league(fit: Fit) -> Figure:
             )
     if "unanchored" in readable:
         axes.set_xlabel(f"{title}\n* unanchored")
-    return figure
+    return captioned(figure, fit)
 
 
 @styled
@@ -107,7 +108,7 @@ def ranks(fit: Fit, better: str | None) -> Figure:
         np.arange(1, count + 1),
     )
     if count > MOST_RANKOGRAMS:
-        return _heat_map(
+        figure, _, _ = _heat_map(
             chances,
             table["treatment"].tolist(),
             [str(place) for place in places],
@@ -115,14 +116,15 @@ def ranks(fit: Fit, better: str | None) -> Figure:
             "Probability, %",
             cmap="Blues",
             vmin=0,
-        )[0]
+        )
+        return captioned(figure, fit)
     figure, grid = panels(count, 3, 1.7, sharey=True)
     for axes, name, chance in zip(grid, table["treatment"].tolist(), chances):
         axes.bar(places, chance, color=BLUE)
         axes.set(title=literal(name, 26), xticks=places, ylim=(0, 100))
     figure.supxlabel("Rank (1 is best)", size=9)
     figure.supylabel("Probability, %", size=9)
-    return figure
+    return captioned(figure, fit)
 
 
 @styled
@@ -131,7 +133,7 @@ def contributions(fit: Fit) -> Figure:
     table = fit.table("contributions")
     shown = (table["versus"] == fit.reference) | (len(fit.treatments) <= 4)
     shares: dict[tuple[str, str], dict[tuple[str, str], float]] = {}
-    for a, b, c, d, share in zip(*(table[name][shown].tolist() for name in table.columns)):
+    for a, b, c, d, share in zip(*(table[name][shown].tolist() for name in list(table.columns)[:5])):
         shares.setdefault((a, b), {})[c, d] = 100 * share
     sources = list(dict.fromkeys(source for row in shares.values() for source in row))
     values = np.array([[row.get(source, 0.0) for source in sources] for row in shares.values()])
@@ -157,4 +159,4 @@ def contributions(fit: Fit) -> Figure:
         figure.set_figheight(figure.get_figheight() - inches(columns, SIZE) + 0.3)
     for row, column in zip(*np.nonzero(values >= 0.5)):
         _write(axes, row, column, f"{values[row, column]:.0f}", values[row, column] / 100)
-    return figure
+    return marked_unless(figure, fit.converged)

@@ -1,0 +1,49 @@
+"""What the trials themselves say of τ, under the normal approximation, for judging a prior or a model against."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import chdtrc
+
+from everyarm.arrays import Design
+from everyarm.data.dataset import Data
+from everyarm.data.measures import MEASURES, PROBIT, Measure
+from everyarm.data.normal import arm_estimates, independent_contrasts
+from everyarm.least_squares import Regression
+
+PROBIT_IN_LOGITS = 1.7
+
+
+@dataclass(frozen=True, eq=False)
+class Spread:
+    """Of the effects of randomised trials, whose `design` is by arm."""
+
+    data: Data
+    measure: Measure
+    design: Design
+
+    @cached_property
+    def regression(self) -> Regression:
+        measure, unit = (MEASURES["OR"], PROBIT_IN_LOGITS) if self.measure is PROBIT else (self.measure, 1.0)
+        contrasts = independent_contrasts(arm_estimates(self.data, measure))
+        return Regression(contrasts.weights.times(self.design), contrasts.estimate / unit, contrasts.variance / unit**2)
+
+    def p_at_most(self, tau: float) -> float:
+        """The test by Q of whether τ is no larger than this."""
+        freedom = self.regression.freedom
+        return float(chdtrc(freedom, self.regression.at(tau**2).q)) if freedom > 0 else 1.0
+
+    @cached_property
+    def tau(self) -> float:
+        return float(np.sqrt(self.regression.solve("reml").tau2))
+
+    @property
+    def largest_effect(self) -> float:
+        return float(np.abs(self.regression.common.coefficients).max())
+
+
+def effects_design(data: Data, reference: int) -> Design:
+    """By arm: each treatment's effect against the reference."""
+    column = np.where(data.treatment == reference, -1, data.treatment - (data.treatment > reference))
+    return Design.indicator(column, len(data.treatments) - 1)

@@ -1,0 +1,74 @@
+"""Arms with no events, or only events, which the normal approximation cannot take as they are."""
+
+import numpy as np
+
+from everyarm.arrays import Flags, Floats
+from everyarm.data.dataset import Data
+from everyarm.data.errors import Caution, quoted
+from everyarm.data.measures import Measure
+from everyarm.data.network import bounded_groups, has_events, has_non_events, studies_in_words, without_uninformative
+
+MOST_PULL = 0.5  # standard errors
+
+
+def informative_for(data: Data, measure: Measure, correction: str = "zero-cells") -> Data:
+    """Less the studies that netmeta, too, leaves out for this measure."""
+    if correction == "always" or "binary" not in data.kinds or measure.name == "RD":
+        return data
+    return without_uninformative(data, only_events=measure.name != "RR")
+
+
+def has_zero_cell(data: Data) -> Flags:
+    """The arms of studies that have one."""
+    return data.study_total(~has_events(data) | ~has_non_events(data)) > 0
+
+
+def usual_correction(measure: Measure) -> str:
+    """A risk difference is corrected in its variance alone, where less than 0.5 would feign precision."""
+    return "zero-cells" if measure.name == "RD" else "proportional"
+
+
+def added_counts(data: Data, correction: str) -> Floats:
+    """What each arm's events, and its non-events, are raised by."""
+    if correction == "always":
+        return ~np.isnan(data["events"]) / 2
+    if correction != "proportional":
+        return has_zero_cell(data) / 2
+    # Sweeting et al. (2004). Half an event in a small arm can outweigh a large arm's real events; a share cannot.
+    size = np.where(data.kind == "binary", data["n"], data["exposure"])
+    return np.where(has_zero_cell(data), size * data.sizes[data.study] / data.study_total(size) / 2, 0.0)
+
+
+def zero_cells_matter(data: Data, measure: Measure) -> bool:
+    """Whether some ratio could depend on how zero cells are corrected.
+
+    A comparison with T events has a standard error near 2/√T, and Z of them all on one side move it by Z/√T of those.
+    """
+    if not measure.is_ratio or not has_zero_cell(data).any():
+        return False
+    (first, second), comparison, events = data.arm_pairs, data.direct[2], np.nan_to_num(data["events"])
+    non_events = np.where((data.kind == "binary") & (measure.name != "RR"), data["n"] - events, np.inf)
+    rarer = np.minimum(events[first] + events[second], non_events[first] + non_events[second])
+    is_zero = (events == 0) | (non_events == 0)
+    beside_zero = np.bincount(comparison, rarer * (is_zero[first] | is_zero[second]))
+    pulls = (beside_zero > MOST_PULL * np.sqrt(np.bincount(comparison, rarer))).any()
+    return bool(pulls or (bounded_groups(data, measure) != data.group).any())
+
+
+def correction_notes(data: Data, measure: Measure, correction: str) -> tuple[str, ...]:
+    corrected = added_counts(data, correction) > 0
+    if not corrected.any():
+        return ()
+    where = " for the variance" if measure.name == "RD" else ""
+    subject = studies_in_words(data.study_names(corrected), "has a zero cell", "have a zero cell")
+    note = {
+        "always": f"0.5 was added to the counts of every arm{where}.",
+        "zero-cells": f"{subject}, so 0.5 was added to the counts of each arm{where}.",
+        "proportional": f"{subject}, so 0.5 an arm was added to the counts, in proportion to the arms' sizes.",
+    }[correction]
+    if not zero_cells_matter(data, measure):
+        return (note,)
+    warning = "The correction of zero cells may decide some of these effects."
+    if empty := data.treatment_names(np.flatnonzero(data.treatment_total(has_events(data)) == 0)):
+        warning += f" No events at all were seen under {quoted(empty)}."
+    return note, Caution(f"{warning} `bayes` needs no correction, nor does `nma` on counts with its default model.")

@@ -16,7 +16,8 @@ import pandas as pd
 from scipy.special import expit, logit, stdtrit
 
 import everyarm as ea
-from everyarm.frequentist.exact import RARE_BELOW, typical_events
+from everyarm.data.measures import MEASURES
+from everyarm.frequentist.likelihood_choice import typical_events
 
 NETWORK = ["AB", "AC", "BC", "ABD", "CD"]
 SHAPES = {f"{k:2} trials": ["AB"] * k for k in (2, 3, 5, 10, 30)} | {
@@ -53,9 +54,9 @@ def run_world(number, replicates):
         baseline, n = rng.normal(logit(risk), 0.4, len(arms))[arms.study], rng.integers(75, 226, len(arms))[arms.study]
         eta = baseline + arms.treatment.map(EFFECTS) + rng.normal(0, tau / 2**0.5, len(arms))
         data = ea.read(arms.assign(events=rng.binomial(n, expit(eta)), n=n))
-        for name, options in ("normal", {}), ("conditional", {}), ("dl", {"estimator": "dl"}):
+        for name, options in ("auto", {}), ("normal", {}), ("conditional", {}), ("dl", {"estimator": "dl"}):
             found = error_and_spread(data, likelihood="normal" if options else name, **options)
-            rows.append([shape, risk, tau, name, typical_events(data), *found])
+            rows.append([shape, risk, tau, name, typical_events(data, MEASURES["OR"]), *found])
     return pd.DataFrame(
         rows, columns=["shape", "risk", "tau", "fit", "typical", "error", "se", "df", "inflation", "studies"]
     )
@@ -72,7 +73,7 @@ def intervals(fits):
     def exact_below(count):
         return fits[fits.fit == np.where(fits.typical < count, "conditional", "normal")]
 
-    default = exact_below(RARE_BELOW)
+    default = fits[fits.fit == "auto"]
     yield "default", hybrid(default)
     yield "DerSimonian-Laird, Wald", fits[fits.fit == "dl"].assign(multiple=1.96)
     for count in 0, 3, 5, 10, 20, np.inf:
@@ -109,7 +110,7 @@ if __name__ == "__main__":
     print(pd.DataFrame(summary).T.round(2).to_string())
     for across in "risk", "tau":
         print(rules["default"].coverage.groupby(["shape", across]).mean().unstack().round(1).to_string())
-    many = fits[(fits.studies > 20) & (fits.fit != "dl")]
+    many = fits[(fits.studies > 20) & fits.fit.isin(["normal", "conditional"])]
     print("Mean error of the log odds ratio with 30 studies, by a typical study's smallest count")
     print(
         many.error.groupby([many.fit, pd.cut(many.typical, [0, 3, 10, 20, 200], right=False)]).mean().unstack().round(3)

@@ -55,6 +55,19 @@ def simulated(seed=0, designs=DESIGNS, kind="binary", n=120, risk=0.3, tau=0.3):
     )
 
 
+def trials(*rows, **columns):
+    """Simulated two-arm trials, each as its drug, placebo's events and n, and the drug's. Columns are by trial."""
+    arms = [(f"T{at}", *arm) for at, (drug, c, m, a, n) in enumerate(rows) for arm in (("Placebo", c, m), (drug, a, n))]
+    frame = pd.DataFrame(arms, columns=["study", "treatment", "events", "n"])
+    return frame.assign(**{name: np.repeat(values, 2) for name, values in columns.items()})
+
+
+def contrasts(*rows):
+    """Simulated trials, each as its two treatments, their difference and its standard error."""
+    frame = pd.DataFrame(rows, columns=["treatment1", "treatment2", "MD", "se"])
+    return frame.assign(study=[f"T{at}" for at in range(len(rows))])
+
+
 def as_contrasts(arms):
     """Every pair of arms that have an `estimate` and an `se`."""
     pairs = arms.merge(arms, on="study", suffixes=("1", "2")).query("treatment1 > treatment2")

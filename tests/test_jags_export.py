@@ -52,6 +52,11 @@ def test_borrow(method, options, tmp_path):
     )
 
 
+def test_borrowing_across_unequal_follow_up(tmp_path):
+    arms = simulated(3, PAIRS, n=80, tau=1.0).assign(follow_up=lambda arms: 1 + arms.index % 3)
+    assert_agrees_with_jags(ea.borrow(ea.read(arms), reference="A"), tmp_path, 4000)
+
+
 @pytest.mark.parametrize("method", METHODS)
 def test_each_method_on_three_treatments(method, tmp_path):
     data = ea.read(simulated(4, NETWORK, n=60, tau=0.8))

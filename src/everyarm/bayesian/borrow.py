@@ -1,6 +1,6 @@
 """`borrow`: randomised trials together with single-arm studies, by one method or by all."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 from typing import Any
 
@@ -104,7 +104,14 @@ def _all_methods(
                     raise
                 notes.append(f"{label} was not fitted. {refused}")
     warnings = [Caution(f"{label}: {fit.notes[0]}") for label, fit in fits.items() if not fit.converged]
-    shared = [
-        note for fit in fits.values() if "beside_rct_only" in fit.supplied for note in fit.notes[not fit.converged :]
-    ]
-    return MethodsCompared(fits, tuple(dict.fromkeys([*warnings, *notes, *shared])))
+    return MethodsCompared(fits, (*warnings, *notes, *_notes_of_methods(fits, [one.method.label for one in plans])))
+
+
+def _notes_of_methods(fits: dict[str, Fit], labels: list[str]) -> Iterator[str]:
+    """Each once, with its methods' names unless it holds for them all."""
+    sources: dict[str, list[str]] = {}
+    for label in labels:
+        for note in dict.fromkeys(fits[label].notes[not fits[label].converged :]):
+            sources.setdefault(note, []).append(label)
+    for note, own in sources.items():
+        yield note if own == labels else type(note)(f"{in_words(own)}: {note}")

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from everyarm.arrays import Ints
+from everyarm.arrays import Flags, Ints
 from everyarm.bayesian import conflict
 from everyarm.bayesian.borrowing_model import Borrowing
 from everyarm.bayesian.borrowing_plan import trials_alone
@@ -21,7 +21,7 @@ from everyarm.data.covariates import unadjusted_notes
 from everyarm.data.errors import Caution, quoted
 from everyarm.data.follow_up import follow_up_notes
 from everyarm.data.measures import MEASURES, PROBIT
-from everyarm.data.network import has_events, has_non_events, unanchored_notes
+from everyarm.data.network import can_be_exceeded, has_events, unanchored_notes
 from everyarm.data.population import Scope, lying_apart, scope_of_arms
 from everyarm.options import LEVEL
 from everyarm.results.borrowed import beside_rct_only
@@ -49,14 +49,23 @@ def sample_borrowing(plan: Borrowing, sampling: Sampling) -> tuple[Borrowing, li
     return plan, [*steps, sample(plan.model, sampling, plan.report)]
 
 
+def _without_bounds(plan: Borrowing, arms: Flags) -> Flags:
+    """For each treatment, whether these arms would let a ratio with it be zero or infinite."""
+    data = plan.data
+    above, below = (
+        data.treatment_total(arms & sign) for sign in (has_events(data), can_be_exceeded(data, plan.measure))
+    )
+    return ((above == 0) | (below == 0)) & plan.measure.is_ratio
+
+
 def _bounded_group(plan: Borrowing, posterior: Posterior) -> Ints:
     """A treatment stands alone if the data leave its mean to the prior."""
     data, count = plan.data, len(plan.data.treatments)
     counts = ~plan.single if plan.method.shift == "free" else np.ones(len(data.study), dtype=bool)
     counts = counts | ~plan.in_trials[data.treatment]
-    unbounded = (data.treatment_total(has_events(data) & counts) == 0) & plan.measure.is_ratio
-    unbounded |= (data.treatment_total(has_non_events(data) & counts) == 0) & (plan.measure.name in ("OR", "HR"))
-    for at in np.flatnonzero(~plan.in_trials):
+    unbounded = _without_bounds(plan, counts)
+    # Where the trials do not place a treatment, discounted or biased single-arm studies may not either.
+    for at in np.flatnonzero(~plan.in_trials | _without_bounds(plan, ~plan.single)):
         unbounded[at] |= plan.mean_of(int(at), posterior.draws).std() > 2.5 * plan.priors.scale
     return np.where(unbounded, 1 + np.arange(count), 0)
 
@@ -69,12 +78,12 @@ def _common_effect_warning(plan: Borrowing) -> Iterator[str]:
     p = Spread(trials.data, measure, effects_design(trials.data, trials.reference)).p_at_most(0.0)
     if p < EFFECTS_VARY_BELOW:
         yield Caution(
-            f"BP and BPbias assume one common effect, but the trials' effects vary (Q test, "
-            f"{'p < 0.001' if p < 0.001 else f'p = {p:.3f}'}), so their intervals are too narrow. "
+            f"This method assumes one common effect, but the trials' effects vary (Q test, "
+            f"{'p < 0.001' if p < 0.001 else f'p = {p:.3f}'}), so its intervals are too narrow. "
             "Use `hcp` or `bp-random`."
         )
     else:
-        yield "BP and BPbias assume one common effect. If effects vary unnoticed, their intervals are too narrow."
+        yield "This method assumes one common effect. If effects vary unnoticed, its intervals are too narrow."
 
 
 def _scope(plan: Borrowing) -> Scope:

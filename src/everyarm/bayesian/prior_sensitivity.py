@@ -61,7 +61,7 @@ def prior_sensitivity(network: NetworkModel, posterior: Posterior, sampling: Sam
         changes.append(float(np.median(widths(refit) / widths(posterior))) - 1)
         findings.append(
             f"under {other} it is {np.median(refit.draws['tau']):.2g} and the effects' intervals change by "
-            f"{changes[-1]:+.0%}"
+            f"{changes[-1]:+z.0%}"
         )
     evidence = (
         f"Only {counted(freedom, 'degree')} of freedom inform{'s' * (freedom == 1)} τ"

@@ -102,7 +102,7 @@ class UserPriors:
         known = sorted(
             dict.fromkeys(name for model in models for name in _nameable(model)), key=lambda name: "[" in name
         )
-        refuse_any(unknown("parameter of this model called", name, known) for name in self.by_name if name not in known)
+        refuse_any(unknown("parameter for a `prior` called", name, known) for name in self.by_name if name not in known)
 
     def _value(self, value: Value) -> Value:
         if not isinstance(value, Unknown):

@@ -31,7 +31,7 @@ def leave_out(data: Data, arms: Flags, *notes: str) -> Data:
 def _leave_out_studies(data: Data, arms: Flags, notes: list[str], fate: str) -> Data:
     kept = leave_out(data, arms, *notes)
     if lost := [name for name in data.treatments if name not in kept.treatments]:
-        return kept.noting(Caution(f"There is no result for {quoted(lost)}: {fate}."))
+        return kept.noting(Caution(f"The trials give no result for {quoted(lost)}: {fate}."))
     return kept
 
 

@@ -121,8 +121,8 @@ def _notes(network: Network, estimates: Estimates) -> tuple[str, ...]:
     if estimates.freedom == 0 and settings.likelihood != "mantel-haenszel":
         notes.append(
             Caution(
-                "Heterogeneity and inconsistency cannot be estimated: no study has another to disagree with. The "
-                "intervals are those of a common effect."
+                "Heterogeneity and inconsistency cannot be estimated: no usable study has another to disagree with. "
+                "The intervals are those of a common effect."
             )
         )
     elif len(data.treatments) > 2 and not has_loop(data):

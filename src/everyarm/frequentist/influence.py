@@ -115,11 +115,11 @@ def influence(network: Network, fit: Fit) -> Table:
     change = found.coefficients - solution.coefficients
     estimable = _estimable(network)
     shift = np.where(estimable, (change / np.sqrt(np.diag(solution.covariance)))[:, : len(names)], np.nan)
-    most, every = np.abs(np.nan_to_num(shift)).argmax(axis=1), np.arange(len(shift))
+    most, every = np.nan_to_num(np.abs(shift), nan=-1).argmax(axis=1), np.arange(len(shift))
     columns = {
         "study": network.data.studies,
         "cooks_distance": ((change @ solution.information) * change).sum(axis=1),
-        "most_moved": np.where(found.essential, None, names[most]),
+        "most_moved": np.where(np.isnan(shift[every, most]), None, names[most]),
         "shift_in_SEs": shift[every, most],
         "estimate": np.where(estimable[every, most], found.coefficients[every, most], np.nan),
     }

@@ -37,7 +37,7 @@ def _beside_the_trials(fit: Fit, table: Table) -> Iterator[str]:
         if unanchored:
             against = f"and is unanchored: no trial links it to {fit.reference}"
         elif not fit.model["informs_trials"]:
-            yield f"The single-arm studies say nothing of {name} against {fit.reference}."
+            yield f"Under {fit.model['label']}, the single-arm studies say nothing of {name} against {fit.reference}."
             continue
         elif np.isfinite(columns["rct_only"][at]):
             against = f"against {alone} from the trials alone"

@@ -70,7 +70,7 @@ def _in_1000_patients(fit: Fit, risks: dict[str, dict[str, Any]], name: str, whe
 def _effects(outcome: Outcome, fit: Fit) -> Iterator[str]:
     table, null = fit.table("effects"), 1.0 if fit.measure.is_ratio else 0.0
     readable, absolute = table.readable(), outcome.tables.get(f"{fit.model['analysis']} risks")
-    has_risks = absolute is not None and absolute.title == "Absolute risks" and absolute.converged == fit.converged
+    has_risks = absolute is not None and absolute.title == "Absolute risks" and absolute.converged
     risks = {row["treatment"]: row for row in absolute.records()} if absolute and has_risks else {}
     scope = scope_of(fit, outcome.options.get("baseline_risk"))
     verbs = {"unclear": "is not clearly different from", "better": "does better than", "worse": "does worse than"}
@@ -191,10 +191,15 @@ def _missing_parts(outcome: Outcome) -> Iterator[str]:
     yield from (f"{lead} {outcome.omitted[part]}" for part, lead in expected.items() if part in outcome.omitted)
 
 
+def _of_other_methods(outcome: Outcome) -> list[str]:
+    own = tuple(outcome.fits["borrow"].notes) if "borrow" in outcome.fits else ()
+    return [note for note in outcome.methods.notes if not note.endswith(own)] if outcome.methods else []
+
+
 def warnings(outcome: Outcome) -> tuple[str, ...]:
     """Apart from those about convergence, which come before the findings."""
     notes = [note for fit in outcome.fits.values() for note in fit.notes]
-    notes += outcome.methods.notes if outcome.methods else ()
+    notes += _of_other_methods(outcome)
     notes += [note for name, table in outcome.tables.items() if name.endswith(" risks") for note in table.notes]
     cautions: list[str] = [
         note for note in notes if isinstance(note, Caution) and note != NOT_CONVERGED and "did not converge" not in note

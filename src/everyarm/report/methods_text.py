@@ -148,7 +148,7 @@ def methods(outcome: Outcome) -> Iterator[Block]:
         note if len(kinds) == len(fits) else f"{in_words(kinds).capitalize().replace('bayes', 'Bayes')}: {note}"
         for note, kinds in sources.items()
     ]
-    notes += [note for note in (outcome.methods.notes if outcome.methods else ()) if note not in sources]
+    notes += [note for note in (outcome.methods.notes if outcome.methods else ()) if not note.endswith(tuple(sources))]
     notes += outcome.notes
     if notes:
         yield Bullets("Exclusions, corrections and other notes", tuple(notes))

@@ -54,11 +54,13 @@ def p_value(value: float) -> str:
 
 
 def p_in_words(value: float) -> str:
-    return "p < 0.001" if value < 0.001 else f"p = {value:.3f}"
+    if value < 0.001:
+        return "p < 0.001"
+    return f"p = {number_beside(value, 0.05)}" if round(value, 3) == 0.05 else f"p = {value:.3f}"
 
 
 def percent(share: float, sign: str = "") -> str:
-    return UNDEFINED if math.isnan(share) else f"{share:{sign}.1%}"
+    return UNDEFINED if math.isnan(share) else f"{share:{sign}z.1%}"
 
 
 def limits(lower: Any, upper: Any) -> str:

@@ -117,7 +117,7 @@ def absolute_table(fit: "Fit", baseline: GivenBaseline = None) -> Table:
         columns |= dict(zip(("per_1000", "per_1000_lower", "per_1000_upper"), (1000 * moved).round(9)))
         notes += (
             "Per 1,000: the difference from the reference in each 1,000 "
-            f"{'patients' if scale.noun == 'risk' else 'units of exposure'}.",
+            f"{'patients' if scale.noun == 'risk' else 'units of exposure'}, with the baseline at its estimate.",
         )
     if fit.measure.name in ("RR", "RD") and ((upper >= 1) | (lower <= 0)).any():
         notes += (Caution("Some risks were cut off at 0 or 1, which this measure does not respect."),)

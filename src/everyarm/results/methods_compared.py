@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from everyarm.data.errors import Caution
 from everyarm.results.display import Displayed
 from everyarm.results.fit import FORMAT, Fit
 from everyarm.results.table import Table, beside, plain
@@ -66,6 +67,11 @@ class MethodsCompared(Displayed):
                 )
         first = next(iter(self.fits.values()))
         notes = (
+            *(
+                Caution(f"Not converged: do not use the rows of {label}.")
+                for label, fit in self.fits.items()
+                if not fit.converged
+            ),
             *(() if first.scope is None else (first.scope.sentence("marginal outcome"),)),
             "Reference and treated are the absolute outcomes. Marginal effects compare population averages; "
             "conditional ones hold within a study, and an odds ratio of that kind lies further from 1.",

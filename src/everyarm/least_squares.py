@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import chdtri
 
 from everyarm.arrays import Design, Floats
+from everyarm.roots import root_between
 
 SCAN_POINTS = 7
 
@@ -70,23 +71,14 @@ class Regression:
         return crossing(chdtri(self.freedom, (1 - level) / 2)), crossing(chdtri(self.freedom, (1 + level) / 2))
 
     def _root(self, function: Callable[["Solution"], float], older: "Solution", newer: "Solution") -> "Solution":
-        """Anderson and Björck's bracketing secant: importing scipy.optimize would take longer than the command."""
-        at_older, at_newer = function(older), function(newer)
-        smallest = self.variance.min()
-        for _ in range(200):
-            if at_newer == at_older:
-                break
-            step = at_newer * (newer.tau2 - older.tau2) / (at_newer - at_older)
-            if abs(step) <= 1e-9 * (newer.tau2 + smallest):
-                break
-            trial = self.at(max(newer.tau2 - step, 0.0))
-            at_trial = function(trial)
-            if at_trial * at_newer < 0:
-                older, at_older = newer, at_newer
-            else:
-                at_older *= max(1 - at_trial / at_newer, 0.1)
-            newer, at_newer = trial, at_trial
-        return newer
+        tried = {older.tau2: older, newer.tau2: newer}
+
+        def value_at(tau2: float) -> float:
+            if tau2 not in tried:
+                tried[tau2] = self.at(tau2)
+            return function(tried[tau2])
+
+        return tried[root_between(value_at, older.tau2, newer.tau2, 1e-9, self.variance.min())]
 
 
 @dataclass(frozen=True, eq=False)

@@ -52,7 +52,7 @@ class Data:
     # Only differences between a contrast study's estimates mean anything. Two arms share the contrast's variance
     # equally in `se`; a study with more has here a matrix that gives each difference its variance.
     covariances: Mapping[str, Floats] = field(default_factory=dict)
-    measure: str | None = None  # of the contrasts, where the input states it
+    measure: str | None = None  # as the input states it: what contrasts measure, or else the default for arms
     notes: tuple[str, ...] = ()
     origins: tuple[Origin, ...] = ()
 

@@ -1,5 +1,6 @@
 """Measures of effect, and which kinds of data give each."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from everyarm.data.dataset import Data
@@ -37,10 +38,15 @@ def measure_named(name: str) -> Measure:
     return MEASURES[name.upper()]
 
 
+def measures_for(kinds: Collection[str]) -> list[Measure]:
+    """Those that arms of all these kinds can give, the usual one first."""
+    return [measure for measure in MEASURES.values() if set(kinds) <= set(measure.kinds)]
+
+
 def choose_measure(data: Data, name: str | None) -> Measure:
     """The measure asked for, else the one that the input states, else the usual one for its kind of data."""
     arm_kinds = sorted(data.kinds - {"contrast"})
-    possible = [measure for measure in MEASURES.values() if set(arm_kinds) <= set(measure.kinds)]
+    possible = measures_for(arm_kinds)
     if not possible:
         raise refusal(f"no measure suits both {in_words(arm_kinds)} data", "Analyse each outcome by itself.")
     names = in_words([measure.name for measure in possible], "or")

@@ -15,6 +15,9 @@ SPELLINGS = {  # by decimal mark: digits in groups of three, which are the only 
     mark: re.compile(rf"[+-]?([1-9]\d{{0,2}}([{other}'’\s]\d{{3}})+|\d*)([{mark}]\d*)?([eE][+-]?\d+)?")
     for mark, other in (".,", ",.")
 }
+# What spreadsheets show for a formula that fails, in any language: #DIV/0!, #WERT!, #¿NOMBRE?, Err:502.
+ERROR = re.compile(r"#[¡¿]?[^\W\d][\w/]*[!?]|#N/A|#NV|#GETTING_DATA|Err:\d{3}")
+UNCALCULATED = "#UNCALCULATED!"  # stands for a formula that was saved without its value
 GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -78,3 +81,9 @@ def as_text(number: float) -> str:
         return str(int(number))
     text = repr(number)
     return text + "0" if GROUPED.fullmatch(text) else text
+
+
+def as_texts(numbers: Floats) -> Array:
+    """Blank where they are missing."""
+    distinct, which = np.unique(numbers, return_inverse=True)
+    return np.array(["" if number != number else as_text(number) for number in distinct.tolist()], dtype=object)[which]

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from everyarm.data.dataset import KINDS, Data
-from everyarm.data.measures import MEASURES
+from everyarm.data.input.vocabulary import key_of, names_a_value
+from everyarm.data.measures import MEASURES, measures_for
 from everyarm.data.network import has_events, has_non_events
 from everyarm.data.normal import ArmEstimates
 
@@ -38,6 +39,7 @@ def overview(data: Data) -> dict[str, Any]:
         "format": 1,
         "files": [asdict(origin) for origin in data.origins],
         "kinds": sorted(data.kinds),
+        "measure": data.measure,
         "studies": len(data.studies),
         "arms": len(data.study),
         "patients": int(data["n"].sum()) if known else None,
@@ -79,13 +81,19 @@ def _columns(data: Data, kind: str) -> dict[str, list[Any]]:
         }
     else:
         rows = np.arange(len(names))
-        extra = [
-            name for name in ("follow_up", "n" if kind == "estimate" else "") if name and not np.isnan(data[name]).all()
-        ]
-        columns = {"study": studies, "treatment": names} | {name: data[name] for name in (*KINDS[kind], *extra)}
+        columns = {"study": studies, "treatment": names} | {name: data[name] for name in KINDS[kind]}
+        if kind == "estimate" and not np.isnan(data["n"]).all():
+            columns["n"] = data["n"]
+        if data.measure not in (None, measures_for({kind})[0].name):
+            heading = "effect_measure" if "measure" in data.covariates else "measure"
+            columns[heading] = np.full(len(rows), data.measure)
+    if not np.isnan(data["follow_up"]).all():
+        columns["follow_up"] = data["follow_up"][rows]
     if (~data.randomised & (data.sizes[data.study] > 1)).any():
         columns["randomised"] = np.where(data.randomised[rows], "yes", "no")
-    columns |= {name: column[rows] for name, column in data.covariates.items() if name not in columns}
+    for name, column in data.covariates.items():
+        could_be_misread = name in columns or names_a_value(key_of(name))
+        columns[f"covariate: {name}" if could_be_misread else name] = column[rows]
     return {name: [_cell(value) for value in column.tolist()] for name, column in columns.items()}
 
 

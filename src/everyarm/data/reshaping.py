@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from everyarm.arrays import Flags, Floats, Ints
+from everyarm.arrays import Array, Flags, Floats, Ints
 from everyarm.data.dataset import Data
 from everyarm.data.errors import InputError, Problem, quoted, refusal, unknown
 from everyarm.data.network import leave_out, studies_in_words
-from everyarm.data.numbers import parse_number, parse_numbers
+from everyarm.data.numbers import as_texts, parse_number, parse_numbers
 
 Conditions = str | Sequence[str] | Mapping[str, Any] | None
 ORDERINGS: dict[str, Callable[[Any, Any], Any]] = {
@@ -46,34 +46,53 @@ def _conditions(where: Conditions) -> Iterator[tuple[str, str, list[str]]]:
     yield from ((name, "=", values) for name, values in equal.items())
 
 
-def _meets(data: Data, name: str, relation: str, values: list[str]) -> Flags:
-    if name not in data.covariates:
-        raise InputError(unknown("covariate", name, list(data.covariates)))
-    texts = data.covariates[name]
+def condition_problems(where: Conditions, tables: list[dict[str, Array]]) -> Iterator[Problem]:
+    """Conditions that do not suit these tables' columns, taken together."""
+    names = list(dict.fromkeys(name for columns in tables for name in columns))
+    for name, relation, values in _conditions(where):
+        if name not in names:
+            yield unknown("covariate", name, names)
+            continue
+        texts = np.concatenate([columns[name] for columns in tables if name in columns])
+        if relation not in ORDERINGS:
+            known = sorted(set(texts.tolist()) - {""})
+            yield from (
+                unknown(f'value of "{name}" called', one, known) for one in values if not _equals(texts, one).any()
+            )
+        elif parse_numbers(texts)[1].any() or np.isnan(parse_number(values[0], ".")):
+            found = f'"{name} {relation} {values[0]}" compares what are not all numbers'
+            yield Problem(found, "Use = or != for text.")
+
+
+def _equals(texts: Array, value: str) -> Flags:
+    return (texts == value) | (parse_numbers(texts)[0] == parse_number(value, "."))
+
+
+def _meets(texts: Array, study: Ints, relation: str, values: list[str]) -> Flags:
     # A study's one value is often typed on its first row alone. Where its arms differ, a blank does not apply.
-    given: list[set[str]] = [set() for _ in data.studies]
-    for study, text in zip(data.study[texts != ""].tolist(), texts[texts != ""]):
-        given[study].add(text)
+    given: list[set[str]] = [set() for _ in range(study.max() + 1)]
+    for at, text in zip(study[texts != ""].tolist(), texts[texts != ""]):
+        given[at].add(text)
     texts = np.array(
-        [text or (min(given[study]) if len(given[study]) == 1 else "") for study, text in zip(data.study, texts)],
-        dtype=object,
+        [text or (min(given[at]) if len(given[at]) == 1 else "") for at, text in zip(study, texts)], dtype=object
     )
-    exempt = (texts == "") & np.array([len(values) > 1 for values in given])[data.study]
-    (numbers, is_word), wanted = parse_numbers(texts), [parse_number(value, ".") for value in values]
+    exempt = (texts == "") & np.array([len(values) > 1 for values in given])[study]
     if relation in ORDERINGS:
-        if is_word.any() or np.isnan(wanted[0]):
-            raise refusal(f'"{name} {relation} {values[0]}" compares what are not all numbers', "Use = or != for text.")
-        return ORDERINGS[relation](numbers, wanted[0]) | exempt
-    matches = [(texts == value) | (numbers == number) for value, number in zip(values, wanted)]
-    if absent := [value for value, match in zip(values, matches) if not match.any()]:
-        raise InputError(unknown(f'value of "{name}" called', absent[0], sorted(set(texts) - {""})))
-    return (np.any(matches, axis=0) == (relation == "=")) | exempt
+        return ORDERINGS[relation](parse_numbers(texts)[0], parse_number(values[0], ".")) | exempt
+    return (np.any([_equals(texts, value) for value in values], axis=0) == (relation == "=")) | exempt
+
+
+def meets_all(where: Conditions, columns: Mapping[str, Array], study: Ints) -> Flags:
+    blank = np.full(len(study), "", dtype=object)
+    tests = [_meets(columns.get(name, blank), study, relation, values) for name, relation, values in _conditions(where)]
+    return np.all(tests, axis=0)
 
 
 def select(data: Data, where: Conditions) -> Data:
     failed, notes = np.zeros(len(data.study), dtype=bool), []
     for name, relation, values in _conditions(where):
-        fails = ~_meets(data, name, relation, values)
+        texts = data.covariates[name] if name in data.covariates else as_texts(data["follow_up"])
+        fails = ~_meets(texts, data.study, relation, values)
         if fails.any():
             whole = data.study_total(~fails) == 0
             parts = [studies_in_words(data.study_names(whole), "was left out", "were left out")] if whole.any() else []

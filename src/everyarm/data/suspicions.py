@@ -18,22 +18,39 @@ OUTLYING_SDS = 6
 
 
 def suspicions(data: Data) -> tuple[str, ...]:
-    checks = _errors_as_sds, _similar_labels, _repeated_studies, _outliers
+    checks = _small_sds, _similar_labels, _repeated_studies, _outliers
     return tuple(Caution(note) for check in checks for note in islice(check(data), MOST_OF_A_KIND))
 
 
-def _errors_as_sds(data: Data) -> Iterator[str]:
+def _small_sds(data: Data) -> Iterator[str]:
+    """SDs far below the others' are standard errors, unless the study's means are on a smaller scale too."""
     arms = np.flatnonzero(data.kind == "continuous")
     if len(set(data.study[arms].tolist())) < 2:
         return
-    sd, n = data["sd"][arms], data["n"][arms]
-    usual = np.quantile(sd, 0.6, method="higher")
-    suspect = (sd < usual / 3) & (np.abs(np.log(sd * np.sqrt(n) / usual)) < np.log(2.5))
-    for study in data.study_names(arms[suspect]):
-        yield (
-            f'The sd values of study "{study}" look like standard errors: they are far below the usual {usual:.3g}, '
-            "and near it once multiplied by √n. They were used as given, so the study may dominate its comparison."
-        )
+    sd, n = data["sd"], data["n"]
+    usual = np.quantile(sd[arms], 0.6, method="higher")
+    is_small = sd < usual / 3
+    is_suspect = is_small & (np.abs(np.log(sd * np.sqrt(n) / usual)) < np.log(2.5))
+    if not is_suspect.any():
+        return
+    highest, lowest = (extreme.reduceat(data["mean"], data.first_arm) for extreme in (np.maximum, np.minimum))
+    size = np.maximum(highest, -lowest)
+    usual_size = np.median(size[data.study[arms[~is_small[arms]]]])
+    for study in np.unique(data.study[is_suspect]):
+        own_sd, name = sd[is_suspect & (data.study == study)].mean(), data.studies[study]
+        # On the log scale, are its means nearer to having shrunk with its SDs than to being like the others?
+        if size[study] < usual_size * np.sqrt(own_sd / usual):
+            if data.measure != "SMD":
+                yield (
+                    f'The means and the sd values of study "{name}" are both far below the others\', as if it used '
+                    "another scale. MD needs one scale for all studies; SMD does not."
+                )
+        # Standard errors would make an SMD √n times too large, so an ordinary one clears them.
+        elif data.measure != "SMD" or highest[study] - lowest[study] > own_sd:
+            yield (
+                f'The sd values of study "{name}" look like standard errors: they are far below the usual {usual:.3g}, '
+                "and near it once multiplied by √n. They were used as given, so the study may distort its comparison."
+            )
 
 
 def _skeleton(label: str) -> str:
@@ -86,7 +103,9 @@ def _outliers(data: Data) -> Iterator[str]:
     compared = np.bincount(comparison)[comparison] >= 4
     if len(data.kinds) > 1 or not compared.any():
         return
-    effect, variance = arm_estimates(data, MEASURES["OR" if "binary" in data.kinds else "MD"]).pairs()
+    measure = "OR" if "binary" in data.kinds else "SMD" if data.measure == "SMD" else "MD"
+    scale = f", by its {MEASURES[measure].words}" if "continuous" in data.kinds else ""
+    effect, variance = arm_estimates(data, MEASURES[measure]).pairs()
     distance = np.abs(effect - _median_by(comparison, effect))
     spread = 1.4826 * np.median(distance[compared])
     found = {
@@ -96,5 +115,6 @@ def _outliers(data: Data) -> Iterator[str]:
     for study, pair in found.items():
         names = quoted(data.treatment_names(data.treatment[[first[pair], second[pair]]]))
         yield (
-            f'Study "{data.studies[study]}" is far from the other studies of {names}. Check its units, signs and arms.'
+            f'Study "{data.studies[study]}" is far from the other studies of {names}{scale}. Check its units, signs '
+            "and arms."
         )

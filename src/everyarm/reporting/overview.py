@@ -25,11 +25,15 @@ def size_in_words(data: Data) -> str:
 def describe_data(data: Data) -> Iterator[Block]:
     held = data.to_dict()
     for origin in data.origins:
-        details = [f"{origin.layout} layout"] + [f'sheet "{origin.sheet}"'] * bool(origin.sheet)
-        details += [f"encoded as {origin.encoding}"] * (origin.encoding not in (None, "utf_8", "ascii"))
+        details = [f"{origin.layout} layout"]
+        if origin.sheet:
+            details.append(f'sheet "{origin.sheet}"')
+        if origin.encoding not in (None, "utf_8"):
+            details.append(f"encoded as {origin.encoding}")
         yield Heading(f"{origin.name}: {', '.join(details)}")
         yield Grid("Columns", ("Header", "Role"), tuple(origin.roles.items()), (False, False))
-    yield Paragraph(f"{in_words(held['kinds']).capitalize()} data: {size_in_words(data)}.")
+    measure = f" The measure is {data.measure}." if data.measure else ""
+    yield Paragraph(f"{in_words(held['kinds']).capitalize()} data: {size_in_words(data)}.{measure}")
     designs = tuple((", ".join(design["treatments"]), str(design["studies"])) for design in held["designs"])
     rest = (f"... and {len(designs) - MOST_LISTED:,} more.",) * (len(designs) > MOST_LISTED)
     yield Grid("Designs of the trials", ("Treatments", "Trials"), designs[:MOST_LISTED], (False, True), rest)

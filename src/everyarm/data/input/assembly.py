@@ -28,7 +28,7 @@ def randomised_problems(rows: Rows) -> Iterator[Problem]:
             yield rows.problem(study, "randomised", found, 'Enter "yes" for all of its arms, or "no".')
 
 
-def assemble(files: list[Rows], measure: str | None, notes: tuple[str, ...]) -> Data:
+def assemble(files: list[Rows], notes: tuple[str, ...]) -> Data:
     studies, study = _coded(np.concatenate([rows.text("study") for rows in files]), in_order=False)
     treatments, treatment = _coded(np.concatenate([rows.text("treatment") for rows in files]), in_order=True)
     typed, typed_code = _coded(
@@ -41,6 +41,7 @@ def assemble(files: list[Rows], measure: str | None, notes: tuple[str, ...]) -> 
 
     marked = np.bincount(study, np.concatenate([_marked_not_randomised(rows) for rows in files]))
     covariances = {name: matrix for rows in files for name, matrix in rows.covariances.items()}
+    covariates = [rows.named_covariates() for rows in files]
     sizes = np.bincount(study)
     # Before merging, a study's treatments tell whether it compared any.
     compared = np.bincount(np.unique(study * len(typed) + typed_code) // len(typed))
@@ -66,13 +67,10 @@ def assemble(files: list[Rows], measure: str | None, notes: tuple[str, ...]) -> 
         randomised=((compared > 1) & (marked == 0))[study[order]],
         values={name: joined(_values(rows, name) for rows in files) for name in VALUES},
         covariates={
-            re.sub(r"(?i)^covar\.", "", name): joined(
-                rows.covariates.get(name, texts([""] * len(rows))) for rows in files
-            )
-            for name in dict.fromkeys(name for rows in files for name in rows.covariates)
+            name: joined(own.get(name, texts([""] * len(rows))) for rows, own in zip(files, covariates))
+            for name in dict.fromkeys(name for own in covariates for name in own)
         },
         covariances=covariances,
-        measure=measure,
         notes=notes,
     )
     incomplete = joined(np.any([np.isnan(rows[role]) for role in KINDS[rows.kind]], axis=0) for rows in files)

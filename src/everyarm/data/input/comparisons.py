@@ -10,7 +10,6 @@ from everyarm.arrays import Array, Floats, Ints
 from everyarm.data.dataset import KINDS
 from everyarm.data.errors import Problem, in_words
 from everyarm.data.input.rows import Rows, texts
-from everyarm.data.numbers import rounding_of
 
 
 def contrasts_as_arms(rows: Rows) -> tuple[Rows, list[Problem]]:
@@ -67,8 +66,7 @@ def _from_all_pairs(rows: Rows, members: Ints, names: Array) -> tuple[Floats, Fl
     difference, variance, centre = difference - difference.mT, variance + variance.mT, np.eye(size) - 1 / size
     covariance, problems = -centre @ variance @ centre / 2, list[Problem]()
     if size > 2:
-        rounding = np.vectorize(rounding_of)(effect.text) if effect.rounding is None else effect.rounding
-        slack[cell] = np.clip(rounding, 0.002 * se, 0.25 * se)
+        slack[cell] = np.clip(effect.slack(), 0.002 * se, 0.25 * se)
         checked = (se > 0).all(axis=1)  # the others are reported with the faulty values
         problems += _sum_problems(
             rows, members[checked], names[checked], difference[checked], (slack + slack.mT)[checked]
@@ -91,18 +89,16 @@ def _sum_problems(rows: Rows, members: Ints, names: Array, difference: Floats, s
             f'the effects do not add up: "{names[study, a]}" against "{names[study, b]}" is '
             f'{difference[study, a, b]:.3g}, but by way of "{names[study, 0]}" it is {by_way_of_first[study, a, b]:.3g}'
         )
-        yield rows.problem(
-            members[study].tolist(), "effect", found, "Check each sign: an effect is the first minus the second."
-        )
+        remedy = "Check each sign: an effect is the first minus the second."
+        if "ratio" not in rows and (rows["effect"][members[study]] > 0).all():
+            remedy += " If these are ratios, enter their logs."
+        yield rows.problem(members[study].tolist(), "effect", found, remedy)
 
 
 def _pairing_problem(
     rows: Rows, study: list[int], labels: list[str], pairs: list[tuple[str, str]], has_values: list[bool]
 ) -> Problem | None:
     given = {frozenset(pairs[row]): has_values[row] for row in study}
-    if len(given) < len(study):
-        remedy = "Keep one row for each pair of arms, and give separate studies separate names."
-        return rows.problem(study, "study", "a comparison is listed more than once", remedy)
     if sum(given.values()) == len(labels) * (len(labels) - 1) // 2:
         return None
     absent = (f'"{a}" against "{b}"' for a, b in combinations(labels, 2) if not given.get(frozenset((a, b))))
@@ -132,9 +128,11 @@ def differences_as_arms(rows: Rows) -> tuple[Rows, list[Problem]]:
             shared = variance[others[0]] / 2
         elif not shared > 0:
             found = "the baseline arm of a multi-arm study has no variance"
-            problems.append(
-                rows.problem(baselines, "se", found, "Enter that arm's own standard error, or in BUGS its variance V.")
+            remedy = (
+                "Enter that arm's own standard error (of the log, for ratios), or in BUGS its variance V. Or give a "
+                "row to each pair of arms, under treat1 and treat2."
             )
+            problems.append(rows.problem(baselines, "se", found, remedy))
         elif (variance[others] <= shared).any():
             found = "the baseline arm's standard error reaches that of a difference"
             problems.append(rows.problem(study, "se", found, "Enter the baseline arm's own, which is the smaller."))

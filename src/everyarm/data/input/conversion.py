@@ -1,224 +1,221 @@
-"""From the values that a file gives to the canonical ones: the kind of data, and what each column must mean."""
+"""From the values that a file gives to the canonical ones."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
 
-from everyarm.arrays import Floats
-from everyarm.data.errors import InputError, Problem, quoted, refusal
+from everyarm.arrays import Flags, Floats
+from everyarm.data.errors import Problem, quoted, refusal
 from everyarm.data.input import vocabulary as words
-from everyarm.data.input.layouts import Layout, missing_column
-from everyarm.data.input.rows import Rows
+from everyarm.data.input.intervals import Limits, from_limits, log_of
+from everyarm.data.input.meanings import ambiguous, disambiguated, kind_of, unclear_se_of_ratio
+from everyarm.data.input.redundancy import Agreed, Source, agreed
+from everyarm.data.input.rows import Rows, in_every_row_of_study
+from everyarm.data.input.unlogged import limits_look_unlogged, unlogged_notes
 from everyarm.data.measures import MEASURES
-from everyarm.data.numbers import rounding_of
 
-Z = ndtri(0.975)
+ALIKE_SPREADS = 0.05  # as a share of either, beyond rounding
 
 
 class Converted(NamedTuple):
     rows: Rows
-    measure: str | None
+    used: set[str]  # the roles that the canonical values came from
     problems: list[Problem]
     notes: list[str]
+    spare: tuple[str, ...] = ()  # the headers of the other roles
 
 
-def _renamed(rows: Rows, old: str, new: str) -> Rows:
-    return replace(rows, cells={new if role == old else role: cells for role, cells in rows.cells.items()})
+def _has_limits(rows: Rows) -> bool:
+    return "lower" in rows and "upper" in rows
 
 
-def _ambiguous(rows: Rows, role: str, found: str, *readings: str) -> InputError:
-    header = rows.cells[role].header[-1]
-    remedy = f"Say which with `column`: {' or '.join(f'{reading}={header}' for reading in readings)}."
-    return InputError(Problem(found, remedy, column=header, file=rows.file))
+def _spread(rows: Rows, role: str, among: Flags | bool = True) -> Source:
+    number = np.where(among, rows[role], np.nan)
+    return Source((role,), number, lambda: rows.cells[role].slack() + ALIKE_SPREADS * np.abs(number))
 
 
-def _meaning_of_y(rows: Rows) -> str:
-    studies = rows.grouped("study")
-    blanks = np.array([np.isnan(rows["y"][study]).sum() for study in studies])
-    if "sd" in rows or "treatment" not in rows:
-        return "mean"
-    if (blanks == 1).all():
-        return "difference"
-    if blanks.any() or all((rows["y"][study] == 0).any() for study in studies):
-        raise _ambiguous(
-            rows, "y", "the values could be arms' means or differences from a baseline arm", "mean", "difference"
-        )
-    return "mean"
+def _root(variance: Source) -> Source:
+    """A negative variance stays negative, to be refused as such."""
+    root = np.sqrt(np.abs(variance.number))
+    return Source(
+        variance.roles, np.sign(variance.number) * root, lambda: np.sqrt(root**2 + 2 * variance.slack()) - root
+    )
 
 
-def _disambiguated(rows: Rows, measure: str | None) -> Rows:
-    if "y" in rows and not {"mean", "estimate", "events", "difference"} & rows.cells.keys():
-        rows = _renamed(rows, "y", _meaning_of_y(rows))
-    if "time" in rows and "events" in rows and not {"exposure", "follow_up"} & rows.cells.keys():
-        if "n" in rows and measure != "IRR":
-            raise _ambiguous(
-                rows, "time", "the time could be total time at risk or the length of follow-up", "exposure", "follow_up"
-            )
-        rows = _renamed(rows, "time", "exposure")
-    if {"events", "n", "exposure"} <= rows.cells.keys():
-        if measure not in ("IRR", "OR", "RR", "RD"):
-            raise refusal(
-                "the events come with both patients and time at risk",
-                "Set `measure` to IRR for rates, or to OR, RR or RD for risks.",
-            )
-        rows = _renamed(rows, *(("n", "patients") if measure == "IRR" else ("exposure", "time")))
-    if {"events", "mean"} <= rows.cells.keys() and {"sd", "se"} & rows.cells.keys():
-        if measure is None:
-            raise refusal("the file has both events and means", "Set `measure`, to OR or MD for instance.")
-        rows = _renamed(rows, "events" if measure in ("MD", "SMD") else "mean", "unused")
-    return rows
+def _times(source: Source, factor: Floats) -> Source:
+    return Source(source.roles, source.number * factor, lambda: source.slack() * factor)
 
 
-def _form(rows: Rows) -> tuple[str, set[str]]:
-    forms = words.CONTRAST_FORMS if "treatment1" in rows else words.ARM_FORMS
-    present = set(rows.cells)
-    if match := next((form for form in forms if form[1] <= present), None):
-        return match
-    if "variance" in rows and present & {"mean", "estimate"}:
-        raise refusal(
-            "the variance could be that of the patients or of their mean", "Give its square root, headed sd or se."
-        )
-    if {"ratio", "se"} <= present:
-        raise _ambiguous(rows, "se", "the standard error could be that of the ratio or of its log", "log_se")
-    nearest = max(forms, key=lambda form: len(form[1] & present) - len(form[1]) / 10)[1]
-    raise InputError(*(missing_column(role, list(rows.covariates)) for role in sorted(nearest - present)))
+def _with_spread(rows: Rows, role: str, sources: list[Source], limits: Limits | None) -> tuple[Converted, Agreed]:
+    spread = agreed(rows, "SD" if role == "sd" else "standard error", sources)
+    used, problems, notes = {role for source in sources for role in source.roles}, spread.problems, spread.notes
+    if limits:
+        used, problems = {*used, "level"}, limits.problems or problems
+        notes = [*notes, limits.note] if spread.taken_from["lower"].any() else notes
+    return Converted(rows.having(**{role: spread.cells}), used, problems, notes), spread
 
 
-def _stated_measure(rows: Rows, given: str | None, heading: str | None) -> str | None:
-    role = next((role for role in ("ratio", "effect") if role in rows), None)
-    key = words.key_of(rows.cells[role].header[0]).removesuffix("95%ci") if role else ""
-    stated = (words.RATIOS | words.DIFFERENCES).get(key, heading)
+def _counts(rows: Rows) -> Converted:
+    if rows.kind == "count":
+        return Converted(rows, {"events", "exposure"}, [], [])
+    exactly = np.zeros(len(rows)).copy
+    sources = [Source(("n",), rows["n"], exactly)] if "n" in rows else []
+    if "non_events" in rows:
+        sources.append(Source(("non_events", "events"), rows["events"] + rows["non_events"], exactly))
+    n = agreed(rows, "number of patients", sources, can_be_chosen=False)
+    return Converted(rows.having(n=n.cells), {"events", "n", "non_events"}, n.problems, [])
+
+
+def _means(rows: Rows) -> Converted:
+    centre, is_continuous = "mean" if "mean" in rows else "estimate", rows.kind == "continuous"
+    sources, limits = [_spread(rows, "se")] if "se" in rows else [], None
+    if _has_limits(rows):
+        freedom = np.maximum(rows["n"] - 1, 1) if is_continuous else None
+        limits = from_limits(rows, centre, rows[centre], np.zeros(len(rows), dtype=bool), freedom)
+        sources.append(limits.se)
+    if not is_continuous:
+        converted, _ = _with_spread(rows, "se", sources, limits)
+        rows = converted.rows.having(estimate=rows.cells[centre].holding(rows[centre]))
+        return converted._replace(rows=rows, used={*converted.used, centre, "n"})
+    sources = [_times(source, np.sqrt(np.abs(rows["n"]))) for source in sources]
+    converted, sd = _with_spread(rows, "sd", [_spread(rows, "sd"), *sources] if "sd" in rows else sources, limits)
+    if "sd" in rows and (filled := ~np.isnan(sd.cells.number) & ~sd.taken_from["sd"]).any():
+        studies = quoted(dict.fromkeys(rows.text("study")[filled]), most=12)
+        converted.notes.append(f"The SDs of {studies} were worked out from their standard errors.")
+    return converted._replace(used={*converted.used, "mean", "n"})
+
+
+def _measure_of_effects(rows: Rows, given: str | None) -> str | None:
+    headers = [rows.cells[role].header[0] for role in ("ratio", "effect") if role in rows]
+    stated = next(filter(None, map(words.measure_in, headers)), rows.measure)
     if stated and given not in (None, stated):
         raise refusal(f"the file's effects are {stated}, not {given}", "Leave `measure` out.")
-    return stated or given
-
-
-def _rounding(rows: Rows, role: str) -> Floats:
-    return np.array([rounding_of(text) for text in rows.text(role)])
-
-
-def _limit_problems(rows: Rows, centre: str, scaled: dict[str, Floats], slack: Floats) -> Iterator[Problem]:
-    value, lower, upper = scaled[centre], scaled["lower"], scaled["upper"]
-
-    def shown(row: int) -> str:
-        return f"{rows.text(centre)[row]} has the limits {rows.text('lower')[row]} to {rows.text('upper')[row]}"
-
-    disordered = (lower >= upper) | (value < lower) | (value > upper)
-    yield from rows.problems(disordered, centre, shown, "An estimate lies between its lower and upper limits.")
-    lopsided = ~disordered & (np.abs(lower + upper - 2 * value) > 4 * slack + 0.25 * (upper - lower))
-    remedy = (
-        "They are too lopsided to give a standard error. Check them; a ratio needs its measure (OR, RR, HR) as its "
-        "header."
-    )
-    yield from rows.problems(lopsided, centre, shown, remedy)
-
-
-def _looks_unlogged(rows: Rows) -> bool:
-    value, lower, upper = rows["effect"], rows["lower"], rows["upper"]
-    if (lower <= 0).any() or (value <= 0).any() or (upper <= lower).any():
-        return False
-    on_log_scale = np.abs(np.log(lower * upper / value**2) / np.log(upper / lower))
-    return bool(np.nansum(on_log_scale) <= np.nansum(np.abs(lower + upper - 2 * value) / (upper - lower)))
-
-
-def _from_limits(rows: Rows, kind: str, measure: str | None) -> tuple[Rows, list[Problem]]:
-    centre = next(role for role in ("ratio", "effect", "mean", "estimate") if role in rows)
-    if centre == "effect" and (measure is None or MEASURES[measure].is_ratio) and _looks_unlogged(rows):
-        raise _ambiguous(rows, "effect", "the effects could be ratios or their logs", "ratio")
-    scaled, slack = {role: rows[role] for role in (centre, "lower", "upper")}, _rounding(rows, "lower")
-    if centre == "ratio":
-        scaled, slack = (
-            {role: _log(values) for role, values in scaled.items()},
-            slack / np.maximum(rows["lower"], 1e-12),
+    measure = stated or given
+    if "observed_less_expected" in rows and (measure is None or not MEASURES[measure].is_ratio):
+        raise refusal(
+            "O-E and its variance give a ratio, but do not say which",
+            "Set `measure` to HR if they are from log-rank tests, or to OR for Peto's odds ratios.",
         )
-    quantile = stdtrit(np.maximum(rows["n"] - 1, 1), 0.975) if kind == "continuous" else Z
-    se = np.abs(scaled["upper"] - scaled["lower"]) / (2 * quantile)
-    return rows.having(se=rows.cells["lower"].holding(se)), list(_limit_problems(rows, centre, scaled, slack))
+    if "ratio" in rows and measure is not None and not MEASURES[measure].is_ratio:
+        raise refusal(f"the effects are ratios, which {measure} is not", "Set `measure` to OR, RR, HR or IRR.")
+    return measure
 
 
-def _log(values: Floats) -> Floats:
-    return np.log(np.where(values > 0, values, np.nan))
-
-
-def _root(values: Floats) -> Floats:
-    """A negative variance stays negative, to be refused as such."""
-    return np.sign(values) * np.sqrt(np.abs(values))
-
-
-def _contrasts(rows: Rows, roles: set[str], measure: str | None) -> Rows:
-    cells = rows.cells
-    if "log_se" in roles:
-        rows = rows.having(se=cells["log_se"])
-    if "observed_less_expected" in roles:
+def _effect_sources(rows: Rows) -> list[Source]:
+    sources = [Source((role,), rows[role], rows.cells[role].slack) for role in ("effect", "difference") if role in rows]
+    if "ratio" in rows:
+        ratio = np.maximum(rows["ratio"], 1e-12)
+        sources.append(Source(("ratio",), log_of(rows["ratio"]), lambda: rows.cells["ratio"].slack() / ratio))
+    if {"observed_less_expected", "variance"} <= rows.cells.keys():
         variance = np.where(rows["variance"] > 0, rows["variance"], np.nan)
-        effect = cells["observed_less_expected"].holding(rows["observed_less_expected"] / variance)
-        return rows.having(effect=effect, se=cells["variance"].holding(variance**-0.5))
-    if "variance" in roles:
-        rows = rows.having(se=cells["variance"].holding(_root(rows["variance"])))
-    if "ratio" in roles:
-        if measure is not None and not MEASURES[measure].is_ratio:
-            raise refusal(f"the effects are ratios, which {measure} is not", "Set `measure` to OR, RR, HR or IRR.")
-        rounding = _rounding(rows, "ratio") / np.maximum(rows["ratio"], 1e-12)
-        rows = rows.having(effect=replace(cells["ratio"], number=_log(rows["ratio"]), rounding=rounding))
-    return rows
+        effect, cells = rows["observed_less_expected"] / variance, rows.cells["observed_less_expected"]
+        # It is only an approximation to the log of a ratio, which therefore comes first.
+        sources.append(Source(("observed_less_expected",), effect, lambda: cells.slack() / variance + variance**-0.5))
+    return sources
 
 
-def convert(rows: Rows, layout: Layout, given: str | None, heading: str | None) -> Converted:
-    if "displayed" in rows:  # RevMan 5 shows a ratio beside the standard error of its log
-        if (heading or given) is None:
-            raise refusal("the effects do not say whether they are ratios", "Set `measure`.")
-        is_ratio = MEASURES[heading or given or ""].is_ratio
-        rows = (
-            _renamed(_renamed(rows, "displayed", "ratio"), "se", "log_se")
-            if is_ratio
-            else _renamed(rows, "displayed", "effect")
+def _limits_of_effects(rows: Rows, centre: str, effect: Floats) -> Limits:
+    """Limits beside a ratio are the ratio's, and so are those that can only be, beside its log."""
+    lower, upper, has_ratio = rows["lower"], rows["upper"], ~np.isnan(rows.given("ratio"))
+    ratio = np.exp(np.minimum(effect, 50))
+    hold_log, hold_ratio = (lower <= effect) & (effect <= upper), (lower > 0) & (lower <= ratio) & (ratio <= upper)
+    can_be_ratio = rows.measure is None or MEASURES[rows.measure].is_ratio
+    of_ratio = np.where(has_ratio, hold_ratio | ~hold_log | (centre == "ratio"), hold_ratio & ~hold_log & can_be_ratio)
+    if (
+        can_be_ratio
+        and centre != "ratio"
+        and limits_look_unlogged(effect[~of_ratio], lower[~of_ratio], upper[~of_ratio])
+    ):
+        found = "the effects could be ratios or their logs, and their limits have the shape of a ratio's"
+        advice = "" if rows.measure else "If they are differences, set `measure`."
+        raise ambiguous(rows, centre, found, "ratio", advice=advice)
+    return from_limits(rows, centre, effect, of_ratio)
+
+
+def _effects(rows: Rows, given: str | None) -> Converted:
+    rows = replace(rows, measure=_measure_of_effects(rows, given))
+    centres = _effect_sources(rows)
+    effect, centre = agreed(rows, "effect", centres, can_be_chosen=False), centres[0].roles[0]
+    from_o_e = effect.taken_from.get("observed_less_expected", np.zeros(len(rows), dtype=bool))
+    is_on_own_scale = centre in ("effect", "difference")  # so that a plain standard error is the effect's
+    sources = [_spread(rows, "log_se")] if "log_se" in rows else []
+    if "se" in rows and is_on_own_scale:
+        sources.append(_spread(rows, "se"))
+    if "observed_less_expected" in effect.taken_from:
+        sources.append(
+            Source(("variance",), np.where(from_o_e, rows["variance"], np.nan) ** -0.5, np.zeros(len(rows)).copy)
         )
-    rows = _disambiguated(rows, given)
-    kind, roles = _form(rows)
-    notes: list[str] = []
-    if "sd" in roles and "se" in rows and (filled := np.isnan(rows["sd"]) & ~np.isnan(rows["se"])).any():
-        rows = rows.having(
-            sd=rows.cells["sd"].holding(np.where(filled, rows["se"] * np.sqrt(np.abs(rows["n"])), rows["sd"]))
-        )
-        notes.append(
-            f"The SDs of {quoted(dict.fromkeys(rows.text('study')[filled]))} were worked out from their standard "
-            "errors."
-        )
-    kept = {*roles, *words.LABELS, *words.OF_STUDY, *(["n"] if kind == "estimate" else [])}
-    spare = {
-        cells.header[-1]: cells.text
-        for role, cells in rows.cells.items()
-        if role not in kept and layout.row_is == "arm"
-    }
-    rows = replace(
-        rows,
-        kind=kind,
-        cells={role: cells for role, cells in rows.cells.items() if role in kept},
-        covariates={**rows.covariates, **spare},
-    )
-    measure = _stated_measure(rows, given, heading) if kind == "contrast" else None
-    problems = list(_ratio_problems(rows))
-    if "lower" in roles:
-        rows, faults = _from_limits(rows, kind, measure)
-        problems += faults
-        notes.append("Standard errors were worked out from the limits, taken as 95% limits.")
-    if "non_events" in roles:
-        rows = rows.having(n=rows.cells["non_events"].holding(rows["events"] + rows["non_events"]))
-    if kind == "continuous" and "sd" not in roles:
-        rows = rows.having(sd=rows.cells["se"].holding(rows["se"] * np.sqrt(np.abs(rows["n"]))))
-    if kind == "estimate" and "mean" in roles:
-        rows = _renamed(rows, "mean", "estimate")
+    elif "variance" in rows and is_on_own_scale:
+        sources.append(_root(_spread(rows, "variance")))
+    limits = _limits_of_effects(rows, centre, effect.cells.number) if _has_limits(rows) else None
+    converted, se = _with_spread(rows, "se", [*sources, limits.se] if limits else sources, limits)
+    if not is_on_own_scale and (np.isnan(se.cells.number) & ~np.isnan(rows.given("se") + rows.given("ratio"))).any():
+        raise unclear_se_of_ratio(rows)
+
+    cells = effect.cells
+    if (from_ratio := effect.taken_from.get("ratio")) is not None:
+        cells = replace(cells, rounding=cells.slack() / np.where(from_ratio, np.maximum(rows["ratio"], 1e-12), 1))
     if "treatment1" in rows:
-        rows = _contrasts(rows, roles, measure)
-    return Converted(rows, measure, problems, notes)
+        result = converted.rows.having(effect=cells)
+    else:  # a baseline arm's row may hold a ratio of 1, or a difference of 0
+        is_baseline = (cells.number == 0) & np.isnan(se.cells.number)
+        result = converted.rows.having(difference=cells.holding(np.where(is_baseline, np.nan, cells.number)))
+    is_unproven = is_on_own_scale and not limits and from_ratio is None
+    return Converted(
+        result,
+        {*converted.used, *effect.taken_from},
+        [*_ratio_problems(rows), *effect.problems, *converted.problems],
+        [*converted.notes, *(unlogged_notes(result) if is_unproven else ())],
+    )
 
 
-def _ratio_problems(rows: Rows) -> Iterator[Problem]:
-    for role in ("ratio", "lower", "upper") if "ratio" in rows else ():
-        if role in rows:
-            yield from rows.problems(
-                rows[role] <= 0, role, lambda row: "a ratio is above zero", "Enter the ratio itself, not its log."
-            )
+def _ratio_problems(rows: Rows) -> list[Problem]:
+    roles = ("ratio",) if "effect" in rows else ("ratio", "lower", "upper")
+    return [
+        problem
+        for role in roles
+        if "ratio" in rows and role in rows
+        for problem in rows.problems(
+            rows[role] <= 0, role, lambda row: "a ratio is above zero", "Enter the ratio itself, not its log."
+        )
+    ]
+
+
+def _by_kind(rows: Rows, given: str | None) -> list[Rows]:
+    """Means with standard errors give a mean difference even where the number of patients is missing."""
+    rows = replace(rows, kind=kind_of(rows))
+    if rows.kind != "continuous" or (given or rows.measure) == "SMD" or not np.isnan(rows["n"]).any():
+        return [rows]
+    has_error = ~np.isnan(rows.given("se")) | ~np.isnan(rows.given("lower") + rows.given("upper"))
+    studies = rows.text("study")
+    is_estimate = in_every_row_of_study(studies, has_error) & ~in_every_row_of_study(studies, ~np.isnan(rows["n"]))
+    return list(filter(len, [rows.take(~is_estimate), replace(rows.take(is_estimate), kind="estimate")]))
+
+
+def convert(typed: Rows, given: str | None, *, spare_are_covariates: bool) -> list[Converted]:
+    results = []
+    for rows in _by_kind(disambiguated(typed, given), given):
+        if rows.kind == "contrast":
+            converted = _effects(rows, given)
+        else:
+            converted = _counts(rows) if rows.kind in ("binary", "count") else _means(rows)
+        used = {*converted.used, *words.LABELS, "follow_up", "design_effect"}
+        used |= {"arm_count"} if "treatment" in rows else set()
+        used |= {"baseline_variance"} if "difference" in converted.rows and rows.kind == "contrast" else set()
+        used_headers = {header for role in used & rows.cells.keys() for header in rows.cells[role].headers}
+        spare = {
+            role: cells
+            for role, cells in rows.cells.items()
+            if role not in used and cells.header[0] not in used_headers
+        }
+        # A role that was set aside may have been filled again, as `se` is from limits.
+        unused = [
+            role for role, cells in converted.rows.cells.items() if role not in used and cells is rows.cells.get(role)
+        ]
+        result = converted.rows.without(*unused)
+        if spare_are_covariates:
+            result = result.with_covariates({**rows.covariates, **{one.header[0]: one.text for one in spare.values()}})
+        headers = tuple(header for cells in spare.values() for header in cells.headers)
+        results.append(converted._replace(rows=result, spare=headers))
+    return results

@@ -3,15 +3,15 @@
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from difflib import SequenceMatcher
 from typing import Any
 
-from everyarm.data.errors import InputError, Problem, quoted, refusal, unknown
+from everyarm.data.errors import InputError, unknown
 from everyarm.data.input import vocabulary as words
 from everyarm.data.input.vocabulary import key_of
 
 Roles = dict[str, int]  # the column of each
 MEASURED = {"events", "fraction", "mean", "y", "estimate", "difference"}
+EFFECTS = {"effect", "ratio", "observed_less_expected"}
 FRACTION = re.compile(r"\s*([\d.,\s]+?)\s*/\s*([\d.,\s]+?)\s*(?:\(.*\))?")
 MONTH = r"(?:jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])"
 DATE = re.compile(rf"\d{{1,4}}[-/. ](?:\d{{1,2}}[-/.]\d.*|{MONTH}\b.*)|{MONTH}[- ]\d{{1,4}}", re.IGNORECASE)
@@ -22,11 +22,10 @@ class Layout:
     name: str
     shared: Roles  # by all of a row's arms
     arms: list[Roles] = field(default_factory=list)
-    contrast: Roles = field(default_factory=dict)  # used if the arms' own values are absent
+    contrast: Roles = field(default_factory=dict)  # a published effect, which may stand beside the arms
     named_by_header: tuple[str, ...] = ()  # the arms' treatments
     row_is: str = "arm"  # or "comparison", or "study"
     outcome: tuple[int, ...] = ()
-    zero_is_unused: bool = False
     clashes: tuple[tuple[int, int], ...] = ()  # columns that claim the same role
 
     @property
@@ -43,10 +42,11 @@ class Header:
         self.unmatched: list[str] = []
         self.clashes: list[tuple[int, int]] = []
         original = list(self.keys)
+        self.keys = [key if (usual := words.at_usual_level(key)) in original else usual for key in original]
         for role, name in mapping.items():
             if role == "covariate":  # the user says that these play no role
                 names = {key_of(part) for part in (name, *name.split(","))}
-                self.keys = ["" if key in names else key for key in self.keys]
+                self.keys = ["" if typed in names else key for typed, key in zip(original, self.keys)]
                 self.unmatched += [name] * (not names & set(original))
                 continue
             exact = [at for at, cell in enumerate(cells) if cell == name] or [
@@ -86,6 +86,14 @@ class Header:
                 return self.roles({"treatment1": pair[:1], "treatment2": pair[1:]})
         return {}
 
+    def effect_beside(self, arms: list[Roles], names: Mapping[str, Iterable[str]]) -> Roles:
+        """A published effect among the columns that the arms leave, if something gives its precision."""
+        taken = {self.keys[at] for arm in arms for at in arm.values()}
+        found = self.roles({role: [key for key in keys if key not in taken] for role, keys in names.items()})
+        centres = [at for role, at in found.items() if role in (*EFFECTS, "displayed", "difference")]
+        has_spread = len(found) > len(centres) or any(key_of(self.cells[at]).endswith("ci") for at in centres)
+        return found if centres and has_spread else {}
+
     def layout(self, name: str, shared: Roles | None = None, **parts: Any) -> Layout:
         shared = self.roles(words.OF_STUDY) if shared is None else shared
         parts.setdefault("outcome", (shared.pop("outcome"),) if "outcome" in shared else ())
@@ -103,22 +111,23 @@ def _two_groups(header: Header, body: list[list[str]]) -> Layout | None:
                 header.paired_treatments(),
                 [header.roles({role: [names[group]] for role, names in known.arms.items()}) for group in (0, 1)],
             )
-            contrast = header.roles(known.contrast)
             arms = _named_arms(arms, paired) if MEASURED & arms[0].keys() and arms[0].keys() == arms[1].keys() else []
-            if arms or len(contrast) > 1:
+            contrast = header.effect_beside(arms, known.contrast)
+            if arms or contrast:
                 outcome = tuple(header.keys.index(key) for key in known.outcome if key in header.keys)
-                parts: dict[str, Any] = {
-                    "arms": arms,
-                    "contrast": contrast and contrast | paired,
-                    "zero_is_unused": known.zero_is_unused,
-                }
+                parts: dict[str, Any] = {"arms": arms, "contrast": contrast and contrast | paired}
                 parts |= {"outcome": outcome} if outcome else {}
                 return header.layout(known.name, row_is="comparison", **parts)
     return None
 
 
+def _is_long(header: Header) -> bool:
+    roles = {role for role, keys in words.OF_ARM.items() if set(keys) & set(header.keys)}
+    return "treatment" in roles and bool(MEASURED & roles)
+
+
 def _numbered(header: Header, body: list[list[str]]) -> Layout | None:
-    names = words.OF_ARM | {"events": (*words.OF_ARM["events"], "d")}
+    names = words.OF_ARM | {"events": (*words.OF_ARM["events"], "d"), "follow_up": words.OF_STUDY["follow_up"]}
     numbers = sorted(
         {key[len(key.rstrip("0123456789")) :] for key in header.keys} - {""}, key=lambda digits: digits.zfill(9)
     )
@@ -126,12 +135,14 @@ def _numbered(header: Header, body: list[list[str]]) -> Layout | None:
     arms = [arm for arm in arms if {"treatment", "fraction"} & arm.keys() or (MEASURED & arm.keys() and len(arm) > 1)]
     if len(arms) < 2 or not all(MEASURED & arm.keys() for arm in arms[1:]):
         return None
+    if "treatment" not in arms[-1] and _is_long(header):  # the numbers are of visits, say
+        return None
     shared = header.roles(words.OF_STUDY | {"follow_up": (*words.OF_STUDY["follow_up"], "time")})
     if any("[" in cell or ".." in cell for cell in header.cells):
         return header.layout("WinBUGS", shared, arms=arms, row_is="study")
     is_pair = len(arms) == 2 and "arm_count" not in shared and "treatment" in arms[0]
     contrast = header.roles(words.OF_CONTRAST) if is_pair else {}
-    contrast = contrast | header.paired_treatments() if {"effect", "ratio"} & contrast.keys() else {}
+    contrast = contrast | header.paired_treatments() if EFFECTS & contrast.keys() else {}
     return header.layout("wide", shared, arms=arms, contrast=contrast, row_is="comparison" if is_pair else "study")
 
 
@@ -141,7 +152,7 @@ def _contrasts(header: Header, body: list[list[str]]) -> Layout | None:
         words.OF_CONTRAST | ({"effect": (*words.OF_CONTRAST["effect"], "estimate")} if paired else {})
     )
     arm = header.roles(words.OF_ARM) if not paired else {}
-    if not {"effect", "ratio"} & contrast.keys() or "treatment" in arm:
+    if not EFFECTS & contrast.keys() or "treatment" in arm:
         return None
     return header.layout("contrasts", contrast=contrast | paired, row_is="comparison")
 
@@ -153,9 +164,18 @@ def _long(header: Header, body: list[list[str]]) -> Layout | None:
     arm, shared = header.roles(words.OF_ARM), header.roles(words.OF_STUDY)
     if not MEASURED & arm.keys() and "outcome" in shared:  # as in BUGSnet
         arm["mean" if {"sd", "se"} & arm.keys() else "events"] = shared.pop("outcome")
-    if "treatment" in arm and "study" in shared and MEASURED & arm.keys():
-        return header.layout("long", shared, arms=[arm])
-    return None
+    if "treatment" not in arm or "study" not in shared:
+        return None
+    # An effect against the study's baseline row. Counts and SDs leave it the columns of limits and standard errors.
+    contrast: Roles = {}
+    if {"events", "fraction"} & arm.keys() or not MEASURED & arm.keys():
+        contrast = header.effect_beside([], words.OF_CONTRAST | {"difference": words.OF_ARM["difference"]})
+    elif "sd" in arm and {"mean", "y"} & arm.keys():
+        contrast = header.effect_beside([], words.OF_CONTRAST | {"difference": words.OF_ARM["difference"], "ratio": ()})
+    if not contrast and not MEASURED & arm.keys():
+        return None
+    arm = {role: at for role, at in arm.items() if at not in contrast.values()}
+    return header.layout("long", shared, arms=[arm], contrast=contrast and contrast | {"treatment": arm["treatment"]})
 
 
 def _by_suffix(header: Header, body: list[list[str]]) -> Layout | None:
@@ -178,7 +198,7 @@ def _by_suffix(header: Header, body: list[list[str]]) -> Layout | None:
     suffixes = [suffix for suffix in measured if suffix in size]
     if len(suffixes) < 2 or "study" not in shared:
         return None
-    wanted = ("mean", "sd", "n") if "sd" in found else ("events", "n", "exposure")
+    wanted = ("mean", "sd", "events", "n", "exposure") if "sd" in found else ("events", "n", "exposure")
     arms = [{role: found[role][suffix] for role in wanted if suffix in found.get(role, ())} for suffix in suffixes]
     typed = [header.cells[size[suffix]] for suffix in suffixes]
     names = tuple(
@@ -234,28 +254,3 @@ def require_known_roles(mapping: Mapping[str, str]) -> None:
     for role in mapping:
         if key_of(role).rstrip("0123456789") not in map(key_of, known):
             raise InputError(unknown("role for a column called", role, known))
-
-
-def unrecognised(header: Header) -> InputError:
-    """Why the most promising row is no header."""
-    if header.unmatched:
-        return InputError(*(unknown("column", name, header.cells) for name in header.unmatched))
-    found = header.roles(words.OF_STUDY | words.OF_ARM)
-    absent = [role for role in ("study", "treatment") if role not in found]
-    absent += [] if MEASURED & found.keys() else ["mean" if "sd" in found else "events"]
-    spare = [cell for at, cell in enumerate(header.cells) if cell and at not in found.values()]
-    if not found or not absent:
-        return refusal(
-            "no row is a header that can be recognised",
-            "Use headers such as study,treatment,events,n, or name your own with `column`.",
-        )
-    return InputError(*(missing_column(role, spare) for role in absent))
-
-
-def missing_column(role: str, spare: list[str]) -> Problem:
-    nearest = max(spare, key=lambda cell: SequenceMatcher(None, role, key_of(cell)[:50]).ratio(), default="NAME")
-    unused = f" The columns with no role are {quoted(spare, most=10)}." if spare else ""
-    return Problem(
-        f'no column was found for "{role}"',
-        f"Add it, or say which it is with `column`, as in {role}={nearest}.{unused}",
-    )

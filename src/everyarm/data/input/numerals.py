@@ -11,12 +11,13 @@ from everyarm.data.input.tables import Found
 from everyarm.data.numbers import GROUPED, as_text, decimal_marks_shown, parse_numbers
 
 
-def decimal_mark(rows: Rows, found: Found, given: str | None) -> str | None:
+def decimal_mark(parts: list[Rows], found: Found, given: str | None) -> str | None:
     if given:
         return given
     marks = set().union(
         *(
             decimal_marks_shown(set(cells.text.tolist()), whole=role in ("events", "n", "non_events"))
+            for rows in parts
             for role, cells in rows.cells.items()
             if role not in words.LABELS
         )
@@ -25,6 +26,7 @@ def decimal_mark(rows: Rows, found: Found, given: str | None) -> str | None:
         return marks.pop() if len(marks) == 1 else None
     has_comma = any(
         "," in text
+        for rows in parts
         for role in rows.cells
         if role not in (*words.LABELS, "events", "n")
         for text in set(rows.text(role).tolist())

@@ -7,9 +7,9 @@ import numpy as np
 
 from everyarm.arrays import Array
 from everyarm.data.errors import InputError, Problem, in_words, quoted, refusal, refuse_any, unknown
-from everyarm.data.input import vocabulary as words
 from everyarm.data.input.tables import Found
 from everyarm.data.network import studies_in_words
+from everyarm.data.numbers import ERROR
 
 
 def choose_outcome(found: Found, outcome: str | None) -> Found:
@@ -18,7 +18,7 @@ def choose_outcome(found: Found, outcome: str | None) -> Found:
         if outcome is not None:
             raise refusal(
                 f'there is no column of outcomes in which to find "{outcome}"',
-                "Name it with `column`, as in outcome=Endpoint.",
+                "Leave `outcome` out, or say which column it is with `column`, as outcome=HEADER.",
             )
         return found
     codes = np.array([".".join(parts) for parts in found.cells[:, columns].tolist()], dtype=object)
@@ -31,7 +31,7 @@ def choose_outcome(found: Found, outcome: str | None) -> Found:
     known = [
         code for code in dict.fromkeys(codes) if not (found.layout.name == "RevMan 5" and code.endswith((".0", ".")))
     ]
-    refuse_any(_blank_outcomes(found, codes) if len(known) > 1 else ())
+    refuse_any(_unnamed_outcomes(found, codes) if len(known) > 1 else ())
     if len({code.casefold() for code in known}) < len(known):
         raise refusal(f"some of the outcomes {quoted(known, most=12)} differ only in case", "Spell each one way.")
     if outcome is None and len(known) > 1:
@@ -57,25 +57,13 @@ def choose_outcome(found: Found, outcome: str | None) -> Found:
     return found.keep(kept, *notes)
 
 
-def _blank_outcomes(found: Found, codes: Array) -> Iterator[Problem]:
-    if (codes == "").any():
-        name = found.header.cells[found.layout.outcome[0]]
-        yield Problem(
-            "the outcome is blank",
-            "Fill it down its rows.",
-            column=name,
-            lines=tuple(found.lines[codes == ""].tolist()),
-        )
-
-
-def without_headings(found: Found) -> tuple[Found, str | None]:
-    """RevMan 5 opens each outcome and subgroup with a row of totals. Also returns the measure that it states."""
-    is_heading = found.column("datatype") != ""
-    if found.layout.name != "RevMan 5" or not is_heading.any():
-        return found, None
-    stated = words.key_of(found.column("effectmeasure")[is_heading][0])
-    subgroup = found.column("subgroupnumber")
-    is_heading |= np.r_[False, subgroup[1:] != subgroup[:-1]] & (subgroup != "0")
-    if is_heading.all():
-        raise refusal("the outcome has no studies", "Pick another `outcome`.")
-    return found.keep(~is_heading), (words.RATIOS | words.DIFFERENCES).get(stated)
+def _unnamed_outcomes(found: Found, codes: Array) -> Iterator[Problem]:
+    """Such a row may belong to the outcome that is wanted."""
+    for code in dict.fromkeys(codes):
+        if not code or ERROR.search(code):
+            yield Problem(
+                f"the outcome is {code or 'blank'}",
+                "Give each row its outcome." if code else "Fill it down its rows.",
+                column=found.header.cells[found.layout.outcome[0]],
+                lines=tuple(found.lines[codes == code].tolist()),
+            )

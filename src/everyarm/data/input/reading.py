@@ -3,53 +3,33 @@
 import gc
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import replace
 
-import numpy as np
-
-from everyarm.data.dataset import Data, Origin
+from everyarm.data.dataset import Data
 from everyarm.data.errors import InputError, Problem, quoted, refusal, refuse_any, unknown
 from everyarm.data.input import validation
-from everyarm.data.input.assembly import assemble, randomised_problems
-from everyarm.data.input.clusters import with_design_effects
-from everyarm.data.input.comparisons import contrasts_as_arms, differences_as_arms, without_repeated_arms
-from everyarm.data.input.conversion import convert
+from everyarm.data.input.assembly import assemble
+from everyarm.data.input.clusters import design_effects, with_design_effects
+from everyarm.data.input.files import File, Request, Table, read_table, table_of
 from everyarm.data.input.layouts import require_known_roles
-from everyarm.data.input.numerals import decimal_mark, with_numbers
-from everyarm.data.input.outcomes import choose_outcome, without_headings
+from everyarm.data.input.naming import is_unnamed, treatment_columns
+from everyarm.data.input.repeats import repeated_arm_problems
 from everyarm.data.input.rows import Rows, texts
 from everyarm.data.input.sheets import Source, open_source
-from everyarm.data.input.tables import Found, find_table
-from everyarm.data.input.unpacking import DEFAULT_TREATMENTS, unpack
-from everyarm.data.input.vocabulary import RATIOS, key_of, plain_form
+from everyarm.data.input.stated_measure import with_measure
+from everyarm.data.input.vocabulary import RATIOS, key_of
 from everyarm.data.measures import measure_named
 from everyarm.data.network import studies_in_words
-from everyarm.data.reshaping import Conditions, listed, one_group, pool_repeated_arms, repeated_arms, select
+from everyarm.data.reshaping import (
+    Conditions,
+    condition_problems,
+    listed,
+    one_group,
+    pool_repeated_arms,
+    repeated_arms,
+    select,
+)
 from everyarm.data.suspicions import suspicions
-
-
-@dataclass(frozen=True)
-class Request:
-    sheet: str | None
-    column: Mapping[str, str]
-    outcome: str | None
-    treatments: Sequence[str] | None
-    decimal: str | None
-    encoding: str | None
-    measure: str | None
-    exclude: list[str]
-    is_joined: bool
-
-
-class File(NamedTuple):
-    rows: Rows
-    origin: Origin
-    measure: str | None
-    studies: set[str]  # those of other outcomes, and excluded ones, too
-    treatments: set[str]
-    problems: list[Problem]
-    notes: list[str]
 
 
 @contextmanager
@@ -96,42 +76,27 @@ def read(
         if measure
         else next((RATIOS[key] for key in map(key_of, column) if key in RATIOS), None)
     )
-    names = None if treatments is None else listed(treatments)
-    request = Request(
-        sheet,
-        column,
-        None if outcome is None else str(outcome),
-        names,
-        decimal,
-        encoding,
-        measure,
-        listed(exclude),
-        len(sources) > 1,
-    )
-    files, problems = list[File](), list[Problem]()
-    for source in sources:
-        try:
-            files.append(_read_file(source, request))
-        except InputError as refused:
-            problems += refused.problems
-    refuse_any(problems)
+    outcome = None if outcome is None else str(outcome)
+    request = Request(sheet, column, outcome, decimal, encoding, measure, listed(exclude), where, len(sources) > 1)
+    tables, files = _read_each(sources, request, None if treatments is None else listed(treatments))
+    parts = [rows for file in files for rows in file.parts]
 
-    studies = sorted(set().union(*(file.studies for file in files)))
-    problems += [unknown("study", name, studies) for name in request.exclude if name not in studies]
+    studies = sorted(set().union(*(table.studies for table in tables)))
+    problems = [unknown("study", name, studies) for name in request.exclude if name not in studies]
     notes = [note for file in files for note in file.notes]
-    notes += [f"{studies_in_words(request.exclude, 'was', 'were')} excluded on request."] * bool(request.exclude)
-    merges = {str(name): listed(parts) for name, parts in (merge or {}).items()}
+    if request.exclude:
+        notes.append(f"{studies_in_words(request.exclude, 'was', 'were')} excluded on request.")
+    merges = {str(name): listed(labels) for name, labels in (merge or {}).items()}
     notes += [
-        f'{quoted(parts)} {"were merged" if len(parts) > 1 else "was taken"} as "{name}".'
-        for name, parts in merges.items()
+        f'{quoted(labels)} {"were merged" if len(labels) > 1 else "was taken"} as "{name}".'
+        for name, labels in merges.items()
     ]
     problems += validation.merge_problems(set().union(*(file.treatments for file in files)), merges)
-    pooled = [name for name, parts in merges.items() if parts == [name]]
-    repeats = [problem for file in files for problem in validation.repeated_arm_problems(file.rows, pooled)]
+    problems += condition_problems(where, [columns for file in files for columns in file.selectable])
+    pooled = [name for name, labels in merges.items() if labels == [name]]
+    repeats = [problem for rows in parts for problem in repeated_arm_problems(rows, pooled)]
     problems += [] if where else repeats
-    merged = [_relabelled(file.rows, merges) for file in files]
-    if len(measures := {file.measure for file in files} - {None}) > 1:
-        problems.append(Problem("the files' effects are on different measures", "Analyse each measure by itself."))
+    merged = [_relabelled(rows, merges) for rows in parts]
     refuse_any(
         problems,
         *(file.problems for file in files),
@@ -139,14 +104,45 @@ def read(
         validation.shared_study_problems(merged),
     )
 
-    data = replace(
-        assemble(merged, next(iter(measures), None), tuple(notes)), origins=tuple(file.origin for file in files)
-    )
+    data = replace(assemble(merged, tuple(notes)), origins=tuple(file.origin for file in files))
     data = select(data, where)  # which may pick one of a study's time points
-    refuse_any(problem for problem in repeats if problem.study in data.study_names(repeated_arms(data)))
+    if repeats:
+        still_repeated = set(data.study_names(repeated_arms(data)))
+        refuse_any(problem for problem in repeats if problem.study in still_repeated)
     data = pool_repeated_arms(data)
-    data = data if group is None else one_group(data, str(group))
-    return data.noting(*suspicions(data))
+    data = with_measure(data if group is None else one_group(data, str(group)), merged, measure)
+    # Design effects come last: counts are rounded once, after pooling, and suspicions need the real sizes.
+    return with_design_effects(data.noting(*suspicions(data)), design_effects(merged))
+
+
+def _read_each(
+    sources: Sequence[Source], request: Request, treatments: list[str] | None
+) -> tuple[list[Table], list[File]]:
+    tables, files, problems = list[Table](), list[File](), list[Problem]()
+
+    @contextmanager
+    def gathering_problems(name: str | None) -> Iterator[None]:
+        try:
+            yield
+        except InputError as refused:
+            problems.extend(replace(one, file=name if request.is_joined else None) for one in refused.problems)
+
+    for source in sources:
+        with gathering_problems(None):
+            opened = open_source(source, request.encoding)
+            with gathering_problems(opened.name):
+                tables.append(table_of(opened, request))
+    layouts = [table.found.layout for table in tables]
+    if treatments is not None and not problems and all(map(treatment_columns, layouts)):
+        subject = "the files name their" if request.is_joined else "the file names its"
+        raise refusal(f"{subject} own treatments", "Leave `treatments` out; `merge` can rename them.")
+    for table, layout in zip(tables, layouts):
+        # Names that are meant for a file with none must not replace another file's own.
+        takes_names = is_unnamed(layout) or not any(map(is_unnamed, layouts))
+        with gathering_problems(table.opened.name):
+            files.append(read_table(table, request, treatments if takes_names else None))
+    refuse_any(problems)
+    return tables, files
 
 
 def _relabelled(rows: Rows, merges: Mapping[str, list[str]]) -> Rows:
@@ -158,85 +154,4 @@ def _relabelled(rows: Rows, merges: Mapping[str, list[str]]) -> Rows:
         treatment=replace(
             rows.cells["treatment"], text=texts([target.get(label, label) for label in rows.text("treatment")])
         ),
-    )
-
-
-def _with_one_spelling(rows: Rows) -> tuple[Rows, list[str]]:
-    """Labels that differ only in typography take the first one's spelling."""
-    roles, notes = [role for role in ("treatment", "treatment1", "treatment2") if role in rows], []
-    for together in ["study"], roles:
-        first: dict[str, str] = {}
-        labels = dict.fromkeys(label for role in together for label in rows.text(role).tolist())
-        changes = {label: usual for label in labels if (usual := first.setdefault(plain_form(label), label)) != label}
-        for role in together if changes else ():
-            respelt = texts([changes.get(label, label) for label in rows.text(role)])
-            rows = rows.having(**{role: replace(rows.cells[role], text=respelt)})
-        notes += [f'"{label}" was read as "{usual}".' for label, usual in changes.items()]
-    return rows, notes
-
-
-def _labels(whole: Found, rows: Rows, *roles: str) -> set[str]:
-    columns = [
-        at
-        for slot in (whole.layout.shared, whole.layout.contrast, *whole.layout.arms)
-        for role, at in slot.items()
-        if role in roles
-    ]
-    of_other_outcomes = whole.cells[:, columns].ravel().tolist() if whole.layout.outcome else []
-    return set(of_other_outcomes).union(*(rows.text(role).tolist() for role in roles if role in rows))
-
-
-def _read_file(source: Source, request: Request) -> File:
-    opened = open_source(source, request.encoding)
-    try:
-        whole = find_table(opened, request.sheet, request.column)
-        found, heading = without_headings(choose_outcome(whole, request.outcome))
-        unpacked = unpack(found, request.treatments, request.measure, opened.name if request.is_joined else None)
-        if unpacked.default_names and request.is_joined:
-            raise refusal(
-                "it names no treatments, so it cannot join a network", "Name its two groups with `treatments`."
-            )
-        rows, spelling_notes = _with_one_spelling(unpacked.rows)
-        studies, treatments = (
-            _labels(whole, rows, "study"),
-            _labels(whole, rows, "treatment", "treatment1", "treatment2"),
-        )
-        rows = rows.take(~np.isin(rows.text("study"), request.exclude)) if request.exclude else rows
-        if not len(rows):
-            raise refusal("no study is left to read", "Give at least one study with values that is not excluded.")
-        rows, problems = with_numbers(rows, decimal_mark(rows, found, request.decimal))
-        problems += validation.size_problems(rows)
-        rows, measure, faults, notes = convert(validation.within_size(rows), found.layout, request.measure, heading)
-    except InputError as refused:
-        raise InputError(
-            *(replace(one, file=opened.name if request.is_joined else None) for one in refused.problems)
-        ) from None
-    problems += [
-        *faults,
-        *validation.label_problems(rows),
-        *validation.value_problems(rows),
-        *validation.study_level_problems(rows),
-    ]
-    validation.require_few_arms(rows)
-    if "treatment1" in rows:
-        rows, faults = contrasts_as_arms(rows)
-    elif "difference" in rows:
-        rows, faults = differences_as_arms(rows)
-    elif found.layout.row_is == "comparison":
-        rows, faults = without_repeated_arms(rows)
-    else:
-        faults = list(validation.repeated_study_problems(rows) if found.layout.row_is == "study" else ())
-    problems += [*faults, *randomised_problems(rows)]
-    rows, cluster_notes = with_design_effects(rows)
-    if unpacked.default_names:
-        notes.append(f"The file names no treatments, so its groups are called {quoted(DEFAULT_TREATMENTS)}.")
-    origin = Origin(opened.name, found.layout.name, unpacked.roles, found.sheet.name, opened.encoding, opened.checksum)
-    return File(
-        rows,
-        origin,
-        measure,
-        studies,
-        treatments,
-        problems,
-        [*found.notes, *unpacked.notes, *spelling_notes, *notes, *cluster_notes],
     )

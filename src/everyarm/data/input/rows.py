@@ -1,5 +1,6 @@
 """Input rows on their way to `Data`, each remembering where in the user's file it came from."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -8,6 +9,7 @@ import numpy as np
 
 from everyarm.arrays import Array, Flags, Floats, Ints
 from everyarm.data.errors import Problem
+from everyarm.data.numbers import rounding_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +25,17 @@ class Cells:
         rounding = None if self.rounding is None else self.rounding[rows]
         return Cells(self.text[rows], self.header[rows], self.number[rows], rounding)
 
+    @property
+    def headers(self) -> list[str]:
+        return list(dict.fromkeys(self.header.tolist()))
+
+    def slack(self) -> Floats:
+        """The most that rounding may have moved each number."""
+        if self.rounding is not None:
+            return self.rounding
+        distinct = {text: rounding_of(text) for text in set(self.text.ravel().tolist())}
+        return np.array([distinct[text] for text in self.text.ravel().tolist()]).reshape(self.text.shape)
+
     def holding(self, number: Floats) -> "Cells":
         """Numbers derived from these cells, to which any fault in them is still traced."""
         return replace(self, number=number)
@@ -36,6 +49,8 @@ class Rows:
     file: str | None = None  # named only when several are read together
     covariates: Mapping[str, Array] = field(default_factory=dict)
     covariances: Mapping[str, Floats] = field(default_factory=dict)
+    measure: str | None = None  # of contrasts; or, for arms, the one that the file prefers
+    chosen: frozenset[str] = frozenset()  # the roles that the user gave with `column`
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -60,6 +75,20 @@ class Rows:
     def having(self, **cells: Cells) -> "Rows":
         return replace(self, cells={**self.cells, **cells})
 
+    def without(self, *roles: str) -> "Rows":
+        return replace(self, cells={role: cells for role, cells in self.cells.items() if role not in roles})
+
+    def renaming(self, old: str, new: str) -> "Rows":
+        return replace(self, cells={new if role == old else role: cells for role, cells in self.cells.items()})
+
+    def given(self, role: str) -> Floats:
+        """A role's numbers, all NaN if the file has no such column."""
+        return self[role] if role in self else np.full(len(self), np.nan)
+
+    def named_covariates(self) -> dict[str, Array]:
+        """Less the prefixes by which MetaInsight's headers and the canonical ones mark them."""
+        return {re.sub(r"(?i)^covar(\.|iate: )", "", name): column for name, column in self.covariates.items()}
+
     def with_covariates(self, covariates: Mapping[str, Array]) -> "Rows":
         return replace(self, covariates=covariates)
 
@@ -80,6 +109,11 @@ class Rows:
     def problems(self, wrong: Flags, role: str, found: Callable[[int], str], remedy: str) -> Iterator[Problem]:
         for row in np.flatnonzero(wrong).tolist():
             yield self.problem([row], role, found(row), remedy)
+
+
+def in_every_row_of_study(studies: Array, flags: Flags) -> Flags:
+    failing = set(studies[~flags].tolist())
+    return np.array([study not in failing for study in studies.tolist()], dtype=bool)
 
 
 def texts(values: object) -> Array:

@@ -1,11 +1,12 @@
 """Any source as sheets of text cells."""
 
+import codecs
 import csv
 import io
 import re
 import sys
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, partial
 from hashlib import sha256
 from os import PathLike
@@ -21,12 +22,22 @@ if TYPE_CHECKING:
 
 Source = Union[str, PathLike[str], "DataFrame"]
 Line = tuple[int, list[str]]  # its number in the user's file, and its cells
+Place = tuple[int, int]  # a cell's row and column, from 0
+Merge = tuple[Place, Place]  # its first and last cells
 
-# Left to choose among every encoding, the detector takes Western names in a short table for Polish or Hebrew.
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252"]
 BUGS_COLUMN = re.compile(r"\w+\[\s*,?\s*\d*\s*\]")
 END_MARK = "\uffff"
 TOO_BIG = "Save only the table that is to be analysed."
+
+
+@dataclass(frozen=True)
+class Markup:
+    """What a workbook's sheet holds besides the values of its cells. Rows and columns count from 0."""
+
+    merges: list[Merge] = field(default_factory=list)
+    hidden_rows: list[range] = field(default_factory=list)
+    hidden_columns: list[range] = field(default_factory=list)
+    errors: dict[Place, str] = field(default_factory=dict)  # those that would pass for blanks or zeros
 
 
 @dataclass(frozen=True)
@@ -36,6 +47,8 @@ class Sheet:
     lines: Callable[[], Iterator[Line]]
     name: str | None = None  # in a workbook
     separator: str | None = None
+    markup: Callable[[], Markup] = Markup
+    is_hidden: bool = False
 
 
 @dataclass(frozen=True)
@@ -78,25 +91,39 @@ def open_source(source: Source, encoding: str | None) -> Opened:
 
         return Opened(name, workbook_sheets(content, name), sha256(content).hexdigest())
 
-    from charset_normalizer import from_bytes
-
-    decoded = from_bytes(
-        content, cp_isolation=[encoding] if encoding else ENCODINGS, threshold=1, language_threshold=2
-    ).best()
-    if decoded is None:
-        raise refusal(
-            f'"{name}" is neither a workbook nor text in {encoding or "a known encoding"}',
-            "Save it as UTF-8 CSV or as xlsx, or name its `encoding`.",
-        )
-    text = str(decoded)
+    if not content:
+        raise refusal(f'"{name}" holds no table', "Give a header, and a row for each arm.")
+    text, used = _decoded(content, name, encoding)
     require_within("rows", max(text.count("\n"), text.count("\r")) - 1, TOO_BIG)
     sheets = [Sheet(partial(_delimited_lines, text, separator), separator=separator) for separator in ",;\t|"]
     return Opened(
-        name,
-        [*sheets, Sheet(partial(_spaced_lines, text), separator=" ")],
-        sha256(content).hexdigest(),
-        decoded.encoding,
+        name, [*sheets, Sheet(partial(_spaced_lines, text), separator=" ")], sha256(content).hexdigest(), used
     )
+
+
+def codec_name(encoding: str) -> str:
+    try:
+        return codecs.lookup(encoding).name.replace("-", "_")
+    except (LookupError, ValueError):
+        raise refusal(f'there is no encoding "{encoding}"', "Name one such as cp1251, or leave it out.") from None
+
+
+def _decoded(content: bytes, name: str, encoding: str | None) -> tuple[str, str]:
+    """The text and its encoding: that of a byte-order mark, else UTF-8 if it is valid, else the one named."""
+    from bs4.dammit import UnicodeDammit
+
+    named = codec_name(encoding or "cp1252")
+    # Plain letters in UTF-16 are valid UTF-8 too, with a null after each.
+    in_order = [named] if named.startswith(("utf_16", "utf_32")) else ["utf_8", named]
+    decoded = UnicodeDammit(content, user_encodings=in_order)
+    text, used = decoded.unicode_markup or "", decoded.original_encoding or ""
+    is_guess = used not in (*in_order, decoded.detector.sniffed_encoding) or decoded.contains_replacement_characters
+    if is_guess or "\0" in text:
+        raise refusal(
+            f'"{name}" is neither a workbook nor text in {encoding or "a known encoding"}',
+            "Save it as UTF-8 CSV or as xlsx. If it is text, you can name its `encoding` instead.",
+        )
+    return text, codec_name(used)
 
 
 def _frame_lines(frame: "DataFrame") -> Iterator[Line]:

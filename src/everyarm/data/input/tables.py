@@ -2,18 +2,22 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from itertools import islice
 
 import numpy as np
 
-from everyarm.arrays import Array, Flags, Ints
+from everyarm.arrays import Array, Flags, Floats, Ints
 from everyarm.data.errors import Caution, InputError, Problem, in_words, quoted, refusal, refuse_any, unknown
 from everyarm.data.input import vocabulary as words
-from everyarm.data.input.layouts import Header, Layout, recognise, unrecognised
+from everyarm.data.input.layouts import Header, Layout, recognise
+from everyarm.data.input.missing_columns import unrecognised
 from everyarm.data.input.sheets import TOO_BIG, Line, Opened, Sheet
 from everyarm.data.limits import require_within
-from everyarm.data.numbers import is_missing, parse_numbers
+from everyarm.data.numbers import ERROR, decimal_marks_shown, is_missing, parse_numbers
+
+Tried = tuple[Header, list[list[str]]]  # a row that might be the header, and some of those below it
 
 HEADER_WITHIN_LINES = 50
 TOTAL = re.compile(r"(grand |sub-?)?totals?\b.{0,12}|overall|sum|pooled|all studies", re.IGNORECASE)
@@ -28,9 +32,30 @@ class Found:
     lines: Ints
     cells: Array  # rows by columns
     notes: tuple[str, ...] = ()
+    studies: Array = field(default_factory=partial(np.empty, 0, dtype=object))  # by row, once they are named
+    measure: str | None = None  # which an export states
+    prescribed: frozenset[str] = frozenset()  # the roles of the values, where an export says which it analyses
 
     def keep(self, rows: Flags, *notes: str) -> "Found":
-        return replace(self, lines=self.lines[rows], cells=self.cells[rows], notes=self.notes + notes)
+        studies = self.studies[rows] if len(self.studies) else self.studies
+        return replace(self.noting(*notes), lines=self.lines[rows], cells=self.cells[rows], studies=studies)
+
+    def noting(self, *notes: str) -> "Found":
+        return replace(self, notes=self.notes + notes)
+
+    @cached_property
+    def _likely_decimal_mark(self) -> str:
+        texts = set(self.cells.ravel().tolist())
+        return "," if decimal_marks_shown(texts, whole=False) == {","} else "."
+
+    def numbers(self, at: int) -> Floats:
+        """A column as it will probably be read, for choosing among columns before any is checked."""
+        return parse_numbers(self.cells[:, at], self._likely_decimal_mark)[0]
+
+    def is_filled(self, at: int) -> Flags:
+        texts = self.cells[:, at].tolist()
+        missing = set(filter(is_missing, set(texts)))
+        return np.array([text not in missing for text in texts], dtype=bool)
 
     def column(self, key: str) -> Array:
         if key not in self.header.keys:
@@ -38,11 +63,11 @@ class Found:
         return self.cells[:, self.header.keys.index(key)]
 
 
-def _lines_in_words(lines: list[int]) -> str:
+def lines_in_words(lines: list[int]) -> str:
     return ("Line " if len(lines) == 1 else "Lines ") + in_words(map(str, lines), most=12)
 
 
-def _header_of(sheet: Sheet, mapping: Mapping[str, str], tried: list[Header]) -> tuple[int, Header] | None:
+def _header_of(sheet: Sheet, mapping: Mapping[str, str], tried: list[Tried]) -> tuple[int, Header] | None:
     top: list[Line] = []
     try:
         top.extend(islice((line for line in sheet.lines() if any(line[1])), HEADER_WITHIN_LINES + 3))
@@ -55,15 +80,15 @@ def _header_of(sheet: Sheet, mapping: Mapping[str, str], tried: list[Header]) ->
             (cell.count("[") > 1 and "[," in cell) or cell.endswith("[") for cell in cells
         ):
             return None  # BUGS text, cut at its commas
-        header = Header(cells, mapping)
-        tried.append(header)
-        if not header.unmatched and recognise(header, [row for _, row in top[at + 1 :]]):
+        header, body = Header(cells, mapping), [row for _, row in top[at + 1 :]]
+        tried.append((header, body))
+        if not header.unmatched and recognise(header, body):
             return line, header
     return None
 
 
 def find_table(opened: Opened, sheet_name: str | None, mapping: Mapping[str, str]) -> Found:
-    sheets, tried, candidates = opened.sheets, list[Header](), []
+    sheets, tried, candidates = opened.sheets, list[Tried](), []
     if sheet_name is not None and sheets and sheets[0].name is not None:
         names = [sheet.name or "" for sheet in sheets]
         if sheet_name not in names:
@@ -77,7 +102,7 @@ def find_table(opened: Opened, sheet_name: str | None, mapping: Mapping[str, str
     if not candidates:
         if not tried:
             raise refusal(f'"{opened.name}" holds no table', "Give a header, and a row for each arm.")
-        raise unrecognised(max(tried, key=lambda header: len(header.roles(words.ROLES))))
+        raise unrecognised(*max(tried, key=lambda one: len(one[0].roles(words.ROLES))))
     if len(candidates) > 1:
         raise refusal(
             f"several sheets hold data: {quoted(sheet.name or '' for sheet, _, _ in candidates)}",
@@ -92,7 +117,8 @@ def find_table(opened: Opened, sheet_name: str | None, mapping: Mapping[str, str
 
 def _is_remark(cells: list[str], values: list[int], width: int, *, set_apart: bool) -> bool:
     filled = [cells[at] for at in values if at < len(cells) and not is_missing(cells[at])]
-    if any(re.match(r"[-+−.,]?\d[\d.,/\s]*$", text) for text in filled) and not (set_apart and len(cells) != width):
+    has_values = any(re.match(r"[-+−.,]?\d[\d.,/\s]*$", text) or ERROR.fullmatch(text) for text in filled)
+    if has_values and not (set_apart and len(cells) != width):
         return False
     return (
         set_apart
@@ -146,7 +172,8 @@ def _body(sheet: Sheet, header: Header, layout: Layout, below: list[Line]) -> Fo
                     )
                 )
                 continue
-            short += [line] * (padded and any(header.cells[len(cells) :]) and layout.row_is == "arm")
+            if padded and any(header.cells[len(cells) :]) and layout.row_is == "arm":
+                short.append(line)
             cells = (cells + [""] * width)[:width]
         rows.append(cells)
         lines.append(line)
@@ -156,11 +183,11 @@ def _body(sheet: Sheet, header: Header, layout: Layout, below: list[Line]) -> Fo
     notes: list[str] = []
     if remarks:
         notes.append(
-            f"{_lines_in_words([line for line, _ in remarks])} held no data, and went unread: "
+            f"{lines_in_words([line for line, _ in remarks])} held no data, and went unread: "
             f"{quoted((text[:40] for _, text in remarks), most=12)}."
         )
     if short:
-        notes.append(Caution(f"{_lines_in_words(short)} had too few cells. The last columns were taken as blank."))
+        notes.append(Caution(f"{lines_in_words(short)} had too few cells. The last columns were taken as blank."))
     table = np.array(rows, dtype=object)
     for column in set(range(width)) - set(values):
         if "'" in "".join(table[:, column]):
@@ -194,9 +221,9 @@ def _without_totals(found: Found) -> Found:
             np.array([text.rpartition("/")[2].strip() for text in found.cells[:, column]], dtype=object)
         )[0]
         is_total |= is_called & ((~is_called).sum() > 1) & np.isclose(numbers, np.nansum(numbers[~is_called]))
-    notes: list[str] = [f"{_lines_in_words(found.lines[is_total].tolist())} held totals, and went unread."] * bool(
-        is_total.any()
-    )
+    notes: list[str] = []
+    if is_total.any():
+        notes.append(f"{lines_in_words(found.lines[is_total].tolist())} held totals, and went unread.")
     if (is_called & ~is_total).any():
         notes.append(
             Caution(

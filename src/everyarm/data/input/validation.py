@@ -131,23 +131,6 @@ def label_problems(rows: Rows) -> Iterator[Problem]:
             yield rows.problem(blank, role, "the name is blank", remedies.get(role, "Name the treatment."))
 
 
-def repeated_arm_problems(rows: Rows, pooled: list[str]) -> Iterator[Problem]:
-    """A treatment may be in a study twice only if the user has merged it with itself."""
-    rows = rows.take(~np.isin(rows.text("treatment"), pooled)) if pooled else rows
-    if len(set(zip(rows.text("study").tolist(), rows.text("treatment").tolist()))) == len(rows):
-        return
-    for same in rows.grouped("study", "treatment"):
-        if len(same) > 1:
-            label = rows.text("treatment")[same[0]]
-            yield rows.problem(
-                same,
-                "treatment",
-                f'"{label}" is listed {len(same)} times',
-                "If these are the same patients, remove a row. If they are separate arms, give each its own "
-                f"label, or pool them with `merge` as {label}={label}.",
-            )
-
-
 def spelling_problems(files: list[Rows]) -> Iterator[Problem]:
     """Labels that differ only in case or spacing: one thing typed twice would be analysed as two."""
     for role in "study", "treatment":

@@ -23,6 +23,11 @@ def _names(**roles: str) -> dict[str, tuple[str, ...]]:
     return {role: tuple(names.split()) for role, names in roles.items()}
 
 
+def _at_any_level(names: str, *others: str) -> str:
+    """95% stands for whichever level a header states: see `at_usual_level`."""
+    return " ".join([*(f"{name} 95%{name} {name}95%" for name in names.split()), *others])
+
+
 # Where a file has several headers for a label, the first listed wins.
 OF_STUDY = _names(
     study=(
@@ -51,9 +56,9 @@ OF_ARM = _names(
     sd="sd stddev stdev standarddeviation",
     se="se stderr stderror standarderror sem sediff",
     variance="variance var",
-    lower="lower lowerci cilower lci lcl lowerlimit lower95%ci lower95% 95%cilower cistart lb ll",
-    upper="upper upperci ciupper uci ucl upperlimit upper95%ci upper95% 95%ciupper ciend ub ul",
-    interval="95%ci ci ci95",
+    lower=_at_any_level("lower lowerci cilower lowci cilow lci lcl lowerlimit cistart cilb lb ll", "lower95%ci"),
+    upper=_at_any_level("upper upperci ciupper highci cihigh uci ucl upperlimit ciend ciub ub ul", "upper95%ci"),
+    interval=_at_any_level("ci"),
 )
 SPREADS = ("se", "variance", "lower", "upper", "interval")
 RATIOS = {
@@ -75,9 +80,37 @@ OF_CONTRAST = {role: OF_ARM[role] for role in SPREADS} | {
     "se": (*OF_ARM["se"], "sete", "sei"),
     "log_se": ("logse", "selog", *(f"se{key}" for key in DIFFERENCES if key.startswith("l"))),
     "variance": (*OF_ARM["variance"], "vi"),
+    "observed_less_expected": ("oe",),
 }
 LABELS = ("study", "treatment", "treatment1", "treatment2", "randomised", "outcome")
 ROLES = {**OF_STUDY, **OF_ARM, **OF_CONTRAST}
+VALUE_KEYS = frozenset(key for role, keys in ROLES.items() if role not in LABELS for key in keys)
+MEASURE_WORDS = {
+    **RATIOS,
+    **DIFFERENCES,
+    **dict.fromkeys(("peto", "petoor", "petooddsratio"), "OR"),
+    **dict.fromkeys(("wmd", "meandifference", "weightedmeandifference"), "MD"),
+    **dict.fromkeys(("stdmeandifference", "standardisedmeandifference", "standardizedmeandifference"), "SMD"),
+    "relativerisk": "RR",
+    "riskdifference": "RD",
+    "incidencerateratio": "IRR",
+}
+
+
+def at_usual_level(key: str) -> str:
+    """The key of "90% CI lower" or "HR (99% CI)" as if it said 95%. The level itself is read from the header."""
+    usual = re.sub(r"(?<!\d)([5-9]\d{1,2}%|[89]\d(?!\d))", "95%", key)
+    return usual if usual in VALUE_KEYS else key
+
+
+def names_a_value(key: str) -> bool:
+    """Whether a header has the name of a role that numbers play, for a row or for one of its numbered arms."""
+    return at_usual_level(key) in VALUE_KEYS or key.rstrip("0123456789") in VALUE_KEYS
+
+
+def measure_in(text: str) -> str | None:
+    """The measure that a header or a cell names."""
+    return MEASURE_WORDS.get(re.sub(r"\d+%?ci$", "", key_of(text)))
 
 
 @dataclass(frozen=True)
@@ -87,9 +120,8 @@ class TwoGroups:
     name: str
     signs: tuple[str, ...]  # any one of these headers marks it
     arms: dict[str, tuple[str, ...]]  # for each role, the first group's header and the second's
-    contrast: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    contrast: dict[str, tuple[str, ...]] = field(default_factory=OF_CONTRAST.copy)
     outcome: tuple[str, ...] = ()  # the headers that together say which analysis a row belongs to
-    zero_is_unused: bool = False
 
 
 def _suffixed(first: str, second: str, **stems: str) -> dict[str, tuple[str, ...]]:
@@ -107,20 +139,19 @@ TWO_GROUPS = (
         },
         _names(effect="givmean", se="givse", observed_less_expected="oe", variance="variance"),
         ("analysisgroup", "analysisnumber"),
-        zero_is_unused=True,
     ),
     TwoGroups(
         "RevMan 5",
         ("comparisonnumber",),
         _suffixed("1", "2", events="events", n="total", mean="mean", sd="sd"),
-        _names(displayed="effectestimate", se="se"),
+        _names(displayed="effectestimate", se="se", observed_less_expected="oe", variance="var variance"),
         ("comparisonnumber", "outcomenumber"),
-        zero_is_unused=True,
     ),
     TwoGroups("metafor", ("ai",), _names(events="ai ci", non_events="bi di", n="n1i n2i")),
     TwoGroups("metafor", ("m1i", "x1i"), _suffixed("1i", "2i", mean="m", sd="sd", n="n", events="x", exposure="t")),
+    TwoGroups("metafor", ("tpos",), _names(events="tpos cpos", non_events="tneg cneg")),
     TwoGroups("meta", ("evente", "meane"), _suffixed("e", "c", **META_STEMS)),
-    TwoGroups("netmeta", ("sete",), _suffixed("1", "2", **META_STEMS), _names(effect="te", se="sete")),
+    TwoGroups("netmeta", ("sete",), _suffixed("1", "2", **META_STEMS)),
 )
 PAIRED_TREATMENTS = (
     ("treatment1", "treatment2"),
@@ -146,6 +177,8 @@ ARM_FORMS = (
     ("estimate", {"estimate", "se"}),
     ("estimate", {"estimate", "lower", "upper"}),
     ("contrast", {"difference", "se"}),
+    ("contrast", {"difference", "variance"}),
+    ("contrast", {"difference", "lower", "upper"}),
 )
 CONTRAST_FORMS = tuple(
     ("contrast", roles)
@@ -157,6 +190,5 @@ CONTRAST_FORMS = tuple(
         {"ratio", "lower", "upper"},
         {"ratio", "log_se"},
         {"observed_less_expected", "variance"},
-        {"displayed", "se"},
     )
 )

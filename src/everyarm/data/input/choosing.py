@@ -1,0 +1,177 @@
+"""Which of a table's columns give each study's result: its arms, or a published effect beside them."""
+
+import re
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+
+from everyarm.arrays import Flags
+from everyarm.data.errors import Caution, InputError, Problem, quoted
+from everyarm.data.input import vocabulary as words
+from everyarm.data.input.crude import measure_of, misfits
+from everyarm.data.input.layouts import EFFECTS, MEASURED, Roles
+from everyarm.data.input.rows import in_every_row_of_study
+from everyarm.data.input.tables import Found
+from everyarm.data.measures import MEASURES
+from everyarm.data.numbers import is_missing
+
+# `conversion` settles what these mean. Here they need only count as values.
+STAND_INS = {"y": ("mean",), "time": ("exposure",), "interval": ("lower", "upper"), "se": ("log_se",)}
+ALIKE_WITHIN_SES = 0.25
+
+
+class Part(NamedTuple):
+    """The studies that are read from the same columns."""
+
+    rows: Flags
+    slots: list[Roles]  # one for each arm of a row, or one for its contrast
+    is_contrast: bool
+    measure: str | None = None  # which the table shows its values to have
+
+
+def is_a_covariate(found: Found, role: str, columns: list[int]) -> bool:
+    """A header that can play a role, over values that plainly do not: "12 weeks", or the number randomised."""
+    if role not in ("randomised", "follow_up", "time"):
+        return False
+    cells = set(found.cells[:, columns].ravel().tolist())
+    if role == "randomised":
+        return any(text.isdigit() and len(text) > 1 for text in cells)
+    return any(re.search(r"[^\W\d_]{2}", text) and not is_missing(text) and "#" not in text for text in cells)
+
+
+def in_use(found: Found, slots: list[Roles]) -> list[Roles]:
+    """Less the roles whose columns hold nothing."""
+
+    def is_used(role: str) -> bool:
+        columns = [slot[role] for slot in slots if role in slot]
+        if is_a_covariate(found, role, columns):
+            return False
+        return role in words.LABELS or not all(map(is_missing, found.cells[:, columns].flat))
+
+    used = set(filter(is_used, {role for slot in slots for role in slot}))
+    return [{role: at for role, at in slot.items() if role in used} for slot in slots]
+
+
+def _kinds_filled(found: Found, slot: Roles) -> dict[str, Flags]:
+    """For each kind of data that these columns can make, the rows that have all of its values."""
+    filled = {role: found.is_filled(at) for role, at in slot.items() if role not in words.LABELS}
+    for role in list(filled):
+        meanings, is_filled = STAND_INS.get(role, ()), filled[role]
+        if role in ("ratio", "effect", "mean", "estimate"):  # whose limits may be in the same cell
+            meanings = "lower", "upper"
+            is_filled = np.array([text.endswith((")", "]")) for text in found.cells[:, slot[role]]], dtype=bool)
+        for meaning in meanings:
+            filled[meaning] = filled.get(meaning, False) | is_filled
+    kinds: dict[str, Flags] = {}
+    for kind, roles in (*words.ARM_FORMS, *words.CONTRAST_FORMS):
+        if roles <= filled.keys() and (rows := np.all([filled[role] for role in roles], axis=0)).any():
+            kinds[kind] = kinds.get(kind, False) | rows
+    return kinds
+
+
+def _any_kind(found: Found, kinds: dict[str, Flags]) -> Flags:
+    return np.any([np.zeros(len(found.lines), dtype=bool), *kinds.values()], axis=0)
+
+
+def _studies_with_effects(found: Found, contrast: Roles) -> tuple[Flags, Flags]:
+    """The rows of studies that publish their effects, and of those that publish enough to give their covariance."""
+    filled = _any_kind(found, _kinds_filled(found, contrast))
+    rows_of: defaultdict[str, list[int]] = defaultdict(list)
+    for row, study in enumerate(found.studies.tolist()):
+        rows_of[study].append(row)
+    has_effects, has_enough = filled.copy(), np.full(len(filled), found.layout.row_is != "arm")
+    pairs = found.cells[:, [at for role, at in contrast.items() if role in ("treatment1", "treatment2")]].tolist()
+    for rows in rows_of.values():
+        if len(rows) > 1 and found.layout.row_is == "arm":  # the baseline's row has no effect
+            has_effects[rows], has_enough[rows] = filled[rows].sum() >= len(rows) - 1, len(rows) == 2
+        elif len(rows) > 1:
+            arms = len({label for row in rows for label in pairs[row]})
+            has_effects[rows] = filled[rows].all()
+            has_enough[rows] = len({frozenset(pairs[row]) for row in rows}) >= arms * (arms - 1) // 2
+    return has_effects, has_enough
+
+
+def choose_parts(found: Found, given: str | None) -> tuple[list[Part], list[str]]:
+    layout, every_row = found.layout, np.ones(len(found.lines), dtype=bool)
+    if found.prescribed:
+        wanted = {*found.prescribed, *words.LABELS}
+        is_contrast = "n" not in wanted or not layout.arms
+        slots = [layout.contrast] if is_contrast else layout.arms
+        slots = in_use(found, [{role: at for role, at in slot.items() if role in wanted} for slot in slots])
+        return [Part(every_row, slots, is_contrast, found.measure)], []
+    arms, [contrast] = in_use(found, layout.arms), in_use(found, [layout.contrast])
+    has_effect = bool({*EFFECTS, "difference"} & contrast.keys())
+    if arms and not has_effect and MEASURED & layout.arms[-1].keys():
+        return [Part(every_row, arms, False)], []
+    kinds = [_kinds_filled(found, arm) for arm in arms]
+    if not kinds or not all(kinds):
+        return [Part(every_row, [contrast], True)], []
+
+    centres = [at for role, at in contrast.items() if role in (*EFFECTS, "difference")]
+    stated = [name for at in centres if (name := words.measure_in(found.header.cells[at]))]
+    is_chosen = bool(found.header.chosen & set(centres))
+    distances = misfits(found, contrast["effect"], is_logged=True) if "effect" in contrast and not stated else {}
+    alike = [
+        measure_of(name) for name in sorted(distances, key=distances.__getitem__) if distances[name] < ALIKE_WITHIN_SES
+    ]
+    has_effects, has_enough = _studies_with_effects(found, contrast)
+    has_arms = in_every_row_of_study(found.studies, np.all([_any_kind(found, one) for one in kinds], axis=0))
+    measure = given or next(iter(stated), None)
+    if measure and not set(MEASURES[measure].kinds) & kinds[0].keys():
+        is_asked_for = given is not None or layout.row_is != "arm"
+        as_contrast = every_row if is_asked_for and has_effects.any() else ~every_row
+    elif stated and measure not in stated:
+        as_contrast = ~every_row
+    elif is_chosen or _prefers_effects(found, given, stated, _is_exactly(distances)):
+        as_contrast = (has_effects & has_enough) | (~has_arms & (has_effects | (layout.row_is != "arm")))
+    else:
+        as_contrast = has_effects & ~has_arms
+        if as_contrast.any() and distances:
+            _require_alike(found, contrast["effect"], alike, given)
+            measure = given or alike[0]
+    parts = [Part(~as_contrast, arms, False), Part(as_contrast, [contrast], True, None if stated else measure)]
+    parts = [part for part in parts if part.rows.any()]
+    return parts, _mixture_notes(found, as_contrast, centres, measure) if len(parts) > 1 else []
+
+
+def _is_exactly(distances: dict[str, float]) -> bool:
+    """Whether the effects were worked out from the arms, as by netmeta's pairwise() and metafor's escalc()."""
+    return min(distances.values(), default=1) < 0.001
+
+
+def _prefers_effects(found: Found, given: str | None, stated: list[str], is_from_arms: bool) -> bool:
+    """A published effect may be adjusted, and a hazard ratio knows the times of the events."""
+    if given == "HR":
+        return not is_from_arms
+    return bool(stated) and found.layout.row_is != "arm"
+
+
+def _require_alike(found: Found, at: int, alike: list[str], given: str | None) -> None:
+    """Effects that are to be pooled with other studies' arms must be of the same measure and direction."""
+    header = found.header.cells[at]
+    if not alike:
+        problem = (
+            "some studies have only an effect, but where there are arms too, they do not give the effect",
+            "An effect is the first treatment minus the second, with ratios logged. If these are right, having been "
+            f"adjusted perhaps, prefer them to the arms with `column`: effect={header}.",
+        )
+    elif given not in (None, *alike):
+        problem = (
+            f"some studies have only an effect, and the others' arms show that it is {alike[0]}, not {given}",
+            f"Set `measure` to {alike[0]}, or `exclude` the studies that have no arms.",
+        )
+    else:
+        return
+    raise InputError(Problem(*problem, column=header))
+
+
+def _mixture_notes(found: Found, as_contrast: Flags, centres: list[int], measure: str | None) -> list[str]:
+    with_effects, with_arms = (
+        quoted(dict.fromkeys(found.studies[rows]), most=12) for rows in (as_contrast, ~as_contrast)
+    )
+    headers = quoted((found.header.cells[at] for at in centres), "or")
+    note = f"The effects under {headers} were used for {with_effects}, and the arms' own values for {with_arms}."
+    if measure == "HR":
+        return [Caution(f"{note} A hazard ratio from counts alone ignores when the events and the censoring happened.")]
+    return [note]

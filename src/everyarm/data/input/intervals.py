@@ -1,0 +1,112 @@
+"""Confidence limits: their level, and the standard error that they give."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtri, stdtrit
+
+from everyarm.arrays import Flags, Floats
+from everyarm.data.errors import Problem, in_words, refuse_any
+from everyarm.data.input.redundancy import Source
+from everyarm.data.input.rows import Rows
+from everyarm.data.input.vocabulary import key_of
+from everyarm.data.numbers import parse_numbers
+
+USUAL_LEVEL = 95.0
+LEVEL_KEYS = "level", "cilevel", "conflevel", "confidencelevel", "ci%", "cilevel%"
+NUMBER_IN_HEADER = re.compile(r"(?<!\d)(\d{1,2}(?:[.,]\d+)?)(?!\d)\s*(%?)")
+T_OR_NORMAL = 0.1  # as a share of the width: a paper seldom says which its limits are on
+
+
+class Limits(NamedTuple):
+    se: Source
+    note: str
+    problems: list[Problem]
+
+
+def _numbers_in(header: str) -> list[tuple[float, bool]]:
+    """Each, and whether it is a percentage."""
+    return [(float(digits.replace(",", ".")), bool(sign)) for digits, sign in NUMBER_IN_HEADER.findall(header)]
+
+
+def _levels_in_headers(centre: str, lower: str, upper: str) -> set[float]:
+    for low, _ in _numbers_in(lower):
+        if low < 50 and any(np.isclose(low + high, 100) for high, _ in _numbers_in(upper)):  # 2.5% and 97.5%
+            return {100 - 2 * low}
+    headers = [lower, upper, centre] if key_of(centre).endswith("ci") else [lower, upper]
+    # Without a per cent sign, 52 is more likely a week.
+    return {number for header in headers for number, sign in _numbers_in(header) if number >= (50 if sign else 80)}
+
+
+def _levels_in_columns(rows: Rows) -> Iterator[Floats]:
+    for name, column in rows.covariates.items():
+        if key_of(name) in LEVEL_KEYS:
+            numbers, is_word = parse_numbers(np.array([text.rstrip("% ") for text in column], dtype=object))
+            levels = np.where(numbers < 1, 100 * numbers, numbers)
+            least = 80 if key_of(name) == "level" else 50  # which could be of anything
+            if not is_word.any() and not ((levels < least) | (levels >= 100)).any():
+                yield levels
+
+
+def _stated_levels(rows: Rows, centre: str) -> Floats:
+    """In per cent; NaN where nothing states one. A row's own level outranks the headers'."""
+    headers = list(zip(*(rows.cells[role].header.tolist() for role in (centre, "lower", "upper"))))
+    in_headers = {three: _levels_in_headers(*three) for three in set(headers)}
+    refuse_any(
+        Problem(
+            f"the limits' headers state the levels {in_words(f'{level:g}%' for level in sorted(levels))}",
+            "Give both limits of one interval.",
+            column=lower,
+            file=rows.file,
+        )
+        for (_, lower, _), levels in in_headers.items()
+        if len(levels) > 1
+    )
+    levels = np.array([min(in_headers[three], default=np.nan) for three in headers])
+    for own in (*_levels_in_columns(rows), rows.given("level")):
+        levels = np.where(np.isnan(own), levels, own)
+    return levels
+
+
+def log_of(values: Floats) -> Floats:
+    return np.log(np.where(values > 0, values, np.nan))
+
+
+def from_limits(rows: Rows, centre: str, value: Floats, of_ratio: Flags, freedom: Floats | None = None) -> Limits:
+    """`value` is on the scale of the analysis, to which the limits `of_ratio` are logged. With `freedom`, on t."""
+    lower, upper = (np.where(of_ratio, log_of(rows[role]), rows[role]) for role in ("lower", "upper"))
+    slack = np.maximum(rows.cells["lower"].slack(), rows.cells["upper"].slack() * ~of_ratio)
+    slack = np.where(of_ratio, slack / np.maximum(rows["lower"], 1e-12), slack)
+    stated = _stated_levels(rows, centre)
+    levels = np.nan_to_num(stated, nan=USUAL_LEVEL)
+    normal = ndtri(0.5 + levels / 200)
+    quantile = normal if freedom is None else stdtrit(freedom, 0.5 + levels / 200)
+    se = np.abs(upper - lower) / (2 * quantile)
+    source = Source(
+        ("lower", "upper"), se, lambda: slack / quantile + se * np.maximum(quantile / normal - 1, T_OR_NORMAL)
+    )
+    percentages = in_words((f"{level:g}%" for level in np.unique(levels[~np.isnan(se)])), "or")
+    how = "taken as" if np.isnan(stated[~np.isnan(se)]).any() else "which the file gives as"
+    note = f"Standard errors were worked out from the limits, {how} {percentages} limits."
+    return Limits(source, note, list(_limit_problems(rows, centre, value, lower, upper, slack)))
+
+
+def _limit_problems(
+    rows: Rows, centre: str, value: Floats, lower: Floats, upper: Floats, slack: Floats
+) -> Iterator[Problem]:
+    def shown(row: int) -> str:
+        return f"{rows.text(centre)[row]} has the limits {rows.text('lower')[row]} to {rows.text('upper')[row]}"
+
+    spare = ""
+    if {"sd", "se", "log_se", "variance"} & rows.cells.keys():
+        spare = " If they are the limits of something else, set them aside with `column`, as covariate=HEADER,HEADER."
+    disordered = (lower >= upper) | (value < lower) | (value > upper)
+    yield from rows.problems(disordered, centre, shown, f"An estimate lies between its lower and upper limits.{spare}")
+    lopsided = ~disordered & (np.abs(lower + upper - 2 * value) > 4 * slack + 0.25 * (upper - lower))
+    remedy = (
+        "They are too lopsided to give a standard error. Check them; a ratio needs its measure (OR, RR, HR) as its "
+        f"header.{spare}"
+    )
+    yield from rows.problems(lopsided, centre, shown, remedy)

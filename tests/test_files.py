@@ -272,3 +272,24 @@ def test_another_code_page_can_be_named(tmp_path):
 def test_typography_does_not_split_a_trial_and_a_row_of_units_is_skipped(tmp_path):
     data = ea.read(saved(tmp_path, "study,t,r,n\n,,(n),(n)\nO'Neil 2004,A,1,2\nO’Neil\xa02004.,B,1,2"))
     assert (data.studies, len(data.notes)) == (("O'Neil 2004",), 2)
+
+
+@pytest.mark.parametrize("label", ["≥5 mg", "5 µg × 2", "−", "é", "Ã", "✓ sham", "½ dose"])
+@pytest.mark.parametrize("encoding", [None, "cp1251", "utf-8-sig"])
+def test_valid_utf_8_is_always_read_as_utf_8(tmp_path, label, encoding):
+    data = ea.read(saved(tmp_path, f"study,t,r,n\nS,Dose {label},1,2\nS,A,1,2"), encoding=encoding)
+    assert data.treatments == ("A", f"Dose {label}")
+    assert any("valid UTF-8" in note for note in data.notes) == (encoding == "cp1251")
+
+
+def test_utf_16_in_either_order_and_without_its_mark(tmp_path):
+    assert_clean(ea.read(saved(tmp_path, ("\ufeff" + text()).encode("utf-16-be"))))
+    path = saved(tmp_path, "study,t,r,n\nS,A,1,2\nS,B,1,2".encode("utf-16-le"))
+    assert "name its `encoding`" in refused(ea.read, path)
+    assert ea.read(path, encoding="utf-16-le").treatments == ("A", "B")
+
+
+def test_text_that_the_named_encoding_cannot_decode_is_refused(tmp_path):
+    path = saved(tmp_path, text().encode("cp1252"))
+    assert "nor text in ascii" in refused(ea.read, path, encoding="ascii")
+    assert 'no encoding "cp9"' in refused(ea.read, path, encoding="cp9")

@@ -112,3 +112,48 @@ def test_where_picks_a_time_point_or_a_dose():
     assert read(weeks, where="week=12")["events"].tolist() == [3, 4, 6]
     assert "listed 2 times" in refused(read, weeks, where="week>0")
     assert read("study,t,r,n,dose\nS,A,1,9,\nS,B,2,9,10\nS,C,3,9,20", where="dose<=10").treatments == ("A", "B")
+
+
+def test_merged_arms_are_pooled_before_a_design_effect_divides_them():
+    text = "study,treatment,events,n,deff\nS,A,9,90,3\nS,low,4,100,3\nS,high,2,110,3"
+    data = read(text, merge={"B": ["low", "high"]})
+    assert (data["events"].tolist(), data["n"].tolist(), len(data.notes)) == ([3, 2], [30, 70], 3)
+
+
+def test_a_design_effect_keeps_zero_cells_and_risks_and_says_when_it_cannot_be_met():
+    rng = np.random.default_rng(0)
+    n = rng.integers(40, 400, 2000)
+    few = rng.integers(0, 12, len(n))
+    arms = pd.DataFrame({"study": np.arange(len(n)) // 2, "treatment": np.tile(["A", "B"], len(n) // 2), "n": n})
+    arms = arms.assign(events=np.where(arms.study % 2, few, n - few), deff=1.1 + arms.study % 50 / 10)
+    data = ea.read(arms)
+    assert (np.r_[data["events"], data["n"]] % 1 == 0).all()
+    np.testing.assert_allclose(data["events"] / data["n"], arms.events / n, rtol=0.12)
+    np.testing.assert_allclose(1 - data["events"] / data["n"], 1 - arms.events / n, rtol=0.12)
+    warned = " ".join(note for note in data.notes if "too small to stay whole" in note)
+    assert all(f'"{study}"' in warned for study in arms.study[np.abs(n / data["n"] / arms.deff - 1) > 0.15])
+
+
+def test_a_design_effect_keeps_a_small_counts_rate_and_inflates_a_contrasts_variance():
+    data = read("study,treatment,events,exposure,deff\nS,A,5,100,2\nS,B,40,100,2")
+    assert (data["events"] / data["exposure"]).tolist() == pytest.approx([0.05, 0.4])
+    contrast = read("study,treat1,treat2,MD,se,deff\nS,B,A,1,0.5,4")
+    assert effects_of(ea.nma(contrast, interval="wald")).se.tolist() == pytest.approx([1])
+
+
+@pytest.mark.parametrize(
+    ("last", "measure", "warning"),
+    [
+        ("V,A,30,1,100\nV,B,24,1,100", None, "look like standard errors"),
+        ("V,A,30,1,100\nV,B,24,1,100", "SMD", "look like standard errors"),
+        ("V,A,3,1,100\nV,B,2.4,1,100", None, "another scale"),
+        ("V,A,3,1,100\nV,B,2.4,1,100", "SMD", None),
+        ("V,A,30,1,100\nV,B,29.4,1,100", "SMD", None),
+    ],
+)
+def test_small_sds_are_judged_by_their_means_and_the_measure(last, measure, warning):
+    others = "".join(f"{study},A,{31 + at},10,100\n{study},B,{25 + at},10,100\n" for at, study in enumerate("STU"))
+    notes = [
+        note for note in read(f"study,arm,mean,sd,n\n{others}{last}", measure=measure).notes if "sd values" in note
+    ]
+    assert [warning in note for note in notes] == ([True] if warning else [])

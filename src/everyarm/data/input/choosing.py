@@ -19,6 +19,7 @@ from everyarm.data.numbers import is_missing
 # `conversion` settles what these mean. Here they need only count as values.
 STAND_INS = {"y": ("mean",), "time": ("exposure",), "interval": ("lower", "upper"), "se": ("log_se",)}
 ALIKE_WITHIN_SES = 0.25
+EXACT_WITHIN_SES = 0.001
 
 
 class Part(NamedTuple):
@@ -92,14 +93,27 @@ def _studies_with_effects(found: Found, contrast: Roles) -> tuple[Flags, Flags]:
     return has_effects, has_enough
 
 
-def choose_parts(found: Found, given: str | None) -> tuple[list[Part], list[str]]:
+def _prescribed_parts(found: Found, given: str | None) -> tuple[list[Part], list[str]]:
+    """An export's own choice, but that a study with no effect is read from its arms if they hold anything."""
     layout, every_row = found.layout, np.ones(len(found.lines), dtype=bool)
+    wanted = {*found.prescribed, *words.LABELS}
+    *arms, contrast = (
+        {role: at for role, at in slot.items() if role in wanted} for slot in (*layout.arms, layout.contrast)
+    )
+    if "n" in wanted and arms:
+        return [Part(every_row, in_use(found, arms), False, found.measure)], []
+    arms = in_use(found, layout.arms)
+    spreads = [found.numbers(at) for role, at in contrast.items() if role in ("se", "variance")]
+    results = [found.numbers(at) for arm in arms for role, at in arm.items() if role in ("events", "sd")]
+    as_arms = every_row & np.any(np.greater(results, 0), axis=0) & ~np.any(np.greater(spreads, 0), axis=0)
+    parts = [Part(as_arms, arms, False), Part(~as_arms, in_use(found, [contrast]), True, found.measure)]
+    return _with_notes(found, parts, found.measure or given)
+
+
+def choose_parts(found: Found, given: str | None) -> tuple[list[Part], list[str]]:
     if found.prescribed:
-        wanted = {*found.prescribed, *words.LABELS}
-        is_contrast = "n" not in wanted or not layout.arms
-        slots = [layout.contrast] if is_contrast else layout.arms
-        slots = in_use(found, [{role: at for role, at in slot.items() if role in wanted} for slot in slots])
-        return [Part(every_row, slots, is_contrast, found.measure)], []
+        return _prescribed_parts(found, given)
+    layout, every_row = found.layout, np.ones(len(found.lines), dtype=bool)
     arms, [contrast] = in_use(found, layout.arms), in_use(found, [layout.contrast])
     has_effect = bool({*EFFECTS, "difference"} & contrast.keys())
     if arms and not has_effect and MEASURED & layout.arms[-1].keys():
@@ -110,68 +124,56 @@ def choose_parts(found: Found, given: str | None) -> tuple[list[Part], list[str]
 
     centres = [at for role, at in contrast.items() if role in (*EFFECTS, "difference")]
     stated = [name for at in centres if (name := words.measure_in(found.header.cells[at]))]
-    is_chosen = bool(found.header.chosen & set(centres))
+    measure, is_long = given or next(iter(stated), None), layout.row_is == "arm"
     distances = misfits(found, contrast["effect"], is_logged=True) if "effect" in contrast and not stated else {}
-    alike = [
-        measure_of(name) for name in sorted(distances, key=distances.__getitem__) if distances[name] < ALIKE_WITHIN_SES
-    ]
+    is_from_arms = min(distances.values(), default=1) < EXACT_WITHIN_SES  # as by pairwise() or escalc()
     has_effects, has_enough = _studies_with_effects(found, contrast)
     has_arms = in_every_row_of_study(found.studies, np.all([_any_kind(found, one) for one in kinds], axis=0))
-    measure = given or next(iter(stated), None)
-    if measure and not set(MEASURES[measure].kinds) & kinds[0].keys():
-        is_asked_for = given is not None or layout.row_is != "arm"
-        as_contrast = every_row if is_asked_for and has_effects.any() else ~every_row
+    has_only_effects = has_effects & ~has_arms
+    # A published effect may be adjusted, and a hazard ratio knows the times of the events.
+    prefers_effects = (
+        bool(found.header.chosen & set(centres))
+        or (given == "HR" and not is_from_arms)
+        or (bool(stated) and (not is_long or has_only_effects.any()))
+    )
+    if measure and not set(MEASURES[measure].kinds) & kinds[0].keys():  # the arms cannot give it
+        as_contrast = every_row & (has_effects.any() and not is_from_arms and (prefers_effects or given is not None))
     elif stated and measure not in stated:
         as_contrast = ~every_row
-    elif is_chosen or _prefers_effects(found, given, stated, _is_exactly(distances)):
-        as_contrast = (has_effects & has_enough) | (~has_arms & (has_effects | (layout.row_is != "arm")))
+    elif prefers_effects:
+        as_contrast = (has_effects & has_enough) | (has_only_effects if is_long else ~has_arms)
     else:
-        as_contrast = has_effects & ~has_arms
+        as_contrast = has_only_effects
         if as_contrast.any() and distances:
-            _require_alike(found, contrast["effect"], alike, given)
-            measure = given or alike[0]
+            measure = _shared_measure(found.header.cells[contrast["effect"]], distances, given)
     parts = [Part(~as_contrast, arms, False), Part(as_contrast, [contrast], True, None if stated else measure)]
-    parts = [part for part in parts if part.rows.any()]
-    return parts, _mixture_notes(found, as_contrast, centres, measure) if len(parts) > 1 else []
+    return _with_notes(found, parts, measure)
 
 
-def _is_exactly(distances: dict[str, float]) -> bool:
-    """Whether the effects were worked out from the arms, as by netmeta's pairwise() and metafor's escalc()."""
-    return min(distances.values(), default=1) < 0.001
-
-
-def _prefers_effects(found: Found, given: str | None, stated: list[str], is_from_arms: bool) -> bool:
-    """A published effect may be adjusted, and a hazard ratio knows the times of the events."""
-    if given == "HR":
-        return not is_from_arms
-    return bool(stated) and found.layout.row_is != "arm"
-
-
-def _require_alike(found: Found, at: int, alike: list[str], given: str | None) -> None:
+def _shared_measure(header: str, distances: dict[str, float], given: str | None) -> str:
     """Effects that are to be pooled with other studies' arms must be of the same measure and direction."""
-    header = found.header.cells[at]
+    nearest_first = sorted(distances, key=distances.__getitem__)
+    alike = [measure_of(name) for name in nearest_first if distances[name] < ALIKE_WITHIN_SES]
     if not alike:
-        problem = (
-            "some studies have only an effect, but where there are arms too, they do not give the effect",
+        found = "some studies have only an effect, but where there are arms too, they do not give the effect"
+        remedy = (
             "An effect is the first treatment minus the second, with ratios logged. If these are right, having been "
-            f"adjusted perhaps, prefer them to the arms with `column`: effect={header}.",
+            f"adjusted perhaps, prefer them to the arms with `column`: effect={header}."
         )
-    elif given not in (None, *alike):
-        problem = (
-            f"some studies have only an effect, and the others' arms show that it is {alike[0]}, not {given}",
-            f"Set `measure` to {alike[0]}, or `exclude` the studies that have no arms.",
-        )
-    else:
-        return
-    raise InputError(Problem(*problem, column=header))
+        raise InputError(Problem(found, remedy, column=header))
+    if given not in (None, *alike):
+        found = f"some studies have only an effect, and the others' arms show that it is {alike[0]}, not {given}"
+        remedy = f"Set `measure` to {alike[0]}, or `exclude` the studies that have no arms."
+        raise InputError(Problem(found, remedy, column=header))
+    return given or alike[0]
 
 
-def _mixture_notes(found: Found, as_contrast: Flags, centres: list[int], measure: str | None) -> list[str]:
-    with_effects, with_arms = (
-        quoted(dict.fromkeys(found.studies[rows]), most=12) for rows in (as_contrast, ~as_contrast)
-    )
-    headers = quoted((found.header.cells[at] for at in centres), "or")
-    note = f"The effects under {headers} were used for {with_effects}, and the arms' own values for {with_arms}."
+def _with_notes(found: Found, parts: list[Part], measure: str | None) -> tuple[list[Part], list[str]]:
+    """Of the part for arms and the part for effects, those that have studies."""
+    if not all(part.rows.any() for part in parts):
+        return [part for part in parts if part.rows.any()], []
+    with_arms, with_effects = (quoted(dict.fromkeys(found.studies[part.rows]), most=12) for part in parts)
+    note = f"Published effects were used for {with_effects}, and the arms' own values for {with_arms}."
     if measure == "HR":
-        return [Caution(f"{note} A hazard ratio from counts alone ignores when the events and the censoring happened.")]
-    return [note]
+        note = Caution(f"{note} A hazard ratio from counts alone ignores when the events and the censoring happened.")
+    return parts, [note]

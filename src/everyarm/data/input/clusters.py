@@ -38,7 +38,8 @@ def _whole_counts(data: Data, wanted: Floats) -> tuple[Floats, Floats, Floats]:
     is_distorted = (moved > FAIR_ROUNDING * cells).any(axis=0)
     small = smallest[is_distorted]
     divisor[is_distorted] = small / np.round(small / divisor[is_distorted])
-    return np.round(events / divisor), np.round(n / divisor), divisor
+    whole_events, whole_non_events, whole_n = np.round(np.stack([*cells, n]) / divisor)
+    return np.where(is_distorted & (cells[1] < events), whole_n - whole_non_events, whole_events), whole_n, divisor
 
 
 def with_design_effects(data: Data, by_study: dict[str, float]) -> Data:

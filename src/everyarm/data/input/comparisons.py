@@ -23,8 +23,11 @@ def contrasts_as_arms(rows: Rows) -> tuple[Rows, list[Problem]]:
     has_values = (~np.isnan(rows["effect"] + rows["se"])).tolist()
     by_size: dict[int, list[tuple[list[int], list[str]]]] = {}
     for study in rows.grouped("study"):
+        if len(study) == 1:  # as most are
+            by_size.setdefault(2, []).append((study, list(pairs[study[0]])))
+            continue
         labels = list(dict.fromkeys(chain.from_iterable(map(pairs.__getitem__, study))))
-        if len(study) > 1 and (problem := _pairing_problem(rows, study, labels, pairs, has_values)):
+        if problem := _pairing_problem(rows, study, labels, pairs, has_values):
             problems.append(problem)
         else:
             by_size.setdefault(len(labels), []).append((study, labels))

@@ -4,6 +4,7 @@ import io
 import re
 from collections.abc import Callable
 from functools import cache, partial
+from operator import itemgetter
 from typing import Any
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
@@ -41,9 +42,9 @@ def _require_room(archive: ZipFile) -> None:
     require_within("bytes in an unpacked workbook", sum(member.file_size for member in archive.infolist()), TOO_BIG)
     for member in archive.infolist():
         filled = FILLED_XLSX_CELL.findall(archive.read(member))  # reading also checks the size that it declared
-        letters = max((column for column, _ in filled), key=lambda column: (len(column), column), default=b"")
-        rows = max((int(row[:12]) for _, row in filled), default=0)
-        require_within("cells in a sheet", _column_number(letters.decode()) * rows, TOO_BIG)
+        letters, numbers = set(map(itemgetter(0), filled)), set(map(itemgetter(1), filled))
+        columns = max((_column_number(column.decode()) for column in letters), default=0)
+        require_within("cells in a sheet", columns * max((int(row[:12]) for row in numbers), default=0), TOO_BIG)
 
 
 def _xlsx_sheet(archive: ZipFile, book: Element, title: str) -> bytes:

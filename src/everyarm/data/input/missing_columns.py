@@ -15,7 +15,9 @@ from everyarm.data.numbers import is_missing, parse_numbers
 
 Columns = Mapping[str, Array]  # by header
 USUAL_COVARIATE = re.compile(r".*(year|date|dose|duration|age)s?|yr|weeks?|months?|days?|rob|sex|country|p|pvalue")
+SHARE = re.compile(r"%|per ?cent|pct|prop|rate", re.IGNORECASE)
 GROUPS_ON_A_ROW = (
+    "Add it, or say which it is with `column`, as treatment=HEADER. "
     "If a row holds several groups, name each one's columns with `column`, as events1=HEADER, n1=HEADER, "
     "events2=HEADER and so on, and their treatments with `treatments`. If it only describes a study, copy its "
     "columns into the file that has the study's results."
@@ -49,9 +51,10 @@ def _could_be(role: str, column: Array, known: Mapping[str, Floats]) -> bool:
 
 
 def _resembles(role: str, header: str) -> bool:
-    names = [name for name in words.ROLES.get(role, (role,)) if len(name) > 3]
-    parts = re.split(r"[\W_]+", header.casefold())
-    return role in parts or bool(get_close_matches(words.key_of(header)[:50], names, cutoff=0.8))
+    """By a slip of the keyboard, and no more: "median" is not the mean, nor "nonresponders" the responders."""
+    key = words.key_of(header)
+    names = [name for name in words.ROLES.get(role, (role,)) if len(name) > 3 and abs(len(name) - len(key)) <= 1]
+    return bool(get_close_matches(key, names, cutoff=0.85))
 
 
 def _candidates(role: str, spare: Columns, known: Mapping[str, Floats]) -> list[str]:
@@ -60,6 +63,7 @@ def _candidates(role: str, spare: Columns, known: Mapping[str, Floats]) -> list[
         for header, column in spare.items()
         if (_resembles(role, header) or not USUAL_COVARIATE.fullmatch(words.key_of(header)))
         and not words.names_a_value(words.key_of(header))
+        and not (role in ("events", "n") and SHARE.search(header))
         and _could_be(role, column, known)
     ]
 

@@ -121,7 +121,8 @@ def with_group_names(found: Found, given: Sequence[str] | None) -> Found:
         )
     notes = []
     if own and given is None:
-        notes.append(f"The headers give the treatments {quoted(own, most=20)}.")
+        source = "headers" if layout.row_is == "study" else "group labels"
+        notes.append(f"The {source} give the treatments {quoted(own, most=20)}.")
     elif own and given is not None and tuple(given) != own:
         notes.append(f"The file's groups {quoted(own, most=20)} were renamed {quoted(given, most=20)}, in that order.")
     elif given is None:

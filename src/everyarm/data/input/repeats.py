@@ -79,6 +79,9 @@ def repeated_arm_problems(rows: Rows, pooled: list[str]) -> Iterator[Problem]:
 def repeated_comparisons(rows: Rows) -> list[list[int]]:
     """The rows of each comparison that a study lists more than once."""
     studies, first, second = (rows.text(role).tolist() for role in ("study", "treatment1", "treatment2"))
+    listed = set(zip(studies, first, second))
+    if len(listed) == len(rows) and listed.isdisjoint(zip(studies, second, first)):
+        return []
     groups: dict[tuple[str, str, str], list[int]] = {}
     for row, (study, one, other) in enumerate(zip(studies, first, second)):
         groups.setdefault((study, one, other) if one < other else (study, other, one), []).append(row)

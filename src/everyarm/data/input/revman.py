@@ -148,7 +148,8 @@ def _with_measure_of_arms(found: Found, stated: str) -> Found:
 
 def _is_for_the_arms(found: Found, roles: frozenset[str], stated: str | None, given: str | None) -> bool:
     """Whether the measure asked for is one that the export's effects are not, and that its arms can give."""
-    if given in (None, stated, "HR", "IRR") or (stated is None and roles == INVERSE_VARIANCE):
+    could_be_own = stated is None and (roles == INVERSE_VARIANCE or given == "OR")
+    if could_be_own or given in (None, stated, "HR", "IRR"):
         return False
     return bool(_is_given(found, "sd" if given in ("MD", "SMD") else "events").any())
 

@@ -105,7 +105,7 @@ def at_usual_level(key: str) -> str:
 
 def names_a_value(key: str) -> bool:
     """Whether a header has the name of a role that numbers play, for a row or for one of its numbered arms."""
-    return at_usual_level(key) in VALUE_KEYS or key.rstrip("0123456789") in VALUE_KEYS
+    return at_usual_level(key) in VALUE_KEYS | GROUP_KEYS or key.rstrip("0123456789") in VALUE_KEYS
 
 
 def measure_in(text: str) -> str | None:
@@ -153,6 +153,7 @@ TWO_GROUPS = (
     TwoGroups("meta", ("evente", "meane"), _suffixed("e", "c", **META_STEMS)),
     TwoGroups("netmeta", ("sete",), _suffixed("1", "2", **META_STEMS)),
 )
+GROUP_KEYS = frozenset(key for known in TWO_GROUPS for keys in known.arms.values() for key in keys)
 PAIRED_TREATMENTS = (
     ("treatment1", "treatment2"),
     ("treat1", "treat2"),

@@ -5,7 +5,6 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, partial
-from typing import Any
 from xml.etree import ElementTree
 from zipfile import BadZipFile
 
@@ -21,10 +20,6 @@ DAMAGE = BadZipFile, CalamineError, ElementTree.ParseError, EOFError, KeyError, 
 
 def _damaged(name: str, error: Exception) -> InputError:
     return refusal(f'"{name}" is not a workbook that can be read ({error})', "Save it again as xlsx, with no password.")
-
-
-def _text(value: Any) -> str:
-    return value.value if type(value) is CellError else cell_text(value)
 
 
 def workbook_sheets(content: bytes, name: str) -> list[Sheet]:
@@ -46,7 +41,10 @@ def workbook_sheets(content: bytes, name: str) -> list[Sheet]:
         height, width = (1 + max(axis) for axis in zip(sheet.end or (0, 0), *markup.errors))
         require_within("rows", height - 1, TOO_BIG)
         require_within("cells in a sheet", height * width, TOO_BIG)
-        cells = [list(map(_text, row)) for row in sheet.to_python(skip_empty_area=False, preserve_errors=True)]
+        cells = [
+            [value.value if type(value) is CellError else cell_text(value) for value in row]
+            for row in sheet.to_python(skip_empty_area=False, preserve_errors=True)
+        ]
         if markup.errors:  # they can lie beyond the last cell with a value
             cells = [row + [""] * (width - len(row)) for row in cells + [[]] * (height - len(cells))]
         for (row, column), error_text in markup.errors.items():

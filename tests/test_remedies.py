@@ -1,0 +1,130 @@
+"""Following a refusal's advice gives the right data, and advice that would not is withheld. Data are simulated."""
+
+import re
+
+import pytest
+from helpers import read, refused
+
+BUGS_STYLE = "study,t[1],r[1],n[1],time[1],t[2],r[2],n[2],time[2]\nS,A,3,20,41,B,5,30,58"
+
+
+def advised_columns(message):
+    return re.findall(r"(\w+)=([^\s,;]+?)[,;.]?(?:\s|$)", message)
+
+
+@pytest.mark.parametrize(
+    ("text", "choice", "options", "value", "expected"),
+    [
+        ("study,treatment,evnts,n\nS,A,1,9\nS,B,2,9", "events", {}, "events", [1, 2]),
+        ("study,treatmnt,events,n\nS,A,1,9\nS,B,2,9", "treatment", {}, "events", [1, 2]),
+        ("study,treatment,r,n,time\nS,A,1,9,12\nS,B,2,8,12", "follow_up", {}, "follow_up", [12, 12]),
+        ("study,treatment,r,n,time\nS,A,1,9,25\nS,B,2,8,21", "exposure", {"measure": "IRR"}, "exposure", [25, 21]),
+        (BUGS_STYLE, "exposure", {"measure": "IRR"}, "exposure", [41, 58]),
+        (BUGS_STYLE, "follow_up", {}, "follow_up", [41, 58]),
+        ("study,t1,y1,se1,t2,y2,se2\nS,A,0,1,B,3,2", "mean", {}, "estimate", [0, 3]),
+        ("study,treat1,treat2,HR,se\nS,B,A,1,0.2", "log_se", {}, "se", [0.2 / 2**0.5] * 2),
+        ("study,treat1,treat2,effect,lower,upper\nS,B,A,1,0.5,2", "ratio", {}, "estimate", [0, 0]),
+    ],
+)
+def test_following_advice_about_a_column(text, choice, options, value, expected):
+    header = dict(advised_columns(refused(read, text)))[choice]
+    assert read(text, column={choice: header}, **options)[value].tolist() == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("text", "candidates"),
+    [
+        ("study,year,age,arm,strokes,n\nS,1999,60,A,4,90\nS,1999,61,B,7,90", '"strokes"'),
+        ("study,arm,events %,screened,n\nS,A,4,120,90\nS,B,7,130,90", None),
+        ("study,arm,nonresponders,n\nS,A,4,90\nS,B,7,90", '"nonresponders"'),
+        ("study,arm,median,sd,n\nS,A,4,2,90\nS,B,7,2,90", '"median"'),
+        ("study,arm,events,women,size\nS,A,40,30,90\nS,B,45,35,90", '"size"'),
+        ("study,drug,dose,events,n\nS,A,5,4,90\nS,B,10,7,90", '"drug"'),
+        ("study,treat1,treat2,HR,lo,hi,p\nS,B,A,0.8,0.5,1.28,0.35", '"hi"'),
+        ("study,arm,HR,p\nS,A,1,\nS,B,0.8,0.3", None),
+        ("study,weight,region\nS,71,north\nT,80,south", None),
+    ],
+)
+def test_no_column_is_given_a_role_on_a_guess(text, candidates):
+    message = refused(read, text)
+    assert {header for _, header in advised_columns(message)} == {"HEADER"}
+    assert f"it could be {candidates}." in message if candidates else "could be" not in message
+    assert "se=" not in message
+
+
+def test_following_advice_about_groups_on_a_row():
+    text = "trial,dead_drug,all_drug,dead_sham,all_sham\nS,1,10,2,20\nT,3,30,4,40"
+    assert "events1=HEADER, n1=HEADER" in refused(read, text)
+    column = {"events1": "dead_drug", "n1": "all_drug", "events2": "dead_sham", "n2": "all_sham"}
+    assert read(text, column=column, treatments=["B", "A"])["n"].tolist() == [20, 10, 40, 30]
+
+
+@pytest.mark.parametrize("header", ["dPain,nPain,dItch,nItch", "r1,n1,r2,n2"])
+def test_outcomes_side_by_side_are_not_arms(header):
+    text = f"study,arm,{header}\nS,A,1,10,5,11\nS,B,2,20,6,21"
+    message = refused(read, text)
+    assert "merge" not in message
+    assert "`treatments`" not in message
+    data = read(text, column=dict(advised_columns(message)[2:]))
+    assert (data.treatments, data["events"].tolist(), data["n"].tolist()) == (("A", "B"), [5, 6], [11, 21])
+
+
+def test_follow_up_is_not_taken_for_time_at_risk():
+    message = refused(read, "study,treatment,r,n,time\nS,A,1,90,12\nS,B,2,45,12", measure="IRR")
+    assert [role for role, _ in advised_columns(message)] == ["follow_up"]
+
+
+def test_following_advice_about_a_contradiction():
+    text = "study,ai,bi,ci,di,n1i,n2i\nS,5,15,8,12,24,28"
+    assert "covariate=HEADER" in refused(read, text)
+    assert read(text, column={"covariate": "n1i,n2i"})["n"].tolist() == [20, 20]
+
+
+@pytest.mark.parametrize(
+    ("text", "value", "expected"),
+    [
+        ("study,arm,r,n,visit\nS,A,1,9,early\nS,B,2,9,early\nS,A,3,9,late\nS,B,4,9,late", "events", [1, 2]),
+        ("study,arm,r,n,follow_up\nS,A,1,9,6\nS,B,2,9,6\nS,B,4,9,12", "events", [1, 2]),
+        ("study,weight,ai,bi,ci,di,stage\nS,7,2,8,1,9,I\nS,9,4,6,3,7,II\nT,8,6,4,5,5,I", "events", [1, 2, 5, 6]),
+        ("study,treat1,treat2,MD,se,week\nS,B,A,2,1,4\nS,A,B,-6,1,8", "estimate", [-1, 1]),
+        (
+            """Comparison Number,Outcome Number,Subgroup Number,Name,Data Type,Events 1,Total 1,Events 2,Total 2
+            1,1,0,Falls,DIC,6,18,4,18
+            1,1,1,At one year,,2,9,1,9
+            1,1,1,S,,2,9,1,9
+            1,1,2,At two years,,4,9,3,9
+            1,1,2,S,,4,9,3,9""",
+            "events",
+            [1, 2],
+        ),
+    ],
+)
+def test_time_points_are_picked_and_not_merged(text, value, expected):
+    message = refused(read, text)
+    assert "merge" not in message
+    assert read(text, where=re.search(r'`where`, as in "(.*?)"', message)[1])[value].tolist() == expected
+
+
+def test_where_can_leave_out_the_only_rows_with_a_value():
+    assert read("study,treat1,treat2,MD,se,week\nS,B,A,2,1,4\nS,B,A,6,1,8", where="week!=4")["estimate"][1] == 3
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "S,A,1,9,\nS,B,2,9,\nS,A,3,20,\nS,B,4,20,",  # two trials with one name
+        "S,A,1,9,2001\nS,B,2,9,2001\nS,A,3,20,2005\nS,C,4,20,2005",
+        "S,A,1,9,\nS,B,2,9,\nS,B,2,9,",  # a copied row
+        "S,A,1,9,\nS,B,2,9,\nS,B,3,9,\nT,A,1,9,\nT,B,2,9,\nT,B,2,9,",  # which the merge for S would pool too
+    ],
+)
+def test_a_merge_is_not_advised_for_what_are_not_separate_arms(rows):
+    message = refused(read, f"study,arm,r,n,year\n{rows}")
+    assert "listed 2 times" in message
+    assert "merge" not in message
+
+
+def test_following_advice_to_merge_two_doses():
+    text = "study,arm,r,n,dose\nS,A,1,9,0\nS,B,2,9,10\nS,B,3,8,20"
+    name, part = re.search(r"`merge` as (\w+)=(\w+)", refused(read, text)).groups()
+    assert read(text, merge={name: part})["n"].tolist() == [9, 17]

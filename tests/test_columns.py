@@ -111,6 +111,7 @@ def test_ratios_against_a_baseline_row(baseline):
     ("text", "columns"),
     [
         ("study,ai,bi,ci,di,n1i,n2i\nS,5,15,8,12,20,28", ("n2i", "di")),
+        ("study,ai,bi,ci,di,n1i\nS,5,15,8,12,25", ("n1i", "bi")),
         ("study,treatment,events,non_events,n\nS,A,5,15,15\nS,B,5,15,20", ("n", "non_events")),
         ("study,treatment,r/n,total\nS,A,5/20,25\nS,B,5/20,20", ("total", "r/n")),
         ("study,treatment,mean,sd,se,n\nS,A,1,8.0,1.0,25\nS,B,1,5.0,1.0,25", ("sd", "se")),
@@ -216,6 +217,8 @@ def test_ratios_in_place_of_their_logs_are_warned_of(text, measure):
         ("yi,sei\n0.2,0.05\n0.35,0.1\n0.3,0.08", "RR"),
         ("yi,sei\n0.7,0.4\n0.5,0.3\n1.1,0.5", "OR"),
         ("yi,sei\n0.62,0.14\n0.81,0.1\n0.74,0.2", "MD"),
+        ("yi,sei\n6.2,1.4\n8.1,1\n7.4,2", None),
+        ("logOR,se\n0.5,0.14\n0.6,0.1\n0.7,0.2", None),
         ("study,treat1,treat2,TE,seTE\nS,B,A,1.5,0.15\nT,C,A,0.7,0.15\nU,B,C,0.83,0.15", "OR"),
         ("study,treat1,treat2,logOR,lower,upper\nS,B,A,0.9,0.6,1.2\nT,B,A,0.8,0.4,1.2", None),
     ],

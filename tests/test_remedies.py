@@ -122,6 +122,7 @@ def test_a_merge_is_not_advised_for_what_are_not_separate_arms(rows):
     message = refused(read, f"study,arm,r,n,year\n{rows}")
     assert "listed 2 times" in message
     assert "merge" not in message
+    assert "`where`" not in message
 
 
 def test_following_advice_to_merge_two_doses():

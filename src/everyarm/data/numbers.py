@@ -18,6 +18,7 @@ SPELLINGS = {  # by decimal mark: digits in groups of three, which are the only 
 # What spreadsheets show for a formula that fails, in any language: #DIV/0!, #WERT!, #¿NOMBRE?, Err:502.
 ERROR = re.compile(r"#[¡¿]?[^\W\d][\w/]*[!?]|#N/A|#NV|#GETTING_DATA|Err:\d{3}")
 UNCALCULATED = "#UNCALCULATED!"  # stands for a formula that was saved without its value
+DECIMALS = re.compile(r"[.,](\d*)(?:[eE]([+-]?\d{1,2}))?$")
 GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -71,7 +72,7 @@ def parse_numbers(texts: Array, decimal: str | None = ".") -> tuple[Floats, Flag
 
 def rounding_of(text: str) -> float:
     """Half a unit in the last digit shown."""
-    found = re.search(r"[.,](\d*)(?:[eE]([+-]?\d{1,2}))?$", text)
+    found = DECIMALS.search(text)
     return 0.5 * 10.0 ** (int(found[2] or 0) - len(found[1])) if found else 0.5
 
 

@@ -59,11 +59,13 @@ def with_design_effects(data: Data, by_study: dict[str, float]) -> Data:
     for study in np.unique(data.study[np.abs(applied / wanted - 1) > FAIR_ROUNDING]):
         arms = data.study == study
         span = " to ".join(dict.fromkeys(f"{value:.3g}" for value in (applied[arms].min(), applied[arms].max())))
+        excess = "much" if (applied / wanted)[arms].mean() < 1 else "little"
         notes.append(
             Caution(
                 f'The counts of study "{data.studies[study]}" are too small to stay whole when divided by its design '
-                f"effect of {wanted[arms][0]:g}, so its arms were divided by {span}. That keeps their results, but not "
-                "quite the study's weight. For that, enter its effect with a standard error that allows for clustering."
+                f"effect of {wanted[arms][0]:g}, so its arms were divided by {span}. That keeps their results, but "
+                f"gives the study too {excess} weight. To avoid this, enter its effect with a standard error that "
+                "allows for clustering."
             )
         )
     return replace(data, values={**data.values, **changed}, covariances=covariances).noting(*notes)

@@ -122,9 +122,8 @@ def differences_as_arms(rows: Rows) -> tuple[Rows, list[Problem]]:
         others = [row for row in study if row not in baselines]
         if len(baselines) != 1 or not others:
             found = f"{len(baselines)} of its {len(study)} rows lack a difference"
-            problems.append(
-                rows.problem(study, "difference", found, "Give one baseline row, with NA, beside the other arms.")
-            )
+            remedy = "Give one baseline row, with NA, beside the other arms, or name each row's own under comparator."
+            problems.append(rows.problem(study, "difference", found, remedy))
             continue
         shared = rows["baseline_variance"][baselines[0]] if "baseline_variance" in rows else variance[baselines[0]]
         if len(others) == 1:

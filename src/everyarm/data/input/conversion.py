@@ -1,5 +1,6 @@
 """From the values that a file gives to the canonical ones."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -165,21 +166,22 @@ def _effects(rows: Rows, given: str | None) -> Converted:
     return Converted(
         result,
         {*converted.used, *effect.taken_from},
-        [*_ratio_problems(rows), *effect.problems, *converted.problems],
+        [*_sign_problems(rows), *effect.problems, *converted.problems],
         [*converted.notes, *(unlogged_notes(result) if is_unproven else ())],
     )
 
 
-def _ratio_problems(rows: Rows) -> list[Problem]:
-    roles = ("ratio",) if "effect" in rows else ("ratio", "lower", "upper")
-    return [
-        problem
-        for role in roles
-        if "ratio" in rows and role in rows
-        for problem in rows.problems(
+def _sign_problems(rows: Rows) -> Iterator[Problem]:
+    """Values that have no log or root, and would otherwise pass for missing."""
+    unlogged = () if "ratio" not in rows else ("ratio",) if "effect" in rows else ("ratio", "lower", "upper")
+    for role in filter(rows.__contains__, unlogged):
+        yield from rows.problems(
             rows[role] <= 0, role, lambda row: "a ratio is above zero", "Enter the ratio itself, not its log."
         )
-    ]
+    if "observed_less_expected" in rows and "variance" in rows:
+        yield from rows.problems(
+            rows["variance"] < 0, "variance", lambda row: "a variance cannot be negative", "Enter that of O-E."
+        )
 
 
 def _by_kind(rows: Rows, given: str | None) -> list[Rows]:

@@ -48,11 +48,15 @@ def crude_effects(found: Found) -> dict[str, Crude]:
     arms = found.layout.arms
     if len(arms) != 2:
         return {}
-    value = {role: np.array([found.numbers(arm[role]) for arm in arms]) for role in arms[0].keys() & arms[1].keys()}
+    nothing = np.full(len(found.lines), np.nan)
+    value = {
+        role: np.array([found.numbers(arm[role]) if role in arm else nothing for arm in arms])
+        for role in arms[0] | arms[1]
+    }
     if "y" in value:
         value.setdefault("mean", value["y"])
     if {"events", "non_events"} <= value.keys():
-        value["n"] = value["events"] + value["non_events"]
+        value["n"] = np.fmax(value["events"] + value["non_events"], value.get("n", np.nan))
     effects = _of_counts(value["events"], value["n"]) if {"events", "n"} <= value.keys() else {}
     if {"events", "exposure"} <= value.keys():
         effects["IRR"] = _difference(np.log(value["events"] / value["exposure"]), 1 / value["events"])

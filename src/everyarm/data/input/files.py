@@ -164,7 +164,7 @@ def _unused_column_notes(found: Found, roles: dict[str, str], demoted: list[int]
         for at, (header, key) in enumerate(zip(found.header.cells, found.header.keys))
         if header not in roles
         and at not in demoted
-        and (at in offered or at in found.header.chosen or words.names_a_value(key))
+        and (at in offered or at in found.header.chosen or words.names_a_value(key) or key == "comparator")
         and found.is_filled(at).any()
     ]
     if unused:

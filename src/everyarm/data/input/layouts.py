@@ -111,7 +111,8 @@ def _two_groups(header: Header, body: list[list[str]]) -> Layout | None:
                 header.paired_treatments(),
                 [header.roles({role: [names[group]] for role, names in known.arms.items()}) for group in (0, 1)],
             )
-            arms = _named_arms(arms, paired) if MEASURED & arms[0].keys() and arms[0].keys() == arms[1].keys() else []
+            first, second = ({"n" if role == "non_events" else role for role in arm} for arm in arms)
+            arms = _named_arms(arms, paired) if MEASURED & first and first == second else []
             contrast = header.effect_beside(arms, known.contrast)
             if arms or contrast:
                 outcome = tuple(header.keys.index(key) for key in known.outcome if key in header.keys)

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from everyarm.arrays import Array
 from everyarm.data.dataset import KINDS
 from everyarm.data.errors import Problem, quoted
 from everyarm.data.input.rows import Rows
+from everyarm.data.input.validation import STUDY_LEVEL
 from everyarm.data.input.vocabulary import key_of
 from everyarm.data.numbers import as_texts
 
@@ -27,6 +29,9 @@ class Repeats:
 
     def __init__(self, rows: Rows) -> None:
         self.columns = selectable_columns(rows)
+        self.of_study = {
+            name for name, typed in zip(rows.named_covariates(), rows.covariates) if STUDY_LEVEL.fullmatch(typed)
+        }
         # A time point has few values, where a weight has one for each row.
         self.in_order = sorted(
             self.columns, key=lambda name: (not OCCASION.search(key_of(name)), len(set(self.columns[name].tolist())))
@@ -40,6 +45,8 @@ class Repeats:
         if (name := self.column(same)) is None:
             return f"If these are the same patients, remove a row. {separate}"
         values = self.columns[name][same]
+        if name in self.of_study:  # which must have one value, whatever `where` keeps
+            return separate
         return (
             f'The rows differ in "{name}" ({quoted(values, most=6)}). If they are the same patients, keep one with '
             f'`where`, as in "{name}={values[0]}". {separate}'
@@ -57,7 +64,7 @@ def repeated_arm_problems(rows: Rows, pooled: list[str]) -> Iterator[Problem]:
     values = np.nan_to_num(np.stack([rows[role] for role in KINDS[rows.kind]], axis=1))
 
     def could_be_arms(same: list[int]) -> bool:
-        is_whole_study = repeated[studies[same[0]]] == treatments[studies[same[0]]]
+        is_whole_study = repeated[studies[same[0]]] == treatments[studies[same[0]]] > 1
         is_copy = len({values[row].tobytes() for row in same}) < len(same)
         return not (is_whole_study or is_copy or OCCASION.search(key_of(repeats.column(same) or "")))
 
@@ -67,22 +74,21 @@ def repeated_arm_problems(rows: Rows, pooled: list[str]) -> Iterator[Problem]:
         if (label := labels[same[0]]) in pooled:
             continue
         remedy = repeats.advice(same)
-        if label not in unsuited:
-            parts = f'"{label}"' if "," in label else label
-            remedy += (
-                " If they are separate arms of one trial, give each its own label, or pool them with `merge` as "
-                f"{label}={parts}."
-            )
+        if could_be_arms(same):
+            part = f'"{label}"' if "," in label else label
+            pooling = "" if label in unsuited else f", or pool them with `merge` as {label}={part}"
+            remedy += f" If they are separate arms of one trial, give each its own label{pooling}."
         yield rows.problem(same, "treatment", f'"{label}" is listed {len(same)} times', remedy)
 
 
 def repeated_comparisons(rows: Rows) -> list[list[int]]:
     """The rows of each comparison that a study lists more than once."""
-    studies, first, second = (rows.text(role).tolist() for role in ("study", "treatment1", "treatment2"))
-    listed = set(zip(studies, first, second))
-    if len(listed) == len(rows) and listed.isdisjoint(zip(studies, second, first)):
+    first, second = rows.cells["treatment1"], rows.cells["treatment2"]
+    ordered = rows.having(
+        treatment1=replace(first, text=np.minimum(first.text, second.text)),
+        treatment2=replace(second, text=np.maximum(first.text, second.text)),
+    )
+    roles = "study", "treatment1", "treatment2"
+    if len(set(zip(*(ordered.text(role).tolist() for role in roles)))) == len(rows):
         return []
-    groups: dict[tuple[str, str, str], list[int]] = {}
-    for row, (study, one, other) in enumerate(zip(studies, first, second)):
-        groups.setdefault((study, one, other) if one < other else (study, other, one), []).append(row)
-    return [same for labels, same in groups.items() if len(same) > 1 and all(labels)]
+    return [same for same in ordered.grouped(*roles) if len(same) > 1]

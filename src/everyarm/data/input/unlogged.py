@@ -7,10 +7,13 @@ import numpy as np
 from everyarm.arrays import Array, Floats
 from everyarm.data.errors import Caution
 from everyarm.data.input.rows import Rows, texts
+from everyarm.data.input.vocabulary import measure_in
 from everyarm.data.measures import MEASURES
 
 # A ratio's standard error is small beside 1, so ratios taken for logs look both large and beyond doubt.
 LEAST_TYPICAL_RATIO = 0.45
+LEAST_TYPICAL_RATIO_HEADED_LOG = 0.65  # it takes more to doubt a header
+MOST_TYPICAL_RATIO_UNSTATED = 3  # larger effects of no stated measure are more likely differences
 LEAST_TYPICAL_Z = 2.5
 
 
@@ -39,7 +42,7 @@ def _null_value(first: Array, second: Array, effect: Floats, se: Floats) -> tupl
     return float(covariance @ score), float(np.sqrt(np.abs(covariance[0])))
 
 
-def _look_unlogged(first: Array, second: Array, effect: Floats, se: Floats) -> bool:
+def _look_unlogged(first: Array, second: Array, effect: Floats, se: Floats, typical: tuple[float, float]) -> bool:
     if not len(effect) or (effect <= 0).any():
         return False
     null, error = _null_value(first, second, effect, np.maximum(se, 0.01))
@@ -47,7 +50,7 @@ def _look_unlogged(first: Array, second: Array, effect: Floats, se: Floats) -> b
         return True
     if null < 1 - 3 * error and abs(null) < 2 * error:
         return False
-    return bool(np.median(effect) > LEAST_TYPICAL_RATIO and np.median(effect / se) > LEAST_TYPICAL_Z)
+    return bool(typical[0] < np.median(effect) < typical[1] and np.median(effect / se) > LEAST_TYPICAL_Z)
 
 
 def unlogged_notes(rows: Rows) -> Iterator[str]:
@@ -65,7 +68,9 @@ def unlogged_notes(rows: Rows) -> Iterator[str]:
         second = texts([baselines.get(study, "") for study in rows.text("study")])
     known = ~np.isnan(rows[role]) & (rows["se"] > 0)
     effect, header = rows[role][known], rows.cells[role].header[-1]
-    if _look_unlogged(first[known], second[known], effect, rows["se"][known]):
+    least = LEAST_TYPICAL_RATIO_HEADED_LOG if measure_in(header) else LEAST_TYPICAL_RATIO
+    most = np.inf if rows.measure else MOST_TYPICAL_RATIO_UNSTATED
+    if _look_unlogged(first[known], second[known], effect, rows["se"][known], (least, most)):
         span = " to ".join(dict.fromkeys(f"{value:.3g}" for value in (effect.min(), effect.max())))
         reading = (
             f"They were taken as logs, so {effect.min():.3g} means a ratio of {np.exp(min(effect.min(), 50)):.3g}."

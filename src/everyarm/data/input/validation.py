@@ -134,8 +134,8 @@ def label_problems(rows: Rows) -> Iterator[Problem]:
 def spelling_problems(files: list[Rows]) -> Iterator[Problem]:
     """Labels that differ only in case or spacing: one thing typed twice would be analysed as two."""
     for role in "study", "treatment":
-        labels = {label for rows in files for label in rows.text(role).tolist()}
-        if len({plain_form(label).casefold() for label in labels}) == len(labels):
+        labels = set(chain.from_iterable(rows.text(role).tolist() for rows in files))
+        if len(set(map(str.casefold, map(plain_form, labels)))) == len(labels):
             continue
         spellings: dict[str, dict[str, tuple[Rows, int]]] = {}
         for rows in files:

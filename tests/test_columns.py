@@ -41,6 +41,7 @@ def cautions(data):
         "study,treat1,treat2,ai,bi,ci,di,OR,lower,upper\nS,B,A,12,48,21,39,,,\nT,B,A,,,,,1.5,0.9,2.5",
         "study,treat1,treat2,event.e,n.e,event.c,n.c,OR (95% CI)\nS,B,A,12,60,21,60,NR\nT,B,A,,,,,1.5 (0.9 to 2.5)",
         "id,t1,r1,n1,t2,r2,n2,OR,95% CI\nS,B,12,60,A,21,60,,\nT,B,,70,A,,70,1.5,0.9-2.5",
+        "id,arm1,r1,n1,arm2,r2,n2,OR,lower,upper\nS,A,21,60,B,12,60,,,\nT,B,,,A,,,1.5,0.9,2.5",
         "study,treatment,events,n,OR,lower,upper\nS,B,12,60,,,\nS,A,21,60,,,\nT,A,,,1,,\nT,B,,,1.5,0.9,2.5",
     ],
 )
@@ -88,6 +89,7 @@ def test_each_mean_has_its_own_spread():
         U,A,4,,0.6,,,
         U,B,5,,0.8,,,"""
     assert_pools(read(text), (2, np.hypot(1, 1.5)), (3, np.hypot(2 / stats.t.ppf(0.975, 9), 1)), (1, 1))
+    assert "not from" not in " ".join(read(text).notes)
     assert read(text, measure="SMD").studies == ("S", "T")
 
 
@@ -202,6 +204,7 @@ def test_limits_of_two_levels_are_refused():
         ("yi,vi\n1.6,0.04\n2.1,0.09\n1.3,0.05", None),
         ("study,treat1,treat2,logRR,se\nS,B,A,0.7,0.1\nT,B,A,0.9,0.2", None),
         ("study,treatment,diff,se\nS,A,NA,\nS,B,0.7,0.1\nT,A,NA,\nT,B,0.9,0.2", "HR"),
+        ("study,treat1,treat2,TE,seTE,HR,lower,upper\nS,B,A,0.7,0.1,,,\nT,B,A,,,0.5,0.25,1", None),
         # Only the loop shows these: 0.3 against A and 0.36 against A are 0.83 apart as ratios.
         ("study,treat1,treat2,TE,seTE\nS,B,A,0.3,0.15\nT,C,A,0.36,0.15\nU,B,C,0.83,0.15", "OR"),
     ],

@@ -81,7 +81,7 @@ def as_text(number: float) -> str:
     if number.is_integer() and abs(number) < 1e15:
         return str(int(number))
     text = repr(number)
-    return text + "0" if GROUPED.fullmatch(text) else text
+    return text + "0" if text[-4:-3] == "." and GROUPED.fullmatch(text) else text
 
 
 def as_texts(numbers: Floats) -> Array:

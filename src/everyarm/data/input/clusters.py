@@ -28,7 +28,7 @@ def _whole_counts(data: Data, wanted: Floats) -> tuple[Floats, Floats, Floats]:
     Exact likelihoods need whole counts, so they are rounded as in the Cochrane Handbook (section 23.1.4.1). Where
     that would move a small count far, the arm is divided by what makes it whole, which keeps the arm's risk or rate.
     """
-    events, n = data["events"], np.where(data.kind == "binary", data["n"], np.nan)
+    events, n = np.round(data["events"]), np.where(data.kind == "binary", data["n"], np.nan)
     cells = np.stack([events, n - events])
     smallest = np.where(cells > 0, cells, np.inf).min(axis=0)  # of an arm's cells that are not zero
     divisor = np.minimum(wanted, np.minimum.reduceat(smallest, data.first_arm)[data.study])  # so none falls below 1

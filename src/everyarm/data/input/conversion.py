@@ -24,7 +24,7 @@ class Converted(NamedTuple):
     used: set[str]  # the roles that the canonical values came from
     problems: list[Problem]
     notes: list[str]
-    spare: tuple[str, ...] = ()  # the headers of the other roles
+    headers: frozenset[str] = frozenset()  # of all the columns that were used
 
 
 def _has_limits(rows: Rows) -> bool:
@@ -60,10 +60,9 @@ def _with_spread(rows: Rows, role: str, sources: list[Source], limits: Limits | 
 def _counts(rows: Rows) -> Converted:
     if rows.kind == "count":
         return Converted(rows, {"events", "exposure"}, [], [])
-    exactly = np.zeros(len(rows)).copy
-    sources = [Source(("n",), rows["n"], exactly)] if "n" in rows else []
+    sources = [Source(("n",), rows["n"])] if "n" in rows else []
     if "non_events" in rows:
-        sources.append(Source(("non_events", "events"), rows["events"] + rows["non_events"], exactly))
+        sources.append(Source(("non_events", "events"), rows["events"] + rows["non_events"]))
     n = agreed(rows, "number of patients", sources, can_be_chosen=False)
     return Converted(rows.having(n=n.cells), {"events", "n", "non_events"}, n.problems, [])
 
@@ -144,9 +143,7 @@ def _effects(rows: Rows, given: str | None) -> Converted:
     if "se" in rows and is_on_own_scale:
         sources.append(_spread(rows, "se"))
     if "observed_less_expected" in effect.taken_from:
-        sources.append(
-            Source(("variance",), np.where(from_o_e, rows["variance"], np.nan) ** -0.5, np.zeros(len(rows)).copy)
-        )
+        sources.append(Source(("variance",), np.where(from_o_e, rows["variance"], np.nan) ** -0.5))
     elif "variance" in rows and is_on_own_scale:
         sources.append(_root(_spread(rows, "variance")))
     limits = _limits_of_effects(rows, centre, effect.cells.number) if _has_limits(rows) else None
@@ -162,12 +159,14 @@ def _effects(rows: Rows, given: str | None) -> Converted:
     else:  # a baseline arm's row may hold a ratio of 1, or a difference of 0
         is_baseline = (cells.number == 0) & np.isnan(se.cells.number)
         result = converted.rows.having(difference=cells.holding(np.where(is_baseline, np.nan, cells.number)))
-    is_unproven = is_on_own_scale and not limits and from_ratio is None
+    notes = converted.notes
+    if is_on_own_scale and not (rows[centre] < 0).any():
+        notes += unlogged_notes(result.take(np.isnan(rows.given("ratio")) & np.isnan(rows.given("lower"))))
     return Converted(
         result,
         {*converted.used, *effect.taken_from},
         [*_sign_problems(rows), *effect.problems, *converted.problems],
-        [*converted.notes, *(unlogged_notes(result) if is_unproven else ())],
+        notes,
     )
 
 
@@ -195,29 +194,26 @@ def _by_kind(rows: Rows, given: str | None) -> list[Rows]:
     return list(filter(len, [rows.take(~is_estimate), replace(rows.take(is_estimate), kind="estimate")]))
 
 
-def convert(typed: Rows, given: str | None, *, spare_are_covariates: bool) -> list[Converted]:
-    results = []
+def _less_unused(converted: Converted, typed: Rows, *, as_covariates: bool) -> Converted:
+    rows, used = converted.rows, {*converted.used, *words.LABELS, "follow_up", "design_effect"}
+    if "treatment" in rows:
+        used.add("arm_count")
+    if rows.kind == "contrast" and "difference" in rows:
+        used.add("baseline_variance")
+    headers = frozenset(header for role in used & typed.cells.keys() for header in typed.cells[role].headers)
+    derived = {role for role, cells in rows.cells.items() if cells is not typed.cells.get(role)}
+    rows = rows.without(*(rows.cells.keys() - used - derived))
+    if as_covariates:
+        spare = {cells.header[0]: cells.text for cells in typed.cells.values() if cells.header[0] not in headers}
+        rows = rows.with_covariates({**rows.covariates, **spare})
+    return converted._replace(rows=rows, headers=headers)
+
+
+def convert(typed: Rows, given: str | None, *, spare_are_covariates: bool) -> Iterator[Converted]:
+    """One for each kind of study among the rows."""
     for rows in _by_kind(disambiguated(typed, given), given):
         if rows.kind == "contrast":
             converted = _effects(rows, given)
         else:
             converted = _counts(rows) if rows.kind in ("binary", "count") else _means(rows)
-        used = {*converted.used, *words.LABELS, "follow_up", "design_effect"}
-        used |= {"arm_count"} if "treatment" in rows else set()
-        used |= {"baseline_variance"} if "difference" in converted.rows and rows.kind == "contrast" else set()
-        used_headers = {header for role in used & rows.cells.keys() for header in rows.cells[role].headers}
-        spare = {
-            role: cells
-            for role, cells in rows.cells.items()
-            if role not in used and cells.header[0] not in used_headers
-        }
-        # A role that was set aside may have been filled again, as `se` is from limits.
-        unused = [
-            role for role, cells in converted.rows.cells.items() if role not in used and cells is rows.cells.get(role)
-        ]
-        result = converted.rows.without(*unused)
-        if spare_are_covariates:
-            result = result.with_covariates({**rows.covariates, **{one.header[0]: one.text for one in spare.values()}})
-        headers = tuple(header for cells in spare.values() for header in cells.headers)
-        results.append(converted._replace(rows=result, spare=headers))
-    return results
+        yield _less_unused(converted, rows, as_covariates=spare_are_covariates)

@@ -14,7 +14,7 @@ from everyarm.data.input import vocabulary as words
 from everyarm.data.input.assembly import randomised_problems
 from everyarm.data.input.choosing import Part, choose_parts, in_use, is_a_covariate
 from everyarm.data.input.comparisons import contrasts_as_arms, differences_as_arms, without_repeated_arms
-from everyarm.data.input.conversion import convert
+from everyarm.data.input.conversion import Converted, convert
 from everyarm.data.input.layouts import Layout, Roles
 from everyarm.data.input.naming import is_unnamed, treatment_columns, with_authors_years, with_group_names, with_names
 from everyarm.data.input.numerals import decimal_mark, with_numbers
@@ -109,7 +109,7 @@ def read_table(table: Table, request: Request, treatments: Sequence[str] | None)
         notes += unpacking_notes
     if not typed:
         raise refusal("no study is left to read", "Give at least one study with values that is not excluded.")
-    decimal, problems, converted = decimal_mark(typed, found, request.decimal), list[Problem](), []
+    decimal, problems, converted = decimal_mark(typed, found, request.decimal), list[Problem](), list[Converted]()
     for rows in typed:
         rows, unreadable = with_numbers(rows, decimal)
         problems += [*unreadable, *validation.size_problems(rows)]
@@ -122,7 +122,7 @@ def read_table(table: Table, request: Request, treatments: Sequence[str] | None)
         problems += [*one.problems, *faults]
         notes += [*one.notes, *selection_notes]
 
-    roles = _roles(found, shared, parts, spare={header for one in converted for header in one.spare})
+    roles = _roles(found, shared, parts, used={header for one in converted for header in one.headers})
     notes += [*_unused_column_notes(found, roles, demoted), *hidden_notes(found, list(roles))]
     return File(
         arms,
@@ -150,10 +150,10 @@ def _covariate_columns(found: Found) -> tuple[list[int], list[int]]:
     return covariates, demoted
 
 
-def _roles(found: Found, shared: Roles, parts: list[Part], spare: set[str]) -> dict[str, str]:
+def _roles(found: Found, shared: Roles, parts: list[Part], used: set[str]) -> dict[str, str]:
     """Of the columns that were used, by header."""
     headers, slots = found.header.cells, [shared, *(slot for part in parts for slot in part.slots)]
-    roles = {headers[at]: role for slot in slots for role, at in slot.items() if headers[at] not in spare}
+    roles = {headers[at]: role for slot in slots for role, at in slot.items() if headers[at] in used}
     return roles | {headers[at]: "outcome" for at in found.layout.outcome}
 
 
@@ -164,7 +164,7 @@ def _unused_column_notes(found: Found, roles: dict[str, str], demoted: list[int]
         for at, (header, key) in enumerate(zip(found.header.cells, found.header.keys))
         if header not in roles
         and at not in demoted
-        and (at in offered or at in found.header.chosen or words.names_a_value(key) or key == "comparator")
+        and (at in offered or at in found.header.chosen or words.names_a_value(key))
         and found.is_filled(at).any()
     ]
     if unused:

@@ -141,9 +141,12 @@ def _numbered(header: Header, body: list[list[str]]) -> Layout | None:
     shared = header.roles(words.OF_STUDY | {"follow_up": (*words.OF_STUDY["follow_up"], "time")})
     if any("[" in cell or ".." in cell for cell in header.cells):
         return header.layout("WinBUGS", shared, arms=arms, row_is="study")
-    is_pair = len(arms) == 2 and "arm_count" not in shared and "treatment" in arms[0]
+    is_pair = len(arms) == 2 and "arm_count" not in shared and all("treatment" in arm for arm in arms)
     contrast = header.roles(words.OF_CONTRAST) if is_pair else {}
-    contrast = contrast | header.paired_treatments() if EFFECTS & contrast.keys() else {}
+    if EFFECTS & contrast.keys():
+        contrast |= {"treatment1": arms[0]["treatment"], "treatment2": arms[1]["treatment"]}
+    else:
+        contrast = {}
     return header.layout("wide", shared, arms=arms, contrast=contrast, row_is="comparison" if is_pair else "study")
 
 

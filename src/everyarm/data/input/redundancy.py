@@ -14,7 +14,7 @@ from everyarm.data.input.rows import Cells, Rows
 class Source(NamedTuple):
     roles: tuple[str, ...]  # of the columns that it comes from; faults are traced to the first
     number: Floats
-    slack: Callable[[], Floats]  # how far from the truth it may fairly be; seldom needed, and slow
+    slack: Callable[[], Floats | float] = lambda: 0.0  # how far it may fairly be out; seldom needed, and slow
 
 
 class Agreed(NamedTuple):

@@ -17,14 +17,17 @@ MOST_TYPICAL_RATIO_UNSTATED = 3  # larger effects of no stated measure are more 
 LEAST_TYPICAL_Z = 2.5
 
 
+def _lopsidedness(value: Floats, lower: Floats, upper: Floats) -> float:
+    return float((np.abs(lower + upper - 2 * value) / np.maximum(upper - lower, 1e-12)).sum())
+
+
 def limits_look_unlogged(value: Floats, lower: Floats, upper: Floats) -> bool:
     """A ratio's limits are even about it only once they are logged."""
     known = ~np.isnan(value + lower + upper)
     value, lower, upper = value[known], lower[known], upper[known]
     if not known.any() or (lower <= 0).any() or (value <= 0).any() or (upper <= lower).any():
         return False
-    on_log_scale = np.abs(np.log(lower * upper / value**2) / np.log(upper / lower))
-    return bool(on_log_scale.sum() <= (np.abs(lower + upper - 2 * value) / (upper - lower)).sum())
+    return _lopsidedness(*np.log([value, lower, upper])) <= _lopsidedness(value, lower, upper)
 
 
 def _null_value(first: Array, second: Array, effect: Floats, se: Floats) -> tuple[float, float]:
@@ -45,7 +48,8 @@ def _null_value(first: Array, second: Array, effect: Floats, se: Floats) -> tupl
 def _look_unlogged(first: Array, second: Array, effect: Floats, se: Floats, typical: tuple[float, float]) -> bool:
     if not len(effect) or (effect <= 0).any():
         return False
-    null, error = _null_value(first, second, effect, np.maximum(se, 0.01))
+    se = np.maximum(se, 0.01)  # so that no one study can settle it
+    null, error = _null_value(first, second, effect, se)
     if null > max(3 * error, 0.4):
         return True
     if null < 1 - 3 * error and abs(null) < 2 * error:
@@ -58,7 +62,7 @@ def unlogged_notes(rows: Rows) -> Iterator[str]:
     if rows.measure is not None and not MEASURES[rows.measure].is_ratio:
         return
     role = "effect" if "treatment1" in rows else "difference"
-    if (rows[role] <= 0).any():
+    if not (rows[role] > 0).any() or (rows[role] <= 0).any():
         return
     if role == "effect":
         first, second = rows.text("treatment1"), rows.text("treatment2")

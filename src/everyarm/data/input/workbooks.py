@@ -8,7 +8,7 @@ from functools import cache, partial
 from xml.etree import ElementTree
 from zipfile import BadZipFile
 
-from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from everyarm.data.errors import InputError, refusal
 from everyarm.data.input.markup import markup_reader
@@ -41,10 +41,7 @@ def workbook_sheets(content: bytes, name: str) -> list[Sheet]:
         height, width = (1 + max(axis) for axis in zip(sheet.end or (0, 0), *markup.errors))
         require_within("rows", height - 1, TOO_BIG)
         require_within("cells in a sheet", height * width, TOO_BIG)
-        cells = [
-            [value.value if type(value) is CellError else cell_text(value) for value in row]
-            for row in sheet.to_python(skip_empty_area=False, preserve_errors=True)
-        ]
+        cells = [list(map(cell_text, row)) for row in sheet.to_python(skip_empty_area=False, preserve_errors=True)]
         if markup.errors:  # they can lie beyond the last cell with a value
             cells = [row + [""] * (width - len(row)) for row in cells + [[]] * (height - len(cells))]
         for (row, column), error_text in markup.errors.items():

@@ -62,8 +62,11 @@ def parse_number(text: str, decimal: str | None) -> float:
 def parse_numbers(texts: Array, decimal: str | None = ".") -> tuple[Floats, Flags]:
     """The numbers, and which cells hold something that is neither a number nor a mark for a missing value."""
     cells = texts.tolist()
-    distinct = {text: parse_number(text, decimal) for text in set(cells)}
-    numbers = np.array([distinct[text] for text in cells], dtype=float)
+    if decimal == "." and all(map(PLAIN.fullmatch, set(cells))):  # as in most columns
+        numbers = np.array(list(map(float, cells)))
+    else:
+        distinct = {text: parse_number(text, decimal) for text in set(cells)}
+        numbers = np.array([distinct[text] for text in cells], dtype=float)
     wrong = ~np.isfinite(numbers)
     numbers[wrong] = np.nan
     wrong[wrong] = [not is_missing(text) for text in texts[wrong]]

@@ -50,11 +50,10 @@ def within_size(rows: Rows) -> Rows:
 
 
 def require_few_arms(rows: Rows) -> None:
-    labels = [role for role in ("treatment", "treatment1", "treatment2") if role in rows]
-    arms = set(chain.from_iterable(zip(rows.text("study").tolist(), rows.text(role).tolist()) for role in labels))
-    require_within(
-        "treatments", len({label for _, label in arms}), "Check that the column of treatments is the right one."
-    )
+    labels = [rows.text(role).tolist() for role in ("treatment", "treatment1", "treatment2") if role in rows]
+    require_within("treatments", len(set().union(*labels)), "Check that the column of treatments is the right one.")
+    studies = rows.text("study").tolist()
+    arms = set(chain.from_iterable(zip(studies, column) for column in labels))
     sizes = Counter(map(itemgetter(0), arms))
     del sizes[""]
     for study, size in sizes.most_common(1):

@@ -70,7 +70,8 @@ def plan_borrowing(
     link = link or ("cloglog" if needs_hazards else possible[0])
     if chosen.name == "HR" and link != "cloglog":
         raise refusal(
-            f"the {link} link gives no hazard ratio in `borrow`", "Leave `link` out for risks, or use IRR for rates."
+            f"the {link} link gives no hazard ratio in `borrow`",
+            "For risks, leave `link` out. For rates, set `measure` to IRR.",
         )
     period = None
     if link == "cloglog" and len(distinct_follow_ups(data)):

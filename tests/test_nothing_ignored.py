@@ -5,7 +5,7 @@ from functools import cache, partial
 
 import numpy as np
 import pytest
-from helpers import command, simulated
+from helpers import command, refused, simulated
 
 import everyarm as ea
 from everyarm.report.findings import warnings
@@ -195,10 +195,16 @@ def test_an_estimator_that_cannot_apply_is_named(options):
         ("analyze example:antiplatelet --pdf", "pdf"),
         ("simulate --scenario S1 --exclude x", "exclude"),
         ("simulate --scenario S1 --reference treatment", "reference"),
-        ("simulate --like example:spondylitis --measure RD", "measure"),
     ],
 )
 def test_the_command_refuses_an_option_that_would_do_nothing(line, named):
     result = command(*line.split())
     assert result.returncode == 2
     assert named in result.stderr
+
+
+def test_a_simulation_takes_the_measure_of_its_data_and_resumes_under_no_other(tmp_path):
+    options = {"methods": "bp", "replicates": 1, "workers": 1, "out": tmp_path}
+    truth = ea.simulate(like=ea.read(arms_of("binary"), measure="RD"), **options).summary().set_index("estimand").truth
+    assert truth["rd[B]"].iloc[0] == pytest.approx(truth["pi[B]"].iloc[0] - truth["pi[Placebo]"].iloc[0])
+    assert "other settings" in refused(ea.simulate, like=ea.read(arms_of("binary")), **options)

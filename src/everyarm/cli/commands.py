@@ -228,15 +228,11 @@ def simulate(
     """Measure each borrowing method's coverage and gain. The same command resumes a run in --out."""
     from everyarm.cli.parsing import keywords_of, read_files, typed_options
     from everyarm.cli.running import print_result
-    from everyarm.data.errors import Problem, refusal, refuse_any
-    from everyarm.simulation.scenario import simulated_measure
+    from everyarm.data.errors import Problem, refuse_any
 
     idle = [name for name in typed_options(context) if name in (*a.READING, "measure") and not like]
     refuse_any(Problem(f"`{name}` is for reading a file, and there is none", "Name one with `like`.") for name in idle)
-    data = read_files(context.params | {"files": like}) if like else None
-    given = context.params | {"like": data}
-    if data and measure and (simulated := simulated_measure(data)).name != measure.upper():
-        raise refusal(f"`simulate` measures the {simulated.words} of these data", "Leave `measure` out.")
+    given = context.params | {"like": read_files(context.params | {"files": like}) if like else None}
     print_result(ea.simulate(**keywords_of(ea.simulate, given)), given)
 
 

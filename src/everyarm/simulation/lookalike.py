@@ -48,7 +48,7 @@ def scenarios_like(data: Data, reference: str | None) -> tuple[list[Scenario], l
             template=template,
             reference=plan.reference,
             bias=bias * direction,
-            period=plan.period,
+            period=(plan.period or 1.0) if plan.link == "cloglog" else None,
             interpolated=False,
             **truth,
         )

@@ -11,16 +11,11 @@ from everyarm.bayesian.likelihoods import observe_arms
 from everyarm.bayesian.marginal import population_average
 from everyarm.data.dataset import Data
 from everyarm.data.follow_up import log_follow_up, measure_for_follow_up
-from everyarm.data.measures import Measure, choose_measure
+from everyarm.data.measures import Measure, choose_measure, measures_for
 from everyarm.results.absolute import SCALES
 from everyarm.results.table import plain
 
 LINKS = {"binary": "probit", "count": "log"}
-
-
-def simulated_measure(data: Data) -> Measure:
-    """The one that `borrow` reports by default."""
-    return choose_measure(data, measure_for_follow_up(data, None))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -40,6 +35,11 @@ class Scenario:
         if self.period is not None:
             return "cloglog"
         return LINKS.get(min(self.template.kinds), "identity")
+
+    @property
+    def measure(self) -> Measure:
+        """The one that `borrow` reports for these studies."""
+        return choose_measure(self.template, measure_for_follow_up(self.template, None))
 
     def simulate(self, rng: np.random.Generator) -> Data:
         data, treatment = self.template, self.template.treatment
@@ -64,7 +64,7 @@ class Scenario:
         """For each, the quantity of a fit that estimates it, and its true value in the trials' population."""
         names, measure = (
             self.template.treatments,
-            simulated_measure(self.template),
+            self.measure,
         )
         average, scaled = population_average(self.link, measure.name, self.mean, np.diag(self.covariance))
         level, effect = (
@@ -97,5 +97,7 @@ class Scenario:
         ]
         if self.period is not None:
             shape.append(data["follow_up"])
+        if self.measure != measures_for(data.kinds)[0]:
+            shape.append(self.measure.name)
         truth = {name: getattr(self, name) for name in ("reference", "mean", "covariance", "single_arm_sd", "bias")}
         return plain({"studies": len(data.studies), "design": sha256(repr(plain(shape)).encode()).hexdigest(), **truth})

@@ -137,3 +137,8 @@ def test_a_treatment_that_does_better_in_every_trial_never_does_worse_overall(se
     ]
     data = ea.read(trials(*rows, ("B", 12, 100, rng.integers(1, 12), 100)))
     assert effects_of(ea.nma(data, measure=measure, estimator=estimator)).estimate["B"] < 0
+
+
+def test_a_category_with_one_level_does_not_trouble_a_fit_with_nothing_to_estimate():
+    fit = ea.nma(ea.read(trials(*NO_EVENTS, region=["north"] * 3)), covariates="region")
+    assert effects_of(fit).not_estimable["B"]

@@ -179,6 +179,8 @@ def require_informed(
 
     `group` is for likelihoods that use the events as they are: only arms of one bounded group inform each other.
     """
+    if not slopes.names:  # a category with one level has no slope
+        return
     first, second = data.arm_pairs if group is None else floors(data, measure)
     kept = (
         np.flatnonzero(group[data.treatment[first]] == group[data.treatment[second]])

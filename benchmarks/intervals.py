@@ -16,7 +16,6 @@ import pandas as pd
 from scipy.special import expit, logit, stdtrit
 
 import everyarm as ea
-from everyarm.data.measures import MEASURES
 from everyarm.frequentist.likelihood_choice import typical_events
 
 NETWORK = ["AB", "AC", "BC", "ABD", "CD"]
@@ -56,7 +55,7 @@ def run_world(number, replicates):
         data = ea.read(arms.assign(events=rng.binomial(n, expit(eta)), n=n))
         for name, options in ("auto", {}), ("normal", {}), ("conditional", {}), ("dl", {"estimator": "dl"}):
             found = error_and_spread(data, likelihood="normal" if options else name, **options)
-            rows.append([shape, risk, tau, name, typical_events(data, MEASURES["OR"]), *found])
+            rows.append([shape, risk, tau, name, typical_events(data), *found])
     return pd.DataFrame(
         rows, columns=["shape", "risk", "tau", "fit", "typical", "error", "se", "df", "inflation", "studies"]
     )

@@ -59,3 +59,10 @@ def test_options_are_the_python_keywords_with_the_same_defaults(name):
     for keyword, parameter in inspect.signature(getattr(ea, name)).parameters.items():
         if parameter.kind is parameter.KEYWORD_ONLY:
             assert options[keyword].default == parameter.default
+
+
+def test_risks_from_contrasts_need_only_a_baseline(tmp_path):
+    (tmp_path / "a.csv").write_text("study,treatment1,treatment2,log_OR,se\nS,B,Placebo,0,0.2\n")
+    assert "`baseline_risk`" in command("nma", tmp_path / "a.csv", "--show", "risks").stderr
+    printed = command("nma", tmp_path / "a.csv", "--show", "risks", "--baseline-risk", 0.2, "--json").stdout
+    assert json.loads(printed)["tables"]["risks"][0]["estimate"] == pytest.approx(0.2)

@@ -117,3 +117,11 @@ def test_evidence_is_simulated_with_its_own_follow_up():
     summary = ea.simulate(like=data, methods="bglmm1", replicates=4, workers=1).summary()
     risk = summary.query("scenario == 'bias 0' and estimand == 'pi1'").iloc[0]
     assert (risk.truth, risk.bias) == pytest.approx((-np.expm1(-24 * HAZARD), 0), abs=0.04)
+
+
+def test_trials_of_very_different_lengths_are_ranked_by_their_hazards():
+    short, long = followed((5, 5), (5, 5), ratio=0.5), followed((90, 90), (90, 90), ratio=0.6)
+    data = ea.read(pd.concat([short, long.assign(study="L" + long.study).replace({"treatment": {"B": "C"}})]))
+    assert ea.nma(data).ranks("lower").treatment.tolist() == ["B", "C", "Placebo"]
+    assert any(isinstance(note, Caution) and "follow_up" in note for note in ea.nma(data, measure="RD").notes)
+    assert ea.nma(ea.read(followed((12, 12), (16, 16)))).measure.name == "OR"

@@ -266,3 +266,9 @@ def test_an_unconverged_fit_is_marked_in_every_table_and_plot():
         for figure in *figures, methods.plot(), tipping.plot():
             assert ("NOT CONVERGED" in [text.get_text() for text in figure.findobj(Text)]) == marked
         assert tipping.conclusions[0].startswith("Not converged") == marked
+
+
+def test_only_studies_that_differ_in_size_can_show_a_small_study_effect():
+    alike = trials(*[("B", 190, 200, events, 20) for events in (20, 19, 18, 20, 19, 19, 17, 20, 19, 19)])
+    assert "Small studies" not in " ".join(warnings(outcome_of(alike, measure="RR")))
+    assert "Small studies" in " ".join(warnings(outcome_of("example:antiplatelet")))

@@ -55,13 +55,13 @@ def test_a_subgroup_that_gives_only_contrasts_borrows_no_other_subgroups_baselin
     assert fit.risks(0.5).estimate[0] == pytest.approx(expit(-0.6), abs=0.005)
 
 
-def means(*placebo):
+def means(*placebo, **columns):
     rows = [
         (f"T{at}", name, mean + shift, 4, 80)
         for at, mean in enumerate(placebo)
         for name, shift in (("Placebo", 0), ("B", -2))
     ]
-    return ea.read(pd.DataFrame(rows, columns=["study", "treatment", "mean", "sd", "n"]))
+    return ea.read(pd.DataFrame(rows, columns=["study", "treatment", "mean", "sd", "n"]).assign(**columns))
 
 
 @pytest.mark.parametrize("analysis", BOTH)
@@ -98,3 +98,31 @@ def test_predictive_draws_carry_the_spread_of_the_baselines():
     mean, new = (logit(fit.economic_draws(predictive=flag)["risk[Placebo]"]).std() for flag in (False, True))
     assert mean == pytest.approx(levels.std(ddof=1) / 30**0.5, rel=0.15)
     assert new == pytest.approx(levels.std(ddof=1) * (1 + 1 / 30) ** 0.5, rel=0.1)
+
+
+def test_under_regression_on_baseline_risk_a_subgroup_is_still_at_its_own():
+    fit = ea.bayes(
+        by_severity(),
+        measure="RD",
+        covariates=["severity", "baseline_risk"],
+        at={"severity": "severe"},
+        effects="common",
+    )
+    assert fit.risks().estimate.tolist() == pytest.approx([1390 / 4000, 2010 / 4000], abs=0.01)
+    assert fit.economic_draws()["risk[Placebo]"].std() > (0.25 / 4000) ** 0.5
+    assert fit.subgroups().estimate.tolist() == pytest.approx([(86 - 93) / 6000, (1390 - 2010) / 4000], abs=0.005)
+
+
+def test_a_given_baseline_takes_the_reported_risk_ratio_in_every_table_and_draw():
+    outcome = ea.analyze(trials(*SEVERE), measure="RR", baseline_risk=0.1, effects="common").outcomes["Outcome"]
+    risks = [outcome.tables[f"{kind} risks"]["estimate"][0] for kind in ("nma", "bayes")]
+    assert [*risks, np.median(outcome.draws["risk[B]"])] == pytest.approx([0.1 * 1390 / 2010] * 3, rel=0.01)
+
+
+def test_a_covariate_hides_no_mixture_of_changes_and_final_values_but_may_explain_a_gap():
+    def baseline(ages):
+        data = means(-3, -2, -4, -3, 30, 36, age=np.repeat(ages, 2))
+        return ea.nma(data, covariates="age", at={"age": 55}).risks().estimate[1]
+
+    assert baseline([40, 50, 60, 70, 45, 65]) == pytest.approx(-3, abs=0.1)
+    assert baseline([40, 41, 39, 40, 73, 79]) == pytest.approx(12, abs=0.1)

@@ -212,3 +212,11 @@ def test_no_option_is_silently_ignored(tmp_path):
     assert 'Did you mean "tau"?' in repr(ea.analyze("example:antiplatelet", prior="Tau=half-normal(1)")).replace(
         "\n   ", ""
     )
+
+
+def test_a_scenario_keeps_whatever_can_be_fitted():
+    scenarios = {"Common": {"effects": "common"}, "By risk": {"covariates": "baseline_risk"}}
+    report = ea.analyze("example:antiplatelet", prior="tau=half-normal(0.5)", scenarios=scenarios)
+    fitted = {name: list(fits) for name, fits in report.outcomes["Outcome"].scenarios.items()}
+    assert fitted == {"Common": ["nma", "bayes"], "By risk": ["bayes"]}
+    assert "scenario By risk, nma" in repr(report)

@@ -34,9 +34,7 @@ def test_a_treatment_with_no_events_gets_no_ratio(options):
     fit = ea.nma(ea.read(trials(*LARGE, *NO_EVENTS)), **options)
     assert effects_of(fit).not_estimable.to_dict() == {"B": True, "C": False}
     assert fit.pairwise().not_estimable.tolist() == [True, False]
-    assert fit.node_split().network.isna().tolist() == [True, False]
-    assert fit.leave_one_out().query("treatment == 'B'").estimate.isna().all()
-    assert "B" not in fit.influence().most_moved.tolist()
+    assert {*fit.node_split().treatment, *fit.leave_one_out().treatment, *fit.influence().most_moved} == {"C"}
 
 
 def test_nor_does_it_get_a_rate_ratio():
@@ -105,8 +103,8 @@ def test_a_zero_cell_of_little_weight_keeps_the_normal_likelihood():
 
 
 def test_a_trials_own_result_is_not_turned_in_its_plot():
-    fit = ea.nma(ea.read(trials(*LARGE, *NO_EVENTS)))
-    assert (fit.funnel().query("treatment == 'B'").estimate < 1).all()
+    figure = ea.nma(ea.read(trials(*NO_EVENTS))).plot_studies()
+    assert (figure.axes[0].lines[0].get_xdata() < 1).all()
 
 
 def test_a_side_of_a_split_that_rests_on_the_correction_is_blank():
@@ -142,3 +140,29 @@ def test_a_treatment_that_does_better_in_every_trial_never_does_worse_overall(se
 def test_a_category_with_one_level_does_not_trouble_a_fit_with_nothing_to_estimate():
     fit = ea.nma(ea.read(trials(*NO_EVENTS, region=["north"] * 3)), covariates="region")
     assert effects_of(fit).not_estimable["B"]
+
+
+@pytest.mark.parametrize(("measure", "risk"), [("RR", 0.95), ("RD", 0.05)])
+def test_small_arms_at_the_same_extreme_risk_show_no_effect(measure, risk):
+    """Inverse-variance weights favour the arms that chance left with no events, or with only events."""
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(100):
+        rows = [("B", rng.binomial(200, risk), 200, rng.binomial(20, risk), 20) for _ in range(10)]
+        row = effects_of(ea.nma(ea.read(trials(*rows)), measure=measure, effects="common")).loc["B"]
+        covered.append(row.lower < 0 < row.upper)
+    assert np.mean(covered) >= 0.9
+
+
+def test_one_small_arm_with_only_events_is_no_proof():
+    """Fisher's exact test gives p = 0.6."""
+    assert ea.nma(ea.read(trials(("B", 139, 150, 15, 15))), measure="RR").effects().p[0] > 0.2
+
+
+def test_corrected_contrasts_are_no_sign_of_heterogeneity_or_inconsistency():
+    arms = trials(("C", 50, 500, 35, 500), ("C", 52, 500, 36, 500), ("B", 2, 300, 0, 300), ("B", 250, 500, 0, 500))
+    loop = pd.DataFrame({"study": "Loop", "treatment": ["B", "C"], "events": [0, 1], "n": 400})
+    data = ea.read(pd.concat([arms, loop]))
+    fit = ea.nma(data)
+    assert fit.statistics["Q"] == pytest.approx(ea.nma(ea.read(arms[:4])).statistics["Q"])
+    assert np.isnan(fit.inconsistency().p[3])
+    assert ea.bayes(data).model["prior_distributions"]["tau"] == "half-normal(1)"

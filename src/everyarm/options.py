@@ -8,7 +8,7 @@ CHOICES: dict[str, tuple[str, ...]] = {
     "heterogeneity": ("common", "unstructured", "per-comparison"),
     "baseline": ("eliminated", "fixed", "common", "random"),
     "likelihood": ("auto", "normal", "conditional", "unconditional", "poisson", "mantel-haenszel"),
-    "correction": ("auto", "zero-cells", "proportional", "always"),
+    "correction": ("auto", "zero-cells", "proportional", "smoothed", "always"),
     "interval": ("hartung-knapp", "wald"),
     "slopes": ("shared", "separate"),
     "method": tuple(METHODS),

@@ -6,13 +6,15 @@ from functools import cached_property
 import numpy as np
 from scipy.special import chdtrc
 
-from everyarm.arrays import Design
+from everyarm.arrays import Design, Flags
 from everyarm.data.dataset import Data
 from everyarm.data.measures import MEASURES, PROBIT, Measure
 from everyarm.data.normal import arm_estimates, independent_contrasts
+from everyarm.data.zero_cells import has_zero_cell
 from everyarm.least_squares import Regression
 
 PROBIT_IN_LOGITS = 1.7
+NO_INFORMATION = 1e6  # a variance, on the log scale
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,12 +29,24 @@ class Spread:
     def regression(self) -> Regression:
         measure, unit = (MEASURES["OR"], PROBIT_IN_LOGITS) if self.measure is PROBIT else (self.measure, 1.0)
         contrasts = independent_contrasts(arm_estimates(self.data, measure))
-        return Regression(contrasts.weights.times(self.design), contrasts.estimate / unit, contrasts.variance / unit**2)
+        variance = np.where(self._is_corrected, NO_INFORMATION, contrasts.variance / unit**2)
+        return Regression(contrasts.weights.times(self.design), contrasts.estimate / unit, variance)
+
+    @cached_property
+    def _is_corrected(self) -> Flags:
+        """By contrast. Those of studies with a zero cell differ by their corrections, which is no sign of τ."""
+        return np.repeat(has_zero_cell(self.data)[self.data.first_arm], self.data.sizes - 1)
+
+    @cached_property
+    def _freedom(self) -> int:
+        if not self._is_corrected.any():
+            return self.regression.freedom
+        kept = ~self._is_corrected
+        return int(kept.sum() - np.linalg.matrix_rank(self.regression.design.gram(1.0 * kept), hermitian=True))
 
     def p_at_most(self, tau: float) -> float:
         """The test by Q of whether τ is no larger than this."""
-        freedom = self.regression.freedom
-        return float(chdtrc(freedom, self.regression.at(tau**2).q)) if freedom > 0 else 1.0
+        return float(chdtrc(self._freedom, self.regression.at(tau**2).q)) if self._freedom > 0 else 1.0
 
     @cached_property
     def tau(self) -> float:

@@ -12,7 +12,7 @@ from everyarm.bayesian import network_checks as checks
 from everyarm.bayesian.baseline import PooledBaseline, period_of_regression, regression_baseline, regression_scope
 from everyarm.bayesian.derived_priors import on_link_scale
 from everyarm.bayesian.jags import Export, export_files
-from everyarm.bayesian.network_model import BASELINE_RISK, NetworkModel
+from everyarm.bayesian.network_model import BASELINE_RISK, BASELINE_SLOPE, NetworkModel
 from everyarm.bayesian.posterior import Posterior, Sampling
 from everyarm.bayesian.prior_sensitivity import prior_conflict, prior_sensitivity
 from everyarm.bayesian.sampling import sample
@@ -164,6 +164,8 @@ def _notes(network: NetworkModel, group: Ints, options: Mapping[str, Any]) -> li
     if network.on_baseline:
         which = "the mean baseline risk" if network.baseline_at is None else "the given baseline risk"
         period = period_of_regression(network)
+        if network.baseline_is_own:
+            which, period = "the baseline risk of studies with those values", None
         notes.append(f"Effects are for a study with {which}{f', over a follow-up of {period:g}' if period else ''}.")
     notes += follow_up_notes(data, as_hazards=network.link == "cloglog", across_studies=network.on_baseline)
     notes += unadjusted_notes(data, options["covariates"], options["slopes"])
@@ -183,7 +185,7 @@ def _pooled(network: NetworkModel, trials: Data, at: At) -> PooledBaseline:
 
 def _with_baseline(fit: Fit, pooled: PooledBaseline, sampling: Sampling) -> Fit:
     supplied = {name: work for name, work in fit.supplied.items() if name != "baseline"}
-    if pooled.network.on_baseline:
+    if pooled.network.on_baseline and not pooled.network.baseline_is_own:
         supplied["baseline"] = partial(regression_baseline, pooled.network)
         return replace(fit, supplied=supplied, scope=regression_scope(pooled.network, fit.covariate_values))
     if not pooled.chosen:
@@ -192,17 +194,30 @@ def _with_baseline(fit: Fit, pooled: PooledBaseline, sampling: Sampling) -> Fit:
     return replace(fit, supplied=supplied | {"baseline": lambda fit: baseline()}, scope=pooled.chosen.scope)
 
 
+def _at_own_baseline(pooled: PooledBaseline, sampling: Sampling) -> NetworkModel:
+    """Under regression on baseline risk too, a subgroup's effects are at its own."""
+    network = pooled.network
+    if not pooled.chosen:
+        raise refusal(
+            "these covariates' values have no baseline risk of their own",
+            " ".join(["Give one in `at`.", *pooled.chosen.notes]),
+        )
+    over_period = np.log(pooled.chosen.period or 1) if network.link == "cloglog" else 0
+    return replace(network, baseline_at=pooled.sampled(sampling).mean - over_period, baseline_is_own=True)
+
+
 def _at_level(network: NetworkModel, trials: Data, sampling: Sampling, fit: Fit, covariate: str, level: str) -> Fit:
     """The same draws, moved by a level's slopes. A refit from another level would move the priors too."""
     base, draws = fit.on_link_scale, dict(fit.on_link_scale.posterior)
+    pooled, by_baseline = _pooled(network, trials, network.modifiers.at | {covariate: level}), np.zeros(1)
+    if network.baseline_is_own:
+        pooled = replace(pooled, network=_at_own_baseline(pooled, sampling))
+        by_baseline = draws[BASELINE_SLOPE] * ((pooled.network.baseline_at or 0) - (network.baseline_at or 0))
     for name in (name for name in fit.treatments if name != fit.reference):
         slope = f"slope[{covariate}={level}{f', {name}' * (fit.model['slopes'] == 'separate')}]"
-        draws[f"effect[{name}]"] = draws[f"effect[{name}]"] + draws.get(slope, 0.0)
+        draws[f"effect[{name}]"] = draws[f"effect[{name}]"] + draws.get(slope, 0.0) + by_baseline
     moved = replace(base, posterior=draws, joint=Sampled.of(draws, fit.treatments, fit.model["seed"]))
-    if base is fit:
-        return moved
-    pooled = _pooled(network, trials, network.modifiers.at | {covariate: level})
-    return on_another_measure(_with_baseline(moved, pooled, sampling), fit.measure)
+    return moved if base is fit else on_another_measure(_with_baseline(moved, pooled, sampling), fit.measure)
 
 
 def _with_priors_on_link(pooled: PooledBaseline, wanted: Measure, sampling: Sampling) -> tuple[NetworkModel, list[str]]:
@@ -249,6 +264,8 @@ def _fit(
             " ".join(["Choose another `reference`, or use `nma`.", *pooled.chosen.notes]),
         )
     network.user_priors.require_used(default, *([pooled.described] if is_pooled else []))
+    if network.on_baseline and network.modifiers.covariates and network.baseline_at is None:
+        pooled = replace(pooled, network=_at_own_baseline(pooled, sampling))
     network, prior_notes = _with_priors_on_link(pooled, wanted, sampling)
     posterior = sample(network.user_priors.apply(default), sampling, network.report)
 

@@ -45,6 +45,7 @@ class NetworkModel:
     user_priors: UserPriors
     on_baseline: bool = False  # regress the effects on each study's baseline
     baseline_at: float | None = None  # where to report them then, on the link's scale
+    baseline_is_own: bool = False  # that is the baseline at the other covariates' values, and not the user's
 
     @cached_property
     def spread(self) -> Spread:

@@ -24,6 +24,8 @@ COMPARABLE = ("effects", "heterogeneity", "baseline", "slopes")
 def _tables_asked_for(fit: Fit, given: Given) -> dict[str, dict[str, Any]]:
     """Each further table's name and options."""
     offered, asked = fit.further_tables, [name.replace("-", "_") for name in given["show"] or ()]
+    if "risks" in asked and "risks" not in offered:
+        offered.append("risks")  # it needs a baseline from the user, and says so itself
     refuse_any(
         unknown("table for this fit called", name, [*offered, "all"]) for name in asked if name not in (*offered, "all")
     )

@@ -6,6 +6,8 @@ from everyarm.arrays import Flags, Floats
 from everyarm.data.dataset import Data
 from everyarm.data.errors import Caution, quoted, refusal
 
+WIDELY = 2  # the longest follow-up of the trials over the shortest
+
 
 def _extremes(data: Data) -> tuple[Floats, Floats]:
     """For each arm, the shortest and the longest follow-up in its study."""
@@ -51,10 +53,15 @@ def log_follow_up(data: Data) -> Floats:
     return np.where(is_binary, np.nan_to_num(np.log(follow_up_of(data))), 0.0)
 
 
+def _varies_widely(data: Data) -> bool:
+    lengths = data["follow_up"][data.randomised & ~np.isnan(data["follow_up"])]
+    return bool(len(lengths) and lengths.max() >= WIDELY * lengths.min())
+
+
 def measure_for_follow_up(data: Data, asked: str | None) -> str | None:
-    """Of the measures of binary data, only a hazard ratio is fair to arms that were followed for different times."""
+    """Of the measures of binary data, only a hazard ratio stays the same as time goes on."""
     is_free = asked is None and data.measure is None and data.kinds == {"binary"}
-    return "HR" if is_free and (followed_unequally(data) & data.randomised).any() else asked
+    return "HR" if is_free and ((followed_unequally(data) & data.randomised).any() or _varies_widely(data)) else asked
 
 
 def follow_up_notes(data: Data, *, as_hazards: bool, across_studies: bool = False) -> tuple[str, ...]:
@@ -77,4 +84,9 @@ def follow_up_notes(data: Data, *, as_hazards: bool, across_studies: bool = Fals
         return (Caution(f"The arms of {studies} differ in `follow_up`, which biases these effects.{remedy}"),)
     if across_studies:
         return (Caution(f"`follow_up` {span}, yet this model compares the studies as if it were equal.{remedy}"),)
-    return (f"`follow_up` {span}, and the effects are taken to be the same at each.",)
+    note = f"`follow_up` {span}, and the effects are taken to be the same at each."
+    if "binary" in data.kinds and _varies_widely(data):
+        return (
+            Caution(f"{note} If events accrue over time they are not, nor are the absolute effects right.{remedy}"),
+        )
+    return (note,)

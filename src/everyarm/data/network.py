@@ -119,6 +119,12 @@ def bounded_groups(data: Data, measure: Measure | None = None) -> Ints:
     return strong_components(len(data.treatments), data.treatment[above], data.treatment[below])
 
 
+def main_group(group: Ints, reference: int) -> Flags:
+    """The reference's; or the largest, if the reference stands alone."""
+    with_reference = group == group[reference]
+    return with_reference if with_reference.sum() > 1 else group == np.bincount(group).argmax()
+
+
 def bounded_across_studies(data: Data, measure: Measure) -> Ints:
     """The same for a model that compares arms across studies, where only a treatment's totals count."""
     unbounded = (data.treatment_total(has_events(data)) == 0) | (

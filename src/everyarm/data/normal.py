@@ -10,7 +10,8 @@ from everyarm.arrays import Design, Floats, Ints
 from everyarm.data.dataset import Data
 from everyarm.data.follow_up import log_follow_up
 from everyarm.data.measures import Measure
-from everyarm.data.zero_cells import added_counts, usual_correction
+from everyarm.data.smoothing import share_of_poisson_variance, smoothed_variance
+from everyarm.data.zero_cells import added_counts, smoothed_arms, usual_correction
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,10 +45,11 @@ class ArmEstimates:
 def arm_estimates(data: Data, measure: Measure, correction: str | None = None) -> ArmEstimates:
     estimate, variance, shared = data["estimate"].copy(), data["se"] ** 2, np.zeros(len(data.study))
     if data.kinds & {"binary", "count"}:
-        half = added_counts(data, correction or usual_correction(measure))
+        correction = correction or usual_correction(measure)
+        half = added_counts(data, correction)
         arms = data.kind == "binary"
         if arms.any():
-            estimate[arms], variance[arms] = (column[arms] for column in _binary(data, measure.name, half))
+            estimate[arms], variance[arms] = (column[arms] for column in _binary(data, measure.name, half, correction))
         arms = data.kind == "count"
         events = data["events"][arms] + half[arms]
         estimate[arms], variance[arms] = np.log(events / data["exposure"][arms]), 1 / events
@@ -60,17 +62,24 @@ def arm_estimates(data: Data, measure: Measure, correction: str | None = None) -
     return ArmEstimates(data, estimate, variance, shared)
 
 
-def _binary(data: Data, measure: str, half: Floats) -> tuple[Floats, Floats]:
+def _binary(data: Data, measure: str, half: Floats, correction: str) -> tuple[Floats, Floats]:
     events, n = (np.where(data.kind == "binary", data[name], np.nan) for name in ("events", "n"))
     with_event, without, total = events + half, n - events + half, n + 2 * half
     if measure == "OR":
         return np.log(with_event / without), 1 / with_event + 1 / without
+    if measure == "RR" and correction == "proportional":
+        return np.log(with_event / (n + half)), np.where(
+            events > 0, share_of_poisson_variance(data), without / total
+        ) / with_event
     if measure == "RR":
         # As in netmeta: an arm with only events has no variance, unless its study has another such.
         several_full = (events == n) & (data.study_total(events == n) > 1)
         return np.log(with_event / (n + half)), 1 / np.where(several_full, events, with_event) - 1 / (n + half)
     if measure == "RD":
-        return events / n, with_event * without / total**3
+        variance = with_event * without / total**3
+        if correction == "smoothed":
+            variance = np.where(smoothed_arms(data), smoothed_variance(data), variance)
+        return events / n, variance
     hazard = -np.log(without / total)
     return np.log(hazard) - log_follow_up(data), with_event / (without * total * hazard**2)
 

@@ -1,6 +1,6 @@
 """Whom an absolute effect is for, and over what period; and the reference's arms that match both."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -84,7 +84,7 @@ class BaselineArms:
         return tuple(notes)
 
 
-def lying_apart(data: Data, arms: Ints) -> Ints:
+def lying_apart(data: Data, arms: Ints, covariates: Sequence[Floats] = ()) -> Ints:
     """The smaller of two clusters of means too far apart to be one quantity, as changes and final values are."""
     has_sds = (data.kind[arms] == "continuous").all()
     if not data.kinds <= {"continuous", "estimate", "contrast"} or len(arms) < (2 if has_sds else 4):
@@ -94,7 +94,9 @@ def lying_apart(data: Data, arms: Ints) -> Ints:
     split = 1 + int(np.diff(means[order]).argmax())
     low, high = means[order[:split]], means[order[split:]]
     noise = 2 * np.median(data["sd"][arms]) if has_sds else 10 * np.nanmedian(data["se"][arms])
-    if high[0] - low[-1] <= max(noise, (2 if has_sds else 5) * max(np.ptp(low), np.ptp(high))):
+    gap, design = high[0] - low[-1], np.column_stack([np.ones(len(arms)), *covariates])
+    unexplained = means - design @ np.linalg.lstsq(design, means)[0]
+    if gap <= max(noise, (1 if has_sds else 5) * max(np.ptp(low), np.ptp(high))) or np.ptp(unexplained) < gap / 2:
         return arms[:0]
     return arms[order[:split] if len(low) < len(high) else order[split:]]
 
@@ -135,7 +137,7 @@ def baseline_arms(data: Data, measure: Measure, reference: str, at: At | None = 
         chosen = chosen & ~untimed
         notes.append(f"The baseline leaves out {quoted(data.study_names(untimed))}, whose follow-up is unknown.")
     arms = np.flatnonzero(chosen)
-    if not terms and len(apart := lying_apart(data, arms)):
+    if len(apart := lying_apart(data, arms, [term[arms] for term in terms.values()])):
         reason = (
             f"its mean in {quoted(data.study_names(apart))} lies far from the others, as a change from baseline "
             "would from a final value"

@@ -7,6 +7,7 @@ from everyarm.data.dataset import Data
 from everyarm.data.errors import Caution, quoted
 from everyarm.data.measures import Measure
 from everyarm.data.network import bounded_groups, has_events, has_non_events, studies_in_words, without_uninformative
+from everyarm.data.smoothing import in_sparse_design
 
 MOST_PULL = 0.5  # standard errors
 
@@ -24,15 +25,20 @@ def has_zero_cell(data: Data) -> Flags:
 
 
 def usual_correction(measure: Measure) -> str:
-    """A risk difference is corrected in its variance alone, where less than 0.5 would feign precision."""
-    return "zero-cells" if measure.name == "RD" else "proportional"
+    return "smoothed" if measure.name == "RD" else "proportional"
+
+
+def smoothed_arms(data: Data) -> Flags:
+    return in_sparse_design(data, np.minimum(data["events"], data["n"] - data["events"]))
 
 
 def added_counts(data: Data, correction: str) -> Floats:
     """What each arm's events, and its non-events, are raised by."""
     if correction == "always":
         return ~np.isnan(data["events"]) / 2
-    if correction != "proportional":
+    if correction == "smoothed":
+        return (has_zero_cell(data) & ~smoothed_arms(data)) / 2
+    if correction == "zero-cells":
         return has_zero_cell(data) / 2
     # Sweeting et al. (2004). Half an event in a small arm can outweigh a large arm's real events; a share cannot.
     size = np.where(data.kind == "binary", data["n"], data["exposure"])
@@ -47,7 +53,7 @@ def zero_cells_matter(data: Data, measure: Measure) -> bool:
     if not measure.is_ratio or not has_zero_cell(data).any():
         return False
     (first, second), comparison, events = data.arm_pairs, data.direct[2], np.nan_to_num(data["events"])
-    non_events = np.where((data.kind == "binary") & (measure.name != "RR"), data["n"] - events, np.inf)
+    non_events = np.where(data.kind == "binary", data["n"] - events, np.inf)
     rarer = np.minimum(events[first] + events[second], non_events[first] + non_events[second])
     is_zero = (events == 0) | (non_events == 0)
     beside_zero = np.bincount(comparison, rarer * (is_zero[first] | is_zero[second]))
@@ -56,18 +62,22 @@ def zero_cells_matter(data: Data, measure: Measure) -> bool:
 
 
 def correction_notes(data: Data, measure: Measure, correction: str) -> tuple[str, ...]:
+    notes = []
+    if correction == "smoothed" and (smoothed := smoothed_arms(data)).any():
+        subject = studies_in_words(data.study_names(smoothed), "has", "have")
+        notes.append(f"{subject} variances that were smoothed over each design, since counts are small.")
     corrected = added_counts(data, correction) > 0
     if not corrected.any():
-        return ()
+        return tuple(notes)
     where = " for the variance" if measure.name == "RD" else ""
     subject = studies_in_words(data.study_names(corrected), "has a zero cell", "have a zero cell")
     note = {
         "always": f"0.5 was added to the counts of every arm{where}.",
         "zero-cells": f"{subject}, so 0.5 was added to the counts of each arm{where}.",
         "proportional": f"{subject}, so 0.5 an arm was added to the counts, in proportion to the arms' sizes.",
-    }[correction]
+    }["zero-cells" if correction == "smoothed" else correction]
     if not zero_cells_matter(data, measure):
-        return (note,)
+        return *notes, note
     warning = "The correction of zero cells may decide some of these effects."
     if empty := data.treatment_names(np.flatnonzero(data.treatment_total(has_events(data)) == 0)):
         warning += f" No events at all were seen under {quoted(empty)}."

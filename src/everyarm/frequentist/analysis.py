@@ -7,7 +7,7 @@ from typing import Any
 
 from everyarm.data.covariates import covariate_names
 from everyarm.data.dataset import Data
-from everyarm.data.errors import choice_problems, level_problems, refuse_any
+from everyarm.data.errors import choice_problems, level_problems, quoted, refuse_any
 from everyarm.data.follow_up import measure_for_follow_up
 from everyarm.data.measures import Measure, choose_measure
 from everyarm.data.network import trials_only
@@ -73,8 +73,13 @@ def _fit_with_checks(data: Data, measure: Measure, reference: str | None, settin
         resolved = {name: fit.model[name] for name in ("likelihood", "correction")}
         return _fit_with_checks(data, measure, fit.reference, replace(settings, **resolved | changes))
 
-    supplied: dict[str, Callable[..., Any]] = {name: partial(_checked, check, plain) for name, check in CHECKS.items()}
-    supplied |= {"refit": refit, "compare": compare, "pairwise": partial(pairwise, data, plain.settings)}
+    supplied: dict[str, Callable[..., Any]] = {
+        "refit": refit,
+        "compare": compare,
+        "pairwise": partial(pairwise, data, settings),
+    }
+    if plain is not None:
+        supplied |= {name: partial(_checked, check, plain) for name, check in CHECKS.items()}
     if any(isinstance(value, str) for value in (fit.model["at"] or {}).values()):
         supplied["subgroups"] = partial(
             subgroups, lambda fit, name, level: refit(fit, at=fit.model["at"] | {name: level})
@@ -87,7 +92,13 @@ def _fit_with_checks(data: Data, measure: Measure, reference: str | None, settin
 
 
 def _checked(check: Callable[..., Table], plain: Network, fit: Fit, **options: Any) -> Table:
+    if options.get("order"):
+        options["order"] = [
+            name for name in options["order"] if name in plain.data.treatments or name not in fit.treatments
+        ]
     table = check(plain, fit, **options)
+    if absent := [name for name in fit.treatments if name not in plain.data.treatments]:
+        table = table.noting(f"This check leaves out {quoted(absent)}, which the trials' events do not place.")
     if (fit.model["likelihood"], fit.model["heterogeneity"], fit.model["baseline"]) == (
         "normal",
         "common",

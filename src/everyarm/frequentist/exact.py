@@ -15,6 +15,7 @@ from everyarm.data.measures import Measure
 from everyarm.data.network import can_be_exceeded, has_events, has_non_events
 from everyarm.data.normal import contrast_basis
 from everyarm.data.population import BaselineArms
+from everyarm.data.smoothing import share_of_poisson_variance
 from everyarm.data.zero_cells import added_counts
 from everyarm.frequentist import counts
 from everyarm.frequentist.mixed_model import LARGEST_TAU, Batch, MixedModel, Peak, Point
@@ -63,10 +64,10 @@ def _as_poisson(data: Data, measure: Measure) -> Counts:
     So a large arm counts as it does under the normal approximation, and an arm with no events needs no correction.
     """
     events = data["events"]
-    non_events = np.where(has_non_events(data), data["n"] - events, added_counts(data, "proportional"))
     if measure.name == "RR":
-        worth = (events + non_events) / non_events
-        return Counts(worth * events, worth * data["n"], False)
+        share = share_of_poisson_variance(data)
+        return Counts(events / share, data["n"] / share, False)
+    non_events = np.where(has_non_events(data), data["n"] - events, added_counts(data, "proportional"))
     hazard, survived = np.log1p(events / non_events), non_events / (events + non_events)
     exposure = data["n"] * survived / exprel(-hazard)
     return Counts(exposure * hazard, exposure * np.exp(log_follow_up(data)), False)

@@ -8,13 +8,14 @@ from scipy.special import chdtrc
 
 from everyarm.data.covariates import require_informed, unadjusted_notes
 from everyarm.data.dataset import Data
-from everyarm.data.errors import Caution, refuse_any
+from everyarm.data.errors import Caution, InputError, refuse_any
 from everyarm.data.follow_up import distinct_follow_ups, follow_up_notes, require_follow_up
 from everyarm.data.measures import Measure
 from everyarm.data.network import (
     NO_LOOP,
     bounded_groups,
     has_loop,
+    main_group,
     require_connected,
     unanchored_notes,
     unbounded_notes,
@@ -75,17 +76,40 @@ def estimate(data: Data, measure: Measure, reference: str | None, settings: Sett
     return network, fit_structured(network)
 
 
-def approximation(network: Network) -> Network:
-    """The trials under Model 1 and the normal approximation, on which Q and the checks are defined."""
-    settings, data = network.settings, network.data
-    if settings.likelihood == "normal" and settings.is_model_1:
-        return network
+def approximation(network: Network) -> Network | None:
+    """The trials under Model 1 and the normal approximation, on which Q and the checks are defined.
+
+    Treatments that the events do not bound are left out, since their corrected contrasts differ by artefact.
+    """
+    settings, data, group = network.settings, network.data, network.bounded_group
     plain = replace(settings, likelihood="normal", heterogeneity="common", baseline="eliminated")
+    if plain == settings and (group is None or not group.any()):
+        return network
+    name = data.treatments[network.reference]
     trials = data.keep(data.randomised & (data.group[data.treatment] == data.group[network.reference]))
-    return Network(trials, network.measure, trials.treatments.index(data.treatments[network.reference]), plain)
+    whole = Network(trials, network.measure, trials.treatments.index(name), plain)
+    if (group := whole.bounded_group) is None or not group.any():
+        return whole
+    kept = main_group(group, whole.reference)[trials.treatment]
+    if not (kept := kept & (trials.study_total(kept) > 1)).any():
+        return None
+    trials = trials.keep(kept)
+    if not settings.covariates:
+        return Network(
+            trials, network.measure, trials.treatments.index(name) if name in trials.treatments else 0, plain
+        )
+    try:
+        part = Network(
+            trials, network.measure, choose_reference(trials, name)[0], replace(plain, at=network.modifiers.at)
+        )
+        require_informed(trials, part.design, part.modifiers)
+    except InputError:  # the regression does not stand on these trials alone
+        return None
+    return part
 
 
-def heterogeneity_statistics(q: float, freedom: int) -> dict[str, float]:
+def heterogeneity_statistics(plain: Network | None) -> dict[str, float]:
+    q, freedom = (plain.regression.common.q, plain.regression.freedom) if plain else (0.0, 0)
     p, i2 = (chdtrc(freedom, q), max(0.0, 1 - freedom / max(q, 1e-300))) if freedom else (np.nan, np.nan)
     return {"Q": q if freedom else 0.0, "Q_df": freedom, "Q_p": p, "I2": i2}
 
@@ -132,12 +156,12 @@ def _notes(network: Network, estimates: Estimates) -> tuple[str, ...]:
     return tuple(notes)
 
 
-def fit_network(data: Data, measure: Measure, reference: str | None, settings: Settings) -> tuple[Network, Fit]:
+def fit_network(data: Data, measure: Measure, reference: str | None, settings: Settings) -> tuple[Network | None, Fit]:
     refuse_any(settings.conflicts(data, measure))
     settings, notes = choose_likelihood(data, measure, settings)
     network, estimates = estimate(data.noting(*notes), measure, reference, settings)
     plain, count = approximation(network), len(network.data.treatments)
-    statistics = heterogeneity_statistics(plain.regression.common.q, plain.regression.freedom)
+    statistics = heterogeneity_statistics(plain)
     statistics |= {"loglik": estimates.loglik, "parameters": estimates.parameter_count or np.nan}
     statistics["aic"] = np.nan if settings.estimator == "dl" else 2 * (estimates.parameter_count - estimates.loglik)
     return plain, Fit(
@@ -155,7 +179,8 @@ def fit_network(data: Data, measure: Measure, reference: str | None, settings: S
         summarise_parameters=partial(_parameters, network, estimates),
         statistics=statistics,
         diagnostics={"converged": bool(estimates.converged)},
-        notes=_notes(network, estimates),
+        notes=_notes(network, estimates)
+        + (() if plain else ("The events bound too few effects for Q or the checks.",)),
         bounded_group=network.bounded_group,
         anchored_group=network.data.group,
     )

@@ -83,11 +83,10 @@ def by_design(network: Network, fit: Fit) -> Table:
 def _bounded_parts(network: Network) -> dict[str, Flags]:
     """For each direct comparison, which of its estimates rest on events and not on the correction alone."""
     data, (later, earlier, _) = network.data, network.data.direct
-    in_network = direct = indirect = np.ones(len(later), dtype=bool)
+    direct = indirect = np.ones(len(later), dtype=bool)
     if network.bounded_group is not None:
         edges = np.zeros((len(data.treatments),) * 2, dtype=bool)
         edges[tuple(data.treatment[arms] for arms in floors(data, network.measure))] = True
-        in_network = network.bounded_group[later] == network.bounded_group[earlier]
         by_one_other = edges.astype(float) @ edges > 0  # which settles most comparisons at once
         direct, indirect = (edges & edges.T)[later, earlier], (by_one_other & by_one_other.T)[later, earlier]
         compared = np.zeros_like(edges)
@@ -95,7 +94,7 @@ def _bounded_parts(network: Network) -> dict[str, Flags]:
         for at in np.flatnonzero(~indirect):
             a, b = later[at], earlier[at]
             indirect[at] = _linked_otherwise(edges, a, b) or not _linked_otherwise(compared, a, b)
-    return {"network": in_network, "direct": direct, "indirect": indirect, "difference": direct & indirect}
+    return {"network": np.ones_like(direct), "direct": direct, "indirect": indirect, "difference": direct & indirect}
 
 
 def _linked_otherwise(edges: Flags, first: int, second: int) -> bool:

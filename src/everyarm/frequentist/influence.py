@@ -80,7 +80,6 @@ def _estimable(network: Network) -> Flags:
     data = network.data
     estimable = np.ones((len(data.studies), len(data.treatments)), dtype=bool)
     if (group := network.bounded_group) is not None:
-        estimable &= group == group[network.reference]
         above, below = floors(data, network.measure)
         source, target, study = data.treatment[above], data.treatment[below], data.study[above]
         _, edge, studies = np.unique(source * len(group) + target, return_inverse=True, return_counts=True)
@@ -107,7 +106,12 @@ def leave_one_out(network: Network, fit: Fit) -> Table:
         "lower": (estimate - margin).ravel(),
         "upper": (estimate + margin).ravel(),
     }
-    return fit.new_table(f"Effects against {fit.reference} without each study", columns, "estimate", notes=found.notes)
+    return fit.new_table(
+        f"Effects against {network.data.treatments[network.reference]} without each study",
+        columns,
+        "estimate",
+        notes=found.notes,
+    )
 
 
 def influence(network: Network, fit: Fit) -> Table:
@@ -125,7 +129,8 @@ def influence(network: Network, fit: Fit) -> Table:
     }
     columns |= {"tau": np.sqrt(found.tau2)} if network.settings.is_random else {}
     notes: tuple[str, ...] = (
-        f'The estimate is that of the effect most moved, against "{fit.reference}", without the study.',
+        f'The estimate is that of the effect most moved, against "{network.data.treatments[network.reference]}", '
+        "without the study.",
         *found.notes,
     )
     if network.settings.is_random:

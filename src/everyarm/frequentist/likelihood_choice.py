@@ -8,24 +8,26 @@ import numpy as np
 from everyarm.data.dataset import Data
 from everyarm.data.errors import Caution
 from everyarm.data.measures import Measure
-from everyarm.data.zero_cells import has_zero_cell, informative_for, usual_correction, zero_cells_matter
+from everyarm.data.smoothing import RARE_BELOW
+from everyarm.data.zero_cells import has_zero_cell, informative_for, smoothed_arms, usual_correction, zero_cells_matter
 from everyarm.frequentist.specification import EXACT, Settings, likelihood_of_counts
 
-RARE_BELOW = 10  # see docs/frequentist.md for the simulation behind this
 
-
-def typical_events(data: Data, measure: Measure) -> float:
-    """The median, over studies, of the smallest count of events or of non-events in any arm. RR needs only events."""
-    counts_non_events = (data.kind == "binary") & (measure.name != "RR")
-    fewest = np.fmin(data["events"], np.where(counts_non_events, data["n"] - data["events"], np.nan))
+def typical_events(data: Data) -> float:
+    """The median, over studies, of the smallest count of events or of non-events in any arm."""
+    fewest = np.fmin(data["events"], np.where(data.kind == "binary", data["n"] - data["events"], np.nan))
     return float(np.median(np.minimum.reduceat(fewest, data.first_arm)))
+
+
+def _has_small_counts(data: Data) -> bool:
+    return bool(has_zero_cell(data).any() or smoothed_arms(data).any())
 
 
 def _automatic(data: Data, measure: Measure, settings: Settings) -> tuple[str, list[str]]:
     if data.kinds not in ({"binary"}, {"count"}):
         return "normal", []
-    exact, typical = likelihood_of_counts(data, measure), typical_events(data, measure)
-    rare = f"Events are rare (a typical study's smallest count is {typical:g})"
+    exact, typical = likelihood_of_counts(data, measure), typical_events(data)
+    rare = f"Events are rare (a typical study's smallest count of events or non-events is {typical:g})"
     needs_normal = settings.correction in ("always", "proportional") or (
         settings.estimator == "dl" and settings.is_random
     )
@@ -45,7 +47,7 @@ def _unused_options(data: Data, asked: Settings, likelihood: str) -> Iterator[st
         yield "`estimator` was not used, since a common effect has no τ."
     elif asked.estimator == "dl" and likelihood in EXACT:
         yield f"`estimator` was not used, since the {likelihood} likelihood is always maximised."
-    if asked.correction in ("always", "proportional") and not data.kinds & {"binary", "count"}:
+    if asked.correction in ("always", "proportional", "smoothed") and not data.kinds & {"binary", "count"}:
         yield "`correction` was not used, since these data have no counts."
     elif asked.correction == "always" and likelihood != "normal":
         yield f"The {likelihood} likelihood takes no `correction`, which reaches only Q and the checks."
@@ -57,7 +59,7 @@ def choose_likelihood(data: Data, measure: Measure, settings: Settings) -> tuple
     )
     correction = settings.correction
     if correction == "auto":
-        as_netmeta = settings.likelihood == "normal" or not has_zero_cell(data).any()
+        as_netmeta = settings.likelihood == "normal" or not _has_small_counts(data)
         correction = "zero-cells" if as_netmeta else usual_correction(measure)
     estimator = "ml" if likelihood in EXACT else settings.estimator
     resolved = replace(settings, likelihood=likelihood, correction=correction, estimator=estimator)

@@ -28,13 +28,13 @@ def _pooled(studies: Data, fit: Fit, versus: str, settings: Settings) -> dict[st
     row |= {"studies": len(network.data.studies), "patients": network.data["n"].sum()}
     if network.bounded_group is not None and network.bounded_group.any():
         return row | {"not_estimable": True}
-    widening, plain = settings.widening(found.freedom, found.q), approximation(network).regression
+    widening = settings.widening(found.freedom, found.q)
     effect, se = found.coefficients[0], np.sqrt(found.covariance[0, 0])
     return row | {
         **{name: float(value) for name, value in widening.summary(effect, se, settings.level).columns().items()},
         "p": float(widening.p_value(effect, se)),
         "tau": np.nan if found.tau2 is None else float(found.tau2) ** 0.5,
-        "I2": heterogeneity_statistics(plain.common.q, plain.freedom)["I2"],
+        "I2": heterogeneity_statistics(approximation(network))["I2"],
         "not_estimable": False,
     }
 
@@ -52,11 +52,11 @@ def _as_standardised(data: Data, fit: Fit) -> Data:
 
 
 def pairwise(data: Data, settings: Settings, fit: Fit) -> Table:
-    """`settings` are those of Model 1."""
     # Before a study is split into pairs, which would part some of its arms from a follow-up typed once.
     data = replace(data, values={**data.values, "follow_up": follow_up_of(data)}, notes=()).keep(data.randomised)
     data = _as_standardised(data, fit) if fit.measure.name == "SMD" else data
-    settings = replace(settings, likelihood=fit.model["likelihood"], covariates=(), at=None)
+    chosen = {name: fit.model[name] for name in ("likelihood", "estimator", "correction")}
+    settings = replace(settings, heterogeneity="common", baseline="eliminated", covariates=(), at=None, **chosen)
     later, earlier, which = data.direct
     rows = []
     for comparison, pair in enumerate(zip(*facing_reference(later, earlier, data.treatments.index(fit.reference)))):

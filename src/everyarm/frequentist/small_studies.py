@@ -13,6 +13,9 @@ from everyarm.frequentist.specification import Network
 from everyarm.results.fit import Fit
 from everyarm.results.table import Table
 
+LEAST_RANGE = 1.5  # of standard errors, below which they differ mostly through the results themselves
+OF_ONE_SIZE = "The studies are about equally precise, so the test says nothing of small ones."
+
 
 class Points(NamedTuple):
     """Each arm against its study's oldest treatment."""
@@ -84,6 +87,8 @@ def egger(network: Network, fit: Fit, order: Sequence[str] | None = None) -> Tab
         bias = float(x @ y / (x @ x))
         se = np.sqrt(((y - bias * x) ** 2).sum() / freedom / (x @ x)) + 1e-300
         p = 2 * stdtr(freedom, -abs(bias) / se)
+    if points.se.max() < LEAST_RANGE * points.se.min():
+        notes.append(OF_ONE_SIZE)
     if freedom < 8:
         notes.append("With fewer than about ten studies of the same comparisons, the test has little power.")
     return Table(

@@ -13,6 +13,7 @@ from everyarm.data.errors import Problem
 from everyarm.data.measures import Measure
 from everyarm.data.network import bounded_across_studies, bounded_groups, has_non_events
 from everyarm.data.normal import ArmEstimates, Contrasts, arm_estimates, independent_contrasts
+from everyarm.data.zero_cells import usual_correction
 from everyarm.least_squares import Regression, Solution
 from everyarm.results.uncertainty import Summary, Widening
 
@@ -62,8 +63,8 @@ class Settings:
             yield Problem(
                 "an arm with only events has no variance for its log risk", "Use OR, or leave `baseline` out."
             )
-        if self.correction == "proportional" and measure.name == "RD":
-            yield Problem("a proportional correction does not suit a risk difference", "Leave `correction` out.")
+        if self.correction in ("proportional", "smoothed") and self.correction != usual_correction(measure):
+            yield Problem(f"the {self.correction} correction does not suit a {measure.words}", "Leave it out.")
         if self.likelihood in ("auto", "normal"):
             return
         name = f"the {self.likelihood} likelihood"

@@ -189,7 +189,7 @@ class Writer:
 
     def diagnostics(self) -> Iterator[Block]:
         fits = self.outcome.fits
-        if "nma" in fits and len(fits["nma"].data.studies) > 2:
+        if "nma" in fits and len(fits["nma"].data.studies) > 2 and "influence" in fits["nma"].supplied:
             fit = fits["nma"]
             if len(fit.treatments) > 2:
                 yield from self.figure(
@@ -201,7 +201,7 @@ class Writer:
             )
             yield from self.table("nma egger", "Egger's test of small-study effects")
         else:
-            yield Paragraph("There are too few trials to examine influence or small-study effects.")
+            yield Paragraph("There are too few usable trials to examine influence or small-study effects.")
         if "bayes" in fits:
             yield from self.table("bayes deviance", "The arms that fit worst", partial(_largest, "residual_deviance"))
             yield from self.figure(

@@ -134,6 +134,7 @@ def scenario_table(outcome: Outcome) -> Table:
     ]
     if "borrow" in outcome.fits:
         notes.append(
-            "Effects with single-arm studies are marginal, and adjusted for no covariate; the others are conditional."
+            "Effects with single-arm studies are marginal, and `effects` and `covariates` do not reach them. The "
+            "others are conditional."
         )
     return Table.of_rows("Scenarios beside the base case", rows, notes=tuple(notes), interval="interval")

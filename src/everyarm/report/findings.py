@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from everyarm.data.errors import Caution, counted, in_words, quoted
+from everyarm.frequentist.small_studies import OF_ONE_SIZE
 from everyarm.report.borrowing_findings import borrowing_findings
 from everyarm.report.outcome import Outcome
 from everyarm.report.verdicts import MOST_SPELT_OUT, sides_of
@@ -114,9 +115,9 @@ def _chance(share: float) -> str:
     return "over 99%" if share > 0.99 else "under 1%" if share < 0.01 else f"{share:.0%}"
 
 
-def _ranking(fit: Fit, ranks: Table) -> str:
+def _ranking(outcome: Outcome, fit: Fit, ranks: Table) -> str:
     names, first = ranks["treatment"].tolist(), ranks["rank_1"]
-    unranked = [name for name in fit.treatments if name not in names]
+    unranked = [name for name in outcome.data.treatments if name not in names]
     best = "the best of those ranked" if unranked else "the best"
     likeliest = int(first.argmax())
     if _chance(first[likeliest]) == _chance(first[0]):
@@ -127,7 +128,9 @@ def _ranking(fit: Fit, ranks: Table) -> str:
             f"likeliest to be {best} ({_chance(first[likeliest])}, against {_chance(first[0])})."
         )
     return (
-        f"{sentence} {in_words(unranked, most=8)} could not be estimated, and so not ranked." if unranked else sentence
+        f"{sentence} {in_words(unranked, most=8)} could not be estimated from the trials, nor ranked."
+        if unranked
+        else sentence
     )
 
 
@@ -166,7 +169,7 @@ def _randomised(outcome: Outcome, fit: Fit) -> Iterator[str]:
     yield from _effects(outcome, fit) if len(fit.treatments) - 1 <= MOST_SPELT_OUT else _effects_in_brief(outcome, fit)
     yield _models(outcome, fit)
     if (ranks := outcome.tables.get(f"{fit.model['analysis']} ranks")) and len(ranks) > 2:
-        yield _ranking(fit, ranks)
+        yield _ranking(outcome, fit, ranks)
     yield from _heterogeneity(fit)
     yield from _consistency(outcome)
 
@@ -209,7 +212,8 @@ def warnings(outcome: Outcome) -> tuple[str, ...]:
         clashing := conflict["treatment"][conflict["p"] < SIGNIFICANT].tolist()
     ):
         cautions.append(f"The single-arm studies of {in_words(clashing, most=8)} conflict with the randomised arms.")
-    if (egger := outcome.tables.get("nma egger")) and egger["p"][0] < SIGNIFICANT and egger["df"][0] >= 8:
+    egger = outcome.tables.get("nma egger")
+    if egger and egger["p"][0] < SIGNIFICANT and egger["df"][0] >= 8 and OF_ONE_SIZE not in egger.notes:
         cautions.append(
             f"Small studies report different effects from large ones (Egger's test, {p_in_words(egger['p'][0])})."
         )

@@ -233,15 +233,17 @@ def _borrow(outcome: Outcome) -> None:
         )
 
 
-def _run_scenario(outcome: Outcome, scenario: Options, read: Callable[[Options], Data]) -> dict[str, Fit]:
+def _run_scenario(outcome: Outcome, title: str, scenario: Options, read: Callable[[Options], Data]) -> dict[str, Fit]:
     options = under_scenario(outcome.options, scenario)
+    if scenario.get("effects") == "common" and "prior" not in scenario:  # the base case's τ is gone, and its prior too
+        options = {**options, "prior": UserPriors.parse(options.get("prior")).without("tau").as_text()}
     data = read(options)
-    analyses = _analyses(data, options)
+    analyses = {kind: fit for kind, fit in _analyses(data, options).items() if kind in outcome.fits}
     if "borrow" in outcome.fits:
-        analyses["borrow"] = partial(
-            borrow, data, **_borrowing_options(options, outcome.fits["borrow"].model["method"])
-        )
-    return {kind: fit() for kind, fit in analyses.items() if kind in outcome.fits}
+        method = outcome.fits["borrow"].model["method"]
+        analyses["borrow"] = partial(borrow, data, **_borrowing_options(options, method))
+    fits = {kind: outcome.attempt(f"scenario {title}, {kind}", fit) for kind, fit in analyses.items()}
+    return {kind: fit for kind, fit in fits.items() if fit is not None}
 
 
 def analyse_outcome(
@@ -265,6 +267,8 @@ def analyse_outcome(
         return outcome
     kept = {"reference": next(iter(outcome.fits.values())).reference}
     for title, scenario in scenarios.items():
-        if fits := outcome.attempt(f"scenario {title}", partial(_run_scenario, outcome, kept | dict(scenario), read)):
+        if fits := outcome.attempt(
+            f"scenario {title}", partial(_run_scenario, outcome, title, kept | dict(scenario), read)
+        ):
             outcome.scenarios[title] = fits
     return outcome

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from everyarm.results.fit import Fit
 
 GivenBaseline = float | Sequence[float] | None
+CUT_OFF = Caution("Some risks were cut off at 0 or 1, which this measure does not respect.")
 
 
 class Scale(NamedTuple):
@@ -76,7 +77,10 @@ def baseline_of(fit: "Fit", given: GivenBaseline) -> Baseline:
     if given is None:
         if "baseline" not in fit.supplied:
             reasons = [note for note in fit.notes if note.startswith(NO_BASELINE)]
-            remedy = " ".join(["Give one with `baseline_risk`.", *reasons])
+            is_alone = np.isnan(fit.table("effects")["estimate"]).all()
+            remedy = " ".join(
+                ["Choose another `reference`." if is_alone else "Give one with `baseline_risk`.", *reasons]
+            )
             raise refusal(f'these data give no baseline for "{fit.reference}"', remedy)
         return fit.run("baseline")
     if fit.model.get("on_baseline"):
@@ -84,7 +88,8 @@ def baseline_of(fit: "Fit", given: GivenBaseline) -> Baseline:
     scale = scale_of(fit.measure, fit.data)
     mean, *limits = scale.placed(given, "`baseline_risk`")
     se = (limits[1] - limits[0]) / (2 * ndtri(0.975)) if limits else 0.0
-    return Baseline(mean, se, (f'The {scale.noun} under "{fit.reference}" is as given.',))
+    note = f'The {scale.noun} under "{fit.reference}" is as given, and each {fit.measure.words} is taken to hold at it.'
+    return Baseline(mean, se, (note,))
 
 
 def scope_of(fit: "Fit", given: GivenBaseline) -> Scope:
@@ -120,7 +125,7 @@ def absolute_table(fit: "Fit", baseline: GivenBaseline = None) -> Table:
             f"{'patients' if scale.noun == 'risk' else 'units of exposure'}, with the baseline at its estimate.",
         )
     if fit.measure.name in ("RR", "RD") and ((upper >= 1) | (lower <= 0)).any():
-        notes += (Caution("Some risks were cut off at 0 or 1, which this measure does not respect."),)
+        notes += (CUT_OFF,)
     marks = fit.marks(np.arange(len(fit.treatments)), np.full(len(fit.treatments), fit.treatments.index(fit.reference)))
     columns = {name: np.where(marks.get("not_estimable", False), np.nan, column) for name, column in columns.items()}
     table = fit.new_table(f"Absolute {scale.noun}s", {"treatment": fit.treatments} | columns | marks, notes=notes)

@@ -7,7 +7,7 @@ import numpy as np
 from everyarm.arrays import Floats
 from everyarm.data.errors import refusal, refuse_any, whole_number_problems
 from everyarm.options import RUNS
-from everyarm.results.absolute import GivenBaseline, baseline_of, scale_of, scope_of
+from everyarm.results.absolute import CUT_OFF, GivenBaseline, baseline_of, scale_of, scope_of
 from everyarm.results.derived import measure_between
 from everyarm.results.table import Table
 
@@ -31,12 +31,19 @@ def joint_draws(
         return effects, np.stack([fit.posterior[f"risk[{name}]"].ravel() for name in fit.treatments])
     if baseline_risk is None and not fit.has_risks:
         return effects, None
-    baseline = baseline_of(base, baseline_risk)
-    level = baseline.new_setting if predictive and baseline.new_setting is not None else baseline.draws
-    if level is None:
-        level = rng.normal(baseline.mean, baseline.se, size=effects[0].shape)
-    absolute = scale_of(base.measure, base.data).inverse(level + effects)
-    return effects if base is fit else measure_between(absolute, reference, fit.measure), absolute
+
+    def added(one: "Fit", effects: Floats, given: GivenBaseline) -> Floats:
+        baseline = baseline_of(one, given)
+        level = baseline.new_setting if predictive and baseline.new_setting is not None else baseline.draws
+        if level is None:
+            level = rng.normal(baseline.mean, baseline.se, size=effects[0].shape)
+        return scale_of(one.measure, one.data).inverse(level + effects)
+
+    if base is fit:
+        return effects, added(fit, effects, baseline_risk)
+    pooled = added(base, effects, None)
+    effects = measure_between(pooled, reference, fit.measure)
+    return effects, pooled if baseline_risk is None else added(fit, effects, baseline_risk)
 
 
 def economic_draws(
@@ -46,6 +53,11 @@ def economic_draws(
     refuse_any(whole_number_problems("runs", runs, 1, 100_000))
     if not fit.posterior:
         raise refusal("`nma` has no posterior draws", "Use `bayes` or `borrow`.")
+    if np.isnan(fit.table("effects")["estimate"]).all():
+        raise refusal(
+            f'the events bound no effect against "{fit.reference}", so there is nothing to draw',
+            "Choose another `reference`, if the others can be compared.",
+        )
     if fit.converged and fit.diagnostics["ess"] < 2 * runs:
         fit = fit.run("refit", ess=2 * runs)
     if not fit.converged or (
@@ -82,8 +94,10 @@ def economic_draws(
     notes = _about_draws(fit, predictive)
     if absolute is not None:
         notes.append(scope.sentence(scale_of(fit.measure, fit.data).noun))
-    if absolute is not None and baseline_risk is None and "baseline" in fit.supplied:
-        notes += fit.run("baseline").notes
+    if absolute is not None and (baseline_risk is not None or "baseline" in fit.supplied):
+        notes += baseline_of(fit, baseline_risk).notes
+    if absolute is not None and fit.measure.name in ("RR", "RD") and np.isin(absolute, (0, 1)).any():
+        notes.append(CUT_OFF)
     return Table("Draws", columns, notes=tuple(notes))
 
 

@@ -14,6 +14,7 @@ from everyarm.data.covariates import values_in_words
 from everyarm.data.dataset import Data
 from everyarm.data.errors import refusal
 from everyarm.data.measures import Measure
+from everyarm.data.network import main_group
 from everyarm.data.population import Scope
 from everyarm.data.reference import choose_reference
 from everyarm.data.storage import write_new
@@ -261,16 +262,13 @@ class Fit(Checked, Displayed, Plotted):
         return rank_table(self.joint, self.treatments, ranked, better, self.level).noting(*self.estimand_notes)
 
     def _in_main_group(self, group: Ints | None) -> Flags:
-        """The reference's group; or the largest, if the reference stands alone."""
-        if group is None:
-            return np.ones(len(self.treatments), dtype=bool)
-        with_reference = group == group[self.treatments.index(self.reference)]
-        return with_reference if with_reference.sum() > 1 else group == np.bincount(group).argmax()
+        everything = np.zeros(len(self.treatments), dtype=int)
+        return main_group(everything if group is None else group, self.treatments.index(self.reference))
 
     def _risks(self, baseline_risk: GivenBaseline = None) -> Table:
         if baseline_risk is None and "marginal_risks" in self.supplied:
             return self.run("marginal_risks")
-        return absolute_table(self.on_link_scale, baseline_risk)
+        return absolute_table(self.on_link_scale if baseline_risk is None else self, baseline_risk)
 
     def to_dict(self) -> dict[str, Any]:
         """Everything as JSON holds it: unrounded, with ratios on the log scale."""

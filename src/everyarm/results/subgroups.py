@@ -11,12 +11,14 @@ from everyarm.results.table import Table
 
 
 def subgroups(at_level: Callable[[Fit, str, str], Fit], fit: Fit) -> Table:
-    rows, notes = [], ["The slopes among the parameters are the differences between subgroups."]
+    rows, notes = (
+        [],
+        [f"At any one baseline, the slopes are the differences between subgroups in the {fit.link_scale}."],
+    )
     if fit.is_random:
         notes.append("Subgroups share one τ.")
-    if fit.on_link_scale is not fit:
-        notes = [f"The slopes are on the scale of the {fit.link_scale}.", *notes]
-        notes.append(f"Each {fit.measure.words} is at its own subgroup's baseline and follow-up.")
+    if (fit.on_link_scale is not fit or fit.model.get("on_baseline")) and "baseline_risk" not in fit.covariate_values:
+        notes.append(f"Each {fit.measure.words} is at its own subgroup's baseline.")
     for name in (name for name, value in fit.model["at"].items() if isinstance(value, str)):
         covariate = study_covariate(fit.data, name)
         for level, studies in zip(covariate.levels, np.bincount(covariate.values)):

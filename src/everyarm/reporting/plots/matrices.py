@@ -131,7 +131,7 @@ def ranks(fit: Fit, better: str | None) -> Figure:
 def contributions(fit: Fit) -> Figure:
     """To each effect against the reference; or to every effect, in a small network."""
     table = fit.table("contributions")
-    shown = (table["versus"] == fit.reference) | (len(fit.treatments) <= 4)
+    shown = (table["versus"] == fit.reference) | (len(fit.treatments) <= 4) | (fit.reference not in table["versus"])
     shares: dict[tuple[str, str], dict[tuple[str, str], float]] = {}
     for a, b, c, d, share in zip(*(table[name][shown].tolist() for name in list(table.columns)[:5])):
         shares.setdefault((a, b), {})[c, d] = 100 * share
@@ -150,7 +150,7 @@ def contributions(fit: Fit) -> Figure:
             np.c_[own, next_largest, 100 - own - next_largest],
             ["Its own", "The largest other", "All the rest"],
         )
-    rows = [f"{a} vs {b}" if len(fit.treatments) <= 4 else a for a, b in shares]
+    rows = [f"{a} vs {b}" if len(fit.treatments) <= 4 or b != fit.reference else a for a, b in shares]
     figure, axes, _ = _heat_map(
         values, rows, columns, "Direct comparison", "Share of the network estimate, %", cmap="Blues", vmin=0, vmax=100
     )

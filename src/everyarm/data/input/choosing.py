@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -9,12 +10,13 @@ import numpy as np
 from everyarm.arrays import Flags
 from everyarm.data.errors import Caution, InputError, Problem, quoted
 from everyarm.data.input import vocabulary as words
-from everyarm.data.input.crude import measure_of, misfits
+from everyarm.data.input.crude import crude_effects, measure_of, misfits, runs_backwards
+from everyarm.data.input.intervals import log_of
 from everyarm.data.input.layouts import EFFECTS, MEASURED, Roles
-from everyarm.data.input.rows import in_every_row_of_study
+from everyarm.data.input.rows import in_every_row_of_study, texts
 from everyarm.data.input.tables import Found
 from everyarm.data.measures import MEASURES
-from everyarm.data.numbers import is_missing
+from everyarm.data.numbers import is_missing, parse_numbers
 
 # `conversion` settles what these mean. Here they need only count as values.
 STAND_INS = {"y": ("mean",), "time": ("exposure",), "interval": ("lower", "upper"), "se": ("log_se",)}
@@ -146,8 +148,41 @@ def choose_parts(found: Found, given: str | None) -> tuple[list[Part], list[str]
         as_contrast = has_only_effects
         if as_contrast.any() and distances:
             measure = _shared_measure(found.header.cells[contrast["effect"]], distances, given)
+    if as_contrast.any() and not is_long and not found.header.chosen & set(centres):
+        _require_first_against_second(found, contrast, measure)
     parts = [Part(~as_contrast, arms, False), Part(as_contrast, [contrast], True, None if stated else measure)]
-    return _with_notes(found, parts, measure)
+    parts, notes = _with_notes(found, parts, measure)
+    if is_from_arms and given is None and not as_contrast.any():
+        notes += _other_measure_notes(found, found.header.cells[contrast["effect"]], distances)
+    return parts, notes
+
+
+def _require_first_against_second(found: Found, contrast: Roles, measure: str | None) -> None:
+    """Papers give the drug against the control, whichever of them a table has first."""
+    role = "ratio" if "ratio" in contrast else "effect"
+    if role not in contrast:
+        return
+    header, names = found.header.cells[contrast[role]], found.layout.named_by_header
+    centres = texts([re.split(r"\s*[(\[]", text)[0].replace(",", ".") for text in found.cells[:, contrast[role]]])
+    effect = parse_numbers(centres)[0]
+    if runs_backwards(found, log_of(effect) if role == "ratio" else effect, measure):
+        cause = "the arms show that the effects are of the second group against the first"
+    elif names and [bool(words.CONTROL.fullmatch(words.key_of(name))) for name in names] == [True, False]:
+        cause = f'the effects are unlikely to be of "{names[0]}" against "{names[1]}", which is the columns\' order'
+    else:
+        return
+    remedy = (
+        "Swap the two groups' columns, or use the arms alone by setting the effects aside with `column`, as "
+        f"covariate={header}. If they are of the first against the second after all, say so: {role}={header}."
+    )
+    raise InputError(Problem(cause, remedy, column=header))
+
+
+def _other_measure_notes(found: Found, header: str, distances: dict[str, float]) -> Iterator[str]:
+    """For effects that were worked out from the arms, on a measure that the analyses would not choose."""
+    exact = [measure_of(name) for name, distance in distances.items() if distance < EXACT_WITHIN_SES]
+    if next(iter(crude_effects(found))) not in exact:
+        yield f'The effects under "{header}" are the arms\' {exact[0]}. To analyse that, set `measure`.'
 
 
 def _shared_measure(header: str, distances: dict[str, float], given: str | None) -> str:

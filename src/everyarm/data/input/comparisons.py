@@ -121,8 +121,15 @@ def differences_as_arms(rows: Rows) -> tuple[Rows, list[Problem]]:
         baselines = [row for row in study if np.isnan(difference[row])]
         others = [row for row in study if row not in baselines]
         if len(baselines) != 1 or not others:
-            found = f"{len(baselines)} of its {len(study)} rows lack a difference"
-            remedy = "Give one baseline row, with NA, beside the other arms, or name each row's own under comparator."
+            found = (
+                f"{len(baselines)} of its {len(study)} rows lack a difference"
+                if len(study) > 1
+                else "it has only one row"
+            )
+            remedy = (
+                "Give one baseline row, with NA, beside the other arms. Or if each row has both of its treatments, "
+                "name their columns with `column`, as treatment1=HEADER and treatment2=HEADER."
+            )
             problems.append(rows.problem(study, "difference", found, remedy))
             continue
         shared = rows["baseline_variance"][baselines[0]] if "baseline_variance" in rows else variance[baselines[0]]
@@ -131,8 +138,8 @@ def differences_as_arms(rows: Rows) -> tuple[Rows, list[Problem]]:
         elif not shared > 0:
             found = "the baseline arm of a multi-arm study has no variance"
             remedy = (
-                "Enter that arm's own standard error (of the log, for ratios), or in BUGS its variance V. Or give a "
-                "row to each pair of arms, under treat1 and treat2."
+                "Enter that arm's own standard error (for ratios, that of the log, under log_se), or in BUGS its "
+                "variance V. Or give a row to each pair of arms, under treat1 and treat2."
             )
             problems.append(rows.problem(baselines, "se", found, remedy))
         elif (variance[others] <= shared).any():

@@ -13,6 +13,7 @@ from everyarm.data.input.intervals import Limits, from_limits, log_of
 from everyarm.data.input.meanings import ambiguous, disambiguated, kind_of, unclear_se_of_ratio
 from everyarm.data.input.redundancy import Agreed, Source, agreed
 from everyarm.data.input.rows import Rows, in_every_row_of_study
+from everyarm.data.input.stated_measure import sole_measure_in_column
 from everyarm.data.input.unlogged import limits_look_unlogged, unlogged_notes
 from everyarm.data.measures import MEASURES
 
@@ -72,7 +73,7 @@ def _means(rows: Rows) -> Converted:
     sources, limits = [_spread(rows, "se")] if "se" in rows else [], None
     if _has_limits(rows):
         freedom = np.maximum(rows["n"] - 1, 1) if is_continuous else None
-        limits = from_limits(rows, centre, rows[centre], np.zeros(len(rows), dtype=bool), freedom)
+        limits = from_limits(rows, centre, rows[centre], np.zeros(len(rows), dtype=bool), sources, freedom)
         sources.append(limits.se)
     if not is_continuous:
         converted, _ = _with_spread(rows, "se", sources, limits)
@@ -91,7 +92,7 @@ def _measure_of_effects(rows: Rows, given: str | None) -> str | None:
     stated = next(filter(None, map(words.measure_in, headers)), rows.measure)
     if stated and given not in (None, stated):
         raise refusal(f"the file's effects are {stated}, not {given}", "Leave `measure` out.")
-    measure = stated or given
+    measure = stated or given or sole_measure_in_column(rows)
     if "observed_less_expected" in rows and (measure is None or not MEASURES[measure].is_ratio):
         raise refusal(
             "O-E and its variance give a ratio, but do not say which",
@@ -115,7 +116,7 @@ def _effect_sources(rows: Rows) -> list[Source]:
     return sources
 
 
-def _limits_of_effects(rows: Rows, centre: str, effect: Floats) -> Limits:
+def _limits_of_effects(rows: Rows, centre: str, effect: Floats, beside: list[Source]) -> Limits:
     """Limits beside a ratio are the ratio's, and so are those that can only be, beside its log."""
     lower, upper, has_ratio = rows["lower"], rows["upper"], ~np.isnan(rows.given("ratio"))
     ratio = np.exp(np.minimum(effect, 50))
@@ -130,11 +131,37 @@ def _limits_of_effects(rows: Rows, centre: str, effect: Floats) -> Limits:
         found = "the effects could be ratios or their logs, and their limits have the shape of a ratio's"
         advice = "" if rows.measure else "If they are differences, set `measure`."
         raise ambiguous(rows, centre, found, "ratio", advice=advice)
-    return from_limits(rows, centre, effect, of_ratio)
+    return from_limits(rows, centre, effect, of_ratio, beside)
+
+
+def _without_baseline_padding(rows: Rows) -> Rows:
+    """A baseline arm's row may repeat its 1 or 0 as its limits, or have 0 for a standard error."""
+    is_null = (rows.given("ratio") == 1) | (rows.given("effect") == 0) | (rows.given("difference") == 0)
+    has_no_width = rows.given("lower") == rows.given("upper")
+    padding = {role: rows.given(role) == 0 for role in ("se", "log_se", "variance")}
+    padding |= {"lower": has_no_width, "upper": has_no_width}
+    return rows.having(
+        **{
+            role: rows.cells[role].holding(np.where(is_null & is_padding, np.nan, rows[role]))
+            for role, is_padding in padding.items()
+            if role in rows
+        }
+    )
+
+
+def _baselines(rows: Rows, is_null: Flags, se: Floats) -> Flags:
+    """A ratio of 1 that has a standard error is a baseline only if its study has no other."""
+    is_baseline = is_null & np.isnan(se)
+    could_be = is_null & np.isnan(rows.given("lower"))
+    for study in rows.grouped("study") if "ratio" in rows else ():
+        if could_be[study].sum() == 1 and not np.isnan(rows["ratio"][study]).any():
+            is_baseline[study] = could_be[study]
+    return is_baseline
 
 
 def _effects(rows: Rows, given: str | None) -> Converted:
     rows = replace(rows, measure=_measure_of_effects(rows, given))
+    rows = rows if "treatment1" in rows else _without_baseline_padding(rows)
     centres = _effect_sources(rows)
     effect, centre = agreed(rows, "effect", centres, can_be_chosen=False), centres[0].roles[0]
     from_o_e = effect.taken_from.get("observed_less_expected", np.zeros(len(rows), dtype=bool))
@@ -146,7 +173,7 @@ def _effects(rows: Rows, given: str | None) -> Converted:
         sources.append(Source(("variance",), np.where(from_o_e, rows["variance"], np.nan) ** -0.5))
     elif "variance" in rows and is_on_own_scale:
         sources.append(_root(_spread(rows, "variance")))
-    limits = _limits_of_effects(rows, centre, effect.cells.number) if _has_limits(rows) else None
+    limits = _limits_of_effects(rows, centre, effect.cells.number, sources) if _has_limits(rows) else None
     converted, se = _with_spread(rows, "se", [*sources, limits.se] if limits else sources, limits)
     if not is_on_own_scale and (np.isnan(se.cells.number) & ~np.isnan(rows.given("se") + rows.given("ratio"))).any():
         raise unclear_se_of_ratio(rows)
@@ -157,7 +184,7 @@ def _effects(rows: Rows, given: str | None) -> Converted:
     if "treatment1" in rows:
         result = converted.rows.having(effect=cells)
     else:  # a baseline arm's row may hold a ratio of 1, or a difference of 0
-        is_baseline = (cells.number == 0) & np.isnan(se.cells.number)
+        is_baseline = _baselines(rows, cells.number == 0, se.cells.number)
         result = converted.rows.having(difference=cells.holding(np.where(is_baseline, np.nan, cells.number)))
     notes = converted.notes
     if is_on_own_scale and not (rows[centre] < 0).any():

@@ -70,6 +70,19 @@ def measure_of(name: str) -> str:
 
 
 @np.errstate(all="ignore")
+def runs_backwards(found: Found, effect: Floats, measure: str | None) -> bool:
+    """Whether these effects, logged if they are ratios, are plainly the second arm's against the first."""
+    crude = crude_effects(found).get(measure or "")
+    if crude is None:
+        return False
+    forwards, backwards = (np.abs(effect - sign * crude.effect) / crude.se for sign in (1, -1))
+    known = np.isfinite(forwards)
+    return bool(
+        known.any() and forwards[known].max() > 1 and (backwards[known] ** 2).sum() < (forwards[known] ** 2).sum() / 16
+    )
+
+
+@np.errstate(all="ignore")
 def misfits(found: Found, at: int, *, is_logged: bool) -> dict[str, float]:
     """For each measure, the most standard errors by which the arms miss a column of effects, beyond its rounding.
 

@@ -23,7 +23,13 @@ from everyarm.data.input.repeats import Repeats, repeated_comparisons, selectabl
 from everyarm.data.input.revman import as_analysed
 from everyarm.data.input.rows import Rows
 from everyarm.data.input.sheets import Opened, codec_name
-from everyarm.data.input.spreadsheet_faults import hidden_notes, merged_value_problems, without_errors
+from everyarm.data.input.spreadsheet_faults import (
+    header_error_notes,
+    hidden_notes,
+    merged_value_problems,
+    without_errors,
+    without_failed_effects,
+)
 from everyarm.data.input.tables import Found, find_table
 from everyarm.data.input.unpacking import clash_problems, unpack
 from everyarm.data.reshaping import Conditions, meets_all
@@ -58,9 +64,10 @@ class File(NamedTuple):
     notes: list[str]
 
 
-def table_of(opened: Opened, request: Request) -> Table:
+def table_of(opened: Opened, request: Request, spellings: dict[str, str]) -> Table:
+    """`spellings` gathers those of the treatments, so that joined files share them."""
     whole = with_authors_years(find_table(opened, request.sheet, request.column), request.exclude)
-    found = with_names(as_analysed(choose_outcome(whole, request.outcome), whole, request.measure))
+    found = with_names(as_analysed(choose_outcome(whole, request.outcome), whole, request.measure), spellings)
     studies, columns = set(found.studies.tolist()), treatment_columns(whole.layout)
     treatments = set(found.cells[:, columns].ravel().tolist())
     if whole.layout.outcome:
@@ -93,7 +100,7 @@ def read_table(table: Table, request: Request, treatments: Sequence[str] | None)
             "Add the columns treat1 and treat2. Or name its groups with `treatments`, which gives the same names to "
             "those of every such file.",
         )
-    found = with_group_names(found, treatments)
+    found = without_failed_effects(with_group_names(found, treatments))
     parts, notes = choose_parts(found, request.measure)
     [shared] = in_use(found, [found.layout.shared])
     used = {at for slot in (shared, *(slot for part in parts for slot in part.slots)) for at in slot.values()}
@@ -123,7 +130,11 @@ def read_table(table: Table, request: Request, treatments: Sequence[str] | None)
         notes += [*one.notes, *selection_notes]
 
     roles = _roles(found, shared, parts, used={header for one in converted for header in one.headers})
-    notes += [*_unused_column_notes(found, roles, demoted), *hidden_notes(found, list(roles))]
+    notes += [
+        *_unused_column_notes(found, roles, demoted),
+        *hidden_notes(found, list(roles)),
+        *header_error_notes(found),
+    ]
     return File(
         arms,
         Origin(opened.name, found.layout.name, roles, found.sheet.name, opened.encoding, opened.checksum),
@@ -173,15 +184,15 @@ def _unused_column_notes(found: Found, roles: dict[str, str], demoted: list[int]
 
 
 def _as_arms(rows: Rows, layout: Layout, where: Conditions) -> tuple[Rows, list[Problem], list[str]]:
+    rows, notes = _at_one_time_point(rows, layout, where)
     problems = [
         *validation.label_problems(rows),
         *validation.value_problems(rows),
         *validation.study_level_problems(rows),
     ]
     validation.require_few_arms(rows)
-    notes: list[str] = []
     if "treatment1" in rows:
-        rows, repeats, notes = _with_each_comparison_once(rows, where)
+        rows, repeats = _with_each_comparison_once(rows)
         rows, faults = contrasts_as_arms(rows)
         faults += repeats
     elif "difference" in rows:
@@ -193,24 +204,34 @@ def _as_arms(rows: Rows, layout: Layout, where: Conditions) -> tuple[Rows, list[
     return rows, [*problems, *faults, *randomised_problems(rows)], notes
 
 
-def _with_each_comparison_once(rows: Rows, where: Conditions) -> tuple[Rows, list[Problem], list[str]]:
-    """A study's contrasts become arms together, so `where` must pick among its time points first."""
+def _in_studies_of(rows: Rows, groups: list[list[int]]) -> Array:
+    studies = {rows.text("study")[same[0]] for same in groups}
+    return np.array([study in studies for study in rows.text("study").tolist()], dtype=bool)
 
-    def in_studies_of(groups: list[list[int]]) -> Array:
-        return np.isin(rows.text("study"), [rows.text("study")[same[0]] for same in groups])
 
-    groups, notes = repeated_comparisons(rows), []
-    if groups and where:
-        studies = np.unique(rows.text("study").astype(str), return_inverse=True)[1]
-        failing = in_studies_of(groups) & ~meets_all(where, selectable_columns(rows), studies)
-        if failing.any():
-            notes.append(f"`where` left out rows of {quoted(dict.fromkeys(rows.text('study')[failing]))}.")
-        rows = rows.take(~failing)
+def _at_one_time_point(rows: Rows, layout: Layout, where: Conditions) -> tuple[Rows, list[str]]:
+    """Where a study's rows become arms together, `where` must pick among its time points first."""
+    if not where or (layout.row_is == "arm" and "difference" not in rows):
+        return rows, []
+    if "treatment1" in rows:
         groups = repeated_comparisons(rows)
+    else:
+        groups = [same for same in rows.grouped("study", "treatment") if len(same) > 1]
     if not groups:
-        return rows, [], notes
+        return rows, []
+    studies = np.unique(rows.text("study").astype(str), return_inverse=True)[1]
+    failing = _in_studies_of(rows, groups) & ~meets_all(where, selectable_columns(rows), studies)
+    if not failing.any():
+        return rows, []
+    return rows.take(~failing), [f"`where` left out rows of {quoted(dict.fromkeys(rows.text('study')[failing]))}."]
+
+
+def _with_each_comparison_once(rows: Rows) -> tuple[Rows, list[Problem]]:
+    groups = repeated_comparisons(rows)
+    if not groups:
+        return rows, []
     repeats = Repeats(rows)
     problems = [
         rows.problem(same, "study", "a comparison is listed more than once", repeats.advice(same)) for same in groups
     ]
-    return rows.take(~in_studies_of(groups)), problems, notes
+    return rows.take(~_in_studies_of(rows, groups)), problems

@@ -11,11 +11,11 @@ from everyarm.arrays import Flags, Floats
 from everyarm.data.errors import Problem, in_words, refuse_any
 from everyarm.data.input.redundancy import Source
 from everyarm.data.input.rows import Rows
-from everyarm.data.input.vocabulary import key_of
+from everyarm.data.input.vocabulary import STATED_LEVEL, USUAL_LEVEL, key_of, levels_in
 from everyarm.data.numbers import parse_numbers
 
-USUAL_LEVEL = 95.0
-LEVEL_KEYS = "level", "cilevel", "conflevel", "confidencelevel", "ci%", "cilevel%"
+OTHER_LEVELS = 90.0, 99.0, 80.0
+LEVEL_KEYS = "level", "cilevel", "conflevel", "confidencelevel", "ci%", "cilevel%", "confidence", "conf"
 NUMBER_IN_HEADER = re.compile(r"(?<!\d)(\d{1,2}(?:[.,]\d+)?)(?!\d)\s*(%?)")
 T_OR_NORMAL = 0.1  # as a share of the width: a paper seldom says which its limits are on
 
@@ -28,7 +28,10 @@ class Limits(NamedTuple):
 
 def _numbers_in(header: str) -> list[tuple[float, bool]]:
     """Each, and whether it is a percentage."""
-    return [(float(digits.replace(",", ".")), bool(sign)) for digits, sign in NUMBER_IN_HEADER.findall(header)]
+    numbers = [(float(digits.replace(",", ".")), bool(sign)) for digits, sign in NUMBER_IN_HEADER.findall(header)]
+    if "alpha" in header.casefold():
+        return [(100 - (100 * number if number < 1 else number), True) for number, _ in numbers]
+    return [(round(100 * number, 6), False) if number < 1 and not sign else (number, sign) for number, sign in numbers]
 
 
 def _levels_in_headers(centre: str, lower: str, upper: str) -> set[float]:
@@ -48,6 +51,8 @@ def _levels_in_columns(rows: Rows) -> Iterator[Floats]:
             least = 80 if key_of(name) == "level" else 50  # which could be of anything
             if not is_word.any() and not ((levels < least) | (levels >= 100)).any():
                 yield levels
+        elif cells := {text: min(levels_in(text)) for text in set(column.tolist()) if STATED_LEVEL.fullmatch(text)}:
+            yield np.array([cells.get(text, np.nan) for text in column])
 
 
 def _stated_levels(rows: Rows, centre: str) -> Floats:
@@ -64,7 +69,7 @@ def _stated_levels(rows: Rows, centre: str) -> Floats:
         for (_, lower, _), levels in in_headers.items()
         if len(levels) > 1
     )
-    levels = np.array([min(in_headers[three], default=np.nan) for three in headers])
+    levels = np.array([min(in_headers[three], default=rows.level or np.nan) for three in headers])
     for own in (*_levels_in_columns(rows), rows.given("level")):
         levels = np.where(np.isnan(own), levels, own)
     return levels
@@ -74,13 +79,27 @@ def log_of(values: Floats) -> Floats:
     return np.log(np.where(values > 0, values, np.nan))
 
 
-def from_limits(rows: Rows, centre: str, value: Floats, of_ratio: Flags, freedom: Floats | None = None) -> Limits:
-    """`value` is on the scale of the analysis, to which the limits `of_ratio` are logged. With `freedom`, on t."""
+def _evident_level(width: Floats, se: Floats) -> float:
+    """A program can write limits at another level without saying so, beside the standard errors that they came from."""
+    has_limits = width > 0
+    for level in OTHER_LEVELS if has_limits.sum() > 1 else ():
+        if np.allclose(width[has_limits], 2 * ndtri(0.5 + level / 200) * se[has_limits], rtol=0.01, atol=0):
+            return level
+    return USUAL_LEVEL
+
+
+def from_limits(
+    rows: Rows, centre: str, value: Floats, of_ratio: Flags, beside: list[Source], freedom: Floats | None = None
+) -> Limits:
+    """`value` is on the scale of the analysis, to which the limits `of_ratio` are logged. With `freedom`, on t.
+
+    `beside` are the standard errors that other columns give.
+    """
     lower, upper = (np.where(of_ratio, log_of(rows[role]), rows[role]) for role in ("lower", "upper"))
     slack = np.maximum(rows.cells["lower"].slack(), rows.cells["upper"].slack() * ~of_ratio)
     slack = np.where(of_ratio, slack / np.maximum(rows["lower"], 1e-12), slack)
     stated = _stated_levels(rows, centre)
-    levels = np.nan_to_num(stated, nan=USUAL_LEVEL)
+    levels = np.nan_to_num(stated, nan=_evident_level(upper - lower, beside[0].number) if beside else USUAL_LEVEL)
     normal = ndtri(0.5 + levels / 200)
     quantile = normal if freedom is None else stdtrit(freedom, 0.5 + levels / 200)
     se = np.abs(upper - lower) / (2 * quantile)

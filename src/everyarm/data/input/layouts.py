@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from everyarm.data.errors import InputError, unknown
 from everyarm.data.input import vocabulary as words
 from everyarm.data.input.vocabulary import key_of
+from everyarm.data.numbers import is_missing
 
 Roles = dict[str, int]  # the column of each
 MEASURED = {"events", "fraction", "mean", "y", "estimate", "difference"}
 EFFECTS = {"effect", "ratio", "observed_less_expected"}
+FRACTIONS_WITHIN_ROWS = 50
 FRACTION = re.compile(r"\s*([\d.,\s]+?)\s*/\s*([\d.,\s]+?)\s*(?:\(.*\))?")
 MONTH = r"(?:jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])"
 DATE = re.compile(rf"\d{{1,4}}[-/. ](?:\d{{1,2}}[-/.]\d.*|{MONTH}\b.*)|{MONTH}[- ]\d{{1,4}}", re.IGNORECASE)
@@ -43,6 +45,8 @@ class Header:
         self.clashes: list[tuple[int, int]] = []
         original = list(self.keys)
         self.keys = [key if (usual := words.at_usual_level(key)) in original else usual for key in original]
+        if "oe" in original:  # V is then its variance, and not that of a baseline arm in BUGS
+            self.keys = ["variance" if key == "v" else key for key in self.keys]
         for role, name in mapping.items():
             if role == "covariate":  # the user says that these play no role
                 names = {key_of(part) for part in (name, *name.split(","))}
@@ -60,7 +64,7 @@ class Header:
             ]
             for at in exact[:1] or (stubs if len(stubs) > 1 else []):
                 suffix = "" if exact else original[at].removeprefix(key_of(name))
-                self.keys[at] = ("study" if role == "study" else key_of(role)) + suffix
+                self.keys[at] = words.key_for_role(role) + suffix
                 self.chosen.add(at)
             if not exact and len(stubs) < 2:
                 self.unmatched.append(name)
@@ -142,10 +146,12 @@ def _numbered(header: Header, body: list[list[str]]) -> Layout | None:
     if any("[" in cell or ".." in cell for cell in header.cells):
         return header.layout("WinBUGS", shared, arms=arms, row_is="study")
     is_pair = len(arms) == 2 and "arm_count" not in shared and all("treatment" in arm for arm in arms)
-    contrast = header.roles(words.OF_CONTRAST) if is_pair else {}
-    if EFFECTS & contrast.keys():
+    contrast = header.roles(words.OF_CONTRAST) if len(arms) == 2 and "arm_count" not in shared else {}
+    if not EFFECTS & contrast.keys():
+        contrast = {}
+    elif is_pair:
         contrast |= {"treatment1": arms[0]["treatment"], "treatment2": arms[1]["treatment"]}
-    else:
+    elif any("treatment" in arm for arm in arms) or not _some_row_lacks(body, arms[0].values()):
         contrast = {}
     return header.layout("wide", shared, arms=arms, contrast=contrast, row_is="comparison" if is_pair else "study")
 
@@ -158,7 +164,18 @@ def _contrasts(header: Header, body: list[list[str]]) -> Layout | None:
     arm = header.roles(words.OF_ARM) if not paired else {}
     if not EFFECTS & contrast.keys() or "treatment" in arm:
         return None
-    return header.layout("contrasts", contrast=contrast | paired, row_is="comparison")
+    layout = header.layout("contrasts", contrast=contrast | paired, row_is="comparison")
+    if not paired and _some_row_lacks(body, (at for role, at in contrast.items() if role in EFFECTS)):
+        groups = _fractions(header, body) or _by_suffix(header, body)
+        if groups and len(groups.arms) == 2 and not groups.value_columns & layout.value_columns:
+            return replace(groups, contrast=contrast)
+    return layout
+
+
+def _some_row_lacks(body: list[list[str]], columns: Iterable[int]) -> bool:
+    """Whether a row of the table has none of these values, and so needs its other columns to be read."""
+    columns = list(columns)
+    return any(len(row) > max(columns) and all(is_missing(row[at]) for at in columns) for row in body)
 
 
 def _long(header: Header, body: list[list[str]]) -> Layout | None:
@@ -214,7 +231,9 @@ def _by_suffix(header: Header, body: list[list[str]]) -> Layout | None:
 
 def _fractions(header: Header, body: list[list[str]]) -> Layout | None:
     shared = header.roles(words.OF_STUDY | {"arm_count": (), "baseline_variance": ()})
-    if "study" not in shared or not any(FRACTION.fullmatch(cell) for row in body[:3] for cell in row):
+    if "study" not in shared or not any(
+        FRACTION.fullmatch(cell) for row in body[:FRACTIONS_WITHIN_ROWS] for cell in row
+    ):
         return None
     columns = [
         at

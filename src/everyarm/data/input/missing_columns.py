@@ -14,8 +14,8 @@ from everyarm.data.input.rows import Rows, texts
 from everyarm.data.numbers import is_missing, parse_numbers
 
 Columns = Mapping[str, Array]  # by header
-USUAL_COVARIATE = re.compile(r".*(year|date|dose|duration|age)s?|yr|weeks?|months?|days?|rob|sex|country|p|pvalue")
-SHARE = re.compile(r"%|per ?cent|pct|prop|rate", re.IGNORECASE)
+USUAL_COVARIATE = re.compile(r".*(year|date|dose|duration|age)s?|yr|weeks?|months?|days?|id|rob|sex|country|p|pvalue")
+NOT_A_COUNT = re.compile(r"%|per ?cent|pct|prop|rate|mean|median|iqr", re.IGNORECASE)
 GROUPS_ON_A_ROW = (
     "Add it, or say which it is with `column`, as treatment=HEADER. "
     "If a row holds several groups, name each one's columns with `column`, as events1=HEADER, n1=HEADER, "
@@ -63,7 +63,7 @@ def _candidates(role: str, spare: Columns, known: Mapping[str, Floats]) -> list[
         for header, column in spare.items()
         if (_resembles(role, header) or not USUAL_COVARIATE.fullmatch(words.key_of(header)))
         and not words.names_a_value(words.key_of(header))
-        and not (role in ("events", "n") and SHARE.search(header))
+        and not (role in ("events", "n") and NOT_A_COUNT.search(header))
         and _could_be(role, column, known)
     ]
 
@@ -77,6 +77,8 @@ def missing_column(role: str, spare: Columns, known: Mapping[str, Floats]) -> Pr
         remedy += f" By their values alone, it could be {quoted(candidates, 'or', most=10)}."
     elif spare and not candidates:
         remedy += f" The columns with no role are {quoted(spare, most=10)}."
+    if role == "events" and len(close) != 1:
+        remedy += " If the results are means, name those instead, as mean=HEADER and sd=HEADER."
     return Problem(f'no column was found for "{role}"', remedy)
 
 
@@ -111,6 +113,12 @@ def unrecognised(header: Header, body: list[list[str]]) -> InputError:
             f"the effects under {quoted(header.cells[at] for at in effects.values())} cannot be read",
             "Give each its study, its two treatments (treat1 and treat2), and its limits (lower and upper) or its "
             "standard error. `column` can name your own headers, as lower=HEADER.",
+        )
+    if "treatment" in absent and header.paired_treatments():
+        return refusal(
+            "each row names several treatments, but no columns were found for their results",
+            "Say what those headers begin with, before each arm's number, with `column`: events=STUB and n=STUB, or "
+            "mean=STUB, sd=STUB and n=STUB. For an effect, name it as effect=HEADER, OR=HEADER or the like.",
         )
     studies = columns[found["study"]].tolist() if "study" in found else []
     if "treatment" in absent and len(set(studies)) == len(studies) > 1:

@@ -2,13 +2,13 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from everyarm.arrays import Array
-from everyarm.data.errors import InputError, Problem, in_words, quoted, refusal
+from everyarm.data.errors import Caution, InputError, Problem, in_words, quoted, refusal
 from everyarm.data.input import vocabulary as words
 from everyarm.data.input.layouts import Layout
 from everyarm.data.input.rows import texts
@@ -33,23 +33,64 @@ def with_authors_years(found: Found, excluded: Sequence[str]) -> Found:
     """Where authors stand for studies, one author's trials are told apart by their years, as in a citation."""
     at, keys = found.layout.shared.get("study"), found.header.keys
     year_key = next((key for key in YEAR_KEYS if key in keys), None)
-    if at is None or year_key is None or "author" not in words.key_of(found.header.cells[at]):
+    if at is None or year_key is None or found.layout.name.startswith("RevMan"):
         return found
-    authors, years = found.cells[:, at], found.column(year_key)
+    authors, years = found.cells[:, at], found.column(year_key).copy()
+    if found.layout.row_is == "arm":  # a year is often typed on a study's first row alone
+        for row in np.flatnonzero((years[1:] == "") & (authors[1:] == authors[:-1])):
+            years[row + 1] = years[row]
     arms: defaultdict[str, defaultdict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
     for author, year, labels in zip(authors, years, found.cells[:, treatment_columns(found.layout)].tolist()):
         arms[author][year].update(labels)
+    is_headed_author = "author" in words.key_of(found.header.cells[at])
     shared = [
         author
         for author, by_year in arms.items()
         if author not in ("", *excluded) and _are_separate_studies(by_year, found.layout)
     ]
+    if shared and not is_headed_author:
+        shared = list(filter(_is_surname, _resized(found, authors, years).intersection(shared)))
     if not shared:
         return found
     cells, rows = found.cells.copy(), np.isin(authors, shared)
     cells[rows, at] = authors[rows] + " " + years[rows]
     note = f"Years tell apart the studies of one author: {quoted(dict.fromkeys(cells[rows, at]), most=12)}."
+    if not is_headed_author:
+        note = Caution(f"{note} If some are reports of one trial, `exclude` all but one of those.")
     return replace(found.noting(note), cells=cells)
+
+
+def _is_surname(label: str) -> bool:
+    """Unlike a trial's acronym or number, whose years would be those of its reports."""
+    return label not in (label.upper(), label.lower()) and not any(map(str.isdigit, label))
+
+
+def _resized(found: Found, authors: Array, years: Array) -> set[str]:
+    """The authors whose arms differ in size from year to year: the same sizes are more likely the same patients."""
+    columns = [arm["n"] for arm in found.layout.arms if "n" in arm]
+    sizes: defaultdict[str, defaultdict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+    for author, year, own in zip(authors, years, found.cells[:, columns].tolist()):
+        sizes[author][year].update(own or [year])
+    return {author for author, by_year in sizes.items() if len(set(map(frozenset, by_year.values()))) == len(by_year)}
+
+
+def _split_study_notes(found: Found) -> Iterator[str]:
+    """One name over two whole trials would pass for a multi-arm trial, if they share no treatment."""
+    layout = found.layout
+    others = [
+        at
+        for at, key in enumerate(found.header.keys)
+        if key in (*words.OF_STUDY["study"], *YEAR_KEYS) and at != layout.shared.get("study")
+    ]
+    for at in others if layout.row_is == "arm" else ():
+        arms = set(zip(found.studies, found.cells[:, at], found.cells[:, layout.arms[0]["treatment"]]))
+        sizes = Counter((study, value) for study, value, _ in arms if value)
+        trials = Counter(study for (study, _), size in sizes.items() if size > 1)
+        if split := sorted(study for study, count in trials.items() if count > 1):
+            yield Caution(
+                f'The rows of {quoted(split, most=12)} differ in "{found.header.cells[at]}", and were read as one '
+                "trial. If they are separate studies, give them separate names."
+            )
 
 
 def _are_separate_studies(treatments_by_year: dict[str, set[str]], layout: Layout) -> bool:
@@ -82,9 +123,8 @@ def _study_labels(found: Found) -> Array:
     )
 
 
-def _with_one_spelling(labels: Array) -> tuple[Array, list[str]]:
+def _with_one_spelling(labels: Array, first: dict[str, str]) -> tuple[Array, list[str]]:
     """Labels that differ only in typography take the first one's spelling."""
-    first: dict[str, str] = {}
     changes = {
         label: usual
         for label in dict.fromkeys(labels.ravel().tolist())
@@ -95,11 +135,19 @@ def _with_one_spelling(labels: Array) -> tuple[Array, list[str]]:
     return labels, [f'"{label}" was read as "{usual}".' for label, usual in changes.items()]
 
 
-def with_names(found: Found) -> Found:
+def with_names(found: Found, spellings: dict[str, str]) -> Found:
     cells, columns = found.cells.copy(), treatment_columns(found.layout)
-    studies, study_notes = _with_one_spelling(_study_labels(found))
-    cells[:, columns], treatment_notes = _with_one_spelling(cells[:, columns])
-    return replace(found.noting(*study_notes, *treatment_notes), cells=cells, studies=studies)
+    studies, study_notes = _with_one_spelling(_study_labels(found), {})
+    cells[:, columns], treatment_notes = _with_one_spelling(cells[:, columns], spellings)
+    found = replace(found, cells=cells, studies=studies)
+    return found.noting(*study_notes, *treatment_notes, *_split_study_notes(found))
+
+
+def _column_like_treatments(found: Found) -> int | None:
+    keys = [(at, key) for at, key in enumerate(found.header.keys) if at not in found.layout.value_columns]
+    named = [at for at, key in keys if key in words.OF_ARM["treatment"]]
+    alike = [at for at, key in keys if words.LIKE_TREATMENT.fullmatch(key) and np.isnan(found.numbers(at)).all()]
+    return next(iter(named or alike), None)
 
 
 def with_group_names(found: Found, given: Sequence[str] | None) -> Found:
@@ -108,7 +156,7 @@ def with_group_names(found: Found, given: Sequence[str] | None) -> Found:
     if treatment_columns(layout):
         return found
     count, own = max(len(layout.arms), 2), layout.named_by_header
-    column = next((at for at, key in enumerate(found.header.keys) if key in words.OF_ARM["treatment"]), None)
+    column = _column_like_treatments(found)
     if column is not None and layout.row_is == "study":
         _require_groups_to_be_arms(found, column)
     if given is not None and (len(set(given)) != count or len(given) != count or not all(given)):
@@ -129,10 +177,11 @@ def with_group_names(found: Found, given: Sequence[str] | None) -> Found:
         reason = "The file names no treatments" if column is None else "The file does not name both treatments"
         notes.append(f"{reason}, so its groups are called {quoted(DEFAULT_TREATMENTS)}.")
     if column is not None and (labels := dict.fromkeys(filter(None, found.cells[:, column]))):
-        notes.append(
+        note = (
             f'The column "{found.header.cells[column]}" ({quoted(labels, most=5)}) was taken as a covariate: it does '
             "not keep treatments apart. For a network, name each arm's treatment, as under treat1 and treat2."
         )
+        notes.append(Caution(note) if len(labels) > 1 else note)
     names = tuple(given or own or DEFAULT_TREATMENTS)
     return replace(found.noting(*notes), layout=replace(layout, named_by_header=names))
 
@@ -142,7 +191,15 @@ def _require_groups_to_be_arms(found: Found, column: int) -> None:
     if len(set(zip(found.studies, found.cells[:, column]))) == len(set(found.studies)):
         return
     headers = found.header.cells
-    choices = [in_words(f"{role}={headers[at]}" for role, at in arm.items()) for arm in found.layout.arms]
+    if any(words.CONTROL.fullmatch(words.key_of(name)) for name in found.layout.named_by_header):
+        remedy = (
+            "Give a row to each arm, with the control once. Or add the control's name in a column, and number each "
+            "group's headers, as in treat1, events1, n1, treat2, events2, n2."
+        )
+        cause = "a study has a row for each of its comparisons, which may share a control arm"
+        raise InputError(Problem(cause, remedy, column=headers[column]))
+    own = {} if found.header.keys[column] in words.OF_ARM["treatment"] else {"treatment": column}
+    choices = [in_words(f"{role}={headers[at]}" for role, at in (own | arm).items()) for arm in found.layout.arms]
     raise InputError(
         Problem(
             "each row is an arm, but it holds the values of several outcomes or time points",

@@ -119,6 +119,7 @@ def _read_each(
     sources: Sequence[Source], request: Request, treatments: list[str] | None
 ) -> tuple[list[Table], list[File]]:
     tables, files, problems = list[Table](), list[File](), list[Problem]()
+    spellings: dict[str, str] = {}
 
     @contextmanager
     def gathering_problems(name: str | None) -> Iterator[None]:
@@ -131,7 +132,7 @@ def _read_each(
         with gathering_problems(None):
             opened = open_source(source, request.encoding)
             with gathering_problems(opened.name):
-                tables.append(table_of(opened, request))
+                tables.append(table_of(opened, request, spellings))
     layouts = [table.found.layout for table in tables]
     if treatments is not None and not problems and all(map(treatment_columns, layouts)):
         subject = "the files name their" if request.is_joined else "the file names its"

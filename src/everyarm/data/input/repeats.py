@@ -16,7 +16,9 @@ from everyarm.data.input.vocabulary import key_of
 from everyarm.data.numbers import as_texts
 
 # Rows that differ in one of these may well be the same patients, or not the same trial.
-OCCASION = re.compile(r"subgroup$|time|week|month|day|visit|follow|period|year|outcome|scale|analysis|population")
+OCCASION = re.compile(
+    r"subgroup$|time|week|month|day|visit|follow|period|year|outcome|scale|analysis|population|assess|wave|phase|cohort"
+)
 
 
 def selectable_columns(rows: Rows) -> dict[str, Array]:
@@ -38,13 +40,16 @@ class Repeats:
         )
 
     def column(self, same: list[int]) -> str | None:
-        return next((name for name in self.in_order if len(set(self.columns[name][same]) - {""}) == len(same)), None)
+        distinct = {name: len(set(self.columns[name][same]) - {""}) for name in self.in_order}
+        # With a row for each comparison, a multi-arm study has an arm several times at each time point.
+        least = {name: 2 if OCCASION.search(key_of(name)) else len(same) for name in distinct}
+        return next((name for name, count in distinct.items() if count >= least[name]), None)
 
     def advice(self, same: list[int]) -> str:
         separate = "If they are separate studies, give them separate names."
         if (name := self.column(same)) is None:
             return f"If these are the same patients, remove a row. {separate}"
-        values = self.columns[name][same]
+        values = list(filter(None, dict.fromkeys(self.columns[name][same])))
         if name in self.of_study:  # which must have one value, whatever `where` keeps
             return separate
         return (
@@ -63,10 +68,20 @@ def repeated_arm_problems(rows: Rows, pooled: list[str]) -> Iterator[Problem]:
     treatments, repeated = Counter(study for study, _ in arms), Counter(studies[same[0]] for same in groups)
     values = np.nan_to_num(np.stack([rows[role] for role in KINDS[rows.kind]], axis=1))
 
+    rows_of = {studies[study[0]]: study for study in rows.grouped("study")}
+
+    def sets_trials_apart(column: str, study: str) -> bool:
+        """As a country does, if each has a comparison of its own. Two drugs can share a dose by chance."""
+        arms_by_value = Counter(repeats.columns[column][rows_of[study]].tolist())
+        return bool(OCCASION.search(key_of(column))) or (
+            min(arms_by_value.values()) > 1 and "dos" not in key_of(column)
+        )
+
     def could_be_arms(same: list[int]) -> bool:
         is_whole_study = repeated[studies[same[0]]] == treatments[studies[same[0]]] > 1
         is_copy = len({values[row].tobytes() for row in same}) < len(same)
-        return not (is_whole_study or is_copy or OCCASION.search(key_of(repeats.column(same) or "")))
+        column = repeats.column(same)
+        return not (is_whole_study or is_copy or (column and sets_trials_apart(column, studies[same[0]])))
 
     # A merge applies to every study, so it is offered only if it suits them all.
     unsuited = {labels[same[0]] for same in groups if not could_be_arms(same)}

@@ -178,4 +178,7 @@ def _without_padding(found: Found, roles: frozenset[str]) -> Found:
     for role in (COUNTS | MEANS | O_E | INVERSE_VARIANCE) - roles:
         if not _is_given(found, role).any():
             cells[:, _columns(found, role)] = ""
+    # A study that reports nothing is listed all the same, with zeros throughout.
+    is_empty = ~np.any([_is_given(found, role) for role in roles], axis=0)
+    cells[np.ix_(is_empty, [at for role in roles for at in _columns(found, role)])] = ""
     return replace(found, cells=cells, prescribed=roles)

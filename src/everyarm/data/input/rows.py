@@ -50,6 +50,7 @@ class Rows:
     covariates: Mapping[str, Array] = field(default_factory=dict)
     covariances: Mapping[str, Floats] = field(default_factory=dict)
     measure: str | None = None  # of contrasts; or, for arms, the one that the file prefers
+    level: float | None = None  # of the limits, as the lines above the header state it
     chosen: frozenset[str] = frozenset()  # the roles that the user gave with `column`
 
     def __len__(self) -> int:

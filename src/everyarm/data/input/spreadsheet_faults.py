@@ -5,14 +5,39 @@ from dataclasses import replace
 
 import numpy as np
 
-from everyarm.data.errors import Caution, Problem, quoted, refuse_any
+from everyarm.data.errors import Caution, Problem, in_words, quoted, refuse_any
 from everyarm.data.input.layouts import Roles
 from everyarm.data.input.tables import Found, lines_in_words
+from everyarm.data.input.vocabulary import LABELS
 from everyarm.data.numbers import ERROR, UNCALCULATED, is_missing
 
 
 def _error_in_words(text: str) -> str:
     return "a formula that was never calculated" if text == UNCALCULATED else f"the error {text}"
+
+
+def without_failed_effects(found: Found) -> Found:
+    """A sheet that works out effects from the counts fails at a zero cell, whose study the counts still give."""
+    layout = found.layout
+    counts = [at for arm in layout.arms for role, at in arm.items() if role in ("events", "non_events")]
+    if not layout.contrast or not counts:
+        return found
+    failed = np.zeros(found.cells.shape, dtype=bool)
+    for role, at in layout.contrast.items():
+        failed[:, at] = [role not in LABELS and text in ("#DIV/0!", "#NUM!") for text in found.cells[:, at]]
+    if failed.any():
+        failed &= np.any([found.numbers(at) == 0 for at in counts], axis=0)[:, None]
+    if not failed.any():
+        return found
+    lines, errors = found.lines[failed.any(axis=1)].tolist(), in_words(sorted(set(found.cells[failed])))
+    note = f"{lines_in_words(lines)} had a zero cell, and {errors} for an effect, which was taken as blank."
+    return replace(found.noting(note), cells=np.where(failed, "", found.cells))
+
+
+def header_error_notes(found: Found) -> Iterator[str]:
+    for at, header in enumerate(found.header.cells):
+        if ERROR.fullmatch(header) and found.is_filled(at).any():
+            yield Caution(f"The header of column {at + 1} is {_error_in_words(header)}, so the column has no role.")
 
 
 def without_errors(found: Found, used: set[int]) -> Found:

@@ -12,12 +12,18 @@ from everyarm.data.measures import MEASURES
 MEASURE_KEYS = "measure", "effectmeasure", "sm"
 
 
-def _column_of_measures(data: Data) -> str | None:
+def _column_of_measures(data: Data | Rows) -> str | None:
     """Headed "measure", it could also name rating scales."""
     for name, column in data.covariates.items():
         if key_of(name) in MEASURE_KEYS and (given := set(column.tolist()) - {""}) and all(map(measure_in, given)):
             return name
     return None
+
+
+def sole_measure_in_column(rows: Rows) -> str | None:
+    name = _column_of_measures(rows)
+    measures = {measure_in(text) for text in set(rows.covariates[name].tolist())} if name else set()
+    return measures.pop() if len(measures) == 1 else None
 
 
 def _in_column(data: Data, name: str | None, *, of_contrasts: bool) -> set[str]:

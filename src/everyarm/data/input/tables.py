@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from itertools import islice
+from itertools import islice, takewhile
 
 import numpy as np
 
@@ -34,6 +34,7 @@ class Found:
     notes: tuple[str, ...] = ()
     studies: Array = field(default_factory=partial(np.empty, 0, dtype=object))  # by row, once they are named
     measure: str | None = None  # which an export states
+    level: float | None = None  # of the limits, as the lines above the header state it
     prescribed: frozenset[str] = frozenset()  # the roles of the values, where an export says which it analyses
 
     def keep(self, rows: Flags, *notes: str) -> "Found":
@@ -112,7 +113,38 @@ def find_table(opened: Opened, sheet_name: str | None, mapping: Mapping[str, str
     below = [line for line in sheet.lines() if line[0] > header_line]
     layout = recognise(header, [cells for _, cells in below if any(cells)])
     assert layout is not None
-    return _without_totals(_body(sheet, header, layout, below))
+    above = list(takewhile(lambda line: line[0] < header_line, sheet.lines()))
+    return _with_level(_without_totals(_body(sheet, header, layout, below)), above, below)
+
+
+def _with_level(found: Found, above: list[Line], below: list[Line]) -> Found:
+    """A title's level is that of the whole table. A footnote or a remark may speak of one study, or of a conversion."""
+    slots = *found.layout.arms, found.layout.contrast
+    has_limits = any({"lower", "interval"} & slot.keys() for slot in slots)
+    if not has_limits and not any(text.endswith(")") for text in found.cells[:, list(found.layout.value_columns)].flat):
+        return found
+    in_title = {level for _, cells in above for cell in cells for level in words.levels_in(cell)}
+    if len(in_title) == 1 and not any("conver" in cell.casefold() for _, cells in above for cell in cells):
+        found = replace(found, level=min(in_title))
+    known = {found.level or words.USUAL_LEVEL, *words.levels_in(" ".join(found.header.cells))}
+    values, read = found.layout.value_columns, set(found.lines.tolist())
+    remarks = {
+        line: cell
+        for line, cells in (*above, *below)
+        for at, cell in enumerate(cells)
+        if "%" in cell
+        and words.levels_in(cell) - known
+        and not (line in read and (at in values or words.STATED_LEVEL.fullmatch(cell)))
+    }
+    if not remarks:
+        return found
+    return found.noting(
+        Caution(
+            f"{lines_in_words(list(remarks))} spoke of a confidence level, which was not applied: "
+            f"{quoted((text[:60] for text in dict.fromkeys(remarks.values())), most=3)}. If any limits are at that "
+            "level, say so in a column headed ci_level."
+        )
+    )
 
 
 def _is_remark(cells: list[str], values: list[int], width: int, *, set_apart: bool) -> bool:

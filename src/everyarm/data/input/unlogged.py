@@ -15,6 +15,7 @@ LEAST_TYPICAL_RATIO = 0.45
 LEAST_TYPICAL_RATIO_HEADED_LOG = 0.65  # it takes more to doubt a header
 MOST_TYPICAL_RATIO_UNSTATED = 3  # larger effects of no stated measure are more likely differences
 LEAST_TYPICAL_Z = 2.5
+LEAST_TYPICAL_Z_OF_SEVERAL = 2.0  # of three or more ratios, whose header does not say that they are logs
 
 
 def _lopsidedness(value: Floats, lower: Floats, upper: Floats) -> float:
@@ -45,7 +46,9 @@ def _null_value(first: Array, second: Array, effect: Floats, se: Floats) -> tupl
     return float(covariance @ score), float(np.sqrt(np.abs(covariance[0])))
 
 
-def _look_unlogged(first: Array, second: Array, effect: Floats, se: Floats, typical: tuple[float, float]) -> bool:
+def _look_unlogged(
+    first: Array, second: Array, effect: Floats, se: Floats, typical: tuple[float, float], least_z: float
+) -> bool:
     if not len(effect) or (effect <= 0).any():
         return False
     se = np.maximum(se, 0.01)  # so that no one study can settle it
@@ -54,7 +57,7 @@ def _look_unlogged(first: Array, second: Array, effect: Floats, se: Floats, typi
         return True
     if null < 1 - 3 * error and abs(null) < 2 * error:
         return False
-    return bool(typical[0] < np.median(effect) < typical[1] and np.median(effect / se) > LEAST_TYPICAL_Z)
+    return bool(typical[0] < np.median(effect) < typical[1] and np.median(effect / se) > least_z)
 
 
 def unlogged_notes(rows: Rows) -> Iterator[str]:
@@ -74,7 +77,9 @@ def unlogged_notes(rows: Rows) -> Iterator[str]:
     effect, header = rows[role][known], rows.cells[role].header[-1]
     least = LEAST_TYPICAL_RATIO_HEADED_LOG if measure_in(header) else LEAST_TYPICAL_RATIO
     most = np.inf if rows.measure else MOST_TYPICAL_RATIO_UNSTATED
-    if _look_unlogged(first[known], second[known], effect, rows["se"][known], (least, most)):
+    are_several = rows.measure and not measure_in(header) and len(effect) > 2
+    least_z = LEAST_TYPICAL_Z_OF_SEVERAL if are_several else LEAST_TYPICAL_Z
+    if _look_unlogged(first[known], second[known], effect, rows["se"][known], (least, most), least_z):
         span = " to ".join(dict.fromkeys(f"{value:.3g}" for value in (effect.min(), effect.max())))
         reading = (
             f"They were taken as logs, so {effect.min():.3g} means a ratio of {np.exp(min(effect.min(), 50)):.3g}."

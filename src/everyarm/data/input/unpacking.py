@@ -20,6 +20,7 @@ LIMITS = re.compile(
     rf"(?P<centre>{NUMBER})?\s*[(\[]?\s*(?:(?<![\d.,])(?P<level>[5-9]\d(?:[.,]\d+)?)\s*%\s*CI[:,]?\s*)?(?<![\d.,])"
     rf"(?P<lower>{NUMBER})\s*(?:to|[-–;]|, |,(?=[-−]?\d*\.))\s*(?P<upper>{NUMBER})\s*[)\]]?"
 )
+LEVEL = re.compile(r"[5-9]\d(?:[.,]\d+)?\s*%?")
 REFERENCE = re.compile(r"(?:[01](?:[.,]0+)?\s*)?\(?ref(?:erence|erent|\.)?\)?", re.IGNORECASE)
 
 
@@ -78,10 +79,13 @@ def _split(rows: Rows) -> Rows:
         ]
         rows = rows.having(fraction=_with_text(rows.cells["fraction"], marked))
         rows = _spread(rows, "fraction", FRACTION, {"events": 1, "n": 2})
-    for role in ("ratio", "effect", "interval") if "treatment" in rows else ():
+    for role in ("ratio", "effect", "interval", "lower", "upper", "se", "log_se") if "treatment" in rows else ():
         if role in rows:  # a baseline arm's row
             cleared = ["" if REFERENCE.fullmatch(text) else text for text in rows.text(role)]
             rows = rows.having(**{role: _with_text(rows.cells[role], cleared)})
+    if "interval" in rows and all(LEVEL.fullmatch(text) for text in rows.text("interval") if not is_missing(text)):
+        levels = [text.rstrip("% ") for text in rows.text("interval")]  # "CI" can head the level alone
+        rows = rows.having(level=_with_text(rows.cells["interval"], levels)).without("interval")
     if "interval" in rows:
         rows = _spread(rows, "interval", LIMITS, limits)
     for role in "ratio", "effect", "mean", "estimate":
@@ -133,10 +137,11 @@ def unpack(table: Found, part: Part, shared: Roles, covariates: list[int], file:
         file,
         {headers[at]: np.repeat(found.cells[:, at], len(slots)) for at in covariates},
         measure=part.measure,
+        level=found.level,
         chosen=frozenset(role for slot in slots for role, at in slot.items() if at in found.header.chosen),
     )
     notes: list[str] = []
-    if layout.row_is == "study" or (layout.name == "wide" and not part.is_contrast):
+    if not part.is_contrast and (layout.row_is == "study" or layout.name == "wide"):
         padding = np.all([_is_padding(rows.text(role)) for role in own], axis=0)
         if empty := found.studies[padding.reshape(height, -1).all(axis=1)].tolist():
             notes.append(

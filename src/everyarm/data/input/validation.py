@@ -78,9 +78,11 @@ def study_level_problems(rows: Rows) -> Iterator[Problem]:
 def repeated_study_problems(rows: Rows) -> Iterator[Problem]:
     for study in rows.grouped("study"):
         if len(set(rows.lines[study].tolist())) > 1:
-            yield rows.problem(
-                study, "study", "the study has more than one row", "Put its arms on one row, or rename a study."
+            remedy = (
+                "Put its arms on one row, or rename a study. If each row is one arm, with several outcomes, say which "
+                "column has its treatment with `column`, as treatment=HEADER."
             )
+            yield rows.problem(study, "study", "the study has more than one row", remedy)
 
 
 def merge_problems(known: set[str], merges: Mapping[str, list[str]]) -> Iterator[Problem]:

@@ -5,6 +5,8 @@ import unicodedata
 from dataclasses import dataclass, field
 
 TYPOGRAPHY = str.maketrans("‘’“”‐–—−", "''\"\"----", "\u00ad\u200b\ufeff")
+STATED_LEVEL = re.compile(r"(?i)(?<![\d.,])([5-9]\d(?:[.,]\d+)?)\s*%[\s-]*(?:Cr?Is?\b|conf|cred|limits|interval)")
+USUAL_LEVEL = 95.0
 
 
 def key_of(header: str) -> str:
@@ -32,7 +34,7 @@ def _at_any_level(names: str, *others: str) -> str:
 OF_STUDY = _names(
     study=(
         "studlab study studyname studylabel studyc trial trialname studyid trialid sid studyn author authors id "
-        "name studynumber #"
+        "name studynumber firstauthor #"
     ),
     follow_up="followup folup",
     randomised="randomised randomized",
@@ -97,6 +99,14 @@ MEASURE_WORDS = {
 }
 
 
+def key_for_role(role: str) -> str:
+    """A key by which the role is recognised, for one that `column` gives; it may end in an arm's number."""
+    key = key_of(role)
+    stem = key.rstrip("0123456789")
+    keys = next((keys for name, keys in ROLES.items() if key_of(name) == stem), (stem,))
+    return key if stem in keys else keys[0] + key.removeprefix(stem)
+
+
 def at_usual_level(key: str) -> str:
     """The key of "90% CI lower" or "HR (99% CI)" as if it said 95%. The level itself is read from the header."""
     usual = re.sub(r"(?<!\d)([5-9]\d{1,2}%|[89]\d(?!\d))", "95%", key)
@@ -106,6 +116,11 @@ def at_usual_level(key: str) -> str:
 def names_a_value(key: str) -> bool:
     """Whether a header has the name of a role that numbers play, for a row or for one of its numbered arms."""
     return at_usual_level(key) in VALUE_KEYS | GROUP_KEYS or key.rstrip("0123456789") in VALUE_KEYS
+
+
+def levels_in(text: str) -> set[float]:
+    """The levels of the intervals that a title or a remark speaks of, in per cent."""
+    return {float(digits.replace(",", ".")) for digits in STATED_LEVEL.findall(text)}
 
 
 def measure_in(text: str) -> str | None:
@@ -149,7 +164,7 @@ TWO_GROUPS = (
     ),
     TwoGroups("metafor", ("ai",), _names(events="ai ci", non_events="bi di", n="n1i n2i")),
     TwoGroups("metafor", ("m1i", "x1i"), _suffixed("1i", "2i", mean="m", sd="sd", n="n", events="x", exposure="t")),
-    TwoGroups("metafor", ("tpos",), _names(events="tpos cpos", non_events="tneg cneg")),
+    TwoGroups("metafor", ("tpos",), _names(events="tpos cpos", non_events="tneg cneg", n="n1i n2i")),
     TwoGroups("meta", ("evente", "meane"), _suffixed("e", "c", **META_STEMS)),
     TwoGroups("netmeta", ("sete",), _suffixed("1", "2", **META_STEMS)),
 )
@@ -161,7 +176,12 @@ PAIRED_TREATMENTS = (
     ("treatment", "versus"),
     ("trt1", "trt2"),
     ("t1", "t2"),
+    ("arm1", "arm2"),
+    ("intervention1", "intervention2"),
 )
+# Keys that play no role, but hint at one.
+CONTROL = re.compile(r"c|con|cont|ctr?l|pbo|ref(erence)?|(control|comparator|placebo|sham|usual|standard).*")
+LIKE_TREATMENT = re.compile(r"(drug|agent|therapy|regimen|medication|experimental|control|comparator)(name)?[12ab]?")
 STATA_STUBS = _names(n="total n", exposure="exposure py", events="events event d r e x", mean="mean m y", sd="sd s")
 
 # The sets of roles that make each kind of arm, in order of preference.

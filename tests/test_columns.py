@@ -275,3 +275,137 @@ def test_the_canonical_file_keeps_follow_up_and_covariates_named_like_roles(tmp_
     assert again["follow_up"].tolist() == [6, 6, 12, 12]
     pd.testing.assert_frame_equal(pd.DataFrame(dict(again.covariates)), pd.DataFrame(dict(data.covariates)))
     assert again.notes == ()
+
+
+@pytest.mark.parametrize(
+    ("header", "counts", "blanks"),
+    [
+        ("events1,total1,events2,total2", "6,40,13,45", ",,,"),
+        ("r_new,n_new,r_ctl,n_ctl", "6,40,13,45", ",,,"),
+        ("Drug,Placebo", "6/40,13/45", ","),
+    ],
+)
+def test_counts_mix_with_ratios_in_any_layout_of_two_groups(header, counts, blanks):
+    data = read(f"study,{header},OR,lower,upper\nS,{blanks},0.7,0.4,1.22\nT,{counts},,,", treatments=["B", "A"])
+    assert_pools(data, woolf(6, 34, 13, 32), printed(0.7, 0.4, 1.22))
+
+
+def test_effects_that_run_against_their_arms_are_refused():
+    text = "study,t1,r1,n1,t2,r2,n2,OR (95% CI)\nS,A,30,90,B,15,90,0.40 (0.20 to 0.81)"
+    assert "second group against the first" in refused(read, text)
+    assert_pools(read(text, column={"covariate": "OR (95% CI)"}), woolf(15, 75, 30, 60))
+    assert_pools(read(text, column={"ratio": "OR (95% CI)"}), printed(1 / 0.4, 0.2, 0.81))
+
+
+def test_effects_are_not_taken_to_be_of_the_control_against_the_drug():
+    text = "study,Placebo,Drug,OR,lower,upper\nS,13/45,6/40,,,\nT,,,0.7,0.4,1.22"
+    assert 'unlikely to be of "Placebo" against "Drug"' in refused(read, text)
+
+
+def test_the_measure_that_effects_were_worked_out_on_is_named():
+    text = f"ai,n1i,ci,n2i,yi,vi\n6,40,15,50,{np.log(0.5)},{1 / 6 - 1 / 40 + 1 / 15 - 1 / 50}"
+    assert any("are the arms' RR" in note for note in read(text).notes)
+    assert not any("are the arms'" in note for note in read(text, measure="RR").notes)
+
+
+@pytest.mark.parametrize("counts", [("", ""), ("event1,n1,event2,n2,", "9,60,17,60,")])
+def test_v_beside_o_e_is_its_variance(counts):
+    assert_pools(read("study,treat1,treat2,{}O-E,V\nS,B,A,{}-3,16".format(*counts), measure="HR"), (-3 / 16, 1 / 4))
+
+
+def test_a_column_of_measures_settles_that_effects_are_differences():
+    data = read("study,treat1,treat2,effect,lower,upper,measure\nS,B,A,2.0,1.5,2.6,MD")
+    assert_pools(data, (2, 1.1 / (2 * Z)))
+
+
+@pytest.mark.parametrize(
+    ("title", "header", "cell", "column"),
+    [
+        ("Survival, with 90% confidence intervals\n", "lower,upper", "", {}),
+        (",,,,90% CI,\n", "lower,upper", "", {}),
+        ("", "lower,upper,CI", ",90%", {}),
+        ("", "lower,upper,confidence", ",0.9", {}),
+        ("", "lower,upper,remark", ",90% CI", {}),
+        ("", "lo_0.90,hi_0.90", "", {"lower": "lo_0.90", "upper": "hi_0.90"}),
+        ("", "lo alpha=0.1,hi alpha=0.1", "", {"lower": "lo alpha=0.1", "upper": "hi alpha=0.1"}),
+    ],
+)
+def test_a_level_is_found_wherever_it_is_stated(tmp_path, title, header, cell, column):
+    (path := tmp_path / "a.csv").write_text(f"{title}study,treat1,treat2,HR,{header}\nS,B,A,0.7,0.5,0.98{cell}\n")
+    data = ea.read(path, column=column)
+    assert_pools(data, printed(0.7, 0.5, 0.98, stats.norm.ppf(0.95)))
+    assert cautions(data) == ""
+
+
+@pytest.mark.parametrize(("above", "below"), [("", "\nS gave a 90% CI\n"), ("90% CIs were converted\n", "")])
+def test_a_remark_about_a_level_only_warns(tmp_path, above, below):
+    (path := tmp_path / "a.csv").write_text(f"{above}study,treat1,treat2,HR,lower,upper\nS,B,A,0.7,0.5,0.98\n{below}")
+    assert_pools(ea.read(path), printed(0.7, 0.5, 0.98))
+    assert "ci_level" in cautions(ea.read(path))
+
+
+def test_limits_at_an_unstated_level_do_not_contradict_their_standard_errors():
+    studies, z = [(-0.4, 0.2), (0.1, 0.3)], stats.norm.ppf(0.95)
+    rows = "".join(f"\n{se},B,A,{te},{se:.5f},{te - z * se},{te + z * se}" for te, se in studies)
+    assert_pools(read(f"studlab,treat1,treat2,TE,seTE,lower,upper{rows}", measure="OR"), *studies)
+
+
+@pytest.mark.parametrize("baseline", ["1,1,1", "1.00,Ref,Ref", "ref,ref,ref"])
+def test_a_baseline_row_may_fill_its_limits(baseline):
+    assert_pools(read(f"study,arm,HR,lower,upper\nS,A,{baseline}\nS,B,0.7,0.5,0.98"), printed(0.7, 0.5, 0.98))
+
+
+def test_a_baseline_row_may_have_a_standard_error_of_zero():
+    assert_pools(read("study,arm,logHR,se\nS,A,0,0\nS,B,-0.3,0.2"), (-0.3, 0.2))
+
+
+def test_a_baseline_of_one_may_have_its_own_standard_error():
+    data = read("study,arm,HR,log_se\nS,A,1,0.1\nS,B,0.7,0.2\nS,C,0.5,0.3")
+    assert data["se"] ** 2 == pytest.approx([0.01, 0.04 - 0.01, 0.09 - 0.01])
+    assert_pools(data, (np.log(0.7), 0.2))
+
+
+def test_several_imprecise_ratios_that_were_not_logged_are_suspected():
+    assert "before they are logged" in cautions(read("TE,seTE\n0.7,0.31\n0.9,0.4\n0.6,0.28", measure="RR"))
+
+
+@pytest.mark.parametrize(("header", "year"), [("study", "{}"), ("First author", "{}"), ("author", "")])
+def test_years_tell_apart_the_trials_of_one_surname(header, year):
+    rows = f"Ng,1998,A,9,30\nNg,{year.format(1998)},B,4,30\nNg,2004,A,20,70\nNg,{year.format(2004)},B,11,70"
+    assert_pools(read(f"{header},year,arm,r,n\n{rows}"), woolf(4, 26, 9, 21), woolf(11, 59, 20, 50))
+
+
+@pytest.mark.parametrize(("name", "n"), [("HEART", 28), ("Ng", 30)])
+def test_later_reports_of_a_trial_are_not_further_trials(name, n):
+    assert "listed 2 times" in refused(
+        read, f"study,year,ai,n1i,ci,n2i\n{name},1998,4,30,9,30\n{name},2004,7,{n},12,30"
+    )
+
+
+def test_two_trials_under_one_name_are_suspected():
+    assert 'differ in "id"' in cautions(read("author,id,arm,r,n\nNg,1,A,1,9\nNg,1,B,2,9\nNg,2,C,3,9\nNg,2,D,4,9"))
+    assert cautions(read("author,id,arm,r,n\nNg,1,A,1,9\nNg,2,B,2,9\nNg,3,C,3,9\nNg,4,D,4,9")) == ""
+
+
+def test_different_drugs_are_not_pooled_in_silence():
+    assert read("study,arm1,arm2,MD,se\nS,B,A,1,1\nT,C,A,2,1").treatments == ("A", "B", "C")
+    assert '"drug" ("B" and "C")' in cautions(read("study,drug,MD,se\nS,B,1,1\nT,C,2,1"))
+
+
+def test_joined_files_share_their_typography():
+    files = (table(f"study,arm,r,n\n{study},5 {mu}g,1,9\n{study},X,2,9") for study, mu in ("S\u00b5", "T\u03bc"))
+    assert ea.read(*files).treatments == ("5 \u00b5g", "X")
+
+
+def test_totals_beside_positives_and_negatives_must_agree():
+    assert "n1i" in refused(read, "tpos,tneg,cpos,cneg,n1i,n2i\n5,15,8,12,24,20")
+
+
+def test_a_formula_that_fails_at_a_zero_cell_gives_way_to_the_counts():
+    text = "study,ai,bi,ci,di,OR,lower,upper\nS,3,27,{},30,#DIV/0!,#NUM!,#NUM!"
+    assert read(text.format(0))["events"].tolist() == [0, 3]
+    assert "#DIV/0!" in refused(read, text.format(1))
+
+
+def test_an_error_in_a_header_is_named():
+    assert "column 5 is the error #REF!" in cautions(read("study,arm,r,n,#REF!\nS,A,1,9,2\nS,B,2,9,2"))

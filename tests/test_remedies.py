@@ -129,3 +129,52 @@ def test_following_advice_to_merge_two_doses():
     text = "study,arm,r,n,dose\nS,A,1,9,0\nS,B,2,9,10\nS,B,3,8,20"
     name, part = re.search(r"`merge` as (\w+)=(\w+)", refused(read, text)).groups()
     assert read(text, merge={name: part})["n"].tolist() == [9, 17]
+
+
+@pytest.mark.parametrize("header", ["arm,Pain,Itch", "drug,Pain,Itch"])
+def test_following_advice_to_pick_a_column_of_fractions(header):
+    text = f"study,{header}\nS,A,1/10,5/11\nS,B,2/20,6/21"
+    data = read(text, column=dict(advised_columns(refused(read, text))))
+    assert (data.treatments, data["events"].tolist()) == (("A", "B"), [5, 6])
+
+
+def test_a_shared_control_is_not_taken_for_an_outcome():
+    message = refused(read, "study,treatment,r_trt,n_trt,r_ctl,n_ctl\nS,B,1,9,4,9\nS,C,2,9,4,9")
+    assert "share a control" in message
+    assert not advised_columns(message)
+
+
+def test_following_advice_to_name_both_treatments():
+    text = "study,intervention,control,MD,se\nS,B,A,2,1"
+    assert "treatment1=HEADER and treatment2=HEADER" in refused(read, text)
+    data = read(text, column={"treatment1": "intervention", "treatment2": "control"})
+    assert data["estimate"].tolist() == [-1, 1]
+
+
+def test_following_advice_about_the_stubs_of_a_wide_file():
+    text = "study,treatment1,treatment2,cured1,n1,cured2,n2\nS,A,B,1,9,2,9"
+    assert "events=STUB" in refused(read, text)
+    assert read(text, column={"events": "cured"})["events"].tolist() == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("text", "value", "expected"),
+    [
+        ("study,week,A,B\nS,4,1/9,2/9\nS,8,3/9,4/9", "events", [1, 2]),
+        ("study,week,t1,r1,n1,t2,r2,n2,na\nS,4,A,1,9,B,2,9,2\nS,8,A,3,9,B,4,9,2", "events", [1, 2]),
+        ("study,week,arm,diff,se\nS,4,A,,\nS,4,B,2,1\nS,8,A,,\nS,8,B,5,1", "estimate", [0, 2]),
+        (
+            "study,week,t1,r1,n1,t2,r2,n2\nS,4,A,1,9,B,2,9\nS,4,A,1,9,C,3,9\nS,8,A,4,9,B,5,9\nS,8,A,4,9,C,6,9",
+            "events",
+            [1, 2, 3],
+        ),
+    ],
+)
+def test_a_time_point_can_be_picked_in_every_layout(text, value, expected):
+    assert '"week=4"' in refused(read, text)
+    assert read(text, where="week=4")[value].tolist() == expected
+    assert "no study is left" in refused(read, text, where="week>8").casefold()
+
+
+def test_a_merge_is_not_advised_for_trials_in_two_countries():
+    assert "merge" not in refused(read, "study,country,arm,r,n\nS,Peru,A,1,9\nS,Peru,B,2,9\nS,Iran,A,3,8\nS,Iran,C,4,8")

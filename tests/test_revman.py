@@ -123,3 +123,10 @@ def test_group_labels_name_the_treatments_unless_the_user_does():
     assert read(revman_5("DIC", "RR", COUNTS, labels="Experimental,Control")).treatments == ("control", "experimental")
     unnamed = table("study,ai,bi,ci,di\nS,1,9,2,8")
     assert ea.read(table(text), unnamed, treatments=["New", "Sham"]).treatments == ("New", "Sham", "Zolan")
+
+
+def test_a_study_of_only_zeros_is_left_out():
+    header = "Analysis group,Analysis number,Study,Experimental cases,Experimental N,Control cases,Control N"
+    data = read(f"{header}\n1,1,S,0,30,4,31\n1,1,T,0,0,0,0")
+    assert (data.studies, data["events"].tolist()) == (("S",), [4, 0])
+    assert any('"T"' in note for note in data.notes)

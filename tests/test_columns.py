@@ -409,3 +409,10 @@ def test_a_formula_that_fails_at_a_zero_cell_gives_way_to_the_counts():
 
 def test_an_error_in_a_header_is_named():
     assert "column 5 is the error #REF!" in cautions(read("study,arm,r,n,#REF!\nS,A,1,9,2\nS,B,2,9,2"))
+
+
+def test_a_relative_risk_is_a_risk_ratio():
+    data = read(
+        "study,ai,bi,ci,di,Relative risk,lower,upper\nS,6,34,15,35,,,\nT,,,,,0.7,0.5,0.98", treatments=["B", "A"]
+    )
+    assert_pools(data, (np.log(0.5), (1 / 6 - 1 / 40 + 1 / 15 - 1 / 50) ** 0.5), printed(0.7, 0.5, 0.98))

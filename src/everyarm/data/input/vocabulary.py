@@ -68,6 +68,7 @@ RATIOS = {
     "oddsratio": "OR",
     "rr": "RR",
     "riskratio": "RR",
+    "relativerisk": "RR",
     "hr": "HR",
     "hazardratio": "HR",
     "irr": "IRR",
@@ -93,7 +94,6 @@ MEASURE_WORDS = {
     **dict.fromkeys(("peto", "petoor", "petooddsratio"), "OR"),
     **dict.fromkeys(("wmd", "meandifference", "weightedmeandifference"), "MD"),
     **dict.fromkeys(("stdmeandifference", "standardisedmeandifference", "standardizedmeandifference"), "SMD"),
-    "relativerisk": "RR",
     "riskdifference": "RD",
     "incidencerateratio": "IRR",
 }

@@ -29,6 +29,10 @@ def is_unnamed(layout: Layout) -> bool:
     return not treatment_columns(layout) and not layout.named_by_header
 
 
+def _varies_within(studies: Array, column: Array) -> bool:
+    return len(set(zip(studies.tolist(), column.tolist()))) > len(set(studies.tolist()))
+
+
 def with_authors_years(found: Found, excluded: Sequence[str]) -> Found:
     """Where authors stand for studies, one author's trials are told apart by their years, as in a citation."""
     at, keys = found.layout.shared.get("study"), found.header.keys
@@ -36,6 +40,8 @@ def with_authors_years(found: Found, excluded: Sequence[str]) -> Found:
     if at is None or year_key is None or found.layout.name.startswith("RevMan"):
         return found
     authors, years = found.cells[:, at], found.column(year_key).copy()
+    if not _varies_within(authors, years):
+        return found
     if found.layout.row_is == "arm":  # a year is often typed on a study's first row alone
         for row in np.flatnonzero((years[1:] == "") & (authors[1:] == authors[:-1])):
             years[row + 1] = years[row]
@@ -83,6 +89,8 @@ def _split_study_notes(found: Found) -> Iterator[str]:
         if key in (*words.OF_STUDY["study"], *YEAR_KEYS) and at != layout.shared.get("study")
     ]
     for at in others if layout.row_is == "arm" else ():
+        if not _varies_within(found.studies, found.cells[:, at]):
+            continue
         arms = set(zip(found.studies, found.cells[:, at], found.cells[:, layout.arms[0]["treatment"]]))
         sizes = Counter((study, value) for study, value, _ in arms if value)
         trials = Counter(study for (study, _), size in sizes.items() if size > 1)
@@ -188,7 +196,7 @@ def with_group_names(found: Found, given: Sequence[str] | None) -> Found:
 
 def _require_groups_to_be_arms(found: Found, column: int) -> None:
     """If a study's rows are its treatments, then the groups of columns are its outcomes or its visits."""
-    if len(set(zip(found.studies, found.cells[:, column]))) == len(set(found.studies)):
+    if not _varies_within(found.studies, found.cells[:, column]):
         return
     headers = found.header.cells
     if any(words.CONTROL.fullmatch(words.key_of(name)) for name in found.layout.named_by_header):

@@ -166,3 +166,12 @@ def test_corrected_contrasts_are_no_sign_of_heterogeneity_or_inconsistency():
     assert fit.statistics["Q"] == pytest.approx(ea.nma(ea.read(arms[:4])).statistics["Q"])
     assert np.isnan(fit.inconsistency().p[3])
     assert ea.bayes(data).model["prior_distributions"]["tau"] == "half-normal(1)"
+
+
+def test_a_zero_cell_can_matter_to_its_own_comparison_and_not_to_the_network():
+    direct = trials(("B", 2, 30, 0, 30), ("B", 11, 30, 12, 30))
+    around = simulated(0, ["AC", "BC"] * 3, n=4000).replace({"treatment": {"A": "Placebo"}})
+    fit, alone = ea.nma(ea.read(pd.concat([direct, around]))), ea.nma(ea.read(direct))
+    assert (fit.model["likelihood"], alone.model["likelihood"]) == ("normal", "conditional")
+    row = fit.pairwise().set_index(["treatment", "versus"]).loc["B", "Placebo"]
+    assert row.estimate == pytest.approx(alone.effects().estimate[0])

@@ -45,20 +45,36 @@ def added_counts(data: Data, correction: str) -> Floats:
     return np.where(has_zero_cell(data), size * data.sizes[data.study] / data.study_total(size) / 2, 0.0)
 
 
-def zero_cells_matter(data: Data, measure: Measure) -> bool:
-    """Whether some ratio could depend on how zero cells are corrected.
+def _largest_pull(data: Data) -> float:
+    """How many standard errors the events opposite zero cells could move some effect of the network.
 
-    A comparison with T events has a standard error near 2/√T, and Z of them all on one side move it by Z/√T of those.
+    Roughly, T events give a comparison the information T/4, and Z of them all on one side give it a score of Z/2.
     """
-    if not measure.is_ratio or not has_zero_cell(data).any():
-        return False
-    (first, second), comparison, events = data.arm_pairs, data.direct[2], np.nan_to_num(data["events"])
+    (first, second), count, events = data.arm_pairs, len(data.treatments), np.nan_to_num(data["events"])
     non_events = np.where(data.kind == "binary", data["n"] - events, np.inf)
     rarer = np.minimum(events[first] + events[second], non_events[first] + non_events[second])
-    is_zero = (events == 0) | (non_events == 0)
-    beside_zero = np.bincount(comparison, rarer * (is_zero[first] | is_zero[second]))
-    pulls = (beside_zero > MOST_PULL * np.sqrt(np.bincount(comparison, rarer))).any()
-    return bool(pulls or (bounded_groups(data, measure) != data.group).any())
+    extreme = 1.0 * (non_events == 0) - (data["events"] == 0)
+    score, cell = (
+        np.sign(extreme[first] - extreme[second]) * rarer / 2,
+        data.treatment[first] * count + data.treatment[second],
+    )
+
+    def by_comparison(values: Floats) -> Floats:
+        return np.bincount(cell, values, count**2).reshape(count, count)
+
+    information = by_comparison(rarer / 4) + by_comparison(rarer / 4).T
+    covariance = np.linalg.inv(np.diag(information.sum(axis=1) + 1e-6) - information)
+    se = np.sqrt(np.maximum(np.diag(covariance)[:, None] + np.diag(covariance) - 2 * covariance, 1e-12))
+    shift = covariance @ (by_comparison(score).sum(axis=1) - by_comparison(score).sum(axis=0))
+    # Zero cells on both sides of a comparison cancel in its estimate, but not in its spread.
+    return float(np.maximum(np.abs(shift[:, None] - shift) / se, by_comparison(np.abs(score)) * se).max())
+
+
+def zero_cells_matter(data: Data, measure: Measure) -> bool:
+    """Whether some ratio could depend on how zero cells are corrected."""
+    if not measure.is_ratio or not has_zero_cell(data).any():
+        return False
+    return bool((bounded_groups(data, measure) != data.group).any() or _largest_pull(data) > MOST_PULL)
 
 
 def correction_notes(data: Data, measure: Measure, correction: str) -> tuple[str, ...]:

@@ -10,16 +10,22 @@ from everyarm.data.follow_up import follow_up_of
 from everyarm.data.measures import MEASURES
 from everyarm.data.normal import arm_estimates
 from everyarm.data.reference import facing_reference
+from everyarm.data.zero_cells import has_zero_cell
 from everyarm.frequentist.fitting import approximation, estimate, heterogeneity_statistics
+from everyarm.frequentist.likelihood_choice import choose_likelihood
 from everyarm.frequentist.specification import Settings
 from everyarm.results.fit import Fit
 from everyarm.results.table import Table
 
 
-def _pooled(studies: Data, fit: Fit, versus: str, settings: Settings) -> dict[str, float]:
+def _pooled(studies: Data, fit: Fit, versus: str, settings: Settings, *, may_be_exact: bool) -> dict[str, float]:
     """Of the studies that the likelihood can use."""
     row = {"studies": 0, "patients": 0, "estimate": np.nan, "se": np.nan, "lower": np.nan, "upper": np.nan}
     try:
+        if has_zero_cell(studies).any() and may_be_exact:  # it can weigh more here than in the network
+            settings = choose_likelihood(studies, fit.measure, replace(settings, likelihood="auto", correction="auto"))[
+                0
+            ]
         network, found = estimate(
             studies, MEASURES["MD"] if fit.measure.name == "SMD" else fit.measure, versus, settings
         )
@@ -55,6 +61,7 @@ def pairwise(data: Data, settings: Settings, fit: Fit) -> Table:
     # Before a study is split into pairs, which would part some of its arms from a follow-up typed once.
     data = replace(data, values={**data.values, "follow_up": follow_up_of(data)}, notes=()).keep(data.randomised)
     data = _as_standardised(data, fit) if fit.measure.name == "SMD" else data
+    may_be_exact = settings.likelihood == settings.correction == "auto" and fit.model["likelihood"] == "normal"
     chosen = {name: fit.model[name] for name in ("likelihood", "estimator", "correction")}
     settings = replace(settings, heterogeneity="common", baseline="eliminated", covariates=(), at=None, **chosen)
     later, earlier, which = data.direct
@@ -63,10 +70,12 @@ def pairwise(data: Data, settings: Settings, fit: Fit) -> Table:
         arms = np.zeros(len(data.study), dtype=bool)
         arms[np.concatenate([side[which == comparison] for side in data.arm_pairs])] = True
         treatment, versus = data.treatment_names(np.array(pair))
-        row = _pooled(data.keep(arms), fit, versus, settings)
+        row = _pooled(data.keep(arms), fit, versus, settings, may_be_exact=may_be_exact)
         rows.append({"treatment": treatment, "versus": versus, **row, "left_out": arms.sum() // 2 - row["studies"]})
     table = Table.of_rows("", rows)
     notes = ["Each comparison has no covariates. One study alone gives Wald limits."]
+    if may_be_exact and fit.measure.is_ratio and has_zero_cell(data).any():
+        notes.append("One that has a zero cell takes the likelihood that it would have by itself.")
     if settings.is_random:
         notes.append(f"Each has its own τ, which is {fit.tau_meaning}.")
     if table["left_out"].any():

@@ -85,6 +85,7 @@ def test_json_has_null_for_what_is_undefined():
     [
         (["Drug", "Placebo/Control"], "Placebo/Control"),
         (["Drug", "usual_care"], "usual_care"),
+        (["Drug", "Ｐｌａｃｅｂｏ"], "Ｐｌａｃｅｂｏ"),
         (["A + placebo", "A"], "A"),
     ],
 )

@@ -175,3 +175,9 @@ def test_a_zero_cell_can_matter_to_its_own_comparison_and_not_to_the_network():
     assert (fit.model["likelihood"], alone.model["likelihood"]) == ("normal", "conditional")
     row = fit.pairwise().set_index(["treatment", "versus"]).loc["B", "Placebo"]
     assert row.estimate == pytest.approx(alone.effects().estimate[0])
+
+
+def test_the_proportional_correction_is_the_treatment_arm_one():
+    """From R's meta: metabin(0, 9, 3, 400, sm = "OR", incr = "TACC")."""
+    points = ea.nma(ea.read(trials(NO_EVENTS[0], ("B", 30, 100, 20, 100)))).funnel()
+    assert (np.log(points.estimate[0]), points.log_se[0]) == pytest.approx((-1.410538, 6.768248), abs=1e-6)

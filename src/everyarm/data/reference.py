@@ -1,6 +1,7 @@
 """The treatment that the others are compared with."""
 
 import re
+import unicodedata
 
 import numpy as np
 
@@ -38,7 +39,7 @@ def by_evidence(data: Data) -> Ints:
 
 def is_control(label: str) -> bool:
     """True for "Placebo" and "Control/placebo", but not for "Drug + placebo" or "Glucose control"."""
-    rest, found = CONTROL_LABEL.subn(" ", re.sub(r"[_\-.]", " ", label.casefold()))
+    rest, found = CONTROL_LABEL.subn(" ", re.sub(r"[_\-.]", " ", unicodedata.normalize("NFKC", label).casefold()))
     return bool(found) and not CONTROL_FILLER.sub("", rest)
 
 

@@ -45,6 +45,15 @@ def forbid(monkeypatch, work):
     monkeypatch.setattr(work, lambda *arguments: pytest.fail("the long work was started"))
 
 
+def restore_with_trouble(monkeypatch, files, folder, name, trouble):
+    """Returns what the folder then holds."""
+    files = files | ({name: b"my edits"} if trouble == "edited" else {})
+    restore(files, folder)
+    if trouble == "locked":
+        lock(monkeypatch, Path(name).name)
+    return files
+
+
 @pytest.fixture(scope="module")
 def report_files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("report")
@@ -62,11 +71,8 @@ def simulation_files(tmp_path_factory):
 @pytest.mark.parametrize("name", ["summary.csv", "performance.svg"])
 @pytest.mark.parametrize("trouble", ["edited", "locked"])
 def test_a_simulation_stops_before_it_runs(tmp_path, monkeypatch, simulation_files, name, trouble):
-    files = simulation_files | ({name: b"my edits"} if trouble == "edited" else {})
-    restore(files, tmp_path)
+    files = restore_with_trouble(monkeypatch, simulation_files, tmp_path, name, trouble)
     forbid(monkeypatch, "everyarm.simulation.study._run_missing")
-    if trouble == "locked":
-        lock(monkeypatch, name)
     assert name in refused(ea.simulate, **RUN, replicates=3, out=tmp_path)
     assert snapshot(tmp_path) == files
 
@@ -88,11 +94,8 @@ def test_a_report_leaves_a_simulation_in_the_same_folder_alone(tmp_path, simulat
 @pytest.mark.parametrize("name", ["report.docx", "results.xlsx", "figures/forest.png"])
 @pytest.mark.parametrize("trouble", ["edited", "locked"])
 def test_a_report_stops_before_the_analysis(tmp_path, monkeypatch, report_files, name, trouble):
-    files = report_files | ({name: b"my edits"} if trouble == "edited" else {})
-    restore(files, tmp_path)
+    files = restore_with_trouble(monkeypatch, report_files, tmp_path, name, trouble)
     forbid(monkeypatch, "everyarm.report.analysis.analyse_outcome")
-    if trouble == "locked":
-        lock(monkeypatch, Path(name).name)
     assert Path(name).name in refused(ea.analyze, TRIALS, out=tmp_path)
     assert snapshot(tmp_path) == files
 

@@ -9,13 +9,14 @@ from helpers import DESIGNS, simulated
 
 import everyarm as ea
 from everyarm.reporting.blocks import Grid
-from everyarm.reporting.spreadsheets import as_workbook
+from everyarm.reporting.sheets import sheets_of
+from everyarm.reporting.spreadsheets import workbook_of
 from everyarm.reporting.word import as_word
 from everyarm.results.table import Table
 
 
 def read_back(**tables):
-    book = io.BytesIO(as_workbook(tables, captions=True))
+    book = io.BytesIO(workbook_of(sheets_of(tables, captions=True)))
     sheets = pd.read_excel(book, sheet_name=None, engine="calamine", header=None, dtype=object, na_filter=False)
     return {name: sheet.to_numpy().tolist() for name, sheet in sheets.items()}
 

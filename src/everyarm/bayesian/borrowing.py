@@ -20,8 +20,8 @@ from everyarm.bayesian.sampling import sample
 from everyarm.data.covariates import unadjusted_notes
 from everyarm.data.errors import Caution, quoted
 from everyarm.data.follow_up import follow_up_notes
-from everyarm.data.measures import MEASURES, PROBIT
-from everyarm.data.network import can_be_exceeded, has_events, unanchored_notes
+from everyarm.data.measures import BINARY_LINKS
+from everyarm.data.network import bounded_by_totals, unanchored_notes
 from everyarm.data.population import Scope, lying_apart, scope_of_arms
 from everyarm.options import LEVEL
 from everyarm.results.borrowed import beside_rct_only
@@ -51,11 +51,7 @@ def sample_borrowing(plan: Borrowing, sampling: Sampling) -> tuple[Borrowing, li
 
 def _without_bounds(plan: Borrowing, arms: Flags) -> Flags:
     """For each treatment, whether these arms would let a ratio with it be zero or infinite."""
-    data = plan.data
-    above, below = (
-        data.treatment_total(arms & sign) for sign in (has_events(data), can_be_exceeded(data, plan.measure))
-    )
-    return ((above == 0) | (below == 0)) & plan.measure.is_ratio
+    return ~bounded_by_totals(plan.data, plan.measure, arms) & plan.measure.is_ratio
 
 
 def _bounded_group(plan: Borrowing, posterior: Posterior) -> Ints:
@@ -74,7 +70,7 @@ def _common_effect_warning(plan: Borrowing) -> Iterator[str]:
     if plan.method.arm_based or plan.method.random_contrasts:
         return
     trials = trials_alone(plan)
-    measure = {"probit": PROBIT, "logit": MEASURES["OR"], "cloglog": MEASURES["HR"]}.get(plan.link, plan.measure)
+    measure = BINARY_LINKS.get(plan.link, plan.measure)
     p = Spread(trials.data, measure, effects_design(trials.data, trials.reference)).p_at_most(0.0)
     if p < EFFECTS_VARY_BELOW:
         yield Caution(

@@ -7,6 +7,7 @@ from numbers import Real
 import numpy as np
 
 from everyarm.bayesian.borrowing_model import Borrowing
+from everyarm.bayesian.heterogeneity import PROBIT_IN_LOGITS
 from everyarm.bayesian.likelihoods import observe_arms
 from everyarm.bayesian.prior_sets import BorrowingPriors
 from everyarm.bayesian.user_priors import UserPriors
@@ -20,7 +21,7 @@ from everyarm.data.follow_up import (
     usual_follow_up,
 )
 from everyarm.data.measures import choose_measure
-from everyarm.data.network import studies_in_words, trials_only
+from everyarm.data.network import linked_trials, studies_in_words, trials_only
 from everyarm.data.normal import pooled_sd
 from everyarm.data.reference import choose_reference, require_in_a_trial
 from everyarm.data.reshaping import one_group
@@ -32,7 +33,7 @@ LINKS = {
     "continuous": ("identity",),
     "estimate": ("identity",),
 }
-SCALES = {"probit": 1.0, "logit": 1.7, "cloglog": 1.2, "log": 1.0}
+SCALES = {"probit": 1.0, "logit": PROBIT_IN_LOGITS, "cloglog": 1.2, "log": 1.0}
 
 
 def plan_borrowing(
@@ -95,8 +96,7 @@ def plan_borrowing(
 def _prior_set(data: Data, reference: int, link: str, priors: str) -> BorrowingPriors:
     if link in LINKS["binary"]:
         return BorrowingPriors(priors == "published", SCALES[link], 0.0, SCALES[link])
-    trials = data.keep(data.randomised & (data.group[data.treatment] == data.group[reference]))
-    centre, trial_scale = _centre_and_scale(trials, link)
+    centre, trial_scale = _centre_and_scale(linked_trials(data, reference), link)
     return BorrowingPriors(
         priors == "published", max(_centre_and_scale(data, link)[1], trial_scale), centre, trial_scale
     )
@@ -141,11 +141,10 @@ def _problems(plan: Borrowing) -> Iterator[Problem]:
 
 def _idle_commensurate_priors(plan: Borrowing) -> list[str]:
     given = plan.user_priors.of_kinds("commensurate_sd")
-    return (
-        [name for name in given.used_by(plan.described) if name not in given.used_by(plan.model)]
-        if given.by_name
-        else []
-    )
+    if not given.by_name:  # the models need not be built
+        return []
+    used = given.used_by(plan.model)
+    return [name for name in given.used_by(plan.described) if name not in used]
 
 
 def trials_alone(plan: Borrowing) -> Borrowing:

@@ -4,14 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from everyarm.arrays import Flags, Floats
+from everyarm.arrays import Floats
 from everyarm.bayesian.borrowing_model import Borrowing, variance_of
 from everyarm.bayesian.borrowing_plan import trials_alone
 from everyarm.bayesian.marginal import population_average
 from everyarm.bayesian.posterior import Draws, Reported, Sampling
 from everyarm.bayesian.sampling import sample
 from everyarm.data.errors import quoted
-from everyarm.data.network import has_events, has_non_events
+from everyarm.data.measures import BINARY_LINKS
+from everyarm.data.network import bounded_by_totals
 from everyarm.methods import SEPARATE_MEANS
 from everyarm.results.absolute import SCALES
 from everyarm.results.borrowed import NOTHING_BORROWED, log_length
@@ -22,16 +23,10 @@ from everyarm.results.uncertainty import summarise
 REPLICATES = 4000
 
 
-def _bounded_by(plan: Borrowing, arms: Flags) -> Flags:
-    """For each treatment, whether these arms say where its outcome lies without help from the prior."""
-    data = plan.data
-    return (data.treatment_total(arms & has_events(data)) > 0) & (data.treatment_total(arms & has_non_events(data)) > 0)
-
-
 def conflict_table(plan: Borrowing, sampling: Sampling, fit: Fit) -> Table:
     """From a model that borrows nothing: each treatment's single-arm studies have a mean and an SD of their own."""
     apart = replace(plan, method=SEPARATE_MEANS, alpha=None, user_priors=plan.user_priors.without("bias"))
-    bounded = _bounded_by(plan, plan.single) & _bounded_by(plan, ~plan.single)
+    bounded = bounded_by_totals(plan.data, arms=plan.single) & bounded_by_totals(plan.data, arms=~plan.single)
     both = {at: name for at, name in apart.borrowed.items() if bounded[at]}
     unbounded = [name for at, name in apart.borrowed.items() if apart.in_trials[at] and not bounded[at]]
     skipped = [f"Conflict cannot be estimated for {quoted(unbounded)}: one side has no events, or only events."] * bool(
@@ -85,7 +80,7 @@ def _replicated(plan: Borrowing, arm: int, eta: Floats, rng: np.random.Generator
     if plan.link == "log":
         size = data["exposure"][arm]
         return data["events"][arm] / size, rng.poisson(np.minimum(size * np.exp(np.minimum(eta, 40)), 1e15)) / size
-    scale = SCALES[{"logit": "OR", "cloglog": "HR"}.get(plan.link, "probit")]
+    scale = SCALES[BINARY_LINKS[plan.link].name]
     risk, size = scale.inverse(eta + seen.offset[arm]), int(data["n"][arm])
     return data["events"][arm] / size, rng.binomial(size, risk) / size
 
@@ -94,7 +89,7 @@ def predictive_table(plan: Borrowing, fit: Fit) -> Table:
     """Each single-arm study against what the trials alone predict for a new arm of its size."""
     data, trials, draws = plan.data, trials_alone(plan), fit.rct_only().posterior
     rng, rows = np.random.default_rng([fit.model["seed"], 6]), []
-    bounded = _bounded_by(plan, ~plan.single)
+    bounded = bounded_by_totals(data, arms=~plan.single)
     for arm in np.flatnonzero(plan.single).tolist():
         name = data.treatments[data.treatment[arm]]
         if name in trials.data.treatments and bounded[data.treatment[arm]]:
@@ -145,7 +140,7 @@ def borrowed_table(plan: Borrowing, fit: Fit) -> Table:
     )
     if not fit.model["informs_trials"]:
         precision, error, note = np.where(np.isnan(precision), np.nan, 1.0), 0 * error, NOTHING_BORROWED
-    known = np.where(_bounded_by(plan, ~plan.single), randomised, np.nan)
+    known = np.where(bounded_by_totals(data, arms=~plan.single), randomised, np.nan)
     columns = {
         "treatment": data.treatments,
         f"randomised_{unit}": randomised,

@@ -23,12 +23,12 @@ def on_link_scale(given: UserPriors, wanted: Measure, own: Measure, baseline: fl
         if not ((treated > 0) & (treated < 1)).all():
             raise refusal(
                 f'the prior on "{name}" takes the risk from {risk:.3g} to beyond 0 or 1',
-                f"Give it on the {'log ' if wanted.is_ratio else ''}{wanted.words}, with a mean nearer zero.",
+                f"Give it on the {wanted.analysis_scale}, with a mean nearer zero.",
             )
         below, middle, above = link.forward(treated)
         moved[name] = prior("normal", middle - baseline, sd * (above - below) / (2 * STEP))
         notes.append(
-            f'The prior on "{name}", {stated}, is on the {"log " if wanted.is_ratio else ""}{wanted.words}. At the '
+            f'The prior on "{name}", {stated}, is on the {wanted.analysis_scale}. At the '
             f"reference's risk of {risk:.3g} it became {moved[name]} on the scale of the link."
         )
     return replace(given, by_name=moved), notes

@@ -30,7 +30,7 @@ from everyarm.data.errors import (
     unknown,
 )
 from everyarm.data.follow_up import follow_up_notes, measure_for_follow_up, require_follow_up
-from everyarm.data.measures import MEASURES, PROBIT, Measure, choose_measure
+from everyarm.data.measures import BINARY_LINKS, Measure, choose_measure
 from everyarm.data.network import (
     NO_LOOP,
     bounded_groups,
@@ -48,8 +48,6 @@ from everyarm.results.derived import on_another_measure
 from everyarm.results.fit import Fit
 from everyarm.results.subgroups import subgroups
 from everyarm.results.uncertainty import Sampled
-
-BINARY_LINKS = {"logit": MEASURES["OR"], "probit": PROBIT, "cloglog": MEASURES["HR"]}
 
 
 def bayes(
@@ -119,10 +117,8 @@ def _describe(
     on_baseline = BASELINE_RISK in options["covariates"] and BASELINE_RISK not in data.covariates
     matters_to = "regression on baseline risk" if on_baseline else "a shared slope" if shared else None
     versus, notes = choose_reference(data, reference, matters_to=matters_to, gives_baseline=wanted != measure)
-    at, names = (
-        dict(options["at"] or {}),
-        [name for name in options["covariates"] if not (on_baseline and name == BASELINE_RISK)],
-    )
+    at = dict(options["at"] or {})
+    names = [name for name in options["covariates"] if not (on_baseline and name == BASELINE_RISK)]
     baseline_risk = at.pop(BASELINE_RISK, None) if on_baseline else None
     network = NetworkModel(
         data.noting(*notes),

@@ -95,7 +95,8 @@ class UserPriors:
         return {name: one for name, one in self.of_kinds("effect").by_name.items() if one.family == "normal"}
 
     def used_by(self, model: Model) -> list[str]:
-        return [name for name in self.by_name if name in _nameable(model)]
+        known = set(_nameable(model))
+        return [name for name in self.by_name if name in known]
 
     def require_used(self, *models: Model) -> None:
         """Give the models as they were before these priors, so that a mistyped name cannot pass unnoticed."""

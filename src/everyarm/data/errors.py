@@ -74,6 +74,11 @@ def quoted(labels: Iterable[str], joiner: str = "and", most: int | None = None) 
     return in_words((f'"{label}"' for label in labels), joiner, most)
 
 
+def range_in_words(low: float, high: float) -> str:
+    """One number, if both round to it."""
+    return " to ".join(dict.fromkeys((f"{low:.3g}", f"{high:.3g}")))
+
+
 def counted(number: int, one: str, many: str | None = None) -> str:
     return f"{number:,} {one if number == 1 else many or one + 's'}"
 

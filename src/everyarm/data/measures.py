@@ -14,6 +14,11 @@ class Measure:
     is_ratio: bool
     kinds: tuple[str, ...]  # of arm data
 
+    @property
+    def analysis_scale(self) -> str:
+        """In words."""
+        return f"log {self.words}" if self.is_ratio else self.words
+
 
 MEASURES = {
     measure.name: measure
@@ -30,6 +35,7 @@ MEASURES = {
 
 
 PROBIT = Measure("probit", "probit difference", False, ("binary",))  # what `bayes` estimates under that link
+BINARY_LINKS = {"logit": MEASURES["OR"], "probit": PROBIT, "cloglog": MEASURES["HR"]}
 
 
 def measure_named(name: str) -> Measure:

@@ -80,6 +80,11 @@ def without_uninformative(data: Data, *, no_events: bool = True, only_events: bo
     return _leave_out_studies(data, empty | full, notes, "every study of it was left out") if notes else data
 
 
+def linked_trials(data: Data, reference: int) -> Data:
+    """The randomised trials in the reference's group, with no note of what is left out."""
+    return data.keep(data.randomised & (data.group[data.treatment] == data.group[reference]))
+
+
 def require_connected(data: Data) -> None:
     if data.group.any():
         groups = "; ".join(f"({quoted(group)})" for group in data.groups)
@@ -125,12 +130,15 @@ def main_group(group: Ints, reference: int) -> Flags:
     return with_reference if with_reference.sum() > 1 else group == np.bincount(group).argmax()
 
 
+def bounded_by_totals(data: Data, measure: Measure | None = None, arms: Flags | bool = True) -> Flags:
+    """For each treatment, whether these arms together keep a ratio with it from being zero or infinite."""
+    above, below = has_events(data), can_be_exceeded(data, measure)
+    return (data.treatment_total(arms & above) > 0) & (data.treatment_total(arms & below) > 0)
+
+
 def bounded_across_studies(data: Data, measure: Measure) -> Ints:
-    """The same for a model that compares arms across studies, where only a treatment's totals count."""
-    unbounded = (data.treatment_total(has_events(data)) == 0) | (
-        data.treatment_total(can_be_exceeded(data, measure)) == 0
-    )
-    return np.where(unbounded, 1 + np.arange(len(unbounded)), 0)
+    """As `bounded_groups`, for a model that compares arms across studies, where only a treatment's totals count."""
+    return np.where(bounded_by_totals(data, measure), 0, 1 + np.arange(len(data.treatments)))
 
 
 def unbounded_notes(data: Data, group: Ints, reference: int) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
 """Variances of risks from small counts, which must not give most weight to the trials that chance made most extreme.
 
-Where counts are small, the trials of a design share what their variances need. Their weights then
-follow their sizes, as Mantel-Haenszel weights do.
+Where counts are small, the trials of a design share what their variances need. Their weights then follow their sizes,
+as Mantel-Haenszel weights do.
 """
 
 import numpy as np

@@ -54,18 +54,17 @@ def _largest_pull(data: Data) -> float:
     non_events = np.where(data.kind == "binary", data["n"] - events, np.inf)
     rarer = np.minimum(events[first] + events[second], non_events[first] + non_events[second])
     extreme = 1.0 * (non_events == 0) - (data["events"] == 0)
-    score, cell = (
-        np.sign(extreme[first] - extreme[second]) * rarer / 2,
-        data.treatment[first] * count + data.treatment[second],
-    )
+    score = np.sign(extreme[first] - extreme[second]) * rarer / 2
+    cell = data.treatment[first] * count + data.treatment[second]
 
     def by_comparison(values: Floats) -> Floats:
         return np.bincount(cell, values, count**2).reshape(count, count)
 
-    information = by_comparison(rarer / 4) + by_comparison(rarer / 4).T
+    one_way, scores = by_comparison(rarer / 4), by_comparison(score)
+    information = one_way + one_way.T
     covariance = np.linalg.inv(np.diag(information.sum(axis=1) + 1e-6) - information)
     se = np.sqrt(np.maximum(np.diag(covariance)[:, None] + np.diag(covariance) - 2 * covariance, 1e-12))
-    shift = covariance @ (by_comparison(score).sum(axis=1) - by_comparison(score).sum(axis=0))
+    shift = covariance @ (scores.sum(axis=1) - scores.sum(axis=0))
     # Zero cells on both sides of a comparison cancel in its estimate, but not in its spread.
     return float(np.maximum(np.abs(shift[:, None] - shift) / se, by_comparison(np.abs(score)) * se).max())
 

@@ -15,6 +15,7 @@ from everyarm.data.network import (
     NO_LOOP,
     bounded_groups,
     has_loop,
+    linked_trials,
     main_group,
     require_connected,
     unanchored_notes,
@@ -44,11 +45,8 @@ def _depends_on_reference(data: Data, settings: Settings) -> str | None:
 
 def estimate(data: Data, measure: Measure, reference: str | None, settings: Settings) -> tuple[Network, Estimates]:
     """`data` holds only the kinds of study that the model uses, and the likelihood has been chosen."""
-    is_exact, is_normal, across_studies = (
-        settings.likelihood in EXACT,
-        settings.likelihood == "normal",
-        settings.baseline in ("common", "random"),
-    )
+    is_exact, is_normal = settings.likelihood in EXACT, settings.likelihood == "normal"
+    across_studies = settings.baseline in ("common", "random")
     if is_normal:
         data = informative_for(data, measure, settings.correction)
         data = data.noting(*correction_notes(data, measure, settings.correction))
@@ -86,7 +84,7 @@ def approximation(network: Network) -> Network | None:
     if plain == settings and (group is None or not group.any()):
         return network
     name = data.treatments[network.reference]
-    trials = data.keep(data.randomised & (data.group[data.treatment] == data.group[network.reference]))
+    trials = linked_trials(data, network.reference)
     whole = Network(trials, network.measure, trials.treatments.index(name), plain)
     if (group := whole.bounded_group) is None or not group.any():
         return whole

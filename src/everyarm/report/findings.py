@@ -75,7 +75,8 @@ def _effects(outcome: Outcome, fit: Fit) -> Iterator[str]:
     risks = {row["treatment"]: row for row in absolute.records()} if absolute and has_risks else {}
     scope = scope_of(fit, outcome.options.get("baseline_risk"))
     verbs = {"unclear": "is not clearly different from", "better": "does better than", "worse": "does worse than"}
-    for at, (name, side) in enumerate(sides_of(fit).items()):
+    sides = sides_of(fit)
+    for at, (name, side) in enumerate(sides.items()):
         if side == "not estimable":
             yield f"The effect of {name} against {fit.reference} cannot be estimated from these events."
             continue
@@ -89,7 +90,7 @@ def _effects(outcome: Outcome, fit: Fit) -> Iterator[str]:
         if risks:
             sentence += f" {_in_1000_patients(fit, risks, name, f' {scope.period}' if scope.follow_up else '')}"
         yield sentence
-    if risks and set(sides_of(fit).values()) != {"not estimable"}:
+    if risks and set(sides.values()) != {"not estimable"}:
         yield scope.sentence("risk")
 
 

@@ -258,9 +258,8 @@ def analyse_outcome(
         if (fit := outcome.attempt(kind, analysis)) is not None:
             outcome.fits[kind] = fit
     if len({fit.reference for fit in outcome.fits.values()}) > 1:  # each may break a tie in its own way
-        outcome.fits["nma"] = _analyses(outcome.data, {**options, "reference": outcome.fits["bayes"].reference})[
-            "nma"
-        ]()
+        same_reference = {**options, "reference": outcome.fits["bayes"].reference}
+        outcome.fits["nma"] = _analyses(outcome.data, same_reference)["nma"]()
     _check_network(outcome)
     _borrow(outcome)
     if not outcome.fits:

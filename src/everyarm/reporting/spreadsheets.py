@@ -1,7 +1,7 @@
 """Tables as CSV and as workbooks. Numbers stay numbers, and text never becomes a formula."""
 
 import io
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
 from itertools import takewhile
@@ -11,10 +11,6 @@ from everyarm.data.errors import refusal
 from everyarm.data.storage import as_csv, write_new
 from everyarm.reporting.sheets import Sheet, rows_of, sheets_of
 from everyarm.results.table import Table
-
-
-def as_workbook(tables: Mapping[str, Table], *, captions: bool = False) -> bytes:
-    return workbook_of(sheets_of(tables, captions=captions))
 
 
 def workbook_of(sheets: Iterable[Sheet]) -> bytes:
@@ -47,4 +43,5 @@ def save_table(table: Table, path: Path) -> None:
     if path.suffix.lower() not in (".csv", ".xlsx"):
         raise refusal(f'"{path}" is not a kind of file that can be written', "End its name with .csv or .xlsx.")
     is_csv = path.suffix.lower() == ".csv"
-    write_new({path: as_csv(rows_of(table)) if is_csv else as_workbook(with_notes_apart(table.title, table))})
+    content = as_csv(rows_of(table)) if is_csv else workbook_of(sheets_of(with_notes_apart(table.title, table)))
+    write_new({path: content})

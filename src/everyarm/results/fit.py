@@ -101,8 +101,7 @@ class Fit(Checked, Displayed, Plotted):
         """In words, what the model's parameters are measured in."""
         if self.estimand == "marginal":
             return LINK_SCALES[self.model["link"]]
-        measure = self.on_link_scale.measure
-        return f"log {measure.words}" if measure.is_ratio else measure.words
+        return self.on_link_scale.measure.analysis_scale
 
     @property
     def tau_meaning(self) -> str:

@@ -11,10 +11,8 @@ from everyarm.results.table import Table
 
 
 def subgroups(at_level: Callable[[Fit, str, str], Fit], fit: Fit) -> Table:
-    rows, notes = (
-        [],
-        [f"At any one baseline, the slopes are the differences between subgroups in the {fit.link_scale}."],
-    )
+    rows = []
+    notes = [f"At any one baseline, the slopes are the differences between subgroups in the {fit.link_scale}."]
     if fit.is_random:
         notes.append("Subgroups share one τ.")
     if (fit.on_link_scale is not fit or fit.model.get("on_baseline")) and "baseline_risk" not in fit.covariate_values:

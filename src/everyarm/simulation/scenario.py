@@ -62,15 +62,10 @@ class Scenario:
 
     def estimands(self) -> dict[str, tuple[str, float]]:
         """For each, the quantity of a fit that estimates it, and its true value in the trials' population."""
-        names, measure = (
-            self.template.treatments,
-            self.measure,
-        )
+        names, measure = self.template.treatments, self.measure
         average, scaled = population_average(self.link, measure.name, self.mean, np.diag(self.covariance))
-        level, effect = (
-            {"probit": "pi", "cloglog": "pi", "log": "rate"}.get(self.link, "mean"),
-            "log_" * measure.is_ratio + measure.name.lower(),
-        )
+        level = {"probit": "pi", "cloglog": "pi", "log": "rate"}.get(self.link, "mean")
+        effect = "log_" * measure.is_ratio + measure.name.lower()
         others = [at for at in range(len(names)) if at != self.reference]
         is_pair = len(names) == 2
         levels = {

@@ -6,7 +6,7 @@ import numpy as np
 
 from everyarm.arrays import Floats
 from everyarm.data.dataset import Data
-from everyarm.data.errors import Caution, quoted
+from everyarm.data.errors import Caution, quoted, range_in_words
 from everyarm.data.input.rows import Rows
 
 FAIR_ROUNDING = 0.05  # as a share of the count
@@ -58,7 +58,7 @@ def with_design_effects(data: Data, by_study: dict[str, float]) -> Data:
     notes: list[str] = [f"The sizes of {studies} were divided by their design effects{rounding}."]
     for study in np.unique(data.study[np.abs(applied / wanted - 1) > FAIR_ROUNDING]):
         arms = data.study == study
-        span = " to ".join(dict.fromkeys(f"{value:.3g}" for value in (applied[arms].min(), applied[arms].max())))
+        span = range_in_words(applied[arms].min(), applied[arms].max())
         excess = "much" if (applied / wanted)[arms].mean() < 1 else "little"
         notes.append(
             Caution(

@@ -8,7 +8,7 @@ import numpy as np
 
 from everyarm.arrays import Array
 from everyarm.data.dataset import Origin
-from everyarm.data.errors import Problem, quoted, refusal, refuse_any
+from everyarm.data.errors import InputError, Problem, quoted, refusal, refuse_any
 from everyarm.data.input import validation
 from everyarm.data.input import vocabulary as words
 from everyarm.data.input.assembly import randomised_problems
@@ -33,6 +33,8 @@ from everyarm.data.input.spreadsheet_faults import (
 from everyarm.data.input.tables import Found, find_table
 from everyarm.data.input.unpacking import clash_problems, unpack
 from everyarm.data.reshaping import Conditions, meets_all
+
+NOTHING_LEFT = Problem("no study is left to read", "Give at least one study with values that is not excluded.")
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,7 @@ def table_of(opened: Opened, request: Request, spellings: dict[str, str]) -> Tab
     if request.exclude:
         found = found.keep(~np.isin(found.studies, request.exclude))
     if not len(found.lines):
-        raise refusal("no study is left to read", "Give at least one study with values that is not excluded.")
+        raise InputError(NOTHING_LEFT)
     return Table(opened, found.noting(*_unused_option_notes(opened, found, request)), studies, treatments)
 
 
@@ -115,12 +117,12 @@ def read_table(table: Table, request: Request, treatments: Sequence[str] | None)
         typed += [rows] if len(rows) else []
         notes += unpacking_notes
     if not typed:
-        raise refusal("no study is left to read", "Give at least one study with values that is not excluded.")
+        raise InputError(NOTHING_LEFT)
     decimal, problems, converted = decimal_mark(typed, found, request.decimal), list[Problem](), list[Converted]()
+    is_long = found.layout.row_is == "arm"
     for rows in typed:
         rows, unreadable = with_numbers(rows, decimal)
         problems += [*unreadable, *validation.size_problems(rows)]
-        is_long = found.layout.row_is == "arm"
         converted += convert(validation.within_size(rows), request.measure, spare_are_covariates=is_long)
     arms = []
     for one in converted:
@@ -213,10 +215,7 @@ def _at_one_time_point(rows: Rows, layout: Layout, where: Conditions) -> tuple[R
     """Where a study's rows become arms together, `where` must pick among its time points first."""
     if not where or (layout.row_is == "arm" and "difference" not in rows):
         return rows, []
-    if "treatment1" in rows:
-        groups = repeated_comparisons(rows)
-    else:
-        groups = [same for same in rows.grouped("study", "treatment") if len(same) > 1]
+    groups = repeated_comparisons(rows) if "treatment1" in rows else rows.repeated("study", "treatment")
     if not groups:
         return rows, []
     studies = np.unique(rows.text("study").astype(str), return_inverse=True)[1]

@@ -61,10 +61,9 @@ class Repeats:
 def repeated_arm_problems(rows: Rows, pooled: list[str]) -> Iterator[Problem]:
     """A treatment may be in a study twice only if the user has merged it with itself."""
     studies, labels = rows.text("study"), rows.text("treatment")
-    arms = set(zip(studies.tolist(), labels.tolist()))
-    if len(arms) == len(rows):
+    if not (groups := rows.repeated("study", "treatment")):
         return
-    groups, repeats = [same for same in rows.grouped("study", "treatment") if len(same) > 1], Repeats(rows)
+    arms, repeats = set(zip(studies.tolist(), labels.tolist())), Repeats(rows)
     treatments, repeated = Counter(study for study, _ in arms), Counter(studies[same[0]] for same in groups)
     values = np.nan_to_num(np.stack([rows[role] for role in KINDS[rows.kind]], axis=1))
 
@@ -103,7 +102,4 @@ def repeated_comparisons(rows: Rows) -> list[list[int]]:
         treatment1=replace(first, text=np.minimum(first.text, second.text)),
         treatment2=replace(second, text=np.maximum(first.text, second.text)),
     )
-    roles = "study", "treatment1", "treatment2"
-    if len(set(zip(*(ordered.text(role).tolist() for role in roles)))) == len(rows):
-        return []
-    return [same for same in ordered.grouped(*roles) if len(same) > 1]
+    return ordered.repeated("study", "treatment1", "treatment2")

@@ -76,6 +76,12 @@ class Rows:
     def having(self, **cells: Cells) -> "Rows":
         return replace(self, cells={**self.cells, **cells})
 
+    def repeated(self, *roles: str) -> list[list[int]]:
+        """The groups of two or more rows that are alike in these roles."""
+        if len(set(zip(*(self.text(role).tolist() for role in roles)))) == len(self):  # the usual case, and quick
+            return []
+        return [same for same in self.grouped(*roles) if len(same) > 1]
+
     def without(self, *roles: str) -> "Rows":
         return replace(self, cells={role: cells for role, cells in self.cells.items() if role not in roles})
 

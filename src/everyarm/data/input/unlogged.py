@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from everyarm.arrays import Array, Floats
-from everyarm.data.errors import Caution
+from everyarm.data.errors import Caution, range_in_words
 from everyarm.data.input.rows import Rows, texts
 from everyarm.data.input.vocabulary import measure_in
 from everyarm.data.measures import MEASURES
@@ -80,7 +80,7 @@ def unlogged_notes(rows: Rows) -> Iterator[str]:
     are_several = rows.measure and not measure_in(header) and len(effect) > 2
     least_z = LEAST_TYPICAL_Z_OF_SEVERAL if are_several else LEAST_TYPICAL_Z
     if _look_unlogged(first[known], second[known], effect, rows["se"][known], (least, most), least_z):
-        span = " to ".join(dict.fromkeys(f"{value:.3g}" for value in (effect.min(), effect.max())))
+        span = range_in_words(effect.min(), effect.max())
         reading = (
             f"They were taken as logs, so {effect.min():.3g} means a ratio of {np.exp(min(effect.min(), 50)):.3g}."
             if rows.measure

@@ -56,8 +56,9 @@ def add_fallback_fonts(figure: Figure) -> None:
     """They are set on the texts themselves, so that they hold wherever the figure is saved."""
     texts = [text for text in _texts(figure) if _lacking(text.get_text())]
     letters = "".join(text.get_text() for text in texts)
+    families = families_for(letters)
     for text in texts:
-        text.set_fontfamily(families_for(letters))
+        text.set_fontfamily(families)
     if warning := font_warning(letters):
         warnings.warn(warning, MissingFontWarning, stacklevel=3)
 

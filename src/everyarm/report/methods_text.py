@@ -39,7 +39,7 @@ LIKELIHOODS = {
     "normal": "the normal approximation",
     "conditional": "the exact likelihood, conditional on each trial's total of events",
     "unconditional": "the exact likelihood with a free level for each trial",
-    "poisson": "a Poisson likelihood with each arm's own estimate and variance, conditional on each trial's total",
+    "poisson": "a Poisson likelihood for each arm, conditional on each trial's total",
     "mantel-haenszel": "the Mantel-Haenszel method",
 }
 

@@ -35,6 +35,24 @@ def refused(work, *args, **options):
     return str(caught.value)
 
 
+def choices(work, *args, **options):
+    """The options that the refusal offers."""
+    with pytest.raises(ea.InputError) as caught:
+        work(*args, **options)
+    return caught.value.choices
+
+
+def arms_of(data, *columns):
+    """By study and treatment."""
+    names = [(data.studies[study], data.treatments[arm]) for study, arm in zip(data.study, data.treatment)]
+    return dict(zip(names, zip(*(data[column].tolist() for column in columns))))
+
+
+def note_of(data, code):
+    [note] = [note for note in data.notes if note.code == code]
+    return note
+
+
 def example_frame(name):
     return pd.read_csv(example_path(name))
 

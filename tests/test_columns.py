@@ -377,7 +377,7 @@ def test_years_tell_apart_the_trials_of_one_surname(header, year):
 
 @pytest.mark.parametrize(("name", "n"), [("HEART", 28), ("Ng", 30)])
 def test_later_reports_of_a_trial_are_not_further_trials(name, n):
-    assert "listed 2 times" in refused(
+    assert "more than one row" in refused(
         read, f"study,year,ai,n1i,ci,n2i\n{name},1998,4,30,9,30\n{name},2004,7,{n},12,30"
     )
 

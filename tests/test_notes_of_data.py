@@ -16,7 +16,7 @@ MEANS = "study,treatment,mean,sd,n\n"
 # The code that is expected, a file, its options, and the studies that the note concerns.
 TROUBLES = [
     ("arm_incomplete", ARMS + TWO + "S3,A,,20\nS3,B,5,20", {}, ["S3"]),
-    ("one_arm_left", ARMS + TWO + "S3,A,,20\nS3,B,5,20", {}, ["S3"]),
+    ("one_arm_left", ARMS + TWO + "S3,A,1,20\nS3,C,5,20", {"merge": {"A": ["A", "C"]}}, ["S3"]),
     ("study_excluded", ARMS + TWO, {"exclude": "S2"}, ["S2"]),
     ("lines_unread", ARMS + TWO + "\nSource: simulated", {}, []),
     ("totals_unread", ARMS + TWO + "Total,,21,100", {}, []),
@@ -73,7 +73,7 @@ def test_a_note_lists_the_studies_that_its_text_cuts_short():
 def test_a_missing_reference_is_explained_by_the_notes_on_that_treatment():
     data = pickle.loads(pickle.dumps(read(ARMS + TWO + "S2,C,,10\nC,A,1,10\nC,B,2,10", exclude="C")))
     message = refused(ea.nma, data, reference="C")
-    assert 'The "C" arm of study "S2" has no events' in message
+    assert 'In study "S2", the "C" arm was left out, since "events" was not reported' in message
     assert "excluded" not in message  # that was a study of the same name
     assert isinstance(data.notes[-1], Caution)
 

@@ -3,13 +3,9 @@
 import re
 
 import pytest
-from helpers import read, refused
+from helpers import choices, read, refused
 
 BUGS_STYLE = "study,t[1],r[1],n[1],time[1],t[2],r[2],n[2],time[2]\nS,A,3,20,41,B,5,30,58"
-
-
-def advised_columns(message):
-    return re.findall(r"(\w+)=([^\s,;]+?)[,;.]?(?:\s|$)", message)
 
 
 @pytest.mark.parametrize(
@@ -27,36 +23,8 @@ def advised_columns(message):
     ],
 )
 def test_following_advice_about_a_column(text, choice, options, value, expected):
-    header = dict(advised_columns(refused(read, text)))[choice]
-    assert read(text, column={choice: header}, **options)[value].tolist() == pytest.approx(expected)
-
-
-@pytest.mark.parametrize(
-    ("text", "candidates"),
-    [
-        ("study,year,age,arm,strokes,n\nS,1999,60,A,4,90\nS,1999,61,B,7,90", '"strokes"'),
-        ("study,arm,events %,screened,n\nS,A,4,120,90\nS,B,7,130,90", None),
-        ("study,arm,nonresponders,n\nS,A,4,90\nS,B,7,90", '"nonresponders"'),
-        ("study,arm,median,sd,n\nS,A,4,2,90\nS,B,7,2,90", '"median"'),
-        ("study,arm,events,women,size\nS,A,40,30,90\nS,B,45,35,90", '"size"'),
-        ("study,drug,dose,events,n\nS,A,5,4,90\nS,B,10,7,90", '"drug"'),
-        ("study,treat1,treat2,HR,lo,hi,p\nS,B,A,0.8,0.5,1.28,0.35", '"hi"'),
-        ("study,arm,HR,p\nS,A,1,\nS,B,0.8,0.3", None),
-        ("study,weight,region\nS,71,north\nT,80,south", None),
-    ],
-)
-def test_no_column_is_given_a_role_on_a_guess(text, candidates):
-    message = refused(read, text)
-    assert {header for _, header in advised_columns(message)} == {"HEADER"}
-    assert f"it could be {candidates}." in message if candidates else "could be" not in message
-    assert "se=" not in message
-
-
-def test_following_advice_about_groups_on_a_row():
-    text = "trial,dead_drug,all_drug,dead_sham,all_sham\nS,1,10,2,20\nT,3,30,4,40"
-    assert "events1=HEADER, n1=HEADER" in refused(read, text)
-    column = {"events1": "dead_drug", "n1": "all_drug", "events2": "dead_sham", "n2": "all_sham"}
-    assert read(text, column=column, treatments=["B", "A"])["n"].tolist() == [20, 10, 40, 30]
+    [advice] = [one for one in choices(read, text) if choice in one["column"]]
+    assert read(text, **advice, **options)[value].tolist() == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("header", ["dPain,nPain,dItch,nItch", "r1,n1,r2,n2"])
@@ -65,19 +33,20 @@ def test_outcomes_side_by_side_are_not_arms(header):
     message = refused(read, text)
     assert "merge" not in message
     assert "`treatments`" not in message
-    data = read(text, column=dict(advised_columns(message)[2:]))
+    _, second = choices(read, text)
+    data = read(text, **second)
     assert (data.treatments, data["events"].tolist(), data["n"].tolist()) == (("A", "B"), [5, 6], [11, 21])
 
 
 def test_follow_up_is_not_taken_for_time_at_risk():
-    message = refused(read, "study,treatment,r,n,time\nS,A,1,90,12\nS,B,2,45,12", measure="IRR")
-    assert [role for role, _ in advised_columns(message)] == ["follow_up"]
+    offered = choices(read, "study,treatment,r,n,time\nS,A,1,90,12\nS,B,2,45,12", measure="IRR")
+    assert offered == [{"column": {"follow_up": "time"}}]
 
 
 def test_following_advice_about_a_contradiction():
     text = "study,ai,bi,ci,di,n1i,n2i\nS,5,15,8,12,24,28"
     assert "covariate=HEADER" in refused(read, text)
-    assert read(text, column={"covariate": "n1i,n2i"})["n"].tolist() == [20, 20]
+    assert [read(text, **one)["n"].tolist() for one in choices(read, text)] == [[28, 24], [20, 20]]
 
 
 @pytest.mark.parametrize(
@@ -134,27 +103,25 @@ def test_following_advice_to_merge_two_doses():
 @pytest.mark.parametrize("header", ["arm,Pain,Itch", "drug,Pain,Itch"])
 def test_following_advice_to_pick_a_column_of_fractions(header):
     text = f"study,{header}\nS,A,1/10,5/11\nS,B,2/20,6/21"
-    data = read(text, column=dict(advised_columns(refused(read, text))))
+    data = read(text, **choices(read, text)[1])
     assert (data.treatments, data["events"].tolist()) == (("A", "B"), [5, 6])
 
 
-def test_a_shared_control_is_not_taken_for_an_outcome():
-    message = refused(read, "study,treatment,r_trt,n_trt,r_ctl,n_ctl\nS,B,1,9,4,9\nS,C,2,9,4,9")
-    assert "share a control" in message
-    assert not advised_columns(message)
+def test_following_advice_about_a_shared_control():
+    text = "study,treatment,r_trt,n_trt,r_ctl,n_ctl\nS,B,1,9,4,9\nS,C,2,9,4,9"
+    assert "share a control" in refused(read, text)
+    shared, apart = (read(text, **one) for one in choices(read, text))
+    assert (shared.studies, shared.treatments, shared["events"].tolist()) == (("S",), ("B", "C", "ctl"), [1, 2, 4])
+    assert apart.studies == ("S (B)", "S (C)")
+    assert "parts_share_an_arm" in [note.code for note in apart.notes]
 
 
-def test_following_advice_to_name_both_treatments():
-    text = "study,intervention,control,MD,se\nS,B,A,2,1"
-    assert "treatment1=HEADER and treatment2=HEADER" in refused(read, text)
-    data = read(text, column={"treatment1": "intervention", "treatment2": "control"})
-    assert data["estimate"].tolist() == [-1, 1]
-
-
-def test_following_advice_about_the_stubs_of_a_wide_file():
-    text = "study,treatment1,treatment2,cured1,n1,cured2,n2\nS,A,B,1,9,2,9"
-    assert "events=STUB" in refused(read, text)
-    assert read(text, column={"events": "cured"})["events"].tolist() == [1, 2]
+def test_following_advice_about_effects_with_no_baseline_row():
+    text = "study,treatment,yi,vi\nS,B,2,1\nT,C,4,9"
+    own, against_control, pooled = (read(text, **one) for one in choices(read, text))
+    assert (own["estimate"].tolist(), own["se"].tolist()) == ([2, 4], [1, 3])
+    assert (against_control.treatments, against_control["estimate"].tolist()) == (("B", "C", "control"), [1, -1, 2, -2])
+    assert pooled.treatments == ("control", "experimental")
 
 
 @pytest.mark.parametrize(

@@ -50,8 +50,7 @@ def test_impossible_input_is_refused(text, named):
 def test_an_arm_with_a_missing_value_is_left_out_and_its_partner_is_not_made_a_single_arm_study():
     data = read("study,treatment,mean,sd,n\nS,A,1,2,9\nS,B,2,,9\nT,A,1,2,9\nT,B,2,2,9")
     assert data.studies == ("T",)
-    assert all('"S"' in note for note in data.notes)
-    assert len(data.notes) == 2
+    assert data.notes == ('Study "S" was left out, since "sd" was not reported for "B" (line 3).',)
 
 
 def test_arms_and_contrasts_can_be_joined():

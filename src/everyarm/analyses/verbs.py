@@ -6,7 +6,7 @@ from typing import TypeVar
 from everyarm.core.spec import Option, Options, Spec, checked, options_of
 from everyarm.data.dataset import Data
 from everyarm.readers.inputs import as_data
-from everyarm.readers.reading import Input
+from everyarm.readers.joining import Input
 from everyarm.readers.spec import ReadSpec
 
 Asked = TypeVar("Asked", bound=Spec)

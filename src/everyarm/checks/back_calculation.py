@@ -66,7 +66,7 @@ def _split(network: Network, sign: Ints, solution: Solution) -> Split:
     """At the solution's τ. The `sign` of each direct comparison says which way round it is shown."""
     data, which = network.data, network.data.direct[2]
     difference, variance = network.pairs
-    weight = 1 / (variance + solution.tau2)
+    weight = network.estimates.independent_share(solution.tau2) / (variance + solution.tau2)
     direct_variance = 1 / np.bincount(which, weight)
     share = weight * (sign * direct_variance)[which]
     direct = totals(which, share * difference)
@@ -112,7 +112,7 @@ def node_split(fit: FrequentistFit) -> Table:
         True
     """
     network = plain_network(fit)
-    data, (later, earlier, which) = network.data, network.data.direct
+    data, (later, earlier, _) = network.data, network.data.direct
     first, second = facing_reference(later, earlier, network.reference)
     sign = np.where(first == later, 1, -1)
     split, rules = _split(network, sign, network.solution), _rules(network, interval_of_checks(fit), sign)
@@ -120,7 +120,7 @@ def node_split(fit: FrequentistFit) -> Table:
     columns: dict[str, Any] = {
         "treatment": names[first],
         "versus": names[second],
-        "studies": np.bincount(which),
+        "studies": data.direct_studies,
         "direct_share": split.direct_share,
     }
     bounded = _bounded_parts(network)

@@ -20,6 +20,7 @@ from everyarm.core.limits import require_within
 from everyarm.core.notes import Note, Notes
 from everyarm.core.tables import Table, Types
 from everyarm.data.reference import facing_reference
+from everyarm.families.normal import for_each_pair
 from everyarm.results.effects import COMPARISON
 from everyarm.results.spec import Better
 
@@ -40,18 +41,17 @@ CONTRIBUTION_TYPES: Types = {
 def _pair_weights(network: Network) -> Floats:
     """For each of `arm_pairs`, the weight that it has once its study is written as independent two-arm studies."""
     data, weights = network.data, network.contrasts.weights
-    first, _ = data.arm_pairs
-    weight = np.empty(len(first))
-    for arms in data.by_size():
+
+    def conductances(arms: Ints) -> Floats:
         size = arms.shape[1]
         rows = np.flatnonzero(data.sizes[network.contrasts.study] == size)
         taken = weights.take(rows)
         by_row = np.zeros((len(rows), size))
         by_row[taken.row, taken.column - data.first_arm[data.study[taken.column]]] = taken.value
         rotation = by_row.reshape(-1, size - 1, size)
-        laplacian = rotation.mT @ (rotation * network.solution.weight[rows].reshape(-1, size - 1, 1))
-        weight[data.sizes[data.study[first]] == size] = -laplacian[:, *np.tril_indices(size, -1)].ravel()
-    return weight
+        return -rotation.mT @ (rotation * network.solution.weight[rows].reshape(-1, size - 1, 1))
+
+    return for_each_pair(data, conductances)
 
 
 def _shares(conductance: Floats, resistance: Floats, source: Ints, sink: Ints) -> Floats:

@@ -97,7 +97,14 @@ def pairwise(fit: FrequentistFit) -> Table:
         arms[np.concatenate([side[which == comparison] for side in data.arm_pairs])] = True
         treatment, versus = data.treatment_names(np.array(pair))
         row = _pooled(data.keep(arms), fit.measure, replace(spec, reference=versus), priors, may_be_exact=may_be_exact)
-        rows.append({"treatment": treatment, "versus": versus, **row, "left_out": arms.sum() // 2 - row["studies"]})
+        rows.append(
+            {
+                "treatment": treatment,
+                "versus": versus,
+                **row,
+                "left_out": data.direct_studies[comparison] - row["studies"],
+            }
+        )
 
     columns = columns_of(rows)
     notes = [Note("about_pairwise", "Each comparison has no covariates. One study alone gives Wald limits.")]

@@ -92,7 +92,7 @@ def subgroups(fit: FrequentistFit | BayesianFit) -> Table:
                     else _by_refitting(fit, name, level)
                 )
             except InputError as refused:  # a measure that needs this subgroup's own baseline
-                notes.append(Note("no_subgroup_result", f"There is no result for {name} = {level}. {refused}"))
+                notes.append(Note("no_subgroup_result", f"There is no result for {name} = {level}. {refused.causes}"))
                 continue
             table = effects.against(effects.versus).only("treatment", *Summary._fields, "not_estimable")
             rows += [{"covariate": name, "level": level, "studies": studies, **row} for row in table.rows()]

@@ -25,9 +25,10 @@ def main() -> None:
         with ProgressDisplay() as display, watching(display):
             sys.exit(everyarm.main(prog_name="everyarm", standalone_mode=False))
     except InputError as refused:
-        from everyarm.render.text import harmless
+        from everyarm.cli.refusing import refusal_text
 
-        print(harmless(f"Refused. {refused}"), file=sys.stderr)
+        command = everyarm.get_command(click.Context(everyarm), sys.argv[1])
+        print(refusal_text(refused, sys.argv[1:], command.options if command else {}), file=sys.stderr)
         sys.exit(2)
     except click.ClickException as misuse:
         misuse.show()

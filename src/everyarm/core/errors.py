@@ -1,12 +1,16 @@
 """Refusals: what is wrong, where, and what to do about it."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from difflib import get_close_matches
+from typing import Any
 
 from everyarm.core.words import in_words, quoted
 
 MOST_PROBLEMS_SHOWN = 200
+MOST_CHOICES_SHOWN = 12
+
+Settling = Mapping[str, Any]  # options to add, which say how to read what was ambiguous
 
 
 @dataclass(frozen=True)
@@ -17,6 +21,7 @@ class Problem:
     column: str | None = None
     lines: tuple[int, ...] = ()
     file: str | None = None
+    choices: Sequence[Settling] = field(default=(), compare=False)
 
     def __str__(self) -> str:
         place = [f'file "{self.file}"'] if self.file else []
@@ -38,7 +43,19 @@ class InputError(ValueError):
         super().__init__(*problems)
         self.problems = problems
 
+    @property
+    def choices(self) -> list[Settling]:
+        """Each plausible reading of ambiguous input, as the options that would choose it."""
+        distinct = {repr(choice): choice for problem in self.problems for choice in problem.choices}
+        return list(distinct.values())[:MOST_CHOICES_SHOWN]
+
     def __str__(self) -> str:
+        keywords = [", ".join(f"{name}={value!r}" for name, value in one.items()) for one in self.choices]
+        return "\n    ".join([f"{self.causes}\nAdd whichever is right:", *keywords]) if keywords else self.causes
+
+    @property
+    def causes(self) -> str:
+        """The problems and their remedies, in words."""
         if len(self.problems) == 1:
             return str(self.problems[0])
         lines = [f"- {problem}" for problem in self.problems[:MOST_PROBLEMS_SHOWN]]
@@ -47,8 +64,13 @@ class InputError(ValueError):
         return "\n".join([f"{len(self.problems):,} problems:", *lines])
 
 
-def refusal(found: str, remedy: str) -> InputError:
-    return InputError(Problem(found, remedy))
+def refusal(found: str, remedy: str, choices: Iterable[Settling] = ()) -> InputError:
+    return InputError(Problem(found, remedy, choices=tuple(choices)))
+
+
+def each_of(option: str, values: Iterable[Any]) -> tuple[Settling, ...]:
+    """The choices that one option gives."""
+    return tuple({option: value} for value in values)
 
 
 def refuse_any(*groups: Iterable[Problem]) -> None:

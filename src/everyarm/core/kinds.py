@@ -69,6 +69,10 @@ def _split_at_commas(text: str) -> list[str]:
     return [label.strip() for row in csv.reader([" ".join(text.splitlines())], skipinitialspace=True) for label in row]
 
 
+def _with_commas(labels: Iterable[str]) -> str:
+    return ",".join('"' + label.replace('"', '""') + '"' if {",", '"'} & set(label) else label for label in labels)
+
+
 def _number_in(text: str, convert: type[float] | type[int]) -> float | str:
     """Text that is no number is left for `read` to refuse, in the same words as from Python."""
     try:
@@ -95,6 +99,12 @@ class Kind:
     def from_command(self, name: str, typed: Any) -> Any:
         """From the text of a command's option, or all of its texts if it is repeatable, to what Python would give."""
         return typed
+
+    def to_command(self, value: Any) -> list[str]:
+        """The other way: a text for each time that the option is typed."""
+        if isinstance(value, Mapping):
+            return [f"{key}={item if isinstance(item, str) else _with_commas(item)}" for key, item in value.items()]
+        return list(map(str, _items(value)))
 
 
 class Text(Kind):
@@ -214,6 +224,9 @@ class LabelsInOrder(Kind):
     def from_command(self, name: str, typed: str) -> list[str]:
         return _split_at_commas(typed)
 
+    def to_command(self, value: Any) -> list[str]:
+        return [_with_commas(value)]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Assignments(Kind):
@@ -242,6 +255,23 @@ class Assignments(Kind):
                 raise refusal(f'`{name}` gives "{key}" both "{assigned[key]}" and "{value}"', "Give it one.")
             assigned[key] = value
         return assigned
+
+
+@dataclass(frozen=True, kw_only=True)
+class NumberOrTable(Number):
+    """One number for all, or one for each of some names."""
+
+    is_repeatable = True
+
+    def read(self, name: str, value: Any) -> Any:
+        if not isinstance(value, Mapping):
+            return Number.read(self, name, value)
+        return {key: Number.read(self, name, item) for key, item in _entries(name, value, "")}
+
+    def from_command(self, name: str, typed: Any) -> Any:
+        if len(typed) == 1 and "=" not in typed[0]:
+            return _number_in(typed[0], float)
+        return {key: _number_in(text, float) for key, text in Assignments(example="").from_command(name, typed).items()}
 
 
 class Groups(Kind):

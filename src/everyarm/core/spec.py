@@ -15,7 +15,7 @@ from typing import Any, Literal, Self, TypeVar, get_args, get_origin
 from everyarm.core.errors import InputError, Problem, refuse_any, unknown
 from everyarm.core.kinds import Choice, Flag, Kind, Text
 
-Group = Literal["Input", "Model", "Sampling", "Simulation", "Output"]
+Group = Literal["Input", "Conversions", "Model", "Sampling", "Simulation", "Output"]
 Options = Mapping[str, Any]
 Verb = TypeVar("Verb", bound=Callable[..., Any])
 

@@ -170,10 +170,16 @@ class Data:
         return np.cumsum(self.sizes) - self.sizes
 
     @cached_property
+    def is_repeat(self) -> Flags:
+        """True for an arm whose study has the same treatment in an earlier arm, as `keep_apart` allows."""
+        return np.r_[False, (np.diff(self.study) == 0) & (np.diff(self.treatment) == 0)][: len(self.study)]
+
+    @cached_property
     def arm_pairs(self) -> tuple[Ints, Ints]:
-        """Each pair of arms that share a study, once. The first has the later treatment."""
+        """Each pair of arms that compare two treatments in a study, once. The first has the later treatment."""
         first, second = pairs_within(self.study)
-        return first[first > second], second[first > second]
+        is_wanted = self.treatment[first] > self.treatment[second]
+        return first[is_wanted], second[is_wanted]
 
     @cached_property
     def direct(self) -> tuple[Ints, Ints, Ints]:
@@ -185,10 +191,21 @@ class Data:
         return later, earlier, which
 
     @cached_property
+    def direct_studies(self) -> Ints:
+        """The number of studies that make each of the `direct` comparisons."""
+        first, second = self.arm_pairs
+        return np.bincount(self.direct[2][~self.is_repeat[first] & ~self.is_repeat[second]])
+
+    @cached_property
+    def trials(self) -> Floats:
+        """The number of randomised studies of each treatment."""
+        return self.treatment_total(self.randomised & ~self.is_repeat)
+
+    @cached_property
     def designs(self) -> tuple[tuple[int, ...], ...]:
         """The treatments of each study, in order."""
-        treatments = self.treatment.tolist()
-        return tuple(tuple(treatments[at : at + k]) for at, k in zip(self.first_arm.tolist(), self.sizes.tolist()))
+        treatments, sizes = self.treatment[~self.is_repeat].tolist(), np.bincount(self.study[~self.is_repeat])
+        return tuple(tuple(treatments[end - k : end]) for end, k in zip(sizes.cumsum().tolist(), sizes.tolist()))
 
     @cached_property
     def group(self) -> Ints:

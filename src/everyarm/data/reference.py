@@ -12,11 +12,12 @@ from everyarm.core.words import quoted
 from everyarm.data.dataset import Data
 
 CONTROL_LABEL = re.compile(
-    r"\b(placebo|pbo|controls?|ctrl|sham|vehicle|untreated|tau|soc|bsc|wait(ing)? ?list|standard( of)? care"
-    r"|usual care|care as usual|treatment as usual|(best )?supportive care|no (treatment|contact|intervention))\b"
+    r"\b(placebo|plac|pbo|controls?|contr?|ctr?l|sham|vehicle|untreated|tau|soc|bsc|wait(ing)? ?list"
+    r"|standard( of)? care|usual care|care as usual|treatment as usual|(best )?supportive care"
+    r"|no (treatment|contact|intervention))\b"
 )
 
-
+UNNAMED_GROUPS = "group 1", "group 2"  # whose effect is by convention the first against the second
 CONTROL_FILLER = re.compile(r"\b(group|arm|only|alone|or|matching|matched)\b|[\W_]")
 
 
@@ -36,9 +37,7 @@ def by_evidence(data: Data) -> Ints:
     """The treatments, from the one in most trials down. Ties go to the data, so that spelling decides nothing."""
     amounts = [np.nan_to_num(data[name]) for name in ("mean", "events", "exposure", "n")]
     amounts.insert(0, np.nan_to_num(data["se"] ** -2))
-    return np.lexsort(
-        [-data.treatment_total(one * data.randomised).round(6) for one in (*amounts, np.ones(len(data.study)))]
-    )
+    return np.lexsort([-data.treatment_total(one * data.randomised).round(6) for one in (*amounts, ~data.is_repeat)])
 
 
 def is_control(label: str) -> bool:
@@ -66,7 +65,7 @@ def choose_reference(
         if about := [note for note in data.notes if str(asked) in note.treatments]:
             raise refusal(f'the reference "{asked}" has no usable study', " ".join(["Choose another.", *about]))
         raise InputError(unknown("treatment", asked, data.treatments))
-    trials = data.treatment_total(data.randomised)
+    trials = data.trials
     controls = [at for at, label in enumerate(data.treatments) if trials[at] and is_control(label)]
     if len(controls) == 1:
         text = f'The reference is "{data.treatments[controls[0]]}", whose label marks a control.'
@@ -77,6 +76,8 @@ def choose_reference(
             f"Set `reference` to {quoted(data.treatments, 'or', most=12)}.",
         )
     most = int(by_evidence(data)[0] if gives_baseline and len(trials) > 2 else np.argmax(trials))
+    if data.treatments == UNNAMED_GROUPS and trials[0] == trials[1]:
+        most = 1
     why = (
         "which is in the most randomised studies"
         if (trials == trials[most]).sum() == 1

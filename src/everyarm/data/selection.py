@@ -13,7 +13,10 @@ NO_LOOP = Note("no_loop", "The network has no loop, so inconsistency cannot be a
 
 def leave_out(data: Data, arms: Flags, *notes: Note) -> Data:
     """The data without these arms. A trial left with one arm goes too: it does not become a single-arm study."""
-    stranded = ~arms & data.randomised & (data.study_total(~arms) == 1)
+    run = np.cumsum(~data.is_repeat)  # which the arms of one treatment in a study share
+    is_first_kept = np.zeros(len(arms), dtype=bool)
+    is_first_kept[~arms] = np.diff(run[~arms], prepend=0) > 0
+    stranded = ~arms & data.randomised & (data.study_total(is_first_kept) == 1)
     if stranded.any():
         studies = data.study_names(stranded)
         text = f"{studies_in_words(studies, 'was', 'were')} left with one usable arm, and set aside."

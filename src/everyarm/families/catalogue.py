@@ -2,7 +2,8 @@
 
 from collections.abc import Collection
 
-from everyarm.core.errors import InputError, refusal, unknown
+from everyarm.core.errors import InputError, each_of, refusal, unknown
+from everyarm.core.notes import has_note
 from everyarm.core.words import in_words
 from everyarm.data.dataset import Data
 from everyarm.families.binary import BINARY
@@ -10,8 +11,9 @@ from everyarm.families.continuous import CONTINUOUS
 from everyarm.families.count import COUNT
 from everyarm.families.estimates import CONTRAST, ESTIMATE
 from everyarm.families.family import Family
-from everyarm.families.measures import Measure
+from everyarm.families.measures import SMD, Measure
 from everyarm.families.scales import Scale
+from everyarm.families.scores import require_sds_for_smd
 
 # Columns that could make several are read as the first.
 FAMILIES: dict[str, Family] = {
@@ -81,11 +83,16 @@ def choose_measure(data: Data, name: str | None) -> Measure:
                 "the effects do not say what they measure",
                 f"Set `measure` to {names}. Each effect must be the first treatment minus the second, "
                 "with ratios on the log scale.",
+                each_of("measure", (measure.name for measure in possible)),
             )
         return possible[0]
     measure = measure_named(name or data.measure or "")
     if data.has_contrasts and data.measure not in (None, measure.name):
-        raise refusal(f"the input's effects are {data.measure}, not {measure.name}", "Leave `measure` out.")
+        is_converted = has_note(data.notes, "kept_as_effects")
+        remedy = "Give `measure` where the file is read." if is_converted else "Leave `measure` out."
+        raise refusal(f"the input's effects are {data.measure}, not {measure.name}", remedy)
     if measure not in possible:
         raise refusal(f"{in_words(arm_kinds)} data give no {measure.words}", f"Set `measure` to {names}.")
+    if measure == SMD:
+        require_sds_for_smd(data)
     return measure

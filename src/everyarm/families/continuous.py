@@ -11,11 +11,18 @@ from everyarm.families.effective_sizes import fewer_patients
 from everyarm.families.family import ABOVE_ZERO, Approximation, Correction, Effective, Family, Fault, Rule, Values
 from everyarm.families.measures import MD, SMD, Measure
 
+QUANTILES = "lower_quartile upper_quartile", "minimum maximum", "iqr"
+TESTS = "p_value", "t_value", "difference_se", "difference_lower difference_upper"
+
 
 class Continuous(Family):
     name = "continuous"
     columns = "mean", "sd", "n"
-    other_forms = {"mean", "se", "n"}, {"mean", "lower", "upper", "n"}
+    other_forms = (
+        *({"mean", "n", *spread.split()} for spread in ("se", "lower upper", "sd_squared", "se_squared")),
+        *({centre, "n", *spread.split()} for centre in ("mean", "median") for spread in QUANTILES),
+        *({"mean", "n", *test.split()} for test in TESTS),
+    )
     rules = (
         *Family.rules,
         ("sd", Rule(ABOVE_ZERO, "Enter the standard deviation, which is above zero, or an imputed one.")),

@@ -35,7 +35,8 @@ class ArmEstimate(Family):
 
     @property
     def forms(self) -> tuple[set[str], ...]:
-        return {"mean", "se"}, {"mean", "lower", "upper"}, {"estimate", "se"}, {"estimate", "lower", "upper"}
+        spreads = {"se"}, {"lower", "upper"}, {"se_squared"}
+        return tuple({centre, *spread} for centre in ("mean", "estimate") for spread in spreads)
 
 
 class Contrast(ArmEstimate):
@@ -53,6 +54,7 @@ class Contrast(ArmEstimate):
         {"ratio", "lower", "upper"},
         {"ratio", "log_se"},
         {"observed_less_expected", "variance"},
+        *({centre, test} for centre in ("effect", "ratio") for test in ("p_value", "t_value")),
     )
 
     @property

@@ -33,6 +33,7 @@ class Rule(NamedTuple):
     least: float
     remedy: str
     is_whole: bool = False
+    most: float = np.inf
 
 
 ABOVE_ZERO = 1e-12  # as the `least` of a rule
@@ -62,7 +63,7 @@ class Family(ABC):
 
     name: str  # as in `Data.kind`
     columns: tuple[str, ...]  # the values that each arm has, with its result first
-    other_forms: tuple[set[str], ...] = ()  # other sets of roles, from which `readers.conversion` gets those values
+    other_forms: tuple[set[str], ...] = ()  # other sets of roles, from which `readers.canonical` gets those values
     rules: tuple[tuple[str, Rule], ...] = (("n", PATIENTS), ("se", STANDARD_ERROR))  # by role
     measures: tuple[Measure, ...]  # the usual one first
     likelihood: Literal["binomial", "poisson", "normal"] = "normal"

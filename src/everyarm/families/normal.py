@@ -1,5 +1,6 @@
 """The normal approximation: each arm's estimate on a measure's scale, and each study's independent contrasts."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
@@ -31,14 +32,34 @@ class ArmEstimates:
 
     def pairs(self) -> tuple[Floats, Floats]:
         """The difference and its variance, for each of `data.arm_pairs`."""
-        first, second = self.data.arm_pairs
-        variance = np.empty(len(first))
-        for arms in self.data.by_size():
-            later, earlier = np.tril_indices(arms.shape[1], -1)
+
+        def of_differences(arms: Ints) -> Floats:
             matrix = self.covariance(arms)
-            of_pair = matrix[:, later, later] + matrix[:, earlier, earlier] - 2 * matrix[:, later, earlier]
-            variance[self.data.sizes[self.data.study[first]] == arms.shape[1]] = of_pair.ravel()
-        return self.estimate[first] - self.estimate[second], variance
+            own = np.einsum("sii->si", matrix)
+            return own[:, :, None] + own[:, None] - 2 * matrix
+
+        first, second = self.data.arm_pairs
+        return self.estimate[first] - self.estimate[second], for_each_pair(self.data, of_differences)
+
+    def independent_share(self, tau2: float) -> Floats | float:
+        """Of each pair's precision. It is 1, unless arms that were kept apart share their comparator."""
+        if not self.data.is_repeat.any():
+            return 1.0
+        first, second = self.data.arm_pairs
+        precision, run = 1 / (self.variance + tau2 / 2), np.cumsum(~self.data.is_repeat)
+        of_treatment = np.bincount(run, precision)[run]
+        return (precision[first] + precision[second]) / (of_treatment[first] + of_treatment[second])
+
+
+def for_each_pair(data: Data, matrices: Callable[[Ints], Floats]) -> Floats:
+    """A value for each of `arm_pairs`, from a matrix for each row of a (studies, arms) array."""
+    size_of_pair = data.sizes[data.study[data.arm_pairs[0]]]
+    values = np.empty(len(size_of_pair))
+    for arms in data.by_size():
+        later, earlier = np.tril_indices(arms.shape[1], -1)
+        is_comparison = data.treatment[arms[:, later]] != data.treatment[arms[:, earlier]]
+        values[size_of_pair == arms.shape[1]] = matrices(arms)[:, later, earlier][is_comparison]
+    return values
 
 
 def arm_estimates(data: Data, measure: Measure, correction: Correction | None = None) -> ArmEstimates:

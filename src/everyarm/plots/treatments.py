@@ -35,7 +35,8 @@ def network(data: Data) -> Figure:
 
     first, second = data.arm_pairs
     later, earlier, which = data.direct
-    trials = np.bincount(which, data.randomised[first] & data.randomised[second], len(later))
+    is_counted = data.randomised & ~data.is_repeat
+    trials = np.bincount(which, is_counted[first] & is_counted[second], len(later))
     ends = radius * np.stack([outward[later], outward[earlier]], axis=1)[trials > 0]
     trials = trials[trials > 0]
     widths = 0.6 + (2 if radial else 4) * np.sqrt((trials - 1) / max(trials.max(initial=1) - 1, 4))
@@ -46,8 +47,8 @@ def network(data: Data) -> Figure:
             x, y = start + (0.5 if count < 4 else 0.3) * (end - start)  # off centre, since diagonals cross there
             axes.text(x, y, f"{number:.0f}", ha="center", va="center", size=7, bbox=backing)
 
-    studies = np.bincount(data.treatment)
-    in_trials = data.treatment_total(data.randomised) > 0
+    studies = np.bincount(data.treatment[~data.is_repeat])
+    in_trials = data.trials > 0
     area = (20 + 90 * studies / studies.max()) * (1 if radial else 3)
     axes.scatter(
         node_x,

@@ -8,14 +8,16 @@ import numpy as np
 from everyarm.core.arrays import Array, Flags, Ints, by_size
 from everyarm.core.errors import Problem
 from everyarm.core.notes import Caution, Note, Notes
-from everyarm.core.words import in_words
+from everyarm.core.words import quoted
 from everyarm.data.dataset import Data
 from everyarm.data.selection import leave_out
 from everyarm.families.catalogue import VALUES
+from everyarm.readers import vocabulary as words
+from everyarm.readers.finding import lines_in_words
 from everyarm.readers.rows import Rows, texts
 
-YES = frozenset({"1", "1.0", "yes", "y", "true", "t", "rct", "randomised", "randomized"})
-NO = frozenset({"0", "0.0", "no", "n", "false", "f", "non-randomised", "non-randomized", "observational"})
+YES = words.YES | {"rct", "randomised", "randomized"}
+NO = words.NO | {"non-randomised", "non-randomized", "observational"}
 
 
 def randomised_problems(rows: Rows) -> Iterator[Problem]:
@@ -32,6 +34,7 @@ def randomised_problems(rows: Rows) -> Iterator[Problem]:
 
 
 def assemble(files: list[Rows], notes: Notes) -> Data:
+    """With the number "missing" from each arm among its values, for the conversion that uses it up."""
     studies, study = _coded(np.concatenate([rows.text("study") for rows in files]), in_order=False)
     treatments, treatment = _coded(np.concatenate([rows.text("treatment") for rows in files]), in_order=True)
     as_typed = [rows.text("as_typed" if "as_typed" in rows else "treatment") for rows in files]
@@ -67,7 +70,7 @@ def assemble(files: list[Rows], notes: Notes) -> Data:
         treatment=treatment[order],
         kind=joined(np.full(len(rows), rows.kind) for rows in files),
         randomised=((compared > 1) & (marked == 0))[study[order]],
-        values={name: joined(_values(rows, name) for rows in files) for name in VALUES},
+        values={name: joined(_values(rows, name) for rows in files) for name in (*VALUES, "missing")},
         covariates={
             name: joined(own.get(name, texts([""] * len(rows))) for rows, own in zip(files, covariates))
             for name in dict.fromkeys(name for own in covariates for name in own)
@@ -75,12 +78,12 @@ def assemble(files: list[Rows], notes: Notes) -> Data:
         covariances=covariances,
         notes=notes,
     )
-    incomplete = joined(np.any([np.isnan(rows[role]) for role in rows.family.columns], axis=0) for rows in files)
-    return leave_out(data, incomplete, *(note for rows in files for note in _missing_value_notes(rows)))
+    unreported = [_unreported(rows) for rows in files]
+    return leave_out(data, joined(arms for arms, _ in unreported), *(note for _, notes in unreported for note in notes))
 
 
 def _values(rows: Rows, name: str) -> Array:
-    wanted = name in rows.family.columns or name in ("n", "follow_up")
+    wanted = name in rows.family.columns or name in ("n", "follow_up", "missing")
     return rows[name] if wanted and name in rows else np.full(len(rows), np.nan)
 
 
@@ -90,13 +93,38 @@ def _marked_not_randomised(rows: Rows) -> Flags:
     return np.array([text.casefold() in NO for text in rows.text("randomised")], dtype=bool)
 
 
-def _missing_value_notes(rows: Rows) -> Iterator[Note]:
-    missing = {role: np.isnan(rows[role]) for role in rows.family.columns}
-    for row in np.flatnonzero(np.any(list(missing.values()), axis=0)):
-        columns = in_words(dict.fromkeys(rows.cells[role].header[row] for role in missing if missing[role][row]), "or")
-        study, treatment = rows.text("study")[row], rows.text("treatment")[row]
-        text = f'The "{treatment}" arm of study "{study}" has no {columns} (line {rows.lines[row]}) and was left out.'
-        yield Caution("arm_incomplete", text, [study], [treatment])
+def _unreported(rows: Rows) -> tuple[Flags, list[Note]]:
+    """The arms that lack a value, with any that they would leave alone in a trial; and one note for each study."""
+    blank = {role: np.isnan(rows[role]) for role in rows.family.columns}
+    left_out, notes = np.any(list(blank.values()), axis=0), list[Note]()
+    if not left_out.any():
+        return left_out, notes
+    is_randomised, labels = ~_marked_not_randomised(rows), rows.text("treatment")
+    for study in rows.grouped("study"):
+        if not (arms := [row for row in study if left_out[row]]):
+            continue
+        remaining, name = set(labels[study][~left_out[study]]), rows.text("study")[study[0]]
+        is_whole = len(remaining) < (2 if is_randomised[study].all() else 1)
+        left_out[study] |= is_whole
+        roles = [role for role in blank if blank[role][arms].any()]
+        headers = dict.fromkeys(rows.cells[role].header[row] for role in roles for row in arms if blank[role][row])
+        what = (
+            "the results were"
+            if len(roles) == len(blank)
+            else f"{quoted(headers)} {'was' if len(headers) == 1 else 'were'}"
+        )
+        place = lines_in_words(sorted(set(rows.lines[arms].tolist()))).lower()
+        if is_whole:
+            whose = "" if len(arms) == len(study) else f" for {quoted(labels[arms])}"
+            text = f'Study "{name}" was left out, since {what} not reported{whose} ({place}).'
+        else:
+            subject = "arm was" if len(arms) == 1 else "arms were"
+            text = (
+                f'In study "{name}", the {quoted(labels[arms])} {subject} left out, since {what} not '
+                f"reported ({place})."
+            )
+        notes.append(Caution("arm_incomplete", text, [name], labels[study if is_whole else arms]))
+    return left_out, notes
 
 
 def _coded(labels: Array, *, in_order: bool) -> tuple[tuple[str, ...], Ints]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from everyarm.core.arrays import Flags
-from everyarm.core.errors import InputError, Problem
+from everyarm.core.errors import InputError, Problem, each_of
 from everyarm.core.notes import Caution, Note
 from everyarm.core.numbers import is_missing, parse_numbers
 from everyarm.core.words import quoted
@@ -22,8 +22,6 @@ from everyarm.readers.intervals import log_of
 from everyarm.readers.layouts import EFFECTS, MEASURED, Roles
 from everyarm.readers.rows import in_every_row_of_study, texts
 
-# `conversion` settles what these mean. Here they need only count as values.
-STAND_INS = {"y": ("mean",), "time": ("exposure",), "interval": ("lower", "upper"), "se": ("log_se",)}
 ALIKE_WITHIN_SES = 0.25
 EXACT_WITHIN_SES = 0.001
 
@@ -37,22 +35,12 @@ class Part(NamedTuple):
     measure: str | None = None  # which the table shows its values to have
 
 
-def is_a_covariate(found: Found, role: str, columns: list[int]) -> bool:
-    """A header that can play a role, over values that plainly do not: "12 weeks", or the number randomised."""
-    if role not in ("randomised", "follow_up", "time"):
-        return False
-    cells = set(found.cells[:, columns].ravel().tolist())
-    if role == "randomised":
-        return any(text.isdigit() and len(text) > 1 for text in cells)
-    return any(re.search(r"[^\W\d_]{2}", text) and not is_missing(text) and "#" not in text for text in cells)
-
-
 def in_use(found: Found, slots: list[Roles]) -> list[Roles]:
     """Less the roles whose columns hold nothing."""
 
     def is_used(role: str) -> bool:
         columns = [slot[role] for slot in slots if role in slot]
-        if is_a_covariate(found, role, columns):
+        if found.is_a_covariate(role, columns):
             return False
         return role in words.LABELS or not all(map(is_missing, found.cells[:, columns].flat))
 
@@ -64,7 +52,7 @@ def _kinds_filled(found: Found, slot: Roles) -> dict[Family, Flags]:
     """For each kind of data that these columns can make, the rows that have all of its values."""
     filled = {role: found.is_filled(at) for role, at in slot.items() if role not in words.LABELS}
     for role in list(filled):
-        meanings, is_filled = STAND_INS.get(role, ()), filled[role]
+        meanings, is_filled = words.STAND_INS.get(role, ()), filled[role]
         if role in ("ratio", "effect", "mean", "estimate"):  # whose limits may be in the same cell
             meanings = "lower", "upper"
             is_filled = np.array([text.endswith((")", "]")) for text in found.cells[:, slot[role]]], dtype=bool)
@@ -125,7 +113,7 @@ def choose_parts(found: Found, given: str | None) -> tuple[list[Part], list[Note
         return [Part(every_row, arms, False)], []
     kinds = [_kinds_filled(found, arm) for arm in arms]
     if not kinds or not all(kinds):
-        return [Part(every_row, [contrast], True)], []
+        return [Part(every_row, [contrast], True, found.measure)], []
 
     centres = [at for role, at in contrast.items() if role in (*EFFECTS, "difference")]
     stated = [name for at in centres if (name := words.measure_in(found.header.cells[at]))]
@@ -178,7 +166,8 @@ def _require_first_against_second(found: Found, contrast: Roles, measure: str | 
         "Swap the two groups' columns, or use the arms alone by setting the effects aside with `column`, as "
         f"covariate={header}. If they are of the first against the second after all, say so: {role}={header}."
     )
-    raise InputError(Problem(cause, remedy, column=header))
+    choices = each_of("column", ({"covariate": header}, {role: header}))
+    raise InputError(Problem(cause, remedy, column=header, choices=choices))
 
 
 def _other_measure_notes(found: Found, header: str, distances: dict[str, float]) -> Iterator[Note]:
@@ -199,7 +188,7 @@ def _shared_measure(header: str, distances: dict[str, float], given: str | None)
             "An effect is the first treatment minus the second, with ratios logged. If these are right, having been "
             f"adjusted perhaps, prefer them to the arms with `column`: effect={header}."
         )
-        raise InputError(Problem(found, remedy, column=header))
+        raise InputError(Problem(found, remedy, column=header, choices=[{"column": {"effect": header}}]))
     if given not in (None, *alike):
         found = f"some studies have only an effect, and the others' arms show that it is {alike[0]}, not {given}"
         remedy = f"Set `measure` to {alike[0]}, or `exclude` the studies that have no arms."

@@ -1,7 +1,6 @@
 """Rows that compare two treatments, turned into rows for arms."""
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, combinations
 
@@ -9,11 +8,14 @@ import numpy as np
 
 from everyarm.core.arrays import Array, Floats, Ints
 from everyarm.core.errors import Problem
+from everyarm.core.notes import Note
 from everyarm.core.words import in_words
+from everyarm.readers.gaps import gaps_in, judged_gap, nearest_that_add_up
 from everyarm.readers.rows import Rows, texts
+from everyarm.readers.shared_control import EQUAL_ARMS, REMEDY, covariance_notes, shared_covariance
 
 
-def contrasts_as_arms(rows: Rows) -> tuple[Rows, list[Problem]]:
+def contrasts_as_arms(rows: Rows, correlation: float | None) -> tuple[Rows, list[Problem], list[Note]]:
     first, second = rows.text("treatment1"), rows.text("treatment2")
     itself = (first == second) & (first != "")
     problems = list(
@@ -21,14 +23,19 @@ def contrasts_as_arms(rows: Rows) -> tuple[Rows, list[Problem]]:
     )
     rows = rows.take(~itself & (first != "") & (second != ""))
     by_size, faults = _studies_by_size(rows)
+    notes: list[Note] = []
+    if faults:
+        rows, notes = _with_implied_pairs(rows, correlation)
+        by_size, faults = _studies_by_size(rows)
     problems += faults
 
     source, label, estimate, se = np.empty(0, dtype=int), texts([]), np.empty(0), np.empty(0)
     covariances: dict[str, Floats] = {}
     for members, names in by_size:
         size = names.shape[1]
-        centred, covariance, faults = _from_all_pairs(rows, members, names)
+        centred, covariance, faults, gaps = _from_all_pairs(rows, members, names)
         problems += faults
+        notes += gaps
         if size > 2:
             covariances.update(zip(rows.text("study")[members[:, 0]], covariance))
         own = np.sqrt(np.abs(np.einsum("sii->si", covariance)) * (2 if size == 2 else 1))
@@ -40,7 +47,43 @@ def contrasts_as_arms(rows: Rows) -> tuple[Rows, list[Problem]]:
     cells["treatment"] = replace(taken.cells["treatment1"], text=label[order])
     cells["estimate"] = taken.cells["effect"].holding(estimate[order])
     cells["se"] = taken.cells["se"].holding(se[order])
-    return replace(taken, cells=cells, covariances=covariances), problems
+    return replace(taken, cells=cells, covariances=covariances), problems, notes
+
+
+def _with_implied_pairs(rows: Rows, correlation: float | None) -> tuple[Rows, list[Note]]:
+    """For each study whose rows all share one arm, a row for every pair of its other arms."""
+    first, second = rows.text("treatment1"), rows.text("treatment2")
+    sizes = np.stack([rows.given("size1"), rows.given("size2")])
+    implied, from_sizes, assumed = [], list[str](), list[str]()
+    for study in rows.repeated("study"):
+        shared = set.intersection(*({first[row], second[row]} for row in study))
+        if not shared or np.isnan(rows["effect"][study] + rows["se"][study]).any():
+            continue
+        is_first = first[study] == shared.pop()
+        labels, effect = (
+            np.where(is_first, second[study], first[study]),
+            np.where(is_first, -1, 1) * rows["effect"][study],
+        )
+        own, of_control = np.where(is_first, sizes[::-1, study], sizes[:, study])
+        covariance = shared_covariance(rows["se"][study], own, of_control.mean(), correlation)
+        if covariance is None:
+            continue
+        (assumed if np.isnan(own + of_control).any() else from_sizes).append(rows.text("study")[study[0]])
+        for a, b in combinations(range(len(study)), 2):
+            variance = covariance[a, a] + covariance[b, b] - 2 * covariance[a, b]
+            implied.append((study[a], labels[a], labels[b], effect[a] - effect[b], np.sqrt(variance)))
+    if not implied:
+        return rows, []
+    source, *columns = zip(*implied)
+    longer = rows.take(np.r_[np.arange(len(rows)), source])
+    labelled = {
+        role: replace(longer.cells[role], text=np.r_[rows.text(role), texts(new)])
+        for role, new in zip(("treatment1", "treatment2"), columns)
+    }
+    numbers = {
+        role: longer.cells[role].holding(np.r_[rows[role], new]) for role, new in zip(("effect", "se"), columns[2:])
+    }
+    return longer.having(**labelled, **numbers), list(covariance_notes(from_sizes, assumed, correlation))
 
 
 def _studies_by_size(rows: Rows) -> tuple[list[tuple[Ints, Array]], list[Problem]]:
@@ -68,7 +111,7 @@ def _studies_by_size(rows: Rows) -> tuple[list[tuple[Ints, Array]], list[Problem
     return found, problems
 
 
-def _from_all_pairs(rows: Rows, members: Ints, names: Array) -> tuple[Floats, Floats, list[Problem]]:
+def _from_all_pairs(rows: Rows, members: Ints, names: Array) -> tuple[Floats, Floats, list[Problem], list[Note]]:
     """For studies of one size, centred estimates and a covariance that give back every contrast."""
     size = names.shape[1]
 
@@ -80,35 +123,25 @@ def _from_all_pairs(rows: Rows, members: Ints, names: Array) -> tuple[Floats, Fl
     difference, variance, slack = np.zeros((3, len(names), size, size))
     difference[cell], variance[cell] = effect.number, se**2
     difference, variance, centre = difference - difference.mT, variance + variance.mT, np.eye(size) - 1 / size
-    covariance, problems = -centre @ variance @ centre / 2, list[Problem]()
+    covariance, problems, notes = -centre @ variance @ centre / 2, list[Problem](), list[Note]()
+    estimates = difference.mean(axis=2)
     if size > 2:
         slack[cell] = np.clip(effect.slack(), 0.002 * se, 0.25 * se)
         checked = (se > 0).all(axis=1)  # the others are reported with the faulty values
-        problems += _sum_problems(
-            rows, members[checked], names[checked], difference[checked], (slack + slack.mT)[checked]
-        )
+        slack += slack.mT
+        for study in np.flatnonzero(checked & (gaps_in(difference, slack) > 0).any(axis=(1, 2))):
+            verdict = judged_gap(rows, members[study], names[study], difference[study], slack[study], variance[study])
+            if isinstance(verdict, Problem):
+                problems.append(verdict)
+            else:
+                notes.append(verdict)
+                estimates[study] = nearest_that_add_up(difference[study], variance[study])
         for study in members[checked & (np.linalg.eigvalsh(covariance)[:, 1] <= 1e-9 * variance.max(axis=(1, 2)))]:
             remedy = "Check them: none can reach the sum of two others in a loop."
             problems.append(
                 rows.problem(study.tolist(), "se", "no trial can have these standard errors together", remedy)
             )
-    return difference.mean(axis=2), covariance, problems
-
-
-def _sum_problems(rows: Rows, members: Ints, names: Array, difference: Floats, slack: Floats) -> Iterator[Problem]:
-    """Every loop through a study's first arm must add up, to within rounding."""
-    by_way_of_first = difference[:, :, :1] + difference[:, :1]
-    excess = np.abs(difference - by_way_of_first) - 1.001 * (slack + slack[:, :, :1] + slack[:, :1])
-    for study in np.flatnonzero((excess > 0).any(axis=(1, 2))):
-        a, b = np.unravel_index(excess[study].argmax(), excess[study].shape)
-        found = (
-            f'the effects do not add up: "{names[study, a]}" against "{names[study, b]}" is '
-            f'{difference[study, a, b]:.3g}, but by way of "{names[study, 0]}" it is {by_way_of_first[study, a, b]:.3g}'
-        )
-        remedy = "Check each sign: an effect is the first minus the second."
-        if "ratio" not in rows and (rows["effect"][members[study]] > 0).all():
-            remedy += " If these are ratios, enter their logs."
-        yield rows.problem(members[study].tolist(), "effect", found, remedy)
+    return estimates, covariance, problems, notes
 
 
 def _pairing_problem(
@@ -117,51 +150,15 @@ def _pairing_problem(
     given = {frozenset(pairs[row]): has_values[row] for row in study}
     if sum(given.values()) == len(labels) * (len(labels) - 1) // 2:
         return None
+    is_star = all(given.values()) and bool(frozenset.intersection(*given))
     absent = (f'"{a}" against "{b}"' for a, b in combinations(labels, 2) if not given.get(frozenset((a, b))))
     return rows.problem(
         study,
         "effect",
         f"the covariance of its {len(labels)} arms' effects is unknown without {in_words(absent, most=6)}",
-        "Add those rows, or give each arm against a baseline arm together with that arm's standard error.",
+        f"Add those rows, or {REMEDY}." if is_star else "Add those rows, or keep only those against one arm.",
+        EQUAL_ARMS if is_star else (),
     )
-
-
-def differences_as_arms(rows: Rows) -> tuple[Rows, list[Problem]]:
-    """Each arm's difference from a baseline arm, whose own variance is the covariance of those differences."""
-    difference, se = rows["difference"], rows["se"]
-    estimate, variance, problems = np.nan_to_num(difference), se**2, []
-    for study in rows.grouped("study"):
-        baselines = [row for row in study if np.isnan(difference[row])]
-        others = [row for row in study if row not in baselines]
-        if len(baselines) != 1 or not others:
-            found = (
-                f"{len(baselines)} of its {len(study)} rows lack a difference"
-                if len(study) > 1
-                else "it has only one row"
-            )
-            remedy = (
-                "Give one baseline row, with NA, beside the other arms. Or if each row has both of its treatments, "
-                "name their columns with `column`, as treatment1=HEADER and treatment2=HEADER."
-            )
-            problems.append(rows.problem(study, "difference", found, remedy))
-            continue
-        shared = rows["baseline_variance"][baselines[0]] if "baseline_variance" in rows else variance[baselines[0]]
-        if len(others) == 1:
-            shared = variance[others[0]] / 2
-        elif not shared > 0:
-            found = "the baseline arm of a multi-arm study has no variance"
-            remedy = (
-                "Enter that arm's own standard error (for ratios, that of the log, under log_se), or in BUGS its "
-                "variance V. Or give a row to each pair of arms, under treat1 and treat2."
-            )
-            problems.append(rows.problem(baselines, "se", found, remedy))
-        elif (variance[others] <= shared).any():
-            found = "the baseline arm's standard error reaches that of a difference"
-            problems.append(rows.problem(study, "se", found, "Enter the baseline arm's own, which is the smaller."))
-        variance[others], variance[baselines] = variance[others] - shared, shared
-    estimates = rows.cells["difference"].holding(estimate)
-    errors = rows.cells["se"].holding(np.sqrt(np.abs(variance)))
-    return rows.having(estimate=estimates, se=errors), problems
 
 
 def without_repeated_arms(rows: Rows) -> tuple[Rows, list[Problem]]:

@@ -1,28 +1,32 @@
-"""Finding the table in a source: its sheet, its header, and the rows that hold the wanted outcome."""
+"""A source's table: its rows of data, without the titles, remarks and totals around them."""
 
 import re
 from collections.abc import Iterator, Mapping
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from itertools import islice, takewhile
+from itertools import takewhile
 
 import numpy as np
 
 from everyarm.core.arrays import Array, Flags, Floats, Ints
-from everyarm.core.errors import InputError, Problem, refusal, refuse_any, unknown
-from everyarm.core.limits import require_within
+from everyarm.core.errors import Problem, refusal, refuse_any
 from everyarm.core.notes import Caution, Note, Notes
 from everyarm.core.numbers import ERROR, decimal_marks_shown, is_missing, parse_numbers
 from everyarm.core.words import in_words, quoted
 from everyarm.readers import vocabulary as words
-from everyarm.readers.layouts import Header, Layout, recognise
-from everyarm.readers.missing_columns import unrecognised
-from everyarm.readers.sheets import TOO_BIG, Line, Opened, Row, Sheet
+from everyarm.readers.layouts import Header, Layout
+from everyarm.readers.locating import locate
+from everyarm.readers.rows import is_among
+from everyarm.readers.sheets import Line, Opened, Row, Sheet
+from everyarm.readers.spec import ReadSpec
 
-Tried = tuple[Header, list[Row]]  # a row that might be the header, and some of those below it
-
-HEADER_WITHIN_LINES = 50
-TOTAL = re.compile(r"(grand |sub-?)?totals?\b.{0,12}|overall|sum|pooled|all studies", re.IGNORECASE)
+TOTAL = re.compile(
+    r"(grand |sub-?)?totals?\b.{0,12}|(overall|pooled|summary)( effect| estimate| \(.*\))?|sum|all studies"
+    r"|(random|fixed|common)[ -]effects?( model)?|[rfe]e model",
+    re.IGNORECASE,
+)
+SURELY_TOTAL = re.compile(r"(?i)sub-?totals?\b.*|total events|total \(.*CI\)")  # as in RevMan's forest plots
 ESCAPED_FORMULA = re.compile(r"'+[=+\-@]")
 
 
@@ -36,24 +40,54 @@ class Found:
     notes: Notes = ()
     studies: Array = field(default_factory=partial(np.empty, 0, dtype=object))  # by row, once they are named
     measure: str | None = None  # which an export states
-    level: float | None = None  # of the limits, as the lines above the header state it
+    level: float | None = None  # of the limits, as the user or the lines above the header state it
+    has_outcome: bool = False  # its columns are those of the one that was asked for
     prescribed: frozenset[str] = frozenset()  # the roles of the values, where an export says which it analyses
 
     def keep(self, rows: Flags, *notes: Note) -> "Found":
         studies = self.studies[rows] if len(self.studies) else self.studies
         return replace(self.noting(*notes), lines=self.lines[rows], cells=self.cells[rows], studies=studies)
 
+    def is_a_covariate(self, role: str, columns: list[int]) -> bool:
+        """A header that can play a role, over values that plainly do not: "12 weeks", or the number randomised."""
+        if role not in ("randomised", "follow_up", "time"):
+            return False
+        cells = set(self.cells[:, columns].ravel().tolist())
+        if role == "randomised":
+            return any(text.isdigit() and len(text) > 1 for text in cells)
+        return any(re.search(r"[^\W\d_]{2}", text) and not is_missing(text) and "#" not in text for text in cells)
+
+    @property
+    def demoted(self) -> list[int]:
+        """The covariates whose headers offered them a role."""
+        return [at for role, at in self.layout.offered if self.is_a_covariate(role, [at])]
+
+    @property
+    def covariates(self) -> list[int]:
+        claimed = {at for _, at in self.layout.offered}.difference(self.demoted).union(self.layout.outcome)
+        claimed |= {at for role, at in self.layout.declared.items() if role == "keep_apart"}
+        return [
+            at
+            for at, header in enumerate(self.header.cells)
+            if at not in claimed and header not in ("", "#") and (self.cells[:, at] != "").any()
+        ]
+
+    def with_column(self, header: str, cells: Array, key: str | None = None) -> "Found":
+        wider = copy(self.header)
+        wider.cells, wider.keys = (*wider.cells, header), [*wider.keys, words.key_of(header) if key is None else key]
+        return replace(self, header=wider, cells=np.column_stack([self.cells, cells]))
+
     def noting(self, *notes: Note) -> "Found":
         return replace(self, notes=self.notes + notes)
 
     @cached_property
-    def _likely_decimal_mark(self) -> str:
-        texts = set(self.cells.ravel().tolist())
-        return "," if decimal_marks_shown(texts, whole=False) == {","} else "."
+    def decimal_marks(self) -> set[str]:
+        """Those that its cells show."""
+        return decimal_marks_shown(set(self.cells.ravel().tolist()), whole=False)
 
     def numbers(self, at: int) -> Floats:
         """A column as it will probably be read, for choosing among columns before any is checked."""
-        return parse_numbers(self.cells[:, at], self._likely_decimal_mark)[0]
+        return parse_numbers(self.cells[:, at], "," if self.decimal_marks == {","} else ".")[0]
 
     def is_filled(self, at: int) -> Flags:
         texts = self.cells[:, at].tolist()
@@ -80,53 +114,18 @@ def lines_in_words(lines: list[int]) -> str:
     return ("Line " if len(lines) == 1 else "Lines ") + in_words(map(str, lines), most=12)
 
 
-def _header_of(sheet: Sheet, mapping: Mapping[str, str], tried: list[Tried]) -> tuple[int, Header] | None:
-    top: list[Line] = []
-    try:
-        top.extend(islice((line for line in sheet.lines() if any(line[1])), HEADER_WITHIN_LINES + 3))
-    except InputError:  # it is raised again when the table is read, if this is the right separator
-        if sheet.separator is None:
-            raise
-    for at, (line, cells) in enumerate(top[:HEADER_WITHIN_LINES]):
-        require_within("columns", len(cells), TOO_BIG)
-        if sheet.separator != " " and any(
-            (cell.count("[") > 1 and "[," in cell) or cell.endswith("[") for cell in cells
-        ):
-            return None  # BUGS text, cut at its commas
-        header, body = Header(cells, mapping), [row for _, row in top[at + 1 :]]
-        tried.append((header, body))
-        if not header.unmatched and recognise(header, body):
-            return line, header
-    return None
-
-
-def find_table(opened: Opened, sheet_name: str | None, mapping: Mapping[str, str]) -> Found:
-    sheets, tried, candidates = opened.sheets, list[Tried](), []
-    if sheet_name is not None and sheets and sheets[0].name is not None:
-        names = [sheet.name or "" for sheet in sheets]
-        if sheet_name not in names:
-            raise InputError(unknown("sheet", sheet_name, names))
-        sheets = [sheets[names.index(sheet_name)]]
-    for sheet in sheets:
-        if found := _header_of(sheet, mapping, tried):
-            candidates.append((sheet, *found))
-            if sheet.name is None:
-                break
-    if not candidates:
-        if not tried:
-            raise refusal(f'"{opened.name}" holds no table', "Give a header, and a row for each arm.")
-        raise unrecognised(*max(tried, key=lambda one: len(one[0].roles(words.ROLES))))
-    if len(candidates) > 1:
-        raise refusal(
-            f"several sheets hold data: {quoted(sheet.name or '' for sheet, _, _ in candidates)}",
-            "Pick one with `sheet`.",
-        )
-    sheet, header_line, header = candidates[0]
-    below = [line for line in sheet.lines() if line[0] > header_line]
-    layout = recognise(header, [cells for _, cells in below if any(cells)])
-    assert layout is not None
+def find_table(opened: Opened, spec: ReadSpec, mapping: Mapping[str, str]) -> Found:
+    sheet, header_line, below, settled = locate(opened, spec, mapping)
     above = list(takewhile(lambda line: line[0] < header_line, sheet.lines()))
-    return _with_level(_without_totals(_body(sheet, header, layout, below)), above, below)
+    found = _without_totals(_body(sheet, settled.header, settled.layout, below))
+    found = replace(
+        found,
+        notes=settled.notes + found.notes,
+        measure=settled.measure,
+        level=spec.ci_level,
+        has_outcome=settled.is_inferred,
+    )
+    return _with_level(found, above, below)
 
 
 def _with_level(found: Found, above: list[Line], below: list[Line]) -> Found:
@@ -136,7 +135,11 @@ def _with_level(found: Found, above: list[Line], below: list[Line]) -> Found:
     if not has_limits and not any(text.endswith(")") for text in found.cells[:, list(found.layout.value_columns)].flat):
         return found
     in_title = {level for _, cells in above for cell in cells for level in words.levels_in(cell)}
-    if len(in_title) == 1 and not any("conver" in cell.casefold() for _, cells in above for cell in cells):
+    if (
+        found.level is None
+        and len(in_title) == 1
+        and not any("conver" in cell.casefold() for _, cells in above for cell in cells)
+    ):
         found = replace(found, level=min(in_title))
     known = {found.level or words.USUAL_LEVEL, *words.levels_in(" ".join(found.header.cells))}
     values, read = found.layout.value_columns, set(found.lines.tolist())
@@ -262,9 +265,13 @@ def _without_totals(found: Found) -> Found:
     called = {label for label in set(labels) if TOTAL.fullmatch(label)}
     if not called:
         return found
-    is_called = np.isin(labels, list(called))
-    treatments = [arm["treatment"] for arm in layout.arms if "treatment" in arm]
+    is_called = is_among(labels, called)
+    treatments = layout.treatment_columns
     is_total = is_called & (found.cells[:, treatments] == "").all(axis=1) & bool(treatments)
+    is_total |= is_among(labels, filter(SURELY_TOTAL.fullmatch, called))
+    if not layout.arms:  # effects have no sum, but their pooled value comes after them, and is no acronym
+        is_last = np.logical_and.accumulate(is_called[::-1])[::-1]
+        is_total |= is_last & ((~is_called).sum() > 1) & ~np.array([label.isupper() for label in labels])
     for column in {
         at for arm in layout.arms for role, at in arm.items() if role in ("n", "exposure", "non_events", "fraction")
     }:

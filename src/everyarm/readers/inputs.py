@@ -6,8 +6,9 @@ from typing import Any
 from everyarm.core.files import as_csv
 from everyarm.data.dataset import Data
 from everyarm.readers.frames import frame_rows
+from everyarm.readers.joining import Input
 from everyarm.readers.overview import canonical_files
-from everyarm.readers.reading import Input, read_by
+from everyarm.readers.reading import read_by
 from everyarm.readers.spec import ReadSpec
 
 

@@ -5,17 +5,24 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from everyarm.core.arrays import Array
 from everyarm.core.errors import InputError, unknown
 from everyarm.core.numbers import is_missing
-from everyarm.families.catalogue import FAMILIES
+from everyarm.families.catalogue import ARM_FORMS, CONTRAST_FORMS, FAMILIES
 from everyarm.readers import vocabulary as words
 from everyarm.readers.sheets import Row
 from everyarm.readers.vocabulary import key_of
 
 Roles = dict[str, int]  # the column of each
-MEASURED = {family.columns[0] for family in FAMILIES.values()} | {"fraction", "y", "difference"}
+MEASURED = {family.columns[0] for family in FAMILIES.values()} | {
+    "fraction",
+    "y",
+    "difference",
+    "median",
+    *words.PACKED,
+}
 EFFECTS = {"effect", "ratio", "observed_less_expected"}
-FRACTIONS_WITHIN_ROWS = 50
+FIRST_ROWS = 50
 FRACTION = re.compile(r"\s*([\d.,\s]+?)\s*/\s*([\d.,\s]+?)\s*(?:\(.*\))?")
 MONTH = r"(?:jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])"
 DATE = re.compile(rf"\d{{1,4}}[-/. ](?:\d{{1,2}}[-/.]\d.*|{MONTH}\b.*)|{MONTH}[- ]\d{{1,4}}", re.IGNORECASE)
@@ -31,10 +38,25 @@ class Layout:
     row_is: Literal["arm", "comparison", "study"] = "arm"
     outcome: tuple[int, ...] = ()
     clashes: tuple[tuple[int, int], ...] = ()  # columns that claim the same role
+    declared: Roles = field(default_factory=dict)  # what conversions need to know of a row. They stay covariates too
 
     @property
     def value_columns(self) -> set[int]:
         return {at for roles in (*self.arms, self.contrast) for role, at in roles.items() if role not in words.LABELS}
+
+    @property
+    def offered(self) -> list[tuple[str, int]]:
+        """Each role that a header offers a column."""
+        return [(role, at) for slot in (self.shared, self.contrast, *self.arms) for role, at in slot.items()]
+
+    @property
+    def treatment_columns(self) -> list[int]:
+        slots = *self.arms, self.contrast
+        return sorted({at for slot in slots for role, at in slot.items() if role.startswith("treatment")})
+
+    @property
+    def is_unnamed(self) -> bool:
+        return not self.treatment_columns and not self.named_by_header
 
 
 class Header:
@@ -42,12 +64,20 @@ class Header:
 
     def __init__(self, cells: Row, mapping: Mapping[str, str]) -> None:
         self.cells, self.keys = cells, [key_of(cell) for cell in cells]
+        self.mapping = mapping
         self.chosen: set[int] = set()
         self.unmatched: list[str] = []
         self.clashes: list[tuple[int, int]] = []
         original = list(self.keys)
         self.keys = [key if (usual := words.at_usual_level(key)) in original else usual for key in original]
-        if "oe" in original:  # V is then its variance, and not that of a baseline arm in BUGS
+        if set(words.OF_PAIRWISE[:5]) <= set(cells):
+            made = {*map(key_of, words.OF_PAIRWISE), "treatment1", "treatment2"}
+            self.keys = [
+                "" if key in made and cell not in words.OF_PAIRWISE else key for cell, key in zip(cells, self.keys)
+            ]
+        if not set(words.OF_CONTRAST["observed_less_expected"]).isdisjoint(
+            original
+        ):  # V is then its variance, and not that of a baseline arm in BUGS
             self.keys = ["variance" if key == "v" else key for key in self.keys]
         for role, name in mapping.items():
             if role == "covariate":  # the user says that these play no role
@@ -65,12 +95,19 @@ class Header:
                 for at, key in enumerate(original)
                 if key_of(name) and key.startswith(key_of(name)) and key not in words.OF_STUDY["study"]
             ]
+            stubs = [at for at in stubs if original[at].removeprefix(key_of(name)).isdigit()] or stubs
             for at in exact[:1] or (stubs if len(stubs) > 1 else []):
                 suffix = "" if exact else original[at].removeprefix(key_of(name))
                 self.keys[at] = words.key_for_role(role) + suffix
                 self.chosen.add(at)
             if not exact and len(stubs) < 2:
                 self.unmatched.append(name)
+        # Alone, it names what each row compares with a common control.
+        self.against_control = next((at for at in self.chosen if self.keys[at] == "treatment1"), None)
+        if self.against_control is None or any(name + "2" in self.keys for name in words.OF_ARM["treatment"]):
+            self.against_control = None
+        else:
+            self.keys[self.against_control] = ""
 
     def find(self, names: Iterable[str], *, is_label: bool = False) -> int | None:
         found = [at for name in names if name in self.keys for at, key in enumerate(self.keys) if key == name]
@@ -157,8 +194,30 @@ def _numbered(header: Header, body: list[Row]) -> Layout | None:
     return header.layout("wide", shared, arms=arms, contrast=contrast, row_is="comparison" if is_pair else "study")
 
 
+def described_treatments(header: Header, body: list[Row] | Array) -> Roles:
+    """Two columns of names, such as Intervention and Control. They may only describe each study's arms."""
+    for pair in words.DESCRIBED_TREATMENTS:
+        first, second = (next((at for at, key in enumerate(header.keys) if one.fullmatch(key)), None) for one in pair)
+        if first is None or second is None:
+            continue
+        rows = [(row[first], row[second]) for row in body[:FIRST_ROWS] if len(row) > max(first, second) and row[second]]
+        names = {name.casefold() for row in rows for name in row}
+        are_names = all(any(map(str.isalpha, name)) for name in names) and names.isdisjoint(
+            ("yes", "no", "true", "false")
+        )
+        if rows and are_names and not any(one == other for one, other in rows):  # as on a baseline arm's row
+            return {"treatment1": first, "treatment2": second}
+    return {}
+
+
+def _compared_treatments(header: Header, body: list[Row]) -> Roles:
+    """Beside an effect, a column headed as a treatment would otherwise make each row an arm."""
+    has_treatment = not set(words.OF_ARM["treatment"]).isdisjoint(header.keys)
+    return header.paired_treatments() or (described_treatments(header, body) if has_treatment else {})
+
+
 def _contrasts(header: Header, body: list[Row]) -> Layout | None:
-    paired = header.paired_treatments()
+    paired = _compared_treatments(header, body)
     contrast = header.roles(
         words.OF_CONTRAST | ({"effect": (*words.OF_CONTRAST["effect"], "estimate")} if paired else {})
     )
@@ -180,7 +239,8 @@ def _some_row_lacks(body: list[Row], columns: Iterable[int]) -> bool:
 
 
 def _long(header: Header, body: list[Row]) -> Layout | None:
-    if header.paired_treatments() and _contrasts(header, body):
+    is_paired = header.paired_treatments() or (not _is_long(header) and _compared_treatments(header, body))
+    if is_paired and _contrasts(header, body):
         return None
     header.clashes = []
     arm, shared = header.roles(words.OF_ARM), header.roles(words.OF_STUDY)
@@ -212,13 +272,19 @@ def _by_suffix(header: Header, body: list[Row]) -> Layout | None:
                 if key.startswith(stub) and key != stub and at not in taken
             }
             sized = found.get("n") or found.get("exposure") or columns
-            if len(columns.keys() & sized.keys()) > 1:
-                found[role] = columns
+            if len(columns.keys() & sized.keys()) < 2:
+                continue
+            if role not in found:
+                found[role], first = columns, stub
                 taken |= set(columns.values())
-                break
+            elif role == "events" and len(first) == 1 and stub != "e":  # d and r, say, of which either could be
+                return None
     measured, size = found.get("mean" if "sd" in found else "events", {}), found.get("n") or found.get("exposure", {})
     suffixes = [suffix for suffix in measured if suffix in size]
-    if len(suffixes) < 2 or "study" not in shared:
+    # Arms' numbers, time points and the i of metafor's xi and ni, are no treatment's name.
+    is_metafors = all(re.match(r"ni(?![a-z])", header.cells[size[suffix]]) for suffix in suffixes)
+    are_names = not is_metafors and not all(one.isdigit() or words.TIME_POINT.fullmatch(one) for one in suffixes)
+    if len(suffixes) < 2 or "study" not in shared or not are_names:
         return None
     wanted = ("mean", "sd", "events", "n", "exposure") if "sd" in found else ("events", "n", "exposure")
     arms = [{role: found[role][suffix] for role in wanted if suffix in found.get(role, ())} for suffix in suffixes]
@@ -232,14 +298,13 @@ def _by_suffix(header: Header, body: list[Row]) -> Layout | None:
 
 def _fractions(header: Header, body: list[Row]) -> Layout | None:
     shared = header.roles(words.OF_STUDY | {"arm_count": (), "baseline_variance": ()})
-    if "study" not in shared or not any(
-        FRACTION.fullmatch(cell) for row in body[:FRACTIONS_WITHIN_ROWS] for cell in row
-    ):
+    if "study" not in shared or not any(FRACTION.fullmatch(cell) for row in body[:FIRST_ROWS] for cell in row):
         return None
     columns = [
         at
         for at, cell in enumerate(header.cells)
         if header.keys[at]
+        and not words.NOT_RESULTS.search(header.keys[at])
         and at not in shared.values()
         and any(
             FRACTION.fullmatch(text) or (DATE.fullmatch(text) and "date" not in header.keys[at])
@@ -265,12 +330,32 @@ RECOGNISERS: tuple[Callable[[Header, list[Row]], Layout | None], ...] = (
 )
 
 
-def recognise(header: Header, body: list[Row]) -> Layout | None:
-    for recogniser in RECOGNISERS if len(header.cells) > 1 else ():
+def _single_arms(header: Header, body: list[Row]) -> Layout | None:
+    arm, shared = header.roles(words.OF_ARM), header.roles(words.OF_STUDY)
+    return header.layout("single arms", shared, arms=[arm], row_is="study") if MEASURED & arm.keys() else None
+
+
+def recognise(header: Header, body: list[Row], *, has_one_treatment: bool = False) -> Layout | None:
+    recognisers = (*RECOGNISERS, _single_arms) if has_one_treatment else RECOGNISERS
+    for recogniser in recognisers if len(header.cells) > 1 else ():
         header.clashes = []
         if layout := recogniser(header, body):
             return layout
     return None
+
+
+def is_complete(layout: Layout, body: list[Row]) -> bool:
+    """Whether its columns can give a result."""
+    for slot in *layout.arms[-1:], layout.contrast:
+        roles = {*slot, *(meaning for role in slot for meaning in words.STAND_INS.get(role, ()))}
+        centres = [at for role, at in slot.items() if role in ("ratio", "effect", "mean", "estimate")]
+        if any(cell.endswith((")", "]")) for row in body[:FIRST_ROWS] for at in centres for cell in row[at : at + 1]):
+            roles |= {"lower", "upper"}
+        if "y" in slot:
+            roles.add("difference")
+        if any(form <= roles for _, form in (*ARM_FORMS, *CONTRAST_FORMS)):
+            return True
+    return False
 
 
 def require_known_roles(mapping: Mapping[str, str]) -> None:

@@ -5,15 +5,15 @@ from itertools import takewhile
 
 import numpy as np
 
-from everyarm.core.errors import InputError, Problem, refusal
+from everyarm.core.errors import InputError, Problem, each_of, refusal
 from everyarm.core.words import in_words
 from everyarm.families.catalogue import ARM_FORMS, CONTRAST_FORMS, MEASURES
 from everyarm.families.continuous import CONTINUOUS
 from everyarm.families.family import Family
-from everyarm.families.measures import IRR, OR, RD, RR
+from everyarm.families.measures import HR, IRR, MD, OR, RD, RR, SMD
 from everyarm.readers import vocabulary as words
 from everyarm.readers.missing_columns import missing_values
-from everyarm.readers.rows import Rows
+from everyarm.readers.rows import Rows, in_every_row_of_study
 
 
 def _stub(headers: list[str]) -> str:
@@ -27,11 +27,12 @@ def ambiguous(rows: Rows, role: str, found: str, *readings: str, advice: str = "
     name = headers[0] if len(headers) == 1 else _stub(headers)
     choices = in_words((f"{reading}={name}" for reading in readings), "or")
     remedy = f"Say {'which' if len(readings) > 1 else 'so'} with `column`: {choices}. {advice}".strip()
-    return InputError(Problem(found, remedy, column=name, file=rows.file))
+    options = each_of("column", ({reading: name} for reading in readings))
+    return InputError(Problem(found, remedy, column=name, file=rows.file, choices=options))
 
 
 def _meaning_of_y(rows: Rows) -> str:
-    if "sd" in rows or "treatment" not in rows:
+    if "sd" in rows or "median" in rows or "treatment" not in rows:
         return "mean"
     studies = rows.grouped("study")
     blanks = np.array([np.isnan(rows["y"][study]).sum() for study in studies])
@@ -70,7 +71,11 @@ def _with_one_effect(rows: Rows, measure: str | None) -> Rows:
     wanted = [role for role in stated if stated[role] == measure] or [role for role in stated if role in rows.chosen]
     if len(wanted) != 1:
         names = [name or "" for name in stated.values()]
-        raise refusal(f"the file's effects are {in_words(names)}", f"Set `measure` to {in_words(names, 'or')}.")
+        raise refusal(
+            f"the file's effects are {in_words(names)}",
+            f"Set `measure` to {in_words(names, 'or')}.",
+            each_of("measure", names),
+        )
     if wanted == ["ratio"]:
         spare = ["effect", "se", "variance"]
     else:
@@ -87,7 +92,9 @@ def _set_aside(rows: Rows, *roles: str) -> Rows:
 def disambiguated(rows: Rows, measure: str | None) -> Rows:
     if "displayed" in rows:  # RevMan 5 shows a ratio beside the standard error of its log
         if (shown := rows.measure or measure) is None:
-            raise refusal("the effects do not say whether they are ratios", "Set `measure`.")
+            raise refusal(
+                "the effects do not say whether they are ratios", "Set `measure`.", each_of("measure", MEASURES)
+            )
         is_ratio = MEASURES[shown].is_ratio
         rows = rows.renaming("displayed", "ratio").renaming("se", "log_se") if is_ratio else rows
         rows = rows.renaming("displayed", "effect")
@@ -99,16 +106,29 @@ def disambiguated(rows: Rows, measure: str | None) -> Rows:
         rows = _with_meaning_of_time(rows, measure)
     if {"events", "mean"} <= rows.cells.keys() and {"sd", "se"} & rows.cells.keys():
         if measure is None:
-            raise refusal("the file has both events and means", "Set `measure`, to OR or MD for instance.")
-        rows = _set_aside(rows, "events" if CONTINUOUS.gives(measure) else "mean")
-    if {"events", "exposure"} <= rows.cells.keys() and {"n", "non_events"} & rows.cells.keys():
-        if measure not in (IRR.name, OR.name, RR.name, RD.name):
-            risks = "" if (rows["events"] > rows.given("n")).any() else ", or to OR, RR or RD for risks"
-            raise refusal(
-                "the events come with both patients and time at risk", f"Set `measure` to IRR for rates{risks}."
-            )
-        rows = _set_aside(rows, "n", "non_events") if measure == IRR.name else _set_aside(rows, "exposure")
+            choices = each_of("measure", (OR.name, RR.name, MD.name, SMD.name))
+            raise refusal("the file has both events and means", "Set `measure`, to OR or MD for instance.", choices)
+        if CONTINUOUS.gives(measure):
+            return _set_aside(rows, "events")
+        # Beside a whole two-by-two table, n is the number who gave the means.
+        rows = _set_aside(rows, "mean", "median", *(["n"] if "non_events" in rows else []))
     return rows
+
+
+def as_risks_and_rates(rows: Rows, measure: str | None) -> list[Rows]:
+    """Events with both patients and time at risk. A hazard ratio can come from whichever a study has."""
+    if not {"events", "exposure"} <= rows.cells.keys() or not {"n", "non_events"} & rows.cells.keys():
+        return [rows]
+    risks, rates = _set_aside(rows, "exposure"), _set_aside(rows, "n", "non_events")
+    if measure == HR.name:
+        is_rate = in_every_row_of_study(rows.text("study"), ~np.isnan(rows["exposure"]))
+        return list(filter(len, [risks.take(~is_rate), rates.take(is_rate)]))
+    if measure in (IRR.name, OR.name, RR.name, RD.name):
+        return [rates if measure == IRR.name else risks]
+    names = [IRR.name] if (rows["events"] > rows.given("n")).any() else [IRR.name, OR.name, RR.name, RD.name, HR.name]
+    others = ", to OR, RR or RD for risks, or to HR to use whichever each study has" if names[1:] else ""
+    found = "the events come with both patients and time at risk"
+    raise refusal(found, f"Set `measure` to IRR for rates{others}.", each_of("measure", names))
 
 
 def family_of(rows: Rows) -> Family:
@@ -119,8 +139,8 @@ def family_of(rows: Rows) -> Family:
         if roles <= present:
             return family
     if "variance" in rows and present & {"mean", "estimate"}:
-        raise refusal(
-            "the variance could be that of the patients or of their mean", "Give its square root, headed sd or se."
+        raise ambiguous(
+            rows, "variance", "the variance could be that of the patients or of their mean", "sd_squared", "se_squared"
         )
     if {"ratio", "se"} <= present:
         raise unclear_se_of_ratio(rows)
@@ -134,4 +154,4 @@ def unclear_se_of_ratio(rows: Rows) -> InputError:
         "the ratio first."
     )
     found = "the standard error could be that of the ratio or of its log"
-    return InputError(Problem(found, remedy, column=header, file=rows.file))
+    return InputError(Problem(found, remedy, column=header, file=rows.file, choices=[{"column": {"log_se": header}}]))

@@ -3,12 +3,14 @@
 import numpy as np
 
 from everyarm.core.arrays import Array
-from everyarm.core.errors import Problem
+from everyarm.core.errors import Problem, each_of
 from everyarm.core.numbers import GROUPED, as_text, decimal_marks_shown, parse_numbers
 from everyarm.readers import vocabulary as words
 from everyarm.readers.finding import Found
 from everyarm.readers.layouts import DATE
 from everyarm.readers.rows import Rows, texts
+
+UNPARSED = *words.LABELS, *words.WORDED
 
 
 def decimal_mark(parts: list[Rows], found: Found, given: str | None) -> str | None:
@@ -19,7 +21,7 @@ def decimal_mark(parts: list[Rows], found: Found, given: str | None) -> str | No
             decimal_marks_shown(set(cells.text.tolist()), whole=role in ("events", "n", "non_events"))
             for rows in parts
             for role, cells in rows.cells.items()
-            if role not in words.LABELS
+            if role not in UNPARSED
         )
     )
     if marks:
@@ -28,7 +30,7 @@ def decimal_mark(parts: list[Rows], found: Found, given: str | None) -> str | No
         "," in text
         for rows in parts
         for role in rows.cells
-        if role not in (*words.LABELS, "events", "n")
+        if role not in (*UNPARSED, "events", "n")
         for text in set(rows.text(role).tolist())
     )
     return "." if found.sheet.separator in (",", " ", None) and not has_comma else None
@@ -36,14 +38,15 @@ def decimal_mark(parts: list[Rows], found: Found, given: str | None) -> str | No
 
 def with_numbers(rows: Rows, decimal: str | None) -> tuple[Rows, list[Problem]]:
     problems = []
-    for role in [role for role in rows.cells if role not in words.LABELS]:
+    for role in [role for role in rows.cells if role not in UNPARSED]:
         number, wrong = parse_numbers(rows.text(role), decimal)
-        problems += [
-            rows.problem([row], role, *_why_unreadable(rows.text(role)[row])) for row in np.flatnonzero(wrong).tolist()
-        ]
+        for row in np.flatnonzero(wrong).tolist():
+            text = rows.text(role)[row]
+            choices = each_of("decimal", ".,") if GROUPED.fullmatch(text) else ()
+            problems.append(rows.problem([row], role, *_why_unreadable(text), choices))
         rows = rows.having(**{role: rows.cells[role].holding(number)})
     return rows.with_covariates(
-        {name: _as_numbers(column, decimal) for name, column in rows.covariates.items()}
+        {name: with_decimal_points(column, decimal) for name, column in rows.covariates.items()}
     ), problems
 
 
@@ -58,7 +61,7 @@ def _why_unreadable(text: str) -> tuple[str, str]:
     return f'"{text[:60]}" is not a number', "Enter a number alone, or leave the cell blank."
 
 
-def _as_numbers(column: Array, decimal: str | None) -> Array:
+def with_decimal_points(column: Array, decimal: str | None) -> Array:
     """A covariate that is all numbers, respelt with decimal points if it was not."""
     if decimal != "," and not any("," in text for text in set(column.tolist())):
         return column

@@ -1,9 +1,8 @@
 """One source, from its bytes to checked rows for arms."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
-
-import numpy as np
 
 from everyarm.core.arrays import Array
 from everyarm.core.errors import InputError, Problem, refusal, refuse_any
@@ -12,19 +11,24 @@ from everyarm.core.words import quoted
 from everyarm.data.dataset import Origin
 from everyarm.readers import validation
 from everyarm.readers import vocabulary as words
+from everyarm.readers.aids import with_aids
 from everyarm.readers.assembly import randomised_problems
-from everyarm.readers.choosing import Part, choose_parts, in_use, is_a_covariate
-from everyarm.readers.comparisons import contrasts_as_arms, differences_as_arms, without_repeated_arms
-from everyarm.readers.conversion import Converted, convert
+from everyarm.readers.canonical import Converted, convert
+from everyarm.readers.choosing import Part, choose_parts, in_use
+from everyarm.readers.comparisons import contrasts_as_arms, without_repeated_arms
+from everyarm.readers.conversions.missing_participants import with_observed_sizes
+from everyarm.readers.declarations import with_declarations
+from everyarm.readers.differences import differences_as_arms
 from everyarm.readers.finding import Found, find_table
+from everyarm.readers.group_names import facing_as_headed, with_group_names
 from everyarm.readers.layouts import Layout, Roles
-from everyarm.readers.naming import is_unnamed, treatment_columns, with_authors_years, with_group_names, with_names
+from everyarm.readers.naming import split_study_notes, with_authors_years, with_names
 from everyarm.readers.numerals import decimal_mark, with_numbers
 from everyarm.readers.outcomes import choose_outcome
-from everyarm.readers.repeats import Repeats, repeated_comparisons, selectable_columns
-from everyarm.readers.reshaping import Conditions, meets_all
+from everyarm.readers.repeats import Repeats, repeated_comparisons, repeated_rows, selectable_columns
 from everyarm.readers.revman import as_analysed
-from everyarm.readers.rows import Rows
+from everyarm.readers.rows import Rows, is_among
+from everyarm.readers.selecting import columns_to_test, selected, without_empty_studies
 from everyarm.readers.sheets import Opened
 from everyarm.readers.sources import codec_name
 from everyarm.readers.spec import ReadSpec
@@ -35,6 +39,7 @@ from everyarm.readers.spreadsheet_faults import (
     without_errors,
     without_failed_effects,
 )
+from everyarm.readers.study_parts import with_authors_ids, with_distinct_parts
 from everyarm.readers.unpacking import clash_problems, unpack
 
 NOTHING_LEFT = Problem("no study is left to read", "Give at least one study with values that is not excluded.")
@@ -42,8 +47,8 @@ NOTHING_LEFT = Problem("no study is left to read", "Give at least one study with
 
 class Table(NamedTuple):
     opened: Opened
-    found: Found  # the wanted outcome, less the excluded studies
-    studies: set[str]  # those of other outcomes, and excluded ones, too
+    found: Found  # the wanted outcome
+    studies: set[str]  # those of other outcomes too
     treatments: set[str]
 
 
@@ -55,22 +60,36 @@ class File(NamedTuple):
     selectable: list[dict[str, Array]]  # the columns for `where`, before it left any row out
     problems: list[Problem]
     notes: list[Note]
+    wholes: Mapping[str, str] = {}  # the study that each part was split from
 
 
-def table_of(opened: Opened, spec: ReadSpec, spellings: dict[str, str]) -> Table:
+def table_of(opened: Opened, spec: ReadSpec, mapping: Mapping[str, str], spellings: dict[str, str]) -> Table:
     """`spellings` gathers those of the treatments, so that joined files share them."""
-    whole = with_authors_years(find_table(opened, spec.sheet, spec.column), spec.exclude)
-    found = with_names(as_analysed(choose_outcome(whole, spec.outcome), whole, spec.measure), spellings)
-    studies, columns = set(found.studies.tolist()), treatment_columns(whole.layout)
+    whole = with_authors_years(find_table(opened, spec, mapping), spec.exclude)
+    found = as_analysed(choose_outcome(whole, spec.outcome), whole, spec.measure)
+    found = with_names(found, spellings, opened.studies_before)
+    studies, columns = set(found.studies.tolist()), whole.layout.treatment_columns
     treatments = set(found.cells[:, columns].ravel().tolist())
     if whole.layout.outcome:
         treatments.update(whole.cells[:, columns].ravel().tolist())
         studies.update(whole.cells[:, whole.layout.shared["study"]] if "study" in whole.layout.shared else ())
-    if spec.exclude:
-        found = found.keep(~np.isin(found.studies, spec.exclude))
-    if not len(found.lines):
-        raise InputError(NOTHING_LEFT)
     return Table(opened, found.noting(*_unused_option_notes(opened, found, spec)), studies, treatments)
+
+
+def _wanted_rows(found: Found, spec: ReadSpec) -> tuple[Found, dict[str, str], dict[str, Array]]:
+    """Also gives the study that each new name is a part of, and the columns that `where` and `distinct` could use."""
+    found = with_declarations(found)
+    columns = columns_to_test(found, spec.decimal) if spec.where or spec.distinct else {}
+    if spec.exclude:
+        found = found.keep(~is_among(found.studies, spec.exclude))
+        if not len(found.lines):
+            raise InputError(NOTHING_LEFT)
+    found = selected(found, spec) if spec.where else found
+    parted, wholes = with_authors_ids(with_distinct_parts(found, spec.distinct)), {}
+    if parted is not found:
+        wholes = {part: whole for part, whole in zip(parted.studies, found.studies) if part != whole}
+        parted = parted.keep(~is_among(parted.studies, spec.exclude))
+    return without_empty_studies(parted.noting(*split_study_notes(parted))), wholes, columns
 
 
 def _unused_option_notes(opened: Opened, found: Found, spec: ReadSpec) -> Iterator[Note]:
@@ -87,20 +106,27 @@ def _unused_option_notes(opened: Opened, found: Found, spec: ReadSpec) -> Iterat
 
 
 def read_table(table: Table, spec: ReadSpec, treatments: Sequence[str] | None, *, is_joined: bool) -> File:
-    opened, found = table.opened, table.found
-    if is_joined and treatments is None and is_unnamed(found.layout):
+    opened, (found, wholes, selectable) = table.opened, _wanted_rows(table.found, spec)
+    origin = Origin(opened.name, found.layout.name, {}, found.sheet.name, opened.encoding, opened.checksum)
+    file = File(
+        [], (origin,), table.studies | wholes.keys(), table.treatments, [selectable], [], list(found.notes), wholes
+    )
+    if not len(found.lines):
+        return file
+    if is_joined and treatments is None and found.layout.is_unnamed:
         raise refusal(
             "it names no treatments, so it cannot join a network",
             "Add the columns treat1 and treat2. Or name its groups with `treatments`, which gives the same names to "
             "those of every such file.",
         )
-    found = without_failed_effects(with_group_names(found, treatments))
+    found = without_failed_effects(with_aids(facing_as_headed(with_group_names(found, treatments)), spec))
     parts, notes = choose_parts(found, spec.measure)
     [shared] = in_use(found, [found.layout.shared])
     used = {at for slot in (shared, *(slot for part in parts for slot in part.slots)) for at in slot.values()}
-    found = without_errors(found, used | {found.layout.shared.get("design_effect", -1)})
+    declared = {role: at for role, at in found.layout.declared.items() if role not in words.SIZES}
+    found = without_errors(found, used | {found.layout.shared.get("design_effect", -1), *declared.values()})
     refuse_any(clash_problems(found, used), *(merged_value_problems(found.keep(one.rows), one.slots) for one in parts))
-    covariates, demoted = _covariate_columns(found)
+    covariates, demoted = found.covariates, found.demoted
     notes += [
         Note("column_as_covariate", f'The column "{found.header.cells[at]}" was taken as a covariate.')
         for at in demoted
@@ -118,29 +144,37 @@ def read_table(table: Table, spec: ReadSpec, treatments: Sequence[str] | None, *
     for rows in typed:
         rows, unreadable = with_numbers(rows, decimal)
         problems += [*unreadable, *validation.size_problems(rows)]
-        converted += convert(validation.within_size(rows), spec.measure, spare_are_covariates=is_long)
+        rows, size_notes = with_observed_sizes(validation.within_size(rows), spec.n_counts)
+        notes += size_notes
+        converted += convert(rows, spec.measure, spare_are_covariates=is_long)
     arms = []
     for one in converted:
-        rows, faults, selection_notes = _as_arms(one.rows, found.layout, spec.where)
+        rows, faults, arm_notes = _as_arms(one.rows, found.layout, spec)
         arms.append(rows)
         problems += [*one.problems, *faults]
-        notes += [*one.notes, *selection_notes]
+        notes += [*one.notes, *arm_notes]
 
-    roles = _roles(found, shared, parts, used={header for one in converted for header in one.headers})
+    roles = _roles(found, shared | declared, parts, used={header for one in converted for header in one.headers})
     notes += [
         *_unused_column_notes(found, roles, demoted),
         *hidden_notes(found, list(roles)),
         *header_error_notes(found),
     ]
-    return File(
-        arms,
-        (Origin(opened.name, found.layout.name, roles, found.sheet.name, opened.encoding, opened.checksum),),
-        table.studies,
-        table.treatments | set(found.layout.named_by_header),
-        [selectable_columns(one.rows) for one in converted],
-        problems,
-        [*found.notes, *_each_once(notes)],
+    return file._replace(
+        parts=arms,
+        origins=(replace(origin, roles=roles),),
+        treatments=table.treatments
+        | set(found.layout.named_by_header)
+        | _treatments_in(found, unless=table.found.layout.treatment_columns),
+        selectable=[selectable, *(selectable_columns(one.rows) for one in converted)],
+        problems=problems,
+        notes=[*found.notes, *_each_once(notes)],
     )
+
+
+def _treatments_in(found: Found, unless: list[int]) -> set[str]:
+    """In the columns that came to name the groups."""
+    return set(found.cells[:, [at for at in found.layout.treatment_columns if at not in unless]].flat)
 
 
 def _each_once(notes: list[Note]) -> list[Note]:
@@ -153,22 +187,6 @@ def _each_once(notes: list[Note]) -> list[Note]:
     return list(kept.values())
 
 
-def _offered(layout: Layout) -> list[tuple[str, int]]:
-    return [(role, at) for slot in (layout.shared, layout.contrast, *layout.arms) for role, at in slot.items()]
-
-
-def _covariate_columns(found: Found) -> tuple[list[int], list[int]]:
-    """All of them, and those among them whose headers offered them a role."""
-    demoted = [at for role, at in _offered(found.layout) if is_a_covariate(found, role, [at])]
-    claimed = {at for _, at in _offered(found.layout) if at not in demoted} | set(found.layout.outcome)
-    covariates = [
-        at
-        for at, header in enumerate(found.header.cells)
-        if at not in claimed and header not in ("", "#") and (found.cells[:, at] != "").any()
-    ]
-    return covariates, demoted
-
-
 def _roles(found: Found, shared: Roles, parts: list[Part], used: set[str]) -> dict[str, str]:
     """Of the columns that were used, by header."""
     headers, slots = found.header.cells, [shared, *(slot for part in parts for slot in part.slots)]
@@ -177,68 +195,41 @@ def _roles(found: Found, shared: Roles, parts: list[Part], used: set[str]) -> di
 
 
 def _unused_column_notes(found: Found, roles: dict[str, str], demoted: list[int]) -> Iterator[Note]:
-    offered = {at for _, at in _offered(found.layout)}
+    offered = {at for _, at in found.layout.offered}
     unused = [
         header
         for at, (header, key) in enumerate(zip(found.header.cells, found.header.keys))
         if header not in roles
-        and at not in demoted
+        and at not in (*demoted, *found.layout.declared.values())
         and (at in offered or at in found.header.chosen or words.names_a_value(key))
         and found.is_filled(at).any()
     ]
     if unused:
-        used = [header for header, role in roles.items() if role not in (*words.LABELS, *words.OF_STUDY)]
+        used = [
+            header for header, role in roles.items() if role not in (*words.LABELS, *words.OF_STUDY, *words.DECLARED)
+        ]
         text = f"The results were read from {quoted(used, most=12)}, and not from {quoted(dict.fromkeys(unused))}."
         yield Note("columns_unused", text)
 
 
-def _as_arms(rows: Rows, layout: Layout, where: Conditions) -> tuple[Rows, list[Problem], list[Note]]:
-    rows, notes = _at_one_time_point(rows, layout, where)
+def _as_arms(rows: Rows, layout: Layout, spec: ReadSpec) -> tuple[Rows, list[Problem], list[Note]]:
     problems = [
         *validation.label_problems(rows),
         *validation.value_problems(rows),
         *validation.study_level_problems(rows),
     ]
     validation.require_few_arms(rows)
+    notes: list[Note] = []
+    is_one_line = layout.row_is == "study" or not layout.treatment_columns
+    if groups := repeated_rows(rows) if is_one_line else repeated_comparisons(rows) if "treatment1" in rows else []:
+        found = "the study has more than one row" if is_one_line else "a comparison is listed more than once"
+        problems += Repeats(rows, groups, are_whole_studies=is_one_line).problems(found)
+        rows = rows.take(~is_among(rows.text("study"), (rows.text("study")[same[0]] for same in groups)))
+    faults: list[Problem] = []
     if "treatment1" in rows:
-        rows, repeats = _with_each_comparison_once(rows)
-        rows, faults = contrasts_as_arms(rows)
-        faults += repeats
+        rows, faults, notes = contrasts_as_arms(rows, spec.contrast_correlation)
     elif "difference" in rows:
-        rows, faults = differences_as_arms(rows)
-    elif layout.row_is == "comparison":
+        rows, faults, notes = differences_as_arms(rows, spec.contrast_correlation)
+    elif layout.row_is == "comparison" and not is_one_line:
         rows, faults = without_repeated_arms(rows)
-    else:
-        faults = list(validation.repeated_study_problems(rows) if layout.row_is == "study" else ())
     return rows, [*problems, *faults, *randomised_problems(rows)], notes
-
-
-def _in_studies_of(rows: Rows, groups: list[list[int]]) -> Array:
-    studies = {rows.text("study")[same[0]] for same in groups}
-    return np.array([study in studies for study in rows.text("study").tolist()], dtype=bool)
-
-
-def _at_one_time_point(rows: Rows, layout: Layout, where: Conditions) -> tuple[Rows, list[Note]]:
-    """Where a study's rows become arms together, `where` must pick among its time points first."""
-    if not where or (layout.row_is == "arm" and "difference" not in rows):
-        return rows, []
-    groups = repeated_comparisons(rows) if "treatment1" in rows else rows.repeated("study", "treatment")
-    if not groups:
-        return rows, []
-    studies = np.unique(rows.text("study").astype(str), return_inverse=True)[1]
-    failing = _in_studies_of(rows, groups) & ~meets_all(where, selectable_columns(rows), studies)
-    if not failing.any():
-        return rows, []
-    names = rows.studies(failing)
-    return rows.take(~failing), [Note("arms_not_selected", f"`where` left out rows of {quoted(names)}.", names)]
-
-
-def _with_each_comparison_once(rows: Rows) -> tuple[Rows, list[Problem]]:
-    groups = repeated_comparisons(rows)
-    if not groups:
-        return rows, []
-    repeats = Repeats(rows)
-    problems = [
-        rows.problem(same, "study", "a comparison is listed more than once", repeats.advice(same)) for same in groups
-    ]
-    return rows.take(~_in_studies_of(rows, groups)), problems

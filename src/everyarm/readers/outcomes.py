@@ -1,22 +1,23 @@
 """Picking one outcome from a table that holds several."""
 
-from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
 
 from everyarm.core.arrays import Array
-from everyarm.core.errors import InputError, Problem, refusal, refuse_any, unknown
+from everyarm.core.errors import InputError, Problem, each_of, refusal, refuse_any, unknown
 from everyarm.core.notes import Note
 from everyarm.core.numbers import ERROR
 from everyarm.core.words import in_words, quoted, studies_in_words
 from everyarm.readers.finding import Found
+from everyarm.readers.rows import is_among
+from everyarm.readers.selecting import stranded
 
 
 def choose_outcome(found: Found, outcome: str | None) -> Found:
     columns = found.layout.outcome
     if not columns:
-        if outcome is not None:
+        if outcome is not None and not found.has_outcome:
             raise refusal(
                 f'there is no column of outcomes in which to find "{outcome}"',
                 "Leave `outcome` out, or say which column it is with `column`, as outcome=HEADER.",
@@ -37,7 +38,9 @@ def choose_outcome(found: Found, outcome: str | None) -> Found:
         raise refusal(f"some of the outcomes {quoted(known, most=12)} differ only in case", "Spell each one way.")
     if outcome is None and len(known) > 1:
         listing = in_words((f'"{code}"' + (f" ({titles[code]})" if code in titles else "") for code in known), most=20)
-        raise refusal(f"the file holds {len(known)} outcomes: {listing}", "Pick one with `outcome`.")
+        raise refusal(
+            f"the file holds {len(known)} outcomes: {listing}", "Pick one with `outcome`.", each_of("outcome", known)
+        )
     wanted = [code for code in known if outcome in (None, code, titles.get(code))]
     if len(wanted) != 1:
         raise InputError(unknown("single outcome called", outcome, [*known, *titles.values()]))
@@ -48,16 +51,11 @@ def choose_outcome(found: Found, outcome: str | None) -> Found:
     if found.layout.row_is == "arm":
         study = found.cells[:, found.layout.shared["study"]]
         treatment = found.cells[:, found.layout.arms[0]["treatment"]]
-        arms, reported = _arm_counts(study, treatment), _arm_counts(study[kept], treatment[kept])
-        if stranded := sorted(name for name, count in reported.items() if count == 1 < arms[name]):
-            text = f"{studies_in_words(stranded, 'has', 'have')} this outcome for one arm only, and went unused."
-            notes.append(Note("one_arm_left", text, stranded))
-            kept &= ~np.isin(study, stranded)
+        if names := stranded(study, treatment, kept):
+            text = f"{studies_in_words(names, 'has', 'have')} this outcome for one arm only, and went unused."
+            notes.append(Note("one_arm_left", text, names))
+            kept &= ~is_among(study, names)
     return found.keep(kept, *notes)
-
-
-def _arm_counts(study: Array, treatment: Array) -> Counter[str]:
-    return Counter(name for name, _ in set(zip(study, treatment)))
 
 
 def _unnamed_outcomes(found: Found, codes: Array) -> Iterator[Problem]:

@@ -15,7 +15,12 @@ from everyarm.families.estimates import CONTRAST
 from everyarm.families.events import has_events, has_non_events
 from everyarm.families.family import Family
 from everyarm.families.normal import ArmEstimates
-from everyarm.readers.vocabulary import key_of, names_a_value
+from everyarm.readers.vocabulary import DECLARED, key_of, names_a_value
+
+# Reading these again would apply them again.
+CONVERTED_ONCE = {
+    key for role in ("icc", "cluster_size", "total_clusters", "reverse", "keep_apart") for key in DECLARED[role]
+}
 
 
 def _can_borrow(data: Data) -> str:
@@ -107,8 +112,10 @@ def _columns(data: Data, family: Family) -> dict[str, list[Any]]:
         columns["follow_up"] = data["follow_up"][rows]
     if (~data.randomised & (data.sizes[data.study] > 1)).any():
         columns["randomised"] = np.where(data.randomised[rows], "yes", "no")
+    if data.is_repeat.any():
+        columns["keep_apart"] = np.where(data.study_total(data.is_repeat)[rows] > 0, "yes", "no")
     for name, column in data.covariates.items():
-        could_be_misread = name in columns or names_a_value(key_of(name))
+        could_be_misread = name in columns or names_a_value(key_of(name)) or key_of(name) in CONVERTED_ONCE
         columns[f"covariate: {name}" if could_be_misread else name] = column[rows]
     return {name: [_cell(value) for value in column.tolist()] for name, column in columns.items()}
 

@@ -1,13 +1,12 @@
 """`read`: from files and tables to `Data`."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from everyarm.core.errors import InputError, Problem, refusal, refuse_any, unknown
+from everyarm.core.errors import Problem, refusal, refuse_any, unknown
 from everyarm.core.kinds import Text
 from everyarm.core.notes import Note
 from everyarm.core.spec import checked, options_of, with_keywords
@@ -17,28 +16,28 @@ from everyarm.families.catalogue import measure_named
 from everyarm.readers import validation
 from everyarm.readers.assembly import assemble
 from everyarm.readers.bundled import example_path
-from everyarm.readers.clusters import design_effects, with_design_effects
+from everyarm.readers.conditions import condition_problems
+from everyarm.readers.conversions import missing_participants
+from everyarm.readers.conversions.converting import converted
+from everyarm.readers.conversions.imputed_sds import with_imputed_sds
+from everyarm.readers.joining import Input, read_each
 from everyarm.readers.layouts import require_known_roles
-from everyarm.readers.naming import is_unnamed, treatment_columns
-from everyarm.readers.one_file import File, Table, read_table, table_of
+from everyarm.readers.one_file import File
 from everyarm.readers.repeats import repeated_arm_problems
-from everyarm.readers.rereading import as_file, name_of
 from everyarm.readers.reshaping import (
-    condition_problems,
     one_group,
-    pool_repeated_arms,
-    repeated_arms,
     select,
 )
 from everyarm.readers.rows import Rows, texts
-from everyarm.readers.sources import Source, open_source
 from everyarm.readers.spec import ReadSpec
 from everyarm.readers.stated_measure import with_measure
-from everyarm.readers.suspicions import suspicions
-from everyarm.readers.vocabulary import RATIOS, key_of, plain_form
+from everyarm.readers.vocabulary import RATIOS, key_of
 
-Input = Source | Data
-OF_TABLES = "sheet", "column", "outcome", "treatments"  # they would choose among what is no longer there
+# These would choose among, or convert, what is no longer there.
+OF_TABLES = (
+    *("sheet", "study_sheet", "column", "outcome", "treatments", "ci_level", "distinct"),
+    *("contrast_correlation", "crossover_correlation", "icc", "impute_sd", "missing", "n_counts"),
+)
 OF_TEXT = "decimal", "encoding"  # and these could change nothing
 
 
@@ -46,7 +45,8 @@ OF_TEXT = "decimal", "encoding"  # and these could change nothing
 def read(*sources: Input, **options: Any) -> Data:
     """Read and check files or tables in any known layout, and join them. See docs/data.md.
 
-    `exclude`, `where`, `merge` and `group` reshape the data, in that order. One `InputError` lists every problem.
+    `exclude`, `where`, `distinct`, `group` and `merge` reshape the data, in that order. One `InputError` lists
+    every problem, and its `choices` are the options that would settle what is ambiguous.
 
     Args:
         sources: Each is the path of a file, "-" for standard input, "example:NAME", a pandas, polars or Arrow table,
@@ -74,12 +74,12 @@ def read_by(spec: ReadSpec, sources: Sequence[Input]) -> Data:
         for name in filter(spec.changed().__contains__, OF_TEXT):
             idle.append(Note("option_unused", f"`{name}` was not used, since the data were read already."))
     spec = replace(spec, measure=_given_measure(spec, sources))
-    files = _read_each(sources, spec)
+    files = read_each(sources, spec)
     parts = [rows for file in files for rows in file.parts]
 
     pooled = [name for name, labels in spec.merge.items() if labels == (name,)]
-    repeats = [problem for rows in parts for problem in repeated_arm_problems(rows, pooled)]
     merged = [_relabelled(rows, spec.merge) for rows in parts]
+    repeats = [problem for rows in parts for problem in repeated_arm_problems(rows, pooled, spec.keep_apart)]
     refuse_any(
         _option_problems(spec, files),
         [] if spec.where else repeats,
@@ -87,18 +87,19 @@ def read_by(spec: ReadSpec, sources: Sequence[Input]) -> Data:
         validation.spelling_problems(merged),
         validation.shared_study_problems(merged),
     )
-
-    data = assemble(merged, (*(note for file in files for note in file.notes), *_option_notes(spec, parts), *idle))
+    notes = [*(note for file in files for note in file.notes), *_option_notes(spec, parts), *idle]
+    if not parts:
+        raise refusal("no study is left to analyse", " ".join(notes))
+    merged, filling_notes = with_imputed_sds(merged) if spec.impute_sd else (merged, [])
+    data = assemble(merged, (*notes, *filling_notes))
     data = replace(data, origins=tuple(origin for file in files for origin in file.origins))
-    data = select(data, spec.where)  # which may pick one of a study's time points
+    data = select(data, spec.where)
     if repeats:
-        still_repeated = set(data.study_names(repeated_arms(data)))
+        still_repeated = set(data.study_names(data.is_repeat))
         refuse_any(problem for problem in repeats if problem.study in still_repeated)
-    data = pool_repeated_arms(data)
     data = with_measure(data if spec.group is None else one_group(data, spec.group), merged, spec.measure)
-    # Design effects come last: counts are rounded once, after pooling, and suspicions need the real sizes.
-    data = data.noting(*(note for note in suspicions(data) if note not in data.notes))
-    return with_design_effects(data, design_effects(merged))
+    wholes = {part: whole for file in files for part, whole in file.wholes.items()}
+    return converted(data, merged, spec, [*spec.reverse, *(part for part in wholes if wholes[part] in spec.reverse)])
 
 
 def _problems_without_a_table(spec: ReadSpec) -> Iterator[Problem]:
@@ -117,9 +118,20 @@ def _given_measure(spec: ReadSpec, sources: Sequence[Input]) -> str | None:
 
 def _option_problems(spec: ReadSpec, files: list[File]) -> Iterator[Problem]:
     studies = set().union(*(file.studies for file in files))
-    yield from (unknown("study", name, sorted(studies)) for name in spec.exclude if name not in studies)
-    yield from validation.merge_problems(set().union(*(file.treatments for file in files)), spec.merge)
-    yield from condition_problems(spec.where, [columns for file in files for columns in file.selectable])
+    yield from (
+        unknown("study", name, sorted(studies)) for name in (*spec.exclude, *spec.reverse) if name not in studies
+    )
+    treatments = set().union(*(file.treatments for file in files))
+    yield from validation.merge_problems(treatments, spec.merge)
+    yield from (unknown("treatment", name, sorted(treatments)) for name in spec.keep_apart if name not in treatments)
+    after_merging = treatments.difference(*spec.merge.values()) | spec.merge.keys()
+    yield from missing_participants.option_problems(
+        spec, [rows for file in files for rows in file.parts], after_merging
+    )
+    selectable = [columns for file in files for columns in file.selectable]
+    covariates = list(dict.fromkeys(name for columns in selectable for name in columns))
+    yield from (unknown("covariate", name, covariates) for name in spec.distinct if name not in covariates)
+    yield from condition_problems(spec.where, selectable)
 
 
 def _option_notes(spec: ReadSpec, parts: list[Rows]) -> Iterator[Note]:
@@ -128,43 +140,6 @@ def _option_notes(spec: ReadSpec, parts: list[Rows]) -> Iterator[Note]:
         yield Note("study_excluded", text, spec.exclude)
     for name, labels in spec.merge.items():
         yield _merge_note(parts, name, labels)
-
-
-def _read_each(sources: Sequence[Input], spec: ReadSpec) -> list[File]:
-    is_joined, problems = len(sources) > 1, list[Problem]()
-    tables: dict[int, Table] = {}  # both by the source's position
-    files: dict[int, File] = {}
-    spellings = {
-        plain_form(label): label for source in sources if isinstance(source, Data) for label in source.treatments
-    }
-
-    @contextmanager
-    def gathering_problems(name: str | None) -> Iterator[None]:
-        try:
-            yield
-        except InputError as refused:
-            problems.extend(replace(one, file=name if is_joined else None) for one in refused.problems)
-
-    for at, source in enumerate(sources):
-        if isinstance(source, Data):
-            with gathering_problems(name_of(source)):
-                files[at] = as_file(source, spec, is_joined=is_joined)
-            continue
-        with gathering_problems(None):
-            opened = open_source(source, spec.encoding)
-            with gathering_problems(opened.name):
-                tables[at] = table_of(opened, spec, spellings)
-    layouts = [table.found.layout for table in tables.values()]
-    if spec.treatments is not None and not problems and all(map(treatment_columns, layouts)):
-        subject = "the files name their" if is_joined else "the file names its"
-        raise refusal(f"{subject} own treatments", "Leave `treatments` out; `merge` can rename them.")
-    for at, table in tables.items():
-        # Names that are meant for a file with none must not replace another file's own.
-        takes_names = is_unnamed(table.found.layout) or not any(map(is_unnamed, layouts))
-        with gathering_problems(table.opened.name):
-            files[at] = read_table(table, spec, spec.treatments if takes_names else None, is_joined=is_joined)
-    refuse_any(problems)
-    return [files[at] for at in range(len(sources))]
 
 
 def _merge_note(parts: list[Rows], name: str, labels: Sequence[str]) -> Note:

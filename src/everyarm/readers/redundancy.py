@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from everyarm.core.arrays import Flags, Floats
-from everyarm.core.errors import Problem
+from everyarm.core.errors import Problem, each_of
 from everyarm.core.notes import Caution, Note
 from everyarm.core.words import quoted
 from everyarm.readers.rows import Cells, Rows
@@ -26,8 +26,8 @@ class Agreed(NamedTuple):
     notes: list[Note]
 
 
-def _headers(rows: Rows, source: Source) -> list[str]:
-    return list(dict.fromkeys(header for role in source.roles for header in rows.cells[role].headers))
+def _headers(rows: Rows, source: Source, but: str | None = None) -> list[str]:
+    return list(dict.fromkeys(header for role in source.roles if role != but for header in rows.cells[role].headers))
 
 
 def agreed(rows: Rows, what: str, sources: list[Source], *, can_be_chosen: bool = True) -> Agreed:
@@ -68,4 +68,7 @@ def _contradictions(rows: Rows, what: str, differ: Flags, one: Source, other: So
         return f"the {what} is {shown(one, row)}, but {shown(other, row)}"
 
     remedy = "Correct one. If a column means something else, set it aside with `column`, as covariate=HEADER."
-    return rows.problems(differ, one.roles[0], found, remedy)
+    choices = each_of(
+        "column", ({"covariate": ",".join(_headers(rows, source, but="events"))} for source in (other, one))
+    )
+    return rows.problems(differ, one.roles[0], found, remedy, choices)

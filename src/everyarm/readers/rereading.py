@@ -52,6 +52,7 @@ def _rows(data: Data, given: str | None, file: str | None) -> Rows:
     labels = {
         "study": texts(data.studies)[data.study],
         "treatment": texts(data.treatments)[data.treatment],
+        "keep_apart": texts(["yes"] * count),
         "randomised": texts(np.where(data.randomised, "yes", "no")),
     }
     numbers = {name: column for name, column in data.values.items() if not np.isnan(column).all()}

@@ -1,6 +1,5 @@
 """What a RevMan export says of its analysis: the type of data, the measure, and the names of groups and subgroups."""
 
-from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -14,7 +13,7 @@ from everyarm.families.measures import HR, IRR, OR
 from everyarm.readers import vocabulary as words
 from everyarm.readers.crude import PETO, crude_effects, measure_of, misfits
 from everyarm.readers.finding import Found
-from everyarm.readers.naming import DEFAULT_TREATMENTS
+from everyarm.readers.group_names import DEFAULT_TREATMENTS
 from everyarm.readers.rows import texts
 
 COUNTS = frozenset({"events", "n"})
@@ -72,10 +71,8 @@ def _without_headings(found: Found, *, has_headings: bool) -> Found:
     if (is_heading | opens_subgroup).all():
         raise refusal("the outcome has no studies", "Pick another `outcome`.")
     if opens_subgroup.any() and "subgroup" not in found.header.keys:
-        names, header = dict(zip(subgroup[opens_subgroup], found.column("name")[opens_subgroup])), copy(found.header)
-        header.cells, header.keys = (*header.cells, "Subgroup"), [*header.keys, "subgroup"]
-        column = texts([names.get(number, "") for number in subgroup])
-        found = replace(found, header=header, cells=np.column_stack([found.cells, column]))
+        names = dict(zip(subgroup[opens_subgroup], found.column("name")[opens_subgroup]))
+        found = found.with_column("Subgroup", texts([names.get(number, "") for number in subgroup]))
     return found.keep(~is_heading & ~opens_subgroup)
 
 

@@ -2,16 +2,17 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from everyarm.core.arrays import Array, Flags, Floats, Ints
-from everyarm.core.errors import Problem
+from everyarm.core.errors import Problem, Settling
 from everyarm.core.numbers import rounding_of
 from everyarm.families.catalogue import FAMILIES
 from everyarm.families.family import Family
+from everyarm.readers.vocabulary import YES
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,13 +99,22 @@ class Rows:
     def renaming(self, old: str, new: str) -> "Rows":
         return replace(self, cells={new if role == old else role: cells for role, cells in self.cells.items()})
 
+    def blank(self, header: str) -> Cells:
+        return Cells(texts([""] * len(self)), texts([header] * len(self)), np.full(len(self), np.nan))
+
+    def filling(self, role: str, number: Floats, source: str) -> "Rows":
+        """With these numbers where the role has none. They are traced to the cells of `source`."""
+        own, other = self.cells.get(role, self.cells[source]), self.cells[source]
+        fills = np.isnan(self.given(role)) & ~np.isnan(number)
+        text, header = np.where(fills, other.text, own.text), np.where(fills, other.header, own.header)
+        return self.having(**{role: Cells(text, header, np.where(fills, number, self.given(role)))})
+
     def given(self, role: str) -> Floats:
         """A role's numbers, all NaN if the file has no such column."""
         return self[role] if role in self else np.full(len(self), np.nan)
 
     def named_covariates(self) -> dict[str, Array]:
-        """Less the prefixes by which MetaInsight's headers and the canonical ones mark them."""
-        return {re.sub(r"(?i)^covar(\.|iate: )", "", name): column for name, column in self.covariates.items()}
+        return {covariate_name(name): column for name, column in self.covariates.items()}
 
     def with_covariates(self, covariates: Mapping[str, Array]) -> "Rows":
         return replace(self, covariates=covariates)
@@ -116,20 +126,53 @@ class Rows:
             groups[labels].append(row)
         return [rows for labels, rows in groups.items() if all(labels)]
 
-    def problem(self, rows: list[int], role: str, found: str, remedy: str) -> Problem:
+    def problem(self, rows: list[int], role: str, found: str, remedy: str, choices: Sequence[Settling] = ()) -> Problem:
         studies = set(self.text("study")[rows])
         study = studies.pop() if len(studies) == 1 else None
         lines = tuple(filter(None, self.lines[rows].tolist()))
-        return Problem(found, remedy, study, self.cells[role].header[rows[0]], lines, self.file)
+        return Problem(found, remedy, study, self.cells[role].header[rows[0]], lines, self.file, choices)
 
-    def problems(self, wrong: Flags, role: str, found: Callable[[int], str], remedy: str) -> Iterator[Problem]:
+    def problems(
+        self, wrong: Flags, role: str, found: Callable[[int], str], remedy: str, choices: Sequence[Settling] = ()
+    ) -> Iterator[Problem]:
         for row in np.flatnonzero(wrong).tolist():
-            yield self.problem([row], role, found(row), remedy)
+            yield self.problem([row], role, found(row), remedy, choices)
+
+
+def covariate_name(header: str) -> str:
+    """Less the prefixes by which MetaInsight's headers and the canonical ones mark it."""
+    return re.sub(r"(?i)^covar(\.|iate: )", "", header)
+
+
+def studies_marked(files: Iterable[Rows], role: str, word: re.Pattern[str] | None = None) -> set[str]:
+    """With a yes, or with this word, on any of their rows."""
+    return {
+        study
+        for rows in files
+        if role in rows
+        for study, text in zip(rows.text("study").tolist(), rows.text(role).tolist())
+        if text.casefold() in YES or (word and word.match(text))
+    }
+
+
+def number_by_study(files: Iterable[Rows], role: str) -> dict[str, float]:
+    return {
+        study: number
+        for rows in files
+        if role in rows
+        for study, number in zip(rows.text("study").tolist(), rows[role].tolist())
+        if number == number
+    }
+
+
+def is_among(labels: Array, names: Iterable[str]) -> Flags:
+    """As `np.isin`, which for text takes time in proportion to the product of their lengths."""
+    wanted = set(names)
+    return np.array([label in wanted for label in labels.tolist()], dtype=bool)
 
 
 def in_every_row_of_study(studies: Array, flags: Flags) -> Flags:
-    failing = set(studies[~flags].tolist())
-    return np.array([study not in failing for study in studies.tolist()], dtype=bool)
+    return ~is_among(studies, studies[~flags].tolist())
 
 
 def varies_within(studies: Array, column: Array) -> bool:

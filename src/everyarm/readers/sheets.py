@@ -32,6 +32,8 @@ class Sheet:
     separator: str | None = None
     markup: Callable[[], Markup] = Markup
     is_hidden: bool = False
+    is_aligned: bool = False  # a single space need not end a cell
+    has_quotes: bool = False  # its first two lines begin with them, as R writes a header and a row's name
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ class Opened:
     sheets: list[Sheet]
     checksum: str | None = None
     encoding: str | None = None
+    studies_before: int = 0  # in the file's earlier tables
 
 
 def cell_text(value: Any) -> str:

@@ -1,28 +1,23 @@
 """Any source as sheets of text cells."""
 
 import codecs
-import csv
-import io
 import os
-import re
 import sys
-from collections.abc import Iterator
 from functools import cache, partial
 from hashlib import sha256
 from os import PathLike
 from pathlib import Path
 
-from everyarm.core.errors import InputError, Problem, refusal
+from everyarm.core.errors import refusal
 from everyarm.core.files import cannot_be_opened
 from everyarm.core.limits import LIMITS, require_within
 from everyarm.readers.bundled import resolve
 from everyarm.readers.frames import Frame, frame_rows
-from everyarm.readers.sheets import TOO_BIG, Line, Opened, Sheet
+from everyarm.readers.sheets import TOO_BIG, Opened, Sheet
+from everyarm.readers.stored_tables import PROGRAMS, stored_rows
+from everyarm.readers.text_tables import bugs_blocks, text_sheets
 
 Source = str | PathLike[str] | Frame
-
-BUGS_COLUMN = re.compile(r"\w+\[\s*,?\s*\d*\s*\]")
-END_MARK = "\uffff"
 
 
 @cache  # a report reads its input once for each outcome and scenario
@@ -35,9 +30,10 @@ def _content(path: Path) -> bytes:
         return file.read(LIMITS["bytes in a file"] + 1)
 
 
-def open_source(source: Source, encoding: str | None) -> Opened:
+def open_source(source: Source, encoding: str | None) -> list[Opened]:
+    """One, unless it is a BUGS file with several tables."""
     if not isinstance(source, str | PathLike):
-        return Opened("DataFrame", [Sheet(partial(enumerate, frame_rows(source), 1))])
+        return [Opened("DataFrame", [Sheet(partial(enumerate, frame_rows(source), 1))])]
     path = os.fsdecode(resolve(source) if isinstance(source, str) else source)
     if "\0" in path:
         raise refusal("the path has a null character", "Give the path of a file, and not its content.")
@@ -48,19 +44,18 @@ def open_source(source: Source, encoding: str | None) -> Opened:
     except OSError as error:
         raise cannot_be_opened(path, error) from error
     require_within("bytes in a file", len(content), TOO_BIG)
+    if not content:
+        raise refusal(f'"{name}" holds no table', "Give a header, and a row for each arm.")
+    checksum, suffix = sha256(content).hexdigest(), Path(path).suffix.casefold()
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         from everyarm.readers.workbooks import workbook_sheets
 
-        return Opened(name, workbook_sheets(content, name), sha256(content).hexdigest())
-
-    if not content:
-        raise refusal(f'"{name}" holds no table', "Give a header, and a row for each arm.")
+        return [Opened(name, workbook_sheets(content, name), checksum)]
+    if suffix in PROGRAMS:
+        return [Opened(name, [Sheet(partial(enumerate, stored_rows(content, name, suffix), 1))], checksum)]
     text, used = _decoded(content, name, encoding)
     require_within("rows", max(text.count("\n"), text.count("\r")) - 1, TOO_BIG)
-    sheets = [Sheet(partial(_delimited_lines, text, separator), separator=separator) for separator in ",;\t|"]
-    return Opened(
-        name, [*sheets, Sheet(partial(_spaced_lines, text), separator=" ")], sha256(content).hexdigest(), used
-    )
+    return [Opened(name, text_sheets(block), checksum, used, before) for block, before in bugs_blocks(text)]
 
 
 def codec_name(encoding: str) -> str:
@@ -86,38 +81,3 @@ def _decoded(content: bytes, name: str, encoding: str | None) -> tuple[str, str]
             "Save it as UTF-8 CSV or as xlsx. If it is text, you can name its `encoding` instead.",
         )
     return text, codec_name(used)
-
-
-def _delimited_lines(text: str, separator: str) -> Iterator[Line]:
-    # An unclosed quotation mark would swallow this last line, along with every study before it.
-    reader = csv.reader(io.StringIO(f"{text}\n{END_MARK}", newline=""), delimiter=separator, skipinitialspace=True)
-    line = 1
-    try:
-        for cells in reader:
-            if cells == [END_MARK]:
-                return
-            if reader.line_num > line and any(_holds_rows(cell, separator, len(cells)) for cell in cells):
-                raise csv.Error("a quoted cell runs on into the rows below")
-            yield line, tuple(map(str.strip, cells))
-            line = reader.line_num + 1
-    except csv.Error as error:
-        found = f"the text cannot be split into cells ({error})"
-        raise InputError(Problem(found, "Look for an unclosed quotation mark.", lines=(line,))) from error
-
-
-def _holds_rows(cell: str, separator: str, width: int) -> bool:
-    return cell.endswith(END_MARK) or any(part.count(separator) >= max(width - 1, 3) for part in cell.splitlines()[1:])
-
-
-def _spaced_lines(text: str) -> Iterator[Line]:
-    """Columns separated by spaces, as in BUGS, where a row's comment is all that names its study."""
-    is_bugs = False
-    for line, content in enumerate(io.StringIO(text, newline=None), 1):
-        values, _, comment = content.partition("#")
-        if not is_bugs and (header := BUGS_COLUMN.findall(values)):
-            is_bugs = True
-            yield line, (*header, "#")
-        elif not is_bugs:
-            yield line, tuple(quoted or bare for quoted, bare in re.findall(r'"([^"]*)"|(\S+)', values))
-        elif values.strip() and values.split() != ["END"]:
-            yield line, (*values.split(), " ".join(comment.strip("# \t\n").split()))

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from everyarm.core.kinds import Assignments, Conditions, Groups, Label, Labels, LabelsInOrder
+from everyarm.core.kinds import Assignments, Conditions, Groups, Label, Labels, LabelsInOrder, Number, NumberOrTable
 from everyarm.core.spec import Spec, option
 
 
@@ -12,6 +12,9 @@ from everyarm.core.spec import Spec, option
 class ReadSpec(Spec):
     sheet: str | None = option(
         None, "The sheet of a workbook to read. It is needed only if several hold data.", Label(), group="Input"
+    )
+    study_sheet: str | None = option(
+        None, "A sheet of the same workbook that has a row of covariates for each study.", Label(), group="Input"
     )
     column: Mapping[str, str] = option(
         {},
@@ -35,6 +38,12 @@ class ReadSpec(Spec):
         "How a text file's letters are stored, such as cp1251, if not as Unicode or Western Windows.",
         group="Input",
     )
+    ci_level: float | None = option(
+        None,
+        "The level of the file's confidence limits in per cent, where their headers and cells do not state it.",
+        Number(least=50, most=99.999, remedy="Give it in per cent, as in 90."),
+        group="Input",
+    )
     measure: str | None = option(
         None,
         "What ready-made effects in the file measure, such as HR; for arms, the measure that analyses use by default.",
@@ -49,6 +58,19 @@ class ReadSpec(Spec):
         Conditions("CONDITION"),
         group="Input",
     )
+    distinct: tuple[str, ...] = option(
+        (),
+        "A column, such as Subgroup, whose values mark different patients within a study. Each part becomes a study. "
+        'With "row", each row does.',
+        Labels("COLUMN"),
+        group="Input",
+    )
+    keep_apart: tuple[str, ...] = option(
+        (),
+        "A treatment that a trial may have in several arms, which are then not pooled.",
+        Labels("TREATMENT"),
+        group="Input",
+    )
     merge: Mapping[str, tuple[str, ...]] = option(
         {},
         "Treat several treatments as one under a new name, pooling their arms within each study.",
@@ -60,4 +82,63 @@ class ReadSpec(Spec):
         "Where the trials fall into separate networks, keep the one that has this treatment.",
         Label("TREATMENT"),
         group="Input",
+    )
+
+    contrast_correlation: float | None = option(
+        None,
+        "The correlation between a multi-arm trial's effects against one control, where nothing else gives it. It is "
+        "0.5 if the arms are of equal size.",
+        Number(least=0, most=0.99, remedy="Give a number from 0 to 0.99."),
+        group="Conversions",
+    )
+    crossover_correlation: float | None = option(
+        None,
+        "The correlation between a patient's results in a crossover trial, for those that give none.",
+        Number(least=-0.99, most=0.99, remedy="Give a number from -0.99 to 0.99."),
+        group="Conversions",
+    )
+    icc: float | None = option(
+        None,
+        "The intracluster correlation, for cluster trials that give their clusters' size or number but no ICC.",
+        Number(least=0, most=1, remedy="Give a number from 0 to 1."),
+        group="Conversions",
+    )
+    reverse: tuple[str, ...] = option(
+        (), "A study whose scale runs the other way from the rest.", Labels("STUDY"), group="Conversions"
+    )
+    impute_sd: bool = option(
+        False, "Fill a missing SD from its study's other arms, or else from the other studies.", group="Conversions"
+    )
+    missing: Literal["events", "non-events", "best-case", "worst-case", "informative"] | None = option(
+        None,
+        "What to assume of the participants counted in a column headed missing. Without it, n is used as it stands.",
+        group="Conversions",
+    )
+    n_counts: Literal["observed", "randomised"] | None = option(
+        None,
+        "Whether n counts only those with an outcome, or the missing too, who are then subtracted. With `missing`, it "
+        "is observed unless n's header says randomised or ITT.",
+        group="Conversions",
+    )
+    event_is: Literal["good", "bad"] | None = option(
+        None, "For the best and the worst case: whether the event is wanted.", group="Conversions"
+    )
+    favour: tuple[str, ...] = option(
+        (),
+        "A treatment that the best case favours and the worst case penalises. Without any, all but the control are.",
+        Labels("TREATMENT"),
+        group="Conversions",
+    )
+    missing_effect: float | Mapping[str, float] | None = option(
+        None,
+        "For informative missingness: the odds ratio of the event, or the difference in means, of the missing against "
+        "the observed. Give one number, or one for each treatment in which they differ.",
+        NumberOrTable(metavar="[TREATMENT=]NUMBER"),
+        group="Conversions",
+    )
+    missing_sd: float | None = option(
+        None,
+        "For informative missingness: the SD of that log odds ratio or difference, in each arm.",
+        Number(least=0, most=1e12, remedy="Give a number that is not negative."),
+        group="Conversions",
     )

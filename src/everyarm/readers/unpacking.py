@@ -1,28 +1,22 @@
 """A table's cells as one row for each arm or contrast, whatever its layout."""
 
-import re
 from collections.abc import Iterator
 
 import numpy as np
 
-from everyarm.core.arrays import Array, Flags
-from everyarm.core.errors import Problem, refuse_any
+from everyarm.core.arrays import Array, Flags, Floats
+from everyarm.core.errors import Problem, each_of
 from everyarm.core.notes import Caution, Note
-from everyarm.core.numbers import is_missing, parse_number, rounding_of
+from everyarm.core.numbers import as_texts
 from everyarm.core.words import quoted, studies_in_words
+from everyarm.readers import vocabulary as words
 from everyarm.readers.choosing import Part
 from everyarm.readers.finding import Found
-from everyarm.readers.layouts import DATE, FRACTION, Roles
+from everyarm.readers.layouts import Roles
+from everyarm.readers.packed_cells import split_cells
 from everyarm.readers.rows import Cells, Rows, texts
 
 PADDING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", ".", "-", "–", "—"})
-NUMBER = r"[-−+]?\d*[.,]?\d+"
-LIMITS = re.compile(
-    rf"(?P<centre>{NUMBER})?\s*[(\[]?\s*(?:(?<![\d.,])(?P<level>[5-9]\d(?:[.,]\d+)?)\s*%\s*CI[:,]?\s*)?(?<![\d.,])"
-    rf"(?P<lower>{NUMBER})\s*(?:to|[-–;]|, |,(?=[-−]?\d*\.))\s*(?P<upper>{NUMBER})\s*[)\]]?"
-)
-LEVEL = re.compile(r"[5-9]\d(?:[.,]\d+)?\s*%?")
-REFERENCE = re.compile(r"(?:[01](?:[.,]0+)?\s*)?\(?ref(?:erence|erent|\.)?\)?", re.IGNORECASE)
 
 
 def _is_padding(column: Array) -> Flags:
@@ -31,67 +25,8 @@ def _is_padding(column: Array) -> Flags:
     return np.array([text in padding for text in column.tolist()], dtype=bool)
 
 
-def _with_text(cells: Cells, text: list[str]) -> Cells:
-    return Cells(texts(text), cells.header, cells.number)
-
-
-def _spread(rows: Rows, role: str, pattern: re.Pattern[str], parts: dict[str, int | str]) -> Rows:
-    """A cell's several numbers, each under its own role. The first takes any text that does not match."""
-    source, rows = rows.cells[role], rows.without(role)
-    matches = [pattern.fullmatch(text) for text in source.text]
-    for position, (part, group) in enumerate(parts.items()):
-        unmatched = [""] * len(matches) if position else source.text
-        text = [(match[group] or "") if match else other for match, other in zip(matches, unmatched)]
-        if part in rows:
-            rows = rows.having(**{part: _joined(rows, part, _with_text(source, text))})
-        elif any(text) or part != "level":
-            rows = rows.having(**{part: _with_text(source, text)})
-    return rows
-
-
-def _joined(rows: Rows, role: str, extra: Cells) -> Cells:
-    """A number that has a column of its own, and is in a cell with others too."""
-    own = rows.cells[role]
-    is_blank = np.array([is_missing(text) for text in own.text], dtype=bool)
-    differ = [
-        abs(parse_number(one, ".") - parse_number(other, ".")) > 0.99 * (rounding_of(one) + rounding_of(other))
-        for one, other in zip(own.text, extra.text)
-    ]
-    refuse_any(
-        rows.problems(
-            np.array(differ),
-            role,
-            lambda row: f'it is {own.text[row]}, but "{extra.header[row]}" has {extra.text[row]}',
-            "Correct one of them.",
-        )
-    )
-    return Cells(np.where(is_blank, extra.text, own.text), np.where(is_blank, extra.header, own.header), own.number)
-
-
-def _split(rows: Rows) -> Rows:
-    """Cells that hold several numbers, as papers print them: 12/80, or 0.65 (0.50 to 0.85)."""
-    limits: dict[str, int | str] = {"lower": "lower", "upper": "upper", "level": "level"}
-    if "fraction" in rows:
-        # A bare number is no fraction, and must not be read as both of its parts.
-        marked = [
-            text if is_missing(text) or FRACTION.fullmatch(text) or DATE.fullmatch(text) else f"{text}/?"
-            for text in rows.text("fraction")
-        ]
-        rows = rows.having(fraction=_with_text(rows.cells["fraction"], marked))
-        rows = _spread(rows, "fraction", FRACTION, {"events": 1, "n": 2})
-    for role in ("ratio", "effect", "interval", "lower", "upper", "se", "log_se") if "treatment" in rows else ():
-        if role in rows:  # a baseline arm's row
-            cleared = ["" if REFERENCE.fullmatch(text) else text for text in rows.text(role)]
-            rows = rows.having(**{role: _with_text(rows.cells[role], cleared)})
-    if "interval" in rows and all(LEVEL.fullmatch(text) for text in rows.text("interval") if not is_missing(text)):
-        levels = [text.rstrip("% ") for text in rows.text("interval")]  # "CI" can head the level alone
-        rows = rows.having(level=_with_text(rows.cells["interval"], levels)).without("interval")
-    if "interval" in rows:
-        rows = _spread(rows, "interval", LIMITS, limits)
-    for role in "ratio", "effect", "mean", "estimate":
-        if role in rows and re.search(r"[)\]]", "".join(rows.text(role).tolist())):
-            rows = _spread(rows, role, LIMITS, {role: "centre", **limits})
-    return rows
+def _counts(numbers: Floats) -> Array:
+    return as_texts(np.where((numbers >= 1) & (numbers % 1 == 0), numbers, np.nan))
 
 
 def clash_problems(found: Found, used: set[int]) -> Iterator[Problem]:
@@ -102,6 +37,7 @@ def clash_problems(found: Found, used: set[int]) -> Iterator[Problem]:
             yield Problem(
                 f"the columns {quoted(names)} claim the same role",
                 "Rename one, or set it aside with `column`, as covariate=HEADER." if can_be_named else "Rename one.",
+                choices=each_of("column", ({"covariate": name} for name in reversed(names) if can_be_named)),
             )
 
 
@@ -122,6 +58,10 @@ def unpack(table: Found, part: Part, shared: Roles, covariates: list[int], file:
     cells = {role: gathered(role, slots) for role in dict.fromkeys(role for slot in slots for role in slot)}
     own = list(cells)
     cells |= {role: gathered(role, [shared] * len(slots)) for role in shared if role not in ("study", *own)}
+    for role, at in layout.declared.items():
+        # A size only refines a conversion, so what is not a plain count is passed over.
+        column = _counts(found.numbers(at)) if role in words.SIZES else found.cells[:, at]
+        cells[role] = stacked([(column, headers[at])] * len(slots))
     cells["study"] = stacked([(found.studies, headers[shared["study"]] if "study" in shared else "study")] * len(slots))
     if not {"treatment", "treatment1"} & cells.keys():
         names = [(np.full(height, name, dtype=object), name) for name in layout.named_by_header]
@@ -142,9 +82,9 @@ def unpack(table: Found, part: Part, shared: Roles, covariates: list[int], file:
     )
     notes: list[Note] = []
     if not part.is_contrast and (layout.row_is == "study" or layout.name == "wide"):
-        padding = np.all([_is_padding(rows.text(role)) for role in own], axis=0)
+        padding = np.all([_is_padding(rows.text(role)) for role in own if role not in words.OF_TESTS], axis=0)
         if empty := found.studies[padding.reshape(height, -1).all(axis=1)].tolist():
-            text = f"{studies_in_words(empty, 'has no values and was', 'have no values and were')} left out."
+            text = f"{studies_in_words(empty, 'was', 'were')} left out, since the results were not reported."
             notes.append(Caution("study_without_values", text, empty))
         rows = rows.take(~padding)
-    return _split(rows), notes
+    return split_cells(rows), notes

@@ -13,8 +13,8 @@ from everyarm.core.limits import require_within
 from everyarm.core.numbers import is_missing
 from everyarm.core.words import quoted
 from everyarm.families.family import ABOVE_ZERO, Rule
-from everyarm.readers.rows import Rows, varies_within
-from everyarm.readers.vocabulary import plain_form
+from everyarm.readers.rows import Rows, is_among, varies_within
+from everyarm.readers.vocabulary import DECLARED, NO, YES, plain_form
 
 LARGEST_VALUE = 1e12
 STUDY_LEVEL = re.compile(r"year|indirectness|rob|(rob|covar)\..*", re.IGNORECASE)
@@ -22,6 +22,11 @@ STUDY_LEVEL = re.compile(r"year|indirectness|rob|(rob|covar)\..*", re.IGNORECASE
 RULES_OF_STUDIES = {
     "design_effect": Rule(1, "A design effect is 1 or more."),
     "follow_up": Rule(ABOVE_ZERO, "Enter the length of follow-up, which is above zero."),
+    "icc": Rule(0, "An ICC is from 0 to 1.", most=1),
+    "correlation": Rule(-0.999, "A correlation is between -1 and 1.", most=0.999),
+    "cluster_size": Rule(1, "Enter the mean number of participants in a cluster."),
+    "missing": Rule(0, "Enter how many have no outcome, not a percentage.", is_whole=True),
+    **dict.fromkeys(("clusters", "total_clusters"), Rule(1, "Enter the number of clusters.", is_whole=True)),
 }
 
 
@@ -57,7 +62,7 @@ def require_few_arms(rows: Rows) -> None:
 
 def study_level_problems(rows: Rows) -> Iterator[Problem]:
     columns = {name: column for name, column in rows.covariates.items() if STUDY_LEVEL.fullmatch(name)}
-    columns |= {rows.cells[role].header[0]: rows.text(role) for role in ("design_effect",) if role in rows}
+    columns |= {rows.cells[role].header[0]: rows.text(role) for role in ("design_effect", *DECLARED) if role in rows}
     columns = {header: column for header, column in columns.items() if varies_within(rows.text("study"), column)}
     for study in rows.grouped("study") if columns or "arm_count" in rows else ():
         name, lines = rows.text("study")[study[0]], tuple(rows.lines[study].tolist())
@@ -70,16 +75,6 @@ def study_level_problems(rows: Rows) -> Iterator[Problem]:
             yield rows.problem(study, "arm_count", found, "Correct the count, or the arms.")
 
 
-def repeated_study_problems(rows: Rows) -> Iterator[Problem]:
-    for study in rows.grouped("study"):
-        if len(set(rows.lines[study].tolist())) > 1:
-            remedy = (
-                "Put its arms on one row, or rename a study. If each row is one arm, with several outcomes, say which "
-                "column has its treatment with `column`, as treatment=HEADER."
-            )
-            yield rows.problem(study, "study", "the study has more than one row", remedy)
-
-
 def merge_problems(known: set[str], merges: Mapping[str, Sequence[str]]) -> Iterator[Problem]:
     parts = Counter(part for parts in merges.values() for part in set(parts))
     yield from (unknown("treatment", part, sorted(known)) for part in parts if part not in known)
@@ -90,13 +85,25 @@ def value_problems(rows: Rows) -> Iterator[Problem]:
     rules = RULES_OF_STUDIES | dict(rows.family.rules)
     for role in filter(rules.__contains__, rows.cells):
         yield from _rule_problems(rows, role, rules[role])
+    for role in filter(rows.__contains__, ("reverse", "keep_apart")):
+        yield from _answer_problems(rows, role)
     for fault in rows.family.faults({role: rows[role] for role in rows.cells}):
         yield from rows.problems(fault.arms, fault.column, fault.found, fault.remedy)
 
 
+def _answer_problems(rows: Rows, role: str) -> Iterator[Problem]:
+    texts = rows.text(role)
+    unclear = is_among(
+        texts, (text for text in set(texts.tolist()) if not is_missing(text) and text.casefold() not in YES | NO)
+    )
+    yield from rows.problems(unclear, role, lambda row: f'"{texts[row][:40]}" is unclear', 'Enter "yes" or "no".')
+
+
 def _rule_problems(rows: Rows, role: str, rule: Rule) -> Iterator[Problem]:
     number, text = rows[role], rows.text(role)
-    yield from rows.problems(number < rule.least, role, lambda row: f"the value is {text[row]}", rule.remedy)
+    yield from rows.problems(
+        (number < rule.least) | (number > rule.most), role, lambda row: f"the value is {text[row]}", rule.remedy
+    )
     if rule.is_whole:
         fractional = (number >= rule.least) & (np.abs(number - np.round(number)) > 1e-6)
         yield from rows.problems(fractional, role, lambda row: f"{text[row]} is not a whole number", rule.remedy)

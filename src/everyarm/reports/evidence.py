@@ -92,7 +92,7 @@ def covariates_by_comparison(data: Data) -> Table:
     columns: dict[str, Any] = {
         "treatment": trials.treatment_names(later),
         "versus": trials.treatment_names(earlier),
-        "studies": np.bincount(which),
+        "studies": trials.direct_studies,
     }
     for name, texts in trials.covariates.items():
         is_numeric = not parse_numbers(texts)[1].any()

@@ -16,7 +16,7 @@ from everyarm.core.spec import Options, checked, with_keywords
 from everyarm.core.version import __version__
 from everyarm.data.dataset import Data
 from everyarm.readers.inputs import as_data, csv_copies
-from everyarm.readers.reading import Input
+from everyarm.readers.joining import Input
 from everyarm.readers.sources import standard_input
 from everyarm.readers.spec import ReadSpec
 from everyarm.render.blocks import Listing, Paragraph

@@ -18,7 +18,7 @@ from everyarm.core.spec import Options, checked, options_of, with_keywords
 from everyarm.core.tables import Table, columns_of, plain
 from everyarm.core.words import quoted
 from everyarm.readers.inputs import as_data
-from everyarm.readers.reading import Input
+from everyarm.readers.joining import Input
 from everyarm.readers.spec import ReadSpec
 from everyarm.simulation.catalogue import scenarios_named
 from everyarm.simulation.executors import executor_for
@@ -135,7 +135,7 @@ def _usable_methods(scenario: Scenario, spec: SimulationSpec) -> tuple[tuple[str
         except InputError as refused:
             if spec.methods or (method.is_from_paper and not usable):
                 raise
-            refusals.append(Note("method_not_fitted", f"{method.label} was left out. {refused}"))
+            refusals.append(Note("method_not_fitted", f"{method.label} was left out. {refused.causes}"))
     return tuple(usable), tuple(refusals)
 
 

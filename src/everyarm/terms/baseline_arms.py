@@ -10,6 +10,7 @@ from everyarm.core.notes import Caution, Note, Notes
 from everyarm.core.numbers import parse_numbers
 from everyarm.core.words import plural, quoted
 from everyarm.data.dataset import Data
+from everyarm.families import scores
 from everyarm.families.catalogue import arm_families, families_of
 from everyarm.families.continuous import CONTINUOUS
 from everyarm.families.estimates import CONTRAST
@@ -159,6 +160,12 @@ def baseline_arms(
         studies = data.study_names(untimed)
         text = f"The baseline leaves out {quoted(studies)}, whose follow-up is unknown."
         notes.append(Note("baseline_follow_up_unknown", text, studies))
+    kinds = scores.kinds_of_mean(data)
+    usual = max(scores.IN_WORDS, key=lambda kind: (kinds[chosen] == kind).sum())
+    if studies := data.study_names(chosen & (kinds != usual)):
+        chosen = chosen & (kinds == usual)
+        text = f"The baseline is that of the {scores.IN_WORDS[usual]}, and leaves out {quoted(studies, most=12)}."
+        notes.append(Note("baseline_of_one_kind", text, studies))
     arms = np.flatnonzero(chosen)
     if len(apart := lying_apart(data, arms, [term[arms] for term in terms.values()])):
         studies = data.study_names(apart)

@@ -25,6 +25,7 @@ from everyarm.families.events import bounded_groups, unbounded_notes, without_un
 from everyarm.families.follow_up import follow_up_notes, measure_for_follow_up, require_follow_up
 from everyarm.families.links import LINKS, LinkName
 from everyarm.families.measures import HR, MD, Measure
+from everyarm.families.scores import require_comparable_means
 from everyarm.priors.derived import on_link_scale
 from everyarm.priors.network import NetworkPriors
 from everyarm.terms.baseline_arms import At
@@ -100,6 +101,7 @@ def _network(trials: Data, spec: BayesSpec, link: LinkName, own: Measure, wanted
     matters_to = None
     if on_baseline:
         matters_to = "regression on baseline risk"
+        require_comparable_means(data, matters_to)
     elif spec.covariates and spec.slopes == "shared" and len(data.treatments) > 2:
         matters_to = "a shared slope"
     versus, notes = choose_reference(data, spec.reference, matters_to=matters_to, gives_baseline=wanted != own)

@@ -8,7 +8,7 @@ from everyarm.analyses.bayes.spec import BayesSpec
 from everyarm.analyses.verbs import data_and_spec, keywords_of
 from everyarm.core.progress import Callback, watching
 from everyarm.core.spec import with_keywords
-from everyarm.readers.reading import Input
+from everyarm.readers.joining import Input
 
 
 @with_keywords(keywords_of(BayesSpec).values())

@@ -45,7 +45,7 @@ class Evidence:
 
     @cached_property
     def in_trials(self) -> Flags:
-        return self.data.treatment_total(self.data.randomised) > 0
+        return self.data.trials > 0
 
     @cached_property
     def linked_trials(self) -> Data:

@@ -5,7 +5,7 @@ from everyarm.analyses.borrow.paper.plan import plan_paper_method
 from everyarm.analyses.borrow.prediction.plan import plan_prediction
 from everyarm.analyses.borrow.spec import OneMethodSpec
 from everyarm.core.errors import InputError, refusal, unknown
-from everyarm.core.notes import Note
+from everyarm.core.notes import Note, has_note
 from everyarm.core.words import quoted, studies_in_words
 from everyarm.data.dataset import Data
 from everyarm.data.reference import choose_reference, require_in_a_trial
@@ -21,6 +21,8 @@ from everyarm.families.follow_up import (
 )
 from everyarm.families.links import LINKS, LinkName
 from everyarm.families.measures import HR, Measure
+from everyarm.families.scores import require_comparable_means
+from everyarm.readers.reshaping import pool_repeated_arms
 
 
 def plan_borrowing(data: Data, spec: OneMethodSpec) -> BorrowingPlan:
@@ -31,10 +33,15 @@ def plan_borrowing(data: Data, spec: OneMethodSpec) -> BorrowingPlan:
     if others or data.has_contrasts:
         raise refusal(
             "`borrow` compares arms across studies, so it needs arms of one kind",
-            "Give each arm's own result, not contrasts.",
+            "Read the data without the correlation or the informative missingness that turned some trials into effects."
+            if has_note(data.notes, "kept_as_effects")
+            else "Give each arm's own result, not contrasts.",
         )
     if not possible:
         raise refusal(f"`borrow` has no model for {min(data.kinds)} data", "Use `nma` or `bayes`, on the trials alone.")
+    require_comparable_means(data, "`borrow`")
+    if method.is_from_paper:  # whose models have one arm for each of a trial's treatments
+        data = pool_repeated_arms(data, data.treatments)
     may_be_hazards = spec.link in (None, "cloglog")
     measure = choose_measure(data, measure_for_follow_up(data, spec.measure) if may_be_hazards else spec.measure)
     if measure.absolute is None:

@@ -9,7 +9,7 @@ from everyarm.analyses.borrow.spec import BorrowSpec, OneMethodSpec
 from everyarm.analyses.verbs import data_and_spec, keywords_of
 from everyarm.core.progress import Callback, watching
 from everyarm.core.spec import with_keywords
-from everyarm.readers.reading import Input
+from everyarm.readers.joining import Input
 
 
 @with_keywords(keywords_of(BorrowSpec).values())

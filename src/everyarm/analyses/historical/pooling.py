@@ -38,8 +38,10 @@ from everyarm.families.follow_up import (
 from everyarm.families.links import LINKS, LinkName
 from everyarm.families.measures import MD
 from everyarm.families.scales import LOG_ODDS
+from everyarm.families.scores import require_comparable_means
 from everyarm.priors.empirical import USUAL_ARM, empirical_priors, implied_sd, prior_in_words
 from everyarm.priors.network import PriorSet
+from everyarm.readers.reshaping import pool_repeated_arms
 from everyarm.terms.baseline_arms import lying_apart, means_lie_apart
 from everyarm.terms.covariates import unadjusted_notes
 
@@ -62,6 +64,7 @@ def _choose_treatment(data: Data, usable: Flags, asked: str | None) -> int:
 
 
 def _choose_arms(source: Data, spec: HistoricalSpec) -> Data:
+    source = pool_repeated_arms(source, source.treatments)  # each arm is to count as one study
     has_result = ~CONTRAST.arms(source)
     usable = has_result & (~source.randomised | (spec.arms == "all"))
     treatment = _choose_treatment(source, usable, spec.treatment)
@@ -70,6 +73,7 @@ def _choose_arms(source: Data, spec: HistoricalSpec) -> Data:
         raise refusal(f'no study gives the own result of "{name}"', "Give each arm's result, not contrasts.")
     if not (own & usable).any():
         raise refusal(f'"{name}" has no single-arm studies', 'To pool its arms in the trials, set `arms` to "all".')
+    require_comparable_means(source.keep(own & usable), "`historical`")
     notes = []
     if left_out := source.study_names(own & ~usable):
         remedy = "" if spec.arms == "all" else ' `arms` set to "all" pools arms of trials too.'

@@ -45,6 +45,10 @@ def conflicts(data: Data, measure: Measure, spec: NmaSpec) -> Iterator[Problem]:
         yield Problem("empirical intervals need one τ and an eliminated baseline", "Leave `interval` out.")
     if has_baseline and (data.has_contrasts or measure.absolute is None):
         yield Problem("contrasts and SMDs have no baseline to model", "Leave `baseline` out.")
+    if data.is_repeat.any() and (not spec.is_model_1 or spec.likelihood == "mantel-haenszel"):
+        yield Problem(
+            "this model needs one arm for each of a trial's treatments", "Use `merge` in place of `keep_apart`."
+        )
     if has_baseline and measure == RR and not has_non_events(data).all():
         yield Problem("an arm with only events has no variance for its log risk", "Use OR, or leave `baseline` out.")
     if spec.correction in ("proportional", "smoothed") and spec.correction != usual_correction(measure):

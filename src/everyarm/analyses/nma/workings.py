@@ -25,6 +25,7 @@ from everyarm.families.catalogue import choose_measure
 from everyarm.families.events import unbounded_notes
 from everyarm.families.follow_up import follow_up_notes, measure_for_follow_up
 from everyarm.families.measures import HR
+from everyarm.families.scores import require_comparable_means
 from everyarm.results.effects import Effects
 from everyarm.results.estimand import Estimand
 from everyarm.terms.covariates import unadjusted_notes
@@ -61,6 +62,8 @@ def work_out(source: Data, spec: NmaSpec, admitted: Data | None = None) -> Worki
         admitted = trials_only(source, and_single_arms=spec.across_studies)
     measure = choose_measure(admitted, measure_for_follow_up(admitted, spec.measure))
     refuse_any(conflicts(admitted, measure, spec))
+    if spec.baseline != "eliminated":
+        require_comparable_means(admitted, "a model of the baseline")
     resolved, notes = choose_likelihood(admitted, measure, spec)
     network = network_of(admitted.noting(*notes), measure, resolved, spec.empirical_priors(admitted, measure))
     return Workings(admitted, network, estimates_of(network), approximation(network))

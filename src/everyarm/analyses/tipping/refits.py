@@ -147,7 +147,7 @@ def _with_omissions(base: BorrowingPlan, spec: OneMethodSpec) -> Iterator[Refit]
         try:
             yield Refit("omitted", data.studies[study], plan_borrowing(data.keep(data.study != study), spec))
         except InputError as error:
-            raise refusal(f'without "{data.studies[study]}" the model cannot be fitted', str(error)) from error
+            raise refusal(f'without "{data.studies[study]}" the model cannot be fitted', error.causes) from error
 
 
 def _table(name: Range, title: str, whole: Effects, found: Refitted, threshold: float) -> Table:

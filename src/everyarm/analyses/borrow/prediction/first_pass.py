@@ -22,7 +22,7 @@ class FirstPass:
         """The arms that say something of the baseline, in normal form about its prior's centre."""
         plan = self.plan
         data, group, empirical = plan.data, plan.network.data.group, plan.priors.empirical
-        has_effect = (plan.network.data.treatment_total(plan.network.data.randomised) > 0) & bounded_by_totals(data)
+        has_effect = (plan.network.data.trials > 0) & bounded_by_totals(data)
         has_effect[plan.reference] |= not has_effect.any()
         arms = np.flatnonzero(plan.single | has_effect[data.treatment])
         apart = np.where(plan.single, len(group) + np.arange(len(data.study)), group[data.treatment])

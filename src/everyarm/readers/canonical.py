@@ -7,17 +7,19 @@ from typing import NamedTuple
 import numpy as np
 
 from everyarm.core.arrays import Flags, Floats
-from everyarm.core.errors import Problem, refusal
+from everyarm.core.errors import Problem, each_of, refusal
 from everyarm.core.notes import Note
 from everyarm.core.words import quoted
 from everyarm.families.binary import BINARY
 from everyarm.families.catalogue import MEASURES
 from everyarm.families.continuous import CONTINUOUS
 from everyarm.families.estimates import CONTRAST, ESTIMATE
-from everyarm.families.measures import SMD
+from everyarm.families.measures import HR, OR, SMD
 from everyarm.readers import vocabulary as words
+from everyarm.readers.conversions import medians
+from everyarm.readers.conversions.significance import sd_from_tests, se_from_tests
 from everyarm.readers.intervals import Limits, from_limits, log_of
-from everyarm.readers.meanings import ambiguous, disambiguated, family_of, unclear_se_of_ratio
+from everyarm.readers.meanings import ambiguous, as_risks_and_rates, disambiguated, family_of, unclear_se_of_ratio
 from everyarm.readers.redundancy import Agreed, Source, agreed
 from everyarm.readers.rows import Rows, in_every_row_of_study
 from everyarm.readers.stated_measure import sole_measure_in_column
@@ -82,8 +84,10 @@ def _means(rows: Rows) -> Converted:
     centre = "mean" if "mean" in rows else "estimate"
     is_continuous = rows.family is CONTINUOUS
     sources = [_spread(rows, "se")] if "se" in rows else []
+    if "se_squared" in rows:
+        sources.append(_root(_spread(rows, "se_squared")))
     limits = None
-    if _has_limits(rows):
+    if _has_limits(rows) and centre in rows:
         freedom = np.maximum(rows["n"] - 1, 1) if is_continuous else None
         limits = from_limits(rows, centre, rows[centre], np.zeros(len(rows), dtype=bool), sources, freedom)
         sources.append(limits.se)
@@ -92,12 +96,23 @@ def _means(rows: Rows) -> Converted:
         rows = converted.rows.having(estimate=rows.cells[centre].holding(rows[centre]))
         return converted._replace(rows=rows, used={*converted.used, centre, "n"})
     sources = [_times(source, np.sqrt(np.abs(rows["n"]))) for source in sources]
-    converted, sd = _with_spread(rows, "sd", [_spread(rows, "sd"), *sources] if "sd" in rows else sources, limits)
-    if "sd" in rows and (filled := ~np.isnan(sd.cells.number) & ~sd.taken_from["sd"]).any():
-        studies = rows.studies(filled)
-        text = f"The SDs of {quoted(studies, most=12)} were worked out from their standard errors."
-        converted.notes.append(Note("sd_from_se", text, studies))
-    return converted._replace(used={*converted.used, "mean", "n"})
+    if "sd_squared" in rows:
+        sources.append(_root(_spread(rows, "sd_squared")))
+    converted = Converted(rows, set(), [], [])
+    if sources := [_spread(rows, "sd"), *sources] if "sd" in rows else sources:
+        converted, sd = _with_spread(rows, "sd", sources, limits)
+        if "sd" in rows and (filled := ~np.isnan(sd.cells.number) & ~sd.taken_from["sd"]).any():
+            studies = rows.studies(filled)
+            text = f"The SDs of {quoted(studies, most=12)} were worked out from their standard errors."
+            converted.notes.append(Note("sd_from_se", text, studies))
+    rows, from_tests = sd_from_tests(converted.rows)
+    rows, problems, from_quantiles = medians.from_medians(rows)
+    return Converted(
+        rows if "sd" in rows else rows.having(sd=rows.blank("sd")),
+        {*converted.used, "mean", "n", *medians.ROLES, *words.OF_TESTS},
+        [*converted.problems, *problems],
+        [*converted.notes, *from_tests, *from_quantiles],
+    )
 
 
 def _measure_of_effects(rows: Rows, given: str | None) -> str | None:
@@ -110,6 +125,7 @@ def _measure_of_effects(rows: Rows, given: str | None) -> str | None:
         raise refusal(
             "O-E and its variance give a ratio, but do not say which",
             "Set `measure` to HR if they are from log-rank tests, or to OR for Peto's odds ratios.",
+            each_of("measure", (HR.name, OR.name)),
         )
     if "ratio" in rows and measure is not None and not MEASURES[measure].is_ratio:
         raise refusal(f"the effects are ratios, which {measure} is not", "Set `measure` to OR, RR, HR or IRR.")
@@ -187,10 +203,19 @@ def _effects(rows: Rows, given: str | None) -> Converted:
     elif "variance" in rows and is_on_own_scale:
         sources.append(_root(_spread(rows, "variance")))
     limits = _limits_of_effects(rows, centre, effect.cells.number, sources) if _has_limits(rows) else None
-    converted, se = _with_spread(rows, "se", [*sources, limits.se] if limits else sources, limits)
+    sources += [limits.se] if limits else []
+    if not sources:  # a test may give it
+        rows = rows.having(**{"se" if is_on_own_scale else "log_se": rows.blank("standard error")})
+        sources = [_spread(rows, "se" if is_on_own_scale else "log_se")]
+    converted, se = _with_spread(rows, "se", sources, limits)
     if not is_on_own_scale and (np.isnan(se.cells.number) & ~np.isnan(rows.given("se") + rows.given("ratio"))).any():
         raise unclear_se_of_ratio(rows)
 
+    is_of_means = rows.measure is not None and CONTINUOUS.gives(rows.measure)
+    tested, test_notes = se_from_tests(converted.rows, effect.cells.number, is_of_means=is_of_means)
+    converted = Converted(
+        tested, {*converted.used, "p_value", "t_value"}, converted.problems, converted.notes + test_notes
+    )
     cells = effect.cells
     if (from_ratio := effect.taken_from.get("ratio")) is not None:
         cells = replace(cells, rounding=cells.slack() / np.where(from_ratio, np.maximum(rows["ratio"], 1e-12), 1))
@@ -237,16 +262,23 @@ def _by_kind(rows: Rows, given: str | None) -> list[Rows]:
 
 
 def _less_unused(converted: Converted, typed: Rows, *, as_covariates: bool) -> Converted:
-    rows, used = converted.rows, {*converted.used, *words.LABELS, "follow_up", "design_effect"}
+    rows, used = (
+        converted.rows,
+        {*converted.used, *words.LABELS, "follow_up", "design_effect", *words.DECLARED, *words.COUNTED_BY_ARM},
+    )
     if "treatment" in rows:
         used.add("arm_count")
     if rows.family is CONTRAST and "difference" in rows:
         used.add("baseline_variance")
     headers = frozenset(header for role in used & typed.cells.keys() for header in typed.cells[role].headers)
     derived = {role for role, cells in rows.cells.items() if cells is not typed.cells.get(role)}
-    rows = rows.without(*(rows.cells.keys() - used - derived))
+    rows = rows.without(*(rows.cells.keys() - used - derived - set(words.SIZES)))
     if as_covariates:
-        spare = {cells.header[0]: cells.text for cells in typed.cells.values() if cells.header[0] not in headers}
+        spare = {
+            cells.header[0]: cells.text
+            for role, cells in typed.cells.items()
+            if cells.header[0] not in headers and role not in words.SIZES
+        }
         rows = rows.with_covariates({**rows.covariates, **spare})
     return converted._replace(rows=rows, headers=headers)
 
@@ -256,7 +288,9 @@ FROM_OTHER_FORMS = {BINARY: _counts, CONTINUOUS: _means, ESTIMATE: _means}
 
 def convert(typed: Rows, given: str | None, *, spare_are_covariates: bool) -> Iterator[Converted]:
     """One for each kind of study among the rows."""
-    for rows in _by_kind(disambiguated(typed, given), given):
+    for rows in (
+        rows for one in as_risks_and_rates(disambiguated(typed, given), given) for rows in _by_kind(one, given)
+    ):
         if rows.family is CONTRAST:
             converted = _effects(rows, given)
         else:

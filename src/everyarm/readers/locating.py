@@ -1,0 +1,225 @@
+"""Where a source's table begins, and how its columns are laid out."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from itertools import islice, pairwise, takewhile
+from typing import NamedTuple
+
+from everyarm.core.errors import InputError, each_of, refusal, unknown
+from everyarm.core.limits import require_within
+from everyarm.core.notes import Note
+from everyarm.core.numbers import is_missing
+from everyarm.core.words import quoted
+from everyarm.readers import vocabulary as words
+from everyarm.readers.inference.doubts import has_doubtful_role
+from everyarm.readers.inference.settling import Settled, has_reading, settle
+from everyarm.readers.layouts import Header, Layout, is_complete, recognise
+from everyarm.readers.missing_columns import unrecognised
+from everyarm.readers.rows import texts, varies_within
+from everyarm.readers.sheets import TOO_BIG, Line, Opened, Row, Sheet
+from everyarm.readers.spec import ReadSpec
+
+HEADER_WITHIN_LINES = 50
+NUMBER_FIRST = re.compile(r"[-+−.,]?\d[\d.,]*(?![\d.,]*\s*%?\s*[^\W\d])")
+
+
+class Start(NamedTuple):
+    """A row that might be the header."""
+
+    sheet: Sheet
+    line: int
+    header: Header
+    rows: list[Row]  # some of those below it
+    is_even: bool  # they all have a cell under each header, and nowhere else
+
+
+class Located(NamedTuple):
+    sheet: Sheet
+    line: int
+    below: list[Line]
+    settled: Settled
+
+
+class Top:
+    """The first lines of a sheet."""
+
+    def __init__(self, sheet: Sheet, spec: ReadSpec, mapping: Mapping[str, str]) -> None:
+        self.sheet, self.mapping, self.has_one_treatment = sheet, mapping, len(spec.treatments or ()) == 1
+        self.lines: list[Line] = []
+        try:
+            self.lines.extend(islice((line for line in sheet.lines() if any(line[1])), HEADER_WITHIN_LINES + 3))
+        except InputError:  # it is raised again when the table is read, if this is the right separator
+            if sheet.separator is None:
+                raise
+
+    def _start(self, at: int, cells: Row) -> Start:
+        line = self.lines[at][0]
+        block = takewhile(lambda pair: pair[1][0] - pair[0][0] == 1, pairwise(self.lines[at:]))
+        unbroken = [row for _, (_, row) in block]
+        if row_names := _header_of_row_names(self.sheet, cells, unbroken):
+            cells = (*row_names, *cells)
+        is_even = all(
+            len(row) == len(cells) and all(map(any, zip(cells, (not cell for cell in row)))) for row in unbroken
+        )
+        return Start(self.sheet, line, Header(cells, self.mapping), [row for _, row in self.lines[at + 1 :]], is_even)
+
+    def starts(self) -> Iterator[Start]:
+        for at, (_, cells) in enumerate(self.lines[:HEADER_WITHIN_LINES]):
+            require_within("columns", len(cells), TOO_BIG)
+            if self.sheet.separator == " ":
+                if len(re.findall(r"(?<!\[)[,;]", "".join(cells).replace(" ", ""))) > 2:
+                    continue  # a line of CSV, cut at its spaces
+            elif any((cell.count("[") > 1 and "[," in cell) or cell.endswith("[") for cell in cells):
+                return  # BUGS text, cut at its commas
+            if not any(_is_subheading(row) for _, row in self.lines[at + 1 : at + 2]) or _has_repeats(cells):
+                yield self._start(at, self._with_headings(at))
+
+    def _with_headings(self, at: int) -> Row:
+        """Headers that repeat are told apart by the one or two rows above them."""
+        joined = cells = self.lines[at][1]
+        for _, upper in reversed(self.lines[max(at - 2, 0) : at]):
+            if _has_repeats(joined) and not _has_numbers(cells) and not _has_numbers(upper):
+                joined = _under(upper, joined)
+        return cells if _has_repeats(joined) else joined
+
+    @cached_property
+    def known(self) -> Start | None:
+        """The first row that heads a known layout."""
+        fitting = (one for one in self.starts() if not one.header.unmatched)
+        return next(
+            (one for one in fitting if recognise(one.header, one.rows, has_one_treatment=self.has_one_treatment)), None
+        )
+
+    @cached_property
+    def plausible(self) -> Start | None:
+        """The first row of words, over numbers, that has some reading."""
+        for one in self.starts():
+            is_over_numbers = any(map(_has_numbers, one.rows[:2])) and not _has_numbers(one.header.cells)
+            if is_over_numbers and not one.header.unmatched and has_reading(one.header, one.rows):
+                return one
+        return None
+
+
+def _has_numbers(cells: Row) -> bool:
+    return any(map(NUMBER_FIRST.match, cells))
+
+
+def _has_repeats(cells: Row) -> bool:
+    filled = list(filter(None, cells))
+    return len(set(filled)) < len(filled)
+
+
+def _is_subheading(cells: Row) -> bool:
+    """Such as Events, Total, Events, Total; and unlike a row of units, or a first arm with no values."""
+    roles = [cell for cell in cells if words.names_a_value(words.key_of(cell)) and not is_missing(cell)]
+    return sum(count > 1 for count in Counter(roles).values()) > 1 and not _has_numbers(cells)
+
+
+def _under(upper: Row, lower: Row) -> Row:
+    """A header on two rows, where each group's name stands over its columns."""
+    repeated = {cell for cell in lower if lower.count(cell) > 1}
+    upper = (upper + ("",) * len(lower))[: len(lower)]
+    spanning = [next(filter(None, upper[at::-1]), "") for at in range(len(upper))]
+    first = next((cell for cell in lower if cell and cell in repeated), None)
+    starts = [at for at, cell in enumerate(lower) if cell == first]
+    if starts and not upper[starts[0]]:  # each name is centred over its columns
+        for start, stop in pairwise([*starts, len(lower)]):
+            spanning[start:stop] = [next(filter(None, upper[start:stop]), "")] * (stop - start)
+    return tuple(
+        f"{over} {cell}".strip() if cell and cell in repeated else cell or own
+        for own, over, cell in zip(upper, spanning, lower)
+    )
+
+
+def _header_of_row_names(sheet: Sheet, header: Row, rows: list[Row]) -> Row:
+    """R's write.table gives each row a name, under no header."""
+    if not rows or any(len(row) != len(header) + 1 for row in rows) or not any(row[-1] for row in rows):
+        return ()
+    names = [row[0] for row in rows]
+    if not all(map(str.isdecimal, names)):
+        return ("row.names",) if sheet.has_quotes and len(set(names)) == len(names) else ()
+    is_counting = all(int(one) < int(other) for one, other in pairwise(name[:9] for name in names))
+    return ("",) if sheet.has_quotes or (is_counting and sheet.separator in (" ", "\t")) else ()
+
+
+def _best_split(starts: Iterator[Start]) -> list[Start]:
+    """Of a text. Runs of tabs can align its columns, but a tab is never passed over for a single space."""
+    first = next(starts, None)
+    if first is None or first.is_even or first.sheet.separator not in ("\t", " "):
+        return [first] if first else []
+    for other in starts:
+        is_same = list(filter(None, other.header.cells)) == list(filter(None, first.header.cells))
+        if first.sheet.separator == "\t" and not (is_same and other.sheet.is_aligned):
+            continue
+        if other.is_even or (other.sheet.separator == " " == first.sheet.separator and not other.sheet.is_aligned):
+            return [other]
+    return [first]
+
+
+def _start_of(opened: Opened, spec: ReadSpec, mapping: Mapping[str, str]) -> tuple[Start, list[Note]]:
+    sheets = opened.sheets
+    is_workbook = bool(sheets) and sheets[0].name is not None
+    if spec.sheet is not None and is_workbook:
+        names = [sheet.name or "" for sheet in sheets]
+        if spec.sheet not in names:
+            raise InputError(unknown("sheet", spec.sheet, names))
+        sheets = [sheets[names.index(spec.sheet)]]
+    elif is_workbook:
+        sheets = [sheet for sheet in sheets if sheet.name != spec.study_sheet]
+    tops: dict[int, Top] = {}
+
+    def each(what: str) -> Iterator[Start]:
+        for at, sheet in enumerate(sheets):
+            if start := getattr(tops.get(at) or tops.setdefault(at, Top(sheet, spec, mapping)), what):
+                yield start
+
+    pick = list if is_workbook else _best_split
+    starts = pick(each("known")) or pick(each("plausible"))
+    if not starts:
+        tried = [start for top in tops.values() for start in top.starts()]
+        if not tried:
+            raise refusal(f'"{opened.name}" holds no table', "Give a header, and a row for each arm.")
+        best = max(tried, key=lambda one: len(one.header.roles(words.ROLES)))
+        raise unrecognised(best.header, best.rows)
+    shown = [start for start in starts if not start.sheet.is_hidden] or starts
+    if len(shown) > 1:
+        names = [start.sheet.name or "" for start in shown]
+        raise refusal(f"several sheets hold data: {quoted(names)}", "Pick one with `sheet`.", each_of("sheet", names))
+    hidden = [start.sheet.name or "" for start in starts if start is not shown[0]]
+    text = f"Hidden sheets hold data too, and were not read: {quoted(hidden)}."
+    return shown[0], [Note("hidden_sheet_unread", text)] if hidden else []
+
+
+def _leaves_nothing_open(layout: Layout, header: Header, body: list[Row], spec: ReadSpec) -> bool:
+    if layout.name.startswith("RevMan"):
+        return True
+    if not is_complete(layout, body) or (spec.outcome is not None and not layout.outcome):
+        return False
+    if layout.row_is == "arm":
+        return not has_doubtful_role(header, layout, body)
+    if layout.treatment_columns:
+        return "study" in layout.shared or layout.row_is != "comparison" or layout.name == "wide"
+    if layout.name in ("wide", "WinBUGS") and spec.treatments is None:
+        return False
+    # If a study's rows are its treatments, then the groups of columns are its outcomes.
+    keys = [key for key in header.keys if key in words.OF_ARM["treatment"] or words.LIKE_TREATMENT.fullmatch(key)]
+    if layout.row_is != "study" or not keys or "study" not in layout.shared or spec.treatments is not None:
+        return True
+    places = layout.shared["study"], header.keys.index(keys[0])
+    rows = [row for row in body if len(row) > max(places)]
+    return places[1] in layout.value_columns or not varies_within(*(texts([row[at] for row in rows]) for at in places))
+
+
+def locate(opened: Opened, spec: ReadSpec, mapping: Mapping[str, str]) -> Located:
+    (sheet, line, header, _, _), notes = _start_of(opened, spec, mapping)
+    below = [one for one in sheet.lines() if one[0] > line]
+    body = [cells for _, cells in below if any(cells)]
+    layout = recognise(header, body, has_one_treatment=len(spec.treatments or ()) == 1)
+    settled = None if layout and _leaves_nothing_open(layout, header, body, spec) else settle(header, body, spec)
+    if settled is None:
+        if layout is None:
+            raise unrecognised(header, body[:HEADER_WITHIN_LINES])
+        settled = Settled(header, layout)
+    return Located(sheet, line, below, settled._replace(notes=(*notes, *settled.notes)))

@@ -1,0 +1,136 @@
+"""A separate table with a row of covariates for each study, and its join to the results."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import islice
+from typing import NamedTuple
+
+from everyarm.core.arrays import Array
+from everyarm.core.errors import InputError, Problem, refuse_any, unknown
+from everyarm.core.limits import require_within
+from everyarm.core.notes import Caution, Note
+from everyarm.core.numbers import is_missing
+from everyarm.core.words import quoted
+from everyarm.data.dataset import Origin
+from everyarm.readers import vocabulary as words
+from everyarm.readers.finding import Found
+from everyarm.readers.layouts import Header
+from everyarm.readers.locating import HEADER_WITHIN_LINES
+from everyarm.readers.naming import YEAR_KEYS
+from everyarm.readers.rows import texts
+from everyarm.readers.sheets import TOO_BIG, Line, Opened, Sheet
+
+OF_RESULTS = "follow_up", "randomised", "design_effect"  # the roles that its columns can play
+
+
+class StudyTable(NamedTuple):
+    origin: Origin
+    header: Header
+    label: int
+    rows: Mapping[str, list[Line]]  # by each name that a study may go by
+
+    def line_of(self, study: str) -> Line | None:
+        lines = self.rows.get(_plain(study), [])
+        if len({cells for _, cells in lines}) > 1:
+            found = "the table of studies has several rows for it"
+            raise InputError(
+                Problem(found, "Keep one.", study, lines=tuple(line for line, _ in lines), file=self.origin.name)
+            )
+        return lines[0] if lines else None
+
+    def columns(self, studies: Array) -> Iterator[tuple[int, Array]]:
+        """Each of its own, with a cell for each of these."""
+        lines = {study: self.line_of(study) for study in dict.fromkeys(studies.tolist())}
+        for at, header in enumerate(self.header.cells):
+            if at != self.label and header:
+                cells = {study: line[1][at] if line else "" for study, line in lines.items()}
+                yield at, texts(list(map(cells.__getitem__, studies.tolist())))
+
+
+def _plain(study: str) -> str:
+    return words.plain_form(study).casefold()
+
+
+def _on_sheet(opened: Opened, sheet: Sheet, mapping: Mapping[str, str]) -> StudyTable | None:
+    lines = (line for line in sheet.lines() if any(line[1]))
+    for _, cells in islice(lines, HEADER_WITHIN_LINES):
+        require_within("columns", len(cells), TOO_BIG)
+        header = Header(cells, mapping)
+        label = header.find(words.OF_STUDY["study"], is_label=True)
+        if label is None or sum(map(bool, cells)) < 2:
+            continue
+        year = header.find(YEAR_KEYS, is_label=True)
+        rows: dict[str, list[Line]] = {}
+        for line, row in lines:
+            if any(row[len(cells) :]):
+                found = f"the row has {len(row)} cells, but the header has {len(cells)}"
+                raise InputError(Problem(found, "Quote any value that holds the separator.", lines=(line,)))
+            row = (row + ("",) * len(cells))[: len(cells)]
+            for name in {row[label], row[label] if year is None else f"{row[label]} {row[year]}"} - {""}:
+                rows.setdefault(_plain(name), []).append((line, row))
+        origin = Origin(
+            opened.name, "study covariates", {cells[label]: "study"}, sheet.name, opened.encoding, opened.checksum
+        )
+        return StudyTable(origin, header, label, rows)
+    return None
+
+
+def study_table_in(opened: Opened, mapping: Mapping[str, str], sheet_name: str | None = None) -> StudyTable | None:
+    names = [sheet.name or "" for sheet in opened.sheets]
+    if sheet_name is not None and sheet_name not in names:
+        raise InputError(unknown("sheet", sheet_name, list(filter(None, names))))
+    sheets = [sheet for sheet in opened.sheets if sheet_name in (None, sheet.name)]
+    return next(filter(None, (_on_sheet(opened, sheet, mapping) for sheet in sheets)), None)
+
+
+def describes(table: StudyTable, studies: set[str]) -> bool:
+    """A file of results that could not be read has other studies, and must not pass for this."""
+    own = {lines[0][0] for lines in table.rows.values()}
+    known = sum(_plain(study) in table.rows for study in studies)
+    return known > 0 and 2 * known >= min(len(own), len(studies))
+
+
+def join_notes(table: StudyTable, studies: list[str]) -> Iterator[Note]:
+    name = table.origin.sheet or table.origin.name
+    headers = [header for at, header in enumerate(table.header.cells) if header and at != table.label]
+    yield Note("covariates_joined", f'"{name}" was read as a table of studies, which gave {quoted(headers, most=12)}.')
+    if absent := [study for study in studies if table.line_of(study) is None]:
+        text = f'"{name}" has no row for {quoted(absent, most=12)}, whose covariates from it are blank.'
+        yield Caution("study_not_described", text, absent)
+
+
+def joined(found: Found, table: StudyTable) -> Found:
+    for own, column in table.columns(found.studies):
+        header, key = table.header.cells[own], table.header.keys[own]
+        role = next((role for role in OF_RESULTS if key in words.OF_STUDY[role]), None)
+        if header in found.header.cells and found.header.cells.index(header) not in found.layout.value_columns:
+            found = _completed(found, found.header.cells.index(header), column, table)
+        elif role and role not in found.layout.shared:
+            layout = replace(found.layout, shared=found.layout.shared | {role: len(found.header.cells)})
+            found = replace(found.with_column(header, column, key), layout=layout)
+        else:
+            # A study's mean age or its total is no arm's result.
+            key = "totalclusters" if key in words.COUNTED_BY_ARM["clusters"] else key
+            is_declared = key.startswith("=") or any(key in keys for keys in words.DECLARED.values())
+            is_taken = header in found.header.cells
+            found = found.with_column(f"study {header}" if is_taken else header, column, key if is_declared else "")
+    return found
+
+
+def _completed(found: Found, at: int, column: Array, table: StudyTable) -> Found:
+    """A column that both tables have."""
+    cells, is_filled = found.cells.copy(), found.is_filled(at)
+    if at in found.layout.treatment_columns or at in found.layout.outcome:
+        return found
+    refuse_any(
+        Problem(
+            f'it is "{own}", but "{other}" in "{table.origin.name}"',
+            "Correct one of them.",
+            study,
+            found.header.cells[at],
+        )
+        for study, own, other in zip(found.studies[is_filled], cells[is_filled, at], column[is_filled])
+        if own != other and not is_missing(other)
+    )
+    cells[~is_filled, at] = column[~is_filled]
+    return replace(found, cells=cells)

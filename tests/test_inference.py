@@ -43,6 +43,7 @@ def test_a_row_for_each_arm(header):
         ("dead_sham,size_sham,dead_drug,size_drug", "sham", "drug"),
         ("Placebo events,Placebo total,Aspirin events,Aspirin total", "Placebo", "Aspirin"),
         ("hcq_arm_event,hcq_arm_total,control_arm_event,control_arm_total", "hcq", "control"),
+        ("deaths_ctrl,size_ctrl,deaths_int,size_int", "control", "experimental"),
         ("pain.xci,nci,pain.xti,nti", "control", "experimental"),
         ("r1,n1,r2,n2", "group 1", "group 2"),
     ],

@@ -59,12 +59,21 @@ def parse_number(text: str, decimal: str | None) -> float:
     return read_as(text, ",") if number != number else number
 
 
+def _plain_numbers(cells: list[str]) -> Floats | None:
+    """Quickly, for a column in which every cell is a plain number, as in most."""
+    if re.search(r"[^0-9.eE+-]", "".join(cells)):
+        return None
+    try:
+        return np.fromiter(map(float, cells), float, len(cells))
+    except ValueError:
+        return None
+
+
 def parse_numbers(texts: Array, decimal: str | None = ".") -> tuple[Floats, Flags]:
     """The numbers, and which cells hold something that is neither a number nor a mark for a missing value."""
     cells = texts.tolist()
-    if decimal == "." and all(map(PLAIN.fullmatch, set(cells))):  # as in most columns
-        numbers = np.array(list(map(float, cells)))
-    else:
+    numbers = _plain_numbers(cells) if decimal == "." else None
+    if numbers is None:
         distinct = {text: parse_number(text, decimal) for text in set(cells)}
         numbers = np.array([distinct[text] for text in cells], dtype=float)
     wrong = ~np.isfinite(numbers)

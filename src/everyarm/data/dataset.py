@@ -152,7 +152,8 @@ class Data:
     @cached_property
     def kinds(self) -> frozenset[str]:
         """The names of the families that its studies belong to."""
-        return frozenset(self.kind[self.first_arm].tolist())
+        changes = np.flatnonzero(self.kind[1:] != self.kind[:-1]) + 1
+        return frozenset([*self.kind[:1].tolist(), *self.kind[changes].tolist()])
 
     @property
     def has_contrasts(self) -> bool:

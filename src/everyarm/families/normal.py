@@ -25,9 +25,9 @@ class ArmEstimates:
         """A matrix for each row of the (studies, arms) array."""
         shared = self.shared_error[arms]
         matrices = self.variance[arms, None] * np.eye(arms.shape[1]) + shared[:, :, None] * shared[:, None, :]
-        if self.data.covariances:
-            for row, study in enumerate(self.data.study[arms[:, 0]]):
-                matrices[row] = self.data.covariances.get(self.data.studies[study], matrices[row])
+        for row, study in enumerate(self.data.study[arms[:, 0]].tolist() if self.data.covariances else ()):
+            if (own := self.data.covariances.get(self.data.studies[study])) is not None:
+                matrices[row] = own
         return matrices
 
     def pairs(self) -> tuple[Floats, Floats]:

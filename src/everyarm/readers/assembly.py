@@ -49,7 +49,8 @@ def assemble(files: list[Rows], notes: Notes) -> Data:
     covariates = [rows.named_covariates() for rows in files]
     sizes = np.bincount(study)
     # Before merging, a study's treatments tell whether it compared any.
-    compared = np.bincount(np.unique(study * len(typed) + typed_code) // len(typed))
+    arms_as_typed = np.sort(study * len(typed) + typed_code)
+    compared = np.bincount(arms_as_typed // len(typed), np.diff(arms_as_typed, prepend=-1) > 0)
     for arms in by_size(sizes) if covariances else ():
         held = [
             (at, studies[index])
@@ -131,8 +132,8 @@ def _coded(labels: Array, *, in_order: bool) -> tuple[tuple[str, ...], Ints]:
     names = list(dict.fromkeys(labels.tolist()))
     if in_order:
         names.sort(key=natural_order)
-    code = {name: position for position, name in enumerate(names)}
-    return tuple(names), np.array([code[label] for label in labels.tolist()], dtype=int)
+    code = dict(zip(names, range(len(names))))
+    return tuple(names), np.fromiter(map(code.__getitem__, labels.tolist()), int, len(labels))
 
 
 def natural_order(label: str) -> tuple[str, str]:

@@ -95,15 +95,15 @@ def _studies_by_size(rows: Rows) -> tuple[list[tuple[Ints, Array]], list[Problem
     names = np.column_stack([rows.text("treatment1"), rows.text("treatment2")])
     found: list[tuple[Ints, Array]] = [(alone[:, None], names[alone])] if len(alone) else []
 
-    pairs = dict(zip(others.tolist(), names[others].tolist()))
+    pairs = dict(zip(others.tolist(), zip(*names[others].T.tolist())))
     has_values = (~np.isnan(rows["effect"] + rows["se"])).tolist()
     by_size: dict[int, list[tuple[list[int], list[str]]]] = {}
     problems = []
     for group in rows.take(others).grouped("study"):
         study = others[group].tolist()
         labels = list(dict.fromkeys(chain.from_iterable(map(pairs.__getitem__, study))))
-        if problem := _pairing_problem(rows, study, labels, pairs, has_values):
-            problems.append(problem)
+        if sum(map(has_values.__getitem__, study)) < len(labels) * (len(labels) - 1) // 2:  # no pair is there twice
+            problems.append(_pairing_problem(rows, study, labels, pairs, has_values))
         else:
             by_size.setdefault(len(labels), []).append((study, labels))
     for alike in by_size.values():
@@ -126,8 +126,11 @@ def _from_all_pairs(rows: Rows, members: Ints, names: Array) -> tuple[Floats, Fl
     covariance, problems, notes = -centre @ variance @ centre / 2, list[Problem](), list[Note]()
     estimates = difference.mean(axis=2)
     if size > 2:
-        slack[cell] = np.clip(effect.slack(), 0.002 * se, 0.25 * se)
         checked = (se > 0).all(axis=1)  # the others are reported with the faulty values
+        rounding = np.zeros(se.shape)  # which is slow to find, and matters only where there is some gap
+        has_gap = (gaps_in(difference, slack) > 1e-9 * se.max(axis=1)[:, None, None]).any(axis=(1, 2))
+        rounding[has_gap] = effect.take(has_gap).slack()
+        slack[cell] = np.clip(rounding, 0.002 * se, 0.25 * se)
         slack += slack.mT
         for study in np.flatnonzero(checked & (gaps_in(difference, slack) > 0).any(axis=(1, 2))):
             verdict = judged_gap(rows, members[study], names[study], difference[study], slack[study], variance[study])
@@ -145,11 +148,9 @@ def _from_all_pairs(rows: Rows, members: Ints, names: Array) -> tuple[Floats, Fl
 
 
 def _pairing_problem(
-    rows: Rows, study: list[int], labels: list[str], pairs: dict[int, list[str]], has_values: list[bool]
-) -> Problem | None:
+    rows: Rows, study: list[int], labels: list[str], pairs: dict[int, tuple[str, ...]], has_values: list[bool]
+) -> Problem:
     given = {frozenset(pairs[row]): has_values[row] for row in study}
-    if sum(given.values()) == len(labels) * (len(labels) - 1) // 2:
-        return None
     is_star = all(given.values()) and bool(frozenset.intersection(*given))
     absent = (f'"{a}" against "{b}"' for a, b in combinations(labels, 2) if not given.get(frozenset((a, b))))
     return rows.problem(

@@ -11,6 +11,8 @@ from everyarm.readers.rows import Rows
 from everyarm.readers.shared_control import EQUAL_ARMS, REMEDY, covariance_notes, shared_covariance
 from everyarm.readers.vocabulary import OF_ARM, OF_CONTRAST, key_of
 
+WIDEST_RATIO = 10_000  # of two standard errors that share a control
+
 
 def _without_baselines(rows: Rows) -> InputError:
     values, treatments = (rows.cells[role].header[0] for role in ("difference", "treatment"))
@@ -66,6 +68,10 @@ def differences_as_arms(rows: Rows, correlation: float | None) -> tuple[Rows, li
         shared = variance[others[0]] / 2 if len(others) == 1 else _baseline_variance(rows, study, baseline)
         if len(others) > 1 and not shared > 0:
             covariance = shared_covariance(se[others], sizes[others], sizes[baseline], correlation)
+            if se[others].max() > WIDEST_RATIO * se[others].min():
+                problems.append(
+                    rows.problem(study, "se", "no trial can have these standard errors together", "Check them.")
+                )
             if covariance is not None and not np.isnan(covariance).any():
                 covariances[name] = _with_baseline(covariance, study.index(baseline))
                 variance[study] = np.diag(covariances[name])

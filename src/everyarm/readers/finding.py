@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import takewhile
@@ -73,8 +72,7 @@ class Found:
         ]
 
     def with_column(self, header: str, cells: Array, key: str | None = None) -> "Found":
-        wider = copy(self.header)
-        wider.cells, wider.keys = (*wider.cells, header), [*wider.keys, words.key_of(header) if key is None else key]
+        wider = self.header.with_column(header, words.key_of(header) if key is None else key)
         return replace(self, header=wider, cells=np.column_stack([self.cells, cells]))
 
     def noting(self, *notes: Note) -> "Found":
@@ -132,7 +130,7 @@ def _with_level(found: Found, above: list[Line], below: list[Line]) -> Found:
     """A title's level is that of the whole table. A footnote or a remark may speak of one study, or of a conversion."""
     slots = *found.layout.arms, found.layout.contrast
     has_limits = any({"lower", "interval"} & slot.keys() for slot in slots)
-    if not has_limits and not any(text.endswith(")") for text in found.cells[:, list(found.layout.value_columns)].flat):
+    if not has_limits and ")" not in "".join(found.cells[:, list(found.layout.value_columns)].ravel().tolist()):
         return found
     in_title = {level for _, cells in above for cell in cells for level in words.levels_in(cell)}
     if (
@@ -175,6 +173,10 @@ def _is_remark(cells: Row, values: list[int], width: int, *, set_apart: bool) ->
     )
 
 
+def _continues_a_study(cells: Row, rows: list[Row]) -> bool:
+    return bool(rows) and cells[0] == rows[-1][0] != "" and sum(map(bool, cells)) > 1
+
+
 def _body(sheet: Sheet, header: Header, layout: Layout, below: list[Line]) -> Found:
     """The rows of data. Headings among them and notes below them are named, and anything misshapen is refused."""
     width, values = len(header.cells), sorted(layout.value_columns)
@@ -194,8 +196,11 @@ def _body(sheet: Sheet, header: Header, layout: Layout, below: list[Line]) -> Fo
     lines, remarks, short, problems = [], [], [], []
     for at, line, cells in filled:
         is_odd = len(cells) != width or at > gap or not (cells[0] and cells[values[0]])
-        continues_a_study = bool(rows) and at < gap and cells[0] == rows[-1][0] != "" and sum(map(bool, cells)) > 1
-        if is_odd and not continues_a_study and _is_remark(cells, values, width, set_apart=at > gap):
+        if (
+            is_odd
+            and not (at < gap and _continues_a_study(cells, rows))
+            and _is_remark(cells, values, width, set_apart=at > gap)
+        ):
             remarks.append((line, next(filter(None, cells))))
             continue
         if len(cells) != width:
@@ -228,7 +233,7 @@ def _body(sheet: Sheet, header: Header, layout: Layout, below: list[Line]) -> Fo
         raise refusal("there are no rows of data under the header", "Give a row for each arm.")
     table = np.array(rows, dtype=object)
     for column in range(width):
-        if "'" in "".join(table[:, column]):
+        if "'" in "".join(table[:, column].tolist()):
             table[:, column] = [text[1:] if ESCAPED_FORMULA.match(text) else text for text in table[:, column]]
     found = Found(sheet, header, layout, np.array(lines), table)
     return found.noting(*_misshapen_line_notes(found, remarks, short))
@@ -262,7 +267,7 @@ def _without_totals(found: Found) -> Found:
     if "study" not in layout.shared:
         return found
     labels = found.cells[:, layout.shared["study"]]
-    called = {label for label in set(labels) if TOTAL.fullmatch(label)}
+    called = set(filter(TOTAL.fullmatch, set(labels.tolist())))
     if not called:
         return found
     is_called = is_among(labels, called)

@@ -117,7 +117,7 @@ def read_each(given: Sequence[Input], spec: ReadSpec) -> list[File]:
         with problems.gathered(table.opened.name if is_joined else None):
             files[at] = read_table(table, spec, spec.treatments if takes_names else None, is_joined=is_joined)
     refuse_any(problems)
-    wanted = sorted(studies.difference(spec.exclude))
+    wanted = sorted(studies.difference(spec.exclude)) if descriptions else []
     return [
         *(files[at] for at in sorted(files)),
         *(File([], (one.origin,), set(), set(), [], [], list(join_notes(one, wanted))) for one in descriptions),

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
+from copy import copy
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Literal
 
 from everyarm.core.arrays import Array
@@ -109,8 +111,22 @@ class Header:
         else:
             self.keys[self.against_control] = ""
 
+    @cached_property
+    def places(self) -> dict[str, list[int]]:
+        """Of each key."""
+        places: dict[str, list[int]] = {}
+        for at, key in enumerate(self.keys):
+            places.setdefault(key, []).append(at)
+        return places
+
+    def with_column(self, cell: str, key: str) -> "Header":
+        wider = copy(self)
+        wider.cells, wider.keys = (*self.cells, cell), [*self.keys, key]
+        vars(wider).pop("places", None)
+        return wider
+
     def find(self, names: Iterable[str], *, is_label: bool = False) -> int | None:
-        found = [at for name in names if name in self.keys for at, key in enumerate(self.keys) if key == name]
+        found = [at for name in names for at in self.places.get(name, ())]
         found = [at for at in found if at in self.chosen] or found
         self.clashes += [(found[0], at) for at in found[1:] if not is_label or self.keys[at] == self.keys[found[0]]]
         return found[0] if found else None

@@ -134,14 +134,15 @@ def _study_labels(found: Found, before: int) -> Array:
 
 def _with_one_spelling(labels: Array, first: dict[str, str]) -> tuple[Array, dict[str, str]]:
     """Labels that differ only in typography take the first one's spelling. Also gives each change."""
+    typed = labels.ravel().tolist()
+    spelling = {label: label for label in typed}
     changes = {
         label: usual
-        for label in dict.fromkeys(labels.ravel().tolist())
+        for label in spelling
         if (usual := first.setdefault(words.plain_form(label), label)) != label and not is_missing(label)
     }
-    if changes:
-        labels = texts([changes.get(label, label) for label in labels.ravel()]).reshape(labels.shape)
-    return labels, changes
+    # One object for each label also makes every later comparison quick.
+    return texts(list(map((spelling | changes).__getitem__, typed))).reshape(labels.shape), changes
 
 
 def with_names(found: Found, spellings: dict[str, str], studies_before: int) -> Found:

@@ -89,7 +89,8 @@ class Rows:
 
     def repeated(self, *roles: str) -> list[list[int]]:
         """The groups of two or more rows that are alike in these roles."""
-        if len(set(zip(*(self.text(role).tolist() for role in roles)))) == len(self):  # the usual case, and quick
+        hashes = np.fromiter(map(hash, zip(*(self.text(role).tolist() for role in roles))), np.int64, len(self))
+        if np.diff(np.sort(hashes)).all():  # the usual case, and quick
             return []
         return [same for same in self.grouped(*roles) if len(same) > 1]
 
@@ -168,7 +169,9 @@ def number_by_study(files: Iterable[Rows], role: str) -> dict[str, float]:
 def is_among(labels: Array, names: Iterable[str]) -> Flags:
     """As `np.isin`, which for text takes time in proportion to the product of their lengths."""
     wanted = set(names)
-    return np.array([label in wanted for label in labels.tolist()], dtype=bool)
+    if not wanted:
+        return np.zeros(len(labels), dtype=bool)
+    return np.fromiter(map(wanted.__contains__, labels.tolist()), bool, len(labels))
 
 
 def in_every_row_of_study(studies: Array, flags: Flags) -> Flags:

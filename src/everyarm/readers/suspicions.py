@@ -70,7 +70,7 @@ def _skeleton(label: str) -> str:
 
 def _similar_labels(data: Data) -> Iterator[Note]:
     alike: dict[tuple[str, str], dict[str, None]] = {}
-    for label in data.studies:
+    for label in data.studies if len(set(map(_skeleton, data.studies))) < len(data.studies) else ():
         alike.setdefault(("studies", _skeleton(label)), {})[label] = None
     for label in data.treatments:
         # Two labels are one slip apart if dropping a letter from a long word of either makes them equal.
@@ -93,11 +93,16 @@ def _similar_labels(data: Data) -> Iterator[Note]:
 def _repeated_studies(data: Data) -> Iterator[Note]:
     values = np.nan_to_num(np.stack([data.treatment, *data.values.values()], axis=1))
     # Small counts agree by chance.
-    telling = (data.study_total(np.nan_to_num(data["events"], nan=10)) >= 10)[data.first_arm].tolist()
+    is_telling = (data.study_total(np.nan_to_num(data["events"], nan=10)) >= 10)[data.first_arm]
+    # Only studies whose values have the same weighted sum need to be compared.
+    sums = np.add.reduceat(
+        (values * np.sqrt(2 + np.arange(values.shape[1]))).sum(axis=1) * (1 + data.treatment), data.first_arm
+    )
+    _, which, counts = np.unique(sums, return_inverse=True, return_counts=True)
     same: dict[bytes, list[str]] = {}
-    for study, first, size, counts in zip(data.studies, data.first_arm.tolist(), data.sizes.tolist(), telling):
-        if counts:
-            same.setdefault(values[first : first + size].tobytes(), []).append(study)
+    for study in np.flatnonzero(is_telling & (counts[which] > 1)).tolist():
+        first = data.first_arm[study]
+        same.setdefault(values[first : first + data.sizes[study]].tobytes(), []).append(data.studies[study])
     for studies in same.values():
         if len(studies) > 1:
             text = (

@@ -9,7 +9,7 @@ from operator import itemgetter
 import numpy as np
 
 from everyarm.core.errors import Problem, unknown
-from everyarm.core.limits import require_within
+from everyarm.core.limits import LIMITS, require_within
 from everyarm.core.numbers import is_missing
 from everyarm.core.words import quoted
 from everyarm.families.family import ABOVE_ZERO, Rule
@@ -52,6 +52,9 @@ def require_few_arms(rows: Rows) -> None:
     labels = [rows.text(role).tolist() for role in ("treatment", "treatment1", "treatment2") if role in rows]
     require_within("treatments", len(set().union(*labels)), "Check that the column of treatments is the right one.")
     studies = rows.text("study").tolist()
+    most = np.fromiter(Counter(studies).values(), int) * len(labels)  # that each could have
+    if most.max(initial=0) <= LIMITS["arms in a study"] and (most * (most - 1) // 2).sum() <= LIMITS["pairs of arms"]:
+        return
     arms = set(chain.from_iterable(zip(studies, column) for column in labels))
     sizes = Counter(map(itemgetter(0), arms))
     del sizes[""]

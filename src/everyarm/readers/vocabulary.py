@@ -21,6 +21,8 @@ def key_of(header: str) -> str:
 
 def plain_form(label: str) -> str:
     """A label without the differences that word processors make and readers cannot see."""
+    if label.isascii() and label.isalnum():
+        return label
     if not label.isascii():
         label = unicodedata.normalize("NFKC", label).translate(TYPOGRAPHY)
     return " ".join(label.split()).rstrip(".") or label

@@ -20,7 +20,7 @@ from everyarm.readers.vocabulary import CLUSTERED, DECLARED, key_of
 
 def _cluster_sizes(data: Data, files: list[Rows]) -> dict[str, float]:
     """The mean, for each study that gives it or its number of clusters."""
-    sizes = {}
+    sizes, kept = {}, set(data.studies)
     partial = {study for note in data.notes if note.code == "arms_not_selected" for study in note.studies}
     for rows in (rows for rows in files if {"clusters", "total_clusters"} & rows.cells.keys()):
         # A contrast has become two rows, each with the sizes of both.
@@ -30,7 +30,7 @@ def _cluster_sizes(data: Data, files: list[Rows]) -> dict[str, float]:
             name, known = rows.text("study")[study[0]], [row for row in study if n[row] + clusters[row] > 0]
             if known:
                 sizes[name] = n[known].sum() / clusters[known].sum()
-            elif name in totals and name in data.studies:
+            elif name in totals and name in kept:
                 if name in partial or np.isnan(n[study]).any() or ("size1" in rows and len(study) > 2):
                     found = "the mean size of its clusters is unknown without the size of each of its arms"
                     raise InputError(Problem(found, 'Give that mean, in a column headed "cluster_size".', name))
@@ -82,7 +82,8 @@ def design_effects(data: Data, files: list[Rows], usual_icc: float | None) -> tu
             "design effect now does so twice, and should be left blank."
         )
         notes.append(Caution("clustering_twice", text, studies))
-    return effects, [note for note in notes if note not in data.notes]
+    said = set(data.notes)  # by data that were read already
+    return effects, [note for note in notes if note not in said]
 
 
 def of_each_arm(data: Data, by_study: dict[str, float]) -> Floats:

@@ -79,7 +79,7 @@ class Column:
         firsts = [re.split(r"\s*(?:[(\[±/]|\+/?-)", text)[0] for text in self.cells.tolist()]
         return parse_numbers(texts(firsts), self.decimal)[0]
 
-    @property
+    @cached_property
     def is_numeric(self) -> bool:
         return 2 * (~np.isnan(self.numbers)).sum() > len(self.given)
 
@@ -125,7 +125,12 @@ class Column:
             if at not in used and word.casefold() not in rules.FILLERS and not (is_limit and word in ("90", "95", "99"))
         )
 
-    @property
+    @cached_property
+    def subject(self) -> frozenset[str]:
+        """The outcome's words, in any order and case."""
+        return frozenset(folded(self.outcome))
+
+    @cached_property
     def named_by(self) -> list[str]:
         """The names of roles that its header has."""
         return ["".join(folded(self.words[run.start : run.stop])) for _, run in self._runs]
@@ -139,7 +144,7 @@ class Column:
     def speaks_of(self, pattern: re.Pattern[str]) -> bool:
         return any(map(pattern.fullmatch, folded(self.words)))
 
-    @property
+    @cached_property
     def is_trait(self) -> bool:
         if self.is_chosen:
             return False
@@ -147,7 +152,7 @@ class Column:
         has_count_first = self.role == "fraction" or (self.mostly(WITH_PERCENT) and not re.search(r"%.*\bn\b", header))
         return self.has(rules.TRAITS) or ("%" in header and not has_count_first) or bool(re.search(r"\bper \d", header))
 
-    @property
+    @cached_property
     def names_an_event(self) -> bool:
         """Such as "deaths" or "n with major bleeding", and nothing more."""
         others = [word for word in folded(self.outcome) if not rules.CLINICAL_EVENT.fullmatch(word)]
@@ -155,7 +160,7 @@ class Column:
             word in rules.OF_CLINICAL_EVENTS or word.isdigit() for word in others
         )
 
-    @property
+    @cached_property
     def could_be_anything(self) -> bool:
         """Numbers under a header that says nothing against their being a result."""
         numbers = self.numbers[~np.isnan(self.numbers)]

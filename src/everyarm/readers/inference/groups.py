@@ -90,7 +90,8 @@ def _stacked(stem: Words, columns: list[Column]) -> Column:
 def groups_among(columns: list[Column]) -> list[Groups]:
     """Each set of tags that could mark the groups. Numbers, or a word for a control, outweigh any other."""
     by_stem: defaultdict[Words, dict[Words, Column]] = defaultdict(dict)
-    typed: dict[Words, Words] = {}
+    typed_stems: dict[Words, Words] = {}
+    typed_tags: dict[Words, Words] = {}
     beside_totals = {
         "".join(word.partition("total")[::2]) for one in columns for word in folded(one.words) if "total" in word
     }
@@ -98,13 +99,15 @@ def groups_among(columns: list[Column]) -> list[Groups]:
         for tag, stem in _splits(column, rules.RUN_IN_TAGS | beside_totals - {""}):
             if _could_be_a_group(tag):
                 key = tuple(sorted(word for word in folded(stem) if word not in rules.FILLERS))
-                by_stem[key].setdefault(folded(tag), column)
-                typed.setdefault(key, stem), typed.setdefault(("", *folded(tag)), tag)
+                if column not in by_stem[key].values():  # a whole word comes before a tag that is run into one
+                    by_stem[key].setdefault(folded(tag), column)
+                    typed_stems.setdefault(key, stem)
+                    typed_tags.setdefault(folded(tag), tag)
     shared = {stem: by_tag for stem, by_tag in by_stem.items() if len(by_tag) > 1}
 
     candidates: dict[frozenset[Words], Groups] = {}
     for stem, by_tag in shared.items():
-        anchor = _stacked(typed[stem], list(by_tag.values()))
+        anchor = _stacked(typed_stems[stem], list(by_tag.values()))
         if anchor.is_trait or not (
             anchor.role or anchor.speaks_of(rules.CLINICAL_EVENT) or by_tag.keys() == {("t",), ("c",)}
         ):
@@ -117,10 +120,10 @@ def groups_among(columns: list[Column]) -> list[Groups]:
         ]
         if 1 < len(tags) <= MOST_GROUPS and sum(map(_is_control, tags)) < 2 and frozenset(tags) not in candidates:
             sets = [
-                _stacked(typed[key], [one[tag] for tag in tags])
+                _stacked(typed_stems[key], [one[tag] for tag in tags])
                 for key, one in shared.items()
                 if one.keys() >= set(tags)
             ]
-            candidates[frozenset(tags)] = Groups(tuple(typed["", *tag] for tag in tags), sets)
+            candidates[frozenset(tags)] = Groups(tuple(typed_tags[tag] for tag in tags), sets)
     found = list(candidates.values())
     return [one for one in found if one.have_control] or [one for one in found if one.are_numbered] or found

@@ -1,5 +1,6 @@
 """Which columns could hold a result together: its events and their total, say, or its mean, SD and size."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from itertools import combinations, islice, permutations, product
 from typing import NamedTuple
@@ -9,7 +10,7 @@ import numpy as np
 from everyarm.core.arrays import Array
 from everyarm.families.catalogue import ARM_FORMS, CONTRAST_FORMS
 from everyarm.readers.inference import rules
-from everyarm.readers.inference.columns import Column, folded
+from everyarm.readers.inference.columns import Column
 from everyarm.readers.inference.doubts import is_study_total
 from everyarm.readers.packed_cells import LIMITS
 from everyarm.readers.rows import varies_within
@@ -57,12 +58,12 @@ def _suit(slots: Slots, share: float) -> bool:
 
 
 def _is_about(column: Column, result: Column) -> bool:
-    return set(folded(column.outcome)) == set(folded(result.outcome))
+    return column.subject == result.subject
 
 
 def _is_within(column: Column, result: Column) -> bool:
     """As "N at 30 days" is for "Deaths at 30 days"."""
-    return set() < set(folded(column.outcome)) <= set(folded(result.outcome))
+    return bool(column.subject) and column.subject <= result.subject
 
 
 def _may_be_anothers(column: Column, result: Column) -> bool:
@@ -78,6 +79,10 @@ class Table:
     def __init__(self, columns: list[Column], studies: Array | None, tests: set[str]) -> None:
         self.studies, self.tests = studies, tests
         self.columns = [one for one in columns if not one.is_trait and not self._is_total(one, columns)]
+        self.by_role: defaultdict[str | None, list[Column]] = defaultdict(list)
+        for one in self.columns:
+            if one.is_numeric or any(map(LIMITS.fullmatch, one.given)):
+                self.by_role[one.role].append(one)
         # With an SD that belongs to nothing, "hospitalisation" is more likely a mean length of stay.
         roles = {one.role for one in self.columns if not one.outcome}
         self.could_count = not roles & {"sd", "se"} or any(one.role in ("mean", "ratio", "effect") for one in columns)
@@ -110,11 +115,7 @@ class Table:
 
     def _named(self, role: str, result: Column) -> list[Column]:
         """Those that are about the same outcome, or else about none."""
-        own = [
-            one
-            for one in self.columns
-            if one.role == role and one is not result and (one.is_numeric or any(map(LIMITS.fullmatch, one.given)))
-        ]
+        own = [one for one in self.by_role[role] if one is not result]
         own = [one for one in own if one.is_chosen] or own
         own = [one for one in own if not _may_be_anothers(one, result)]
         alike = [one for one in own if _is_about(one, result)] or [one for one in own if _is_within(one, result)]

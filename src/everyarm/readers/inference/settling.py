@@ -1,6 +1,7 @@
 """Taking the one reading that a table leaves, or refusing with the options that would choose each of several."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -18,7 +19,7 @@ from everyarm.readers.spec import ReadSpec
 from everyarm.readers.vocabulary import key_of
 
 MOST_ROWS = 1000  # that are looked at. The rest are checked like any others
-MOST_READINGS = 60
+MOST_READINGS = 30
 
 
 class Settled(NamedTuple):
@@ -56,7 +57,12 @@ def _applied(header: Header, body: list[Row], reading: Reading) -> Settled | Non
     aside = ",".join(filter(None, (header.mapping.get("covariate"), given.get("covariate"))))
     header = Header(header.cells, {**header.mapping, **given, **({"covariate": aside} if aside else {})})
     layout = recognise(header, body, has_one_treatment=len(reading.treatments) == 1)
-    if layout is None or not set(reading.result.column.places) <= layout.value_columns:
+    places = reading.result.column.places
+    if (
+        layout is None
+        or not set(places) <= layout.value_columns
+        or (len(places) > 1 and len(layout.arms) != len(places))
+    ):
         return None
     return Settled(
         header, replace(layout, named_by_header=reading.treatments), measure=reading.measure, is_inferred=True
@@ -138,6 +144,7 @@ def _ambiguity(header: Header, readings: list[Reading], spec: ReadSpec, *, can_n
     ]
     if all(by_name):
         verb = "holds" if all(one.is_sure for one in readings) else "could hold"
+        verb += " at least" if len(readings) == MOST_READINGS else ""
         return refusal(
             f"the file {verb} {len(uses)} outcomes: {quoted(uses, most=20)}", "Pick one with `outcome`.", choices
         )
@@ -173,13 +180,18 @@ def settle(header: Header, body: list[Row], spec: ReadSpec) -> Settled | None:
     """None if the table has no plausible reading."""
     sample = body[:MOST_ROWS]
     ranked = sorted(readings_of(header, sample), key=lambda one: (not one.is_sure, not one.result.is_named))
-    every = [one for one in ranked[:MOST_READINGS] if _applied(header, sample, one)]
-    if not every:
+
+    def possible(readings: list[Reading]) -> Iterator[Reading]:
+        return (one for one in readings[:MOST_READINGS] if _applied(header, sample, one))
+
+    if not any(possible(ranked)):
         return None
     has_column = header.find(words.OF_STUDY["outcome"]) is not None
-    readings = _plausible(_wanted(header, every, spec, None if has_column else spec.outcome))
+    readings = _plausible(list(possible(_wanted(header, ranked, spec, None if has_column else spec.outcome))))
+    if not readings:
+        return None
     is_asked_for = not has_column and spec.outcome is not None
     if len(readings) > 1 or not (readings[0].is_sure or (is_asked_for and readings[0].can_be_named)):
         raise _ambiguity(header, readings, spec, can_name=not has_column and spec.outcome is None)
     settled = _applied(header, body, readings[0])
-    return settled and settled._replace(notes=_notes(header, readings[0], every, is_asked_for=is_asked_for))
+    return settled and settled._replace(notes=_notes(header, readings[0], ranked, is_asked_for=is_asked_for))

@@ -86,7 +86,7 @@ def test_an_sd_from_the_test_of_a_difference(header, cells):
 
 
 def test_p_values_that_give_less():
-    rows = "S,A,5,,30,\nS,B,7,,25,<0.05\nT,A,5,,30,NS\nT,B,7,,25,NS\nU,A,5,,30,0.01\nU,B,7,,25,0.2"
+    rows = "S,A,5,,30,\nS,B,7,,25,<0.05\nT,A,5,,30,NS\nT,B,7,,25,NS"
     data = read(f"{MEANS},p\n{rows}")
     assert data.studies == note_of(data, "p_value_is_bound").studies == ("S",)
     assert stats.ttest_ind_from_stats(7, data["sd"][0], 25, 5, data["sd"][0], 30).pvalue == pytest.approx(0.05)
@@ -344,3 +344,12 @@ def test_a_total_of_clusters_needs_every_arm():
     text = "study,arm,r,n,dose,total_clusters\nS,A,40,400,0,30\nS,B,80,400,1,30\nS,C,80,400,2,30"
     assert "clusters of 40." in note_of(read(text, icc=0.05), "design_effect_from_icc")
     assert "cluster_size" in refused(read, text, icc=0.05, where="dose<2")
+
+
+def test_columns_that_other_rows_show_to_be_something_else():
+    ages = read(f"{MEANS},median,range\nS,A,9,2,40,61,18-80\nT,A,,,40,58,20-79")
+    assert (ages.studies, note_of(ages, "medians_of_other").severity) == (("S",), "warning")
+    own = read(f"{MEANS},p\nS,A,5,3,30,<0.001\nS,B,7,3,25,0.01\nT,A,5,,30,<0.001\nT,B,6,,25,<0.001")
+    assert own.studies == note_of(own, "test_of_each_arm").studies == ("S",)
+    multipliers = f"{MEANS},reverse\nS,A,5,3,30,1\nT,A,5,3,30,-1"
+    assert choices(read, multipliers, where="reverse=1") == [{"column": {"covariate": "reverse"}}]

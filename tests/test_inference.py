@@ -304,3 +304,38 @@ def test_a_forest_table_and_a_header_on_three_rows(tmp_path):
     assert arms_of(ea.read(path), "events", "n") == COUNTS
     path.write_text(three.replace("B,", "Placebo,"))
     assert ea.read(path, outcome="Pain")["events"].tolist() == [4, 7, 11, 9]
+
+
+@pytest.mark.parametrize("header", ["nPASI90,rPASI90", "pasi90_n,pasi90_r", "npasi90,rpasi90"])
+def test_an_outcome_whose_name_ends_in_a_number(header):
+    data = read(
+        f"study,treat,{header},rAE,nAE,sample_size\nS,A,347,80,243,347,999\nS,B,556,231,378,556,999", outcome="PASI90"
+    )
+    assert (data["events"].tolist(), data["n"].tolist()) == ([80, 231], [347, 556])
+
+
+def test_columns_that_describe_the_groups_do_not_turn_them():
+    header = (
+        "study,Treatment A,Treatment B,event.e,n.e,event.c,n.c\nAsh,Placebo,X,12,80,20,82\nElm,Placebo,Y,7,55,15,54"
+    )
+    data = read(header)
+    assert arms_of(data, "events")["Ash", "control"] == (20,)
+    assert note_of(data, "treatments_as_covariate")
+    network = header + "\nOak,X,Y,1,9,2,9"
+    assert [arms_of(read(network, **one), "events")["Ash", "Placebo"] for one in choices(read, network)] == [
+        (20,),
+        (12,),
+    ]
+
+
+def test_a_third_arm_is_not_lost_and_a_comment_is_no_treatment():
+    assert "third arm" in refused(read, "study,treat1,treat2,treat3,HR,lower,upper\nS,A,B,C,0.5,0.25,1")
+    assert read("study,arm,events,n,comment\nS,1,1,9,late\nS,2,2,9,ok\nT,1,1,9,odd\nT,2,2,9,late").treatments == (
+        "1",
+        "2",
+    )
+
+
+def test_n_beside_r_is_a_size():
+    text = "study,treat,n_resp,r_resp,sample_size\nS,A,40,8,999\nS,B,50,23,999"
+    assert {one["column"]["events"] for one in choices(read, text)} == {"r_resp"}

@@ -106,6 +106,7 @@ def test_a_table_of_studies_is_joined_by_name():
         data = ea.read(results, studies)
         assert data.covariates["age"].tolist() == ["61", "61", "55", "55"]
         assert arms_of(data, "events", "n") == COUNTS
+    assert '"Oak"' in note_of(data, "described_studies_unused")
     assert ea.read(studies, table(TRIALS))["follow_up"].tolist() == [6, 6, 12, 12]
     assert ea.read(table(TRIALS), studies, where="age>60").studies == ("Ash",)
     assert note_of(ea.read(table(TRIALS), table("study,age\nAsh,61")), "study_not_described").studies == ("Elm",)

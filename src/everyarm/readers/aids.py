@@ -9,7 +9,7 @@ from everyarm.core.arrays import Flags
 from everyarm.readers import vocabulary as words
 from everyarm.readers.declarations import require_clusters_by_arm, sizes_beside_effects
 from everyarm.readers.finding import Found
-from everyarm.readers.layouts import Roles
+from everyarm.readers.headers import Roles
 from everyarm.readers.rows import is_among
 from everyarm.readers.siblings import BARE, Affixes, affixes_of, given_roles, siblings
 from everyarm.readers.spec import ReadSpec

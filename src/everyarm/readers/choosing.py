@@ -18,8 +18,9 @@ from everyarm.families.measures import HR
 from everyarm.readers import vocabulary as words
 from everyarm.readers.crude import crude_effects, measure_of, misfits, runs_backwards
 from everyarm.readers.finding import Found
+from everyarm.readers.headers import Roles
 from everyarm.readers.intervals import log_of
-from everyarm.readers.layouts import EFFECTS, MEASURED, Roles
+from everyarm.readers.layouts import EFFECTS, MEASURED
 from everyarm.readers.rows import in_every_row_of_study, texts
 
 ALIKE_WITHIN_SES = 0.25

@@ -4,10 +4,11 @@ from dataclasses import replace
 
 from everyarm.core.errors import InputError, Problem, each_of, refuse_any
 from everyarm.core.numbers import is_missing
+from everyarm.core.words import quoted
 from everyarm.families.scores import CHANGE, FINAL, SCORE_TYPE
 from everyarm.readers import vocabulary as words
 from everyarm.readers.finding import Found
-from everyarm.readers.layouts import Roles
+from everyarm.readers.headers import Roles
 from everyarm.readers.naming import filled_down
 from everyarm.readers.rows import texts, varies_within
 from everyarm.readers.siblings import BARE, given_roles, siblings
@@ -56,6 +57,14 @@ def _with_score_types(found: Found, at: int) -> Found:
     return replace(found, cells=cells)
 
 
+def _require_yes_or_no(found: Found, at: int) -> None:
+    header = found.header.cells[at]
+    if unclear := sorted(_values(found, at) - words.YES - words.NO):
+        remedy = 'Enter "yes" or "no". If the column means something else, set it aside with `column`.'
+        choices = [{"column": {"covariate": header}}]
+        raise InputError(Problem(f"it holds {quoted(unclear, most=3)}", remedy, column=header, choices=choices))
+
+
 def with_declarations(found: Found) -> Found:
     """A header such as "design" or "change" can mean much else, so its values must agree."""
     declared = siblings(found, words.DECLARED | {"crossover": (), "change": ()}, BARE) | given_roles(
@@ -75,6 +84,8 @@ def with_declarations(found: Found) -> Found:
     if "crossover" not in declared:
         declared.pop("correlation", None)
     declared = {role: at for role, at in declared.items() if found.is_filled(at).any()}
+    for at in (at for role, at in declared.items() if role in ("reverse", "keep_apart")):
+        _require_yes_or_no(found, at)
     found = _with_score_types(found, declared["change"]) if "change" in declared else found
     return replace(found, layout=replace(found.layout, declared=declared))
 

@@ -14,7 +14,8 @@ from everyarm.core.notes import Caution, Note, Notes
 from everyarm.core.numbers import ERROR, decimal_marks_shown, is_missing, parse_numbers
 from everyarm.core.words import in_words, quoted
 from everyarm.readers import vocabulary as words
-from everyarm.readers.layouts import Header, Layout
+from everyarm.readers.headers import Header
+from everyarm.readers.layouts import Layout
 from everyarm.readers.locating import locate
 from everyarm.readers.rows import is_among
 from everyarm.readers.sheets import Line, Opened, Row, Sheet

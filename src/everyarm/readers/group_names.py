@@ -5,13 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from everyarm.core.errors import InputError, Problem, refusal
+from everyarm.core.errors import InputError, Problem, each_of, refusal
 from everyarm.core.notes import Caution, Note
 from everyarm.core.words import quoted
 from everyarm.data.reference import UNNAMED_GROUPS, is_control
 from everyarm.readers import vocabulary as words
 from everyarm.readers.finding import Found
-from everyarm.readers.layouts import EFFECTS, Roles, described_treatments
+from everyarm.readers.headers import Roles
+from everyarm.readers.layouts import EFFECTS, described_treatments
 from everyarm.readers.rows import texts, varies_within
 
 DEFAULT_TREATMENTS = "experimental", "control"
@@ -35,7 +36,22 @@ def _is_headed_control(found: Found, at: int) -> bool:
 
 def _require_plain_order(found: Found, first: int, second: int) -> None:
     """Either both the names and the results say which is the control, or that comes second."""
-    own = found.layout.named_by_header
+    own, headers = found.layout.named_by_header, found.header.cells
+    controls = [sum(map(is_control, found.cells[:, at].tolist())) for at in (first, second)]
+    if controls[0] > controls[1] and not found.header.paired_treatments():
+        raise refusal(
+            f'the controls are mostly under "{headers[first]}", so it is unclear whether the results are of '
+            "that against "
+            f'"{headers[second]}" or the other way round',
+            "Say which is the first, or experimental, group with `column`.",
+            each_of(
+                "column",
+                (
+                    {"treatment1": headers[one], "treatment2": headers[other]}
+                    for one, other in ((second, first), (first, second))
+                ),
+            ),
+        )
     if _is_headed_control(found, second):
         is_plain = first < second or not own or _control_among(own) is not None
     else:
@@ -53,10 +69,8 @@ def _naming_columns(found: Found) -> Roles:
         return paired
     described = described_treatments(found.header, found.cells)
     sides = [set(found.cells[:, at].tolist()) - {""} for at in described.values()]
-    if not sides:
-        return {}
-    are_several = len(sides[0] | sides[1]) > 2 and not _is_headed_control(found, described["treatment2"])
-    return described if are_several or sides[0] & sides[1] else {}
+    is_filled = (found.cells[:, list(described.values())] != "").all()
+    return described if sides and is_filled and sides[0] & sides[1] else {}
 
 
 def _with_columns(found: Found, first: int, second: int) -> Found:
@@ -78,6 +92,22 @@ def _require_control_in_place(own: Sequence[str], given: Sequence[str]) -> None:
         )
 
 
+def require_no_third_arm(found: Found) -> None:
+    """Beside an effect of two treatments. pairwise() only copies it from its input."""
+    header, claimed = found.header, {at for _, at in found.layout.offered}
+    if "treatment1" not in found.layout.contrast or set(words.OF_PAIRWISE[:5]) <= set(header.cells):
+        return
+    third = header.find([header.keys[found.layout.contrast["treatment1"]].replace("1", "3")], is_label=True)
+    if third is not None and third not in claimed and found.is_filled(third).any():
+        raise InputError(
+            Problem(
+                "it names a third arm, whose effects would go unread",
+                "Give each comparison a row of its own, with the effect of its first treatment against its second.",
+                column=header.cells[third],
+            )
+        )
+
+
 def facing_as_headed(found: Found) -> Found:
     """An effect headed "2 vs 1", or "control - treatment", is of the second treatment against the first."""
     layout, header = found.layout, found.header
@@ -86,9 +116,8 @@ def facing_as_headed(found: Found) -> Found:
         return found
     first, second = (layout.contrast.get(role) for role in ("treatment1", "treatment2"))
     has_control_second = second is None or _is_headed_control(found, second)
-    if first in header.chosen or not (
-        match[1] in ("2", "B") or (has_control_second and _control_among([match[1]]) == 0)
-    ):
+    is_numbered_so = first is not None and (match[1] == "B" or match[1].endswith("2"))
+    if first in header.chosen or not (is_numbered_so or (has_control_second and _control_among([match[1]]) == 0)):
         return found
     contrast = (
         layout.contrast
@@ -108,7 +137,9 @@ def with_group_names(found: Found, given: Sequence[str] | None) -> Found:
     count, own = len(layout.arms) or 2, layout.named_by_header
     if count == 2 and given is None and (columns := _naming_columns(found)):
         _require_plain_order(found, *columns.values())
-        return _with_columns(found, *columns.values())
+        first_header, second_header = (found.header.cells[at] for at in columns.values())
+        text = f'Each row was read as its "{first_header}" against its "{second_header}".'
+        return _with_columns(found.noting(Note("groups_named_by_columns", text)), *columns.values())
     column = _column_like_treatments(found)
     if column is not None and count == 2 and found.header.against_control is None:
         _require_own_controls(found, column)

@@ -1,18 +1,18 @@
 """Reading each of several sources, so that one refusal can list what is wrong with them all."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import islice
 
 from everyarm.core.errors import InputError, Problem, refusal, refuse_any
 from everyarm.data.dataset import Data
-from everyarm.readers.layouts import Header
+from everyarm.readers.headers import Header
 from everyarm.readers.locating import HEADER_WITHIN_LINES
 from everyarm.readers.one_file import File, Table, read_table, table_of
 from everyarm.readers.rereading import as_file, name_of
 from everyarm.readers.rows import texts
-from everyarm.readers.sheets import Opened
+from everyarm.readers.sheets import Opened, Sheet
 from everyarm.readers.sources import Source, open_source
 from everyarm.readers.spec import ReadSpec
 from everyarm.readers.study_tables import StudyTable, describes, join_notes, joined, study_table_in
@@ -30,30 +30,32 @@ class Problems(list[Problem]):
             self.extend(replace(one, file=one.file or file) for one in refused.problems)
 
 
-def _entries_in(opened: Opened, mapping: Mapping[str, str], sheet_names: Sequence[str | None] = ()) -> dict[str, str]:
-    """Those of `column` whose headers it has."""
-    found = set()
-    for sheet in (sheet for sheet in opened.sheets if mapping and (not sheet_names or sheet.name in sheet_names)):
+def _roles_headed_in(sheets: Iterable[Sheet], mapping: Mapping[str, str]) -> set[str]:
+    """Those of `column` whose headers these sheets have."""
+    headers = set()
+    for sheet in sheets:
         with suppress(InputError):  # from the wrong separator, or raised again when the table is read
             for _, cells in islice((line for line in sheet.lines() if any(line[1])), HEADER_WITHIN_LINES):
-                found |= set(mapping.values()).difference(Header(cells, mapping).unmatched)
-    return {role: header for role, header in mapping.items() if header in found}
+                headers |= set(mapping.values()).difference(Header(cells, mapping).unmatched)
+    return {role for role, header in mapping.items() if header in headers}
 
 
-def _mappings(sources: list[Opened], spec: ReadSpec) -> list[Mapping[str, str]]:
-    """Each takes the entries of `column` that are its own, and any that none has, to be refused."""
-    if len(sources) < 2 and spec.study_sheet is None:
-        return [spec.column] * len(sources)
-    own = [
-        _entries_in(
-            one,
-            spec.column,
-            [sheet.name for sheet in one.sheets if spec.study_sheet is None or sheet.name != spec.study_sheet],
-        )
-        for one in sources
-    ]
-    known = {role for one in sources for role in _entries_in(one, spec.column)}
-    return [entries | {role: header for role, header in spec.column.items() if role not in known} for entries in own]
+def _mapping_for(opened: Opened, sources: list[Opened], spec: ReadSpec) -> Mapping[str, str]:
+    """Less the entries of `column` that are meant for another table. Any that none has stay, to be refused."""
+    if not spec.column or (len(sources) < 2 and spec.study_sheet is None):
+        return spec.column
+    own = [sheet for sheet in opened.sheets if sheet.name is None or sheet.name != spec.study_sheet]
+    anywhere = _roles_headed_in((sheet for one in sources for sheet in one.sheets), spec.column)
+    elsewhere = anywhere - _roles_headed_in(own, spec.column)
+    return {role: header for role, header in spec.column.items() if role not in elsewhere}
+
+
+def _as_description(opened: Opened, spec: ReadSpec, studies: set[str]) -> StudyTable | None:
+    """Of a source in which no results could be found."""
+    with suppress(InputError):
+        table = study_table_in(opened, spec.column) if studies else None
+        return table if table and describes(table, studies) else None
+    return None
 
 
 def _on_study_sheets(sources: list[Opened], spec: ReadSpec) -> Iterator[StudyTable]:
@@ -79,31 +81,24 @@ def read_each(given: Sequence[Input], spec: ReadSpec) -> list[File]:
     spellings = {plain_form(label): label for data in held.values() for label in data.treatments}
     tables: dict[int, Table] = {}  # these by the source's position
     unread: dict[int, Problems] = {}
-    for (at, one), mapping in zip(opened.items(), _mappings(list(opened.values()), spec)):
+    for at, one in opened.items():
         with unread.setdefault(at, Problems()).gathered(one.name if len(given) > 1 else None):
-            tables[at] = table_of(one, spec, mapping, spellings)
+            tables[at] = table_of(one, spec, _mapping_for(one, list(opened.values()), spec), spellings)
 
     studies = {study for table in tables.values() for study in table.found.studies.tolist()}
     studies.update(*(data.studies for data in held.values()))
     descriptions = list(_on_study_sheets(list(opened.values()), spec))
     for at in opened.keys() - tables.keys():
-        with suppress(InputError):
-            if (
-                studies
-                and (table_of_studies := study_table_in(opened[at], spec.column))
-                and describes(table_of_studies, studies)
-            ):
-                descriptions.append(table_of_studies)
-                continue
-        problems += unread[at]
+        if table_of_studies := _as_description(opened[at], spec, studies):
+            descriptions.append(table_of_studies)
+        else:
+            problems += unread[at]
     for description in descriptions:
         tables = {at: table._replace(found=joined(table.found, description)) for at, table in tables.items()}
         held = {at: _with_covariates(data, description) for at, data in held.items()}
 
-    is_joined, layouts = (
-        len(tables) + len(held) > 1 or bool(problems),
-        [table.found.layout for table in tables.values()],
-    )
+    is_joined = len(tables) + len(held) > 1 or bool(problems)
+    layouts = [table.found.layout for table in tables.values()]
     if spec.treatments is not None and not problems and all(layout.treatment_columns for layout in layouts):
         subject = "the files name their" if is_joined else "the file names its"
         raise refusal(f"{subject} own treatments", "Leave `treatments` out; `merge` can rename them.")

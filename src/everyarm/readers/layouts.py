@@ -2,20 +2,17 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from copy import copy
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, Literal
 
 from everyarm.core.arrays import Array
-from everyarm.core.errors import InputError, unknown
 from everyarm.core.numbers import is_missing
 from everyarm.families.catalogue import ARM_FORMS, CONTRAST_FORMS, FAMILIES
 from everyarm.readers import vocabulary as words
+from everyarm.readers.headers import Header, Roles
 from everyarm.readers.sheets import Row
 from everyarm.readers.vocabulary import key_of
 
-Roles = dict[str, int]  # the column of each
 MEASURED = {family.columns[0] for family in FAMILIES.values()} | {
     "fraction",
     "y",
@@ -61,103 +58,19 @@ class Layout:
         return not self.treatment_columns and not self.named_by_header
 
 
-class Header:
-    """A header's keys, once the user's own `column` mapping has been applied."""
+def _effect_beside(header: Header, arms: list[Roles], names: Mapping[str, Iterable[str]]) -> Roles:
+    """A published effect among the columns that the arms leave, if something gives its precision."""
+    taken = {header.keys[at] for arm in arms for at in arm.values()}
+    found = header.roles({role: [key for key in keys if key not in taken] for role, keys in names.items()})
+    centres = [at for role, at in found.items() if role in (*EFFECTS, "displayed", "difference")]
+    has_spread = len(found) > len(centres) or any(key_of(header.cells[at]).endswith("ci") for at in centres)
+    return found if centres and has_spread else {}
 
-    def __init__(self, cells: Row, mapping: Mapping[str, str]) -> None:
-        self.cells, self.keys = cells, [key_of(cell) for cell in cells]
-        self.mapping = mapping
-        self.chosen: set[int] = set()
-        self.unmatched: list[str] = []
-        self.clashes: list[tuple[int, int]] = []
-        original = list(self.keys)
-        self.keys = [key if (usual := words.at_usual_level(key)) in original else usual for key in original]
-        if set(words.OF_PAIRWISE[:5]) <= set(cells):
-            made = {*map(key_of, words.OF_PAIRWISE), "treatment1", "treatment2"}
-            self.keys = [
-                "" if key in made and cell not in words.OF_PAIRWISE else key for cell, key in zip(cells, self.keys)
-            ]
-        if not set(words.OF_CONTRAST["observed_less_expected"]).isdisjoint(
-            original
-        ):  # V is then its variance, and not that of a baseline arm in BUGS
-            self.keys = ["variance" if key == "v" else key for key in self.keys]
-        for role, name in mapping.items():
-            if role == "covariate":  # the user says that these play no role
-                names = {key_of(part) for part in (name, *name.split(","))}
-                self.keys = ["" if typed in names else key for typed, key in zip(original, self.keys)]
-                if names.isdisjoint(original):
-                    self.unmatched.append(name)
-                continue
-            exact = [at for at, cell in enumerate(cells) if cell == name] or [
-                at for at, key in enumerate(original) if key == key_of(name)
-            ]
-            # Failing that, the name is the stub of a wide file's columns.
-            stubs = [
-                at
-                for at, key in enumerate(original)
-                if key_of(name) and key.startswith(key_of(name)) and key not in words.OF_STUDY["study"]
-            ]
-            stubs = [at for at in stubs if original[at].removeprefix(key_of(name)).isdigit()] or stubs
-            for at in exact[:1] or (stubs if len(stubs) > 1 else []):
-                suffix = "" if exact else original[at].removeprefix(key_of(name))
-                self.keys[at] = words.key_for_role(role) + suffix
-                self.chosen.add(at)
-            if not exact and len(stubs) < 2:
-                self.unmatched.append(name)
-        # Alone, it names what each row compares with a common control.
-        self.against_control = next((at for at in self.chosen if self.keys[at] == "treatment1"), None)
-        if self.against_control is None or any(name + "2" in self.keys for name in words.OF_ARM["treatment"]):
-            self.against_control = None
-        else:
-            self.keys[self.against_control] = ""
 
-    @cached_property
-    def places(self) -> dict[str, list[int]]:
-        """Of each key."""
-        places: dict[str, list[int]] = {}
-        for at, key in enumerate(self.keys):
-            places.setdefault(key, []).append(at)
-        return places
-
-    def with_column(self, cell: str, key: str) -> "Header":
-        wider = copy(self)
-        wider.cells, wider.keys = (*self.cells, cell), [*self.keys, key]
-        vars(wider).pop("places", None)
-        return wider
-
-    def find(self, names: Iterable[str], *, is_label: bool = False) -> int | None:
-        found = [at for name in names for at in self.places.get(name, ())]
-        found = [at for at in found if at in self.chosen] or found
-        self.clashes += [(found[0], at) for at in found[1:] if not is_label or self.keys[at] == self.keys[found[0]]]
-        return found[0] if found else None
-
-    def roles(self, names: Mapping[str, Iterable[str]], suffix: str = "") -> Roles:
-        found = {
-            role: self.find((name + suffix for name in aliases), is_label=role in words.LABELS)
-            for role, aliases in names.items()
-        }
-        return {role: at for role, at in found.items() if at is not None}
-
-    def paired_treatments(self) -> Roles:
-        for pair in sorted(
-            words.PAIRED_TREATMENTS, key=lambda pair: not {self.keys[at] for at in self.chosen} & set(pair)
-        ):
-            if set(pair) <= set(self.keys):
-                return self.roles({"treatment1": pair[:1], "treatment2": pair[1:]})
-        return {}
-
-    def effect_beside(self, arms: list[Roles], names: Mapping[str, Iterable[str]]) -> Roles:
-        """A published effect among the columns that the arms leave, if something gives its precision."""
-        taken = {self.keys[at] for arm in arms for at in arm.values()}
-        found = self.roles({role: [key for key in keys if key not in taken] for role, keys in names.items()})
-        centres = [at for role, at in found.items() if role in (*EFFECTS, "displayed", "difference")]
-        has_spread = len(found) > len(centres) or any(key_of(self.cells[at]).endswith("ci") for at in centres)
-        return found if centres and has_spread else {}
-
-    def layout(self, name: str, shared: Roles | None = None, **parts: Any) -> Layout:
-        shared = self.roles(words.OF_STUDY) if shared is None else shared
-        parts.setdefault("outcome", (shared.pop("outcome"),) if "outcome" in shared else ())
-        return Layout(name, shared, clashes=tuple(self.clashes), **parts)
+def _layout(header: Header, name: str, shared: Roles | None = None, **parts: Any) -> Layout:
+    shared = header.roles(words.OF_STUDY) if shared is None else shared
+    parts.setdefault("outcome", (shared.pop("outcome"),) if "outcome" in shared else ())
+    return Layout(name, shared, clashes=tuple(header.clashes), **parts)
 
 
 def _named_arms(arms: list[Roles], paired: Roles) -> list[Roles]:
@@ -171,12 +84,12 @@ def _two_groups(header: Header, body: list[Row]) -> Layout | None:
             arms = [header.roles({role: [names[group]] for role, names in known.arms.items()}) for group in (0, 1)]
             first, second = ({"n" if role == "non_events" else role for role in arm} for arm in arms)
             arms = _named_arms(arms, paired) if MEASURED & first and first == second else []
-            contrast = header.effect_beside(arms, known.contrast)
+            contrast = _effect_beside(header, arms, known.contrast)
             if arms or contrast:
                 outcome = tuple(header.keys.index(key) for key in known.outcome if key in header.keys)
                 parts: dict[str, Any] = {"arms": arms, "contrast": contrast and contrast | paired}
                 parts |= {"outcome": outcome} if outcome else {}
-                return header.layout(known.name, row_is="comparison", **parts)
+                return _layout(header, known.name, row_is="comparison", **parts)
     return None
 
 
@@ -198,7 +111,7 @@ def _numbered(header: Header, body: list[Row]) -> Layout | None:
         return None
     shared = header.roles(words.OF_STUDY | {"follow_up": (*words.OF_STUDY["follow_up"], "time")})
     if any("[" in cell or ".." in cell for cell in header.cells):
-        return header.layout("WinBUGS", shared, arms=arms, row_is="study")
+        return _layout(header, "WinBUGS", shared, arms=arms, row_is="study")
     is_pair = len(arms) == 2 and "arm_count" not in shared and all("treatment" in arm for arm in arms)
     contrast = header.roles(words.OF_CONTRAST) if len(arms) == 2 and "arm_count" not in shared else {}
     if not EFFECTS & contrast.keys():
@@ -207,7 +120,7 @@ def _numbered(header: Header, body: list[Row]) -> Layout | None:
         contrast |= {"treatment1": arms[0]["treatment"], "treatment2": arms[1]["treatment"]}
     elif any("treatment" in arm for arm in arms) or not _some_row_lacks(body, arms[0].values()):
         contrast = {}
-    return header.layout("wide", shared, arms=arms, contrast=contrast, row_is="comparison" if is_pair else "study")
+    return _layout(header, "wide", shared, arms=arms, contrast=contrast, row_is="comparison" if is_pair else "study")
 
 
 def described_treatments(header: Header, body: list[Row] | Array) -> Roles:
@@ -240,7 +153,7 @@ def _contrasts(header: Header, body: list[Row]) -> Layout | None:
     arm = header.roles(words.OF_ARM) if not paired else {}
     if not EFFECTS & contrast.keys() or "treatment" in arm:
         return None
-    layout = header.layout("contrasts", contrast=contrast | paired, row_is="comparison")
+    layout = _layout(header, "contrasts", contrast=contrast | paired, row_is="comparison")
     if not paired and _some_row_lacks(body, (at for role, at in contrast.items() if role in EFFECTS)):
         groups = _fractions(header, body) or _by_suffix(header, body)
         if groups and len(groups.arms) == 2 and not groups.value_columns & layout.value_columns:
@@ -267,13 +180,15 @@ def _long(header: Header, body: list[Row]) -> Layout | None:
     # An effect against the study's baseline row. Counts and SDs leave it the columns of limits and standard errors.
     contrast: Roles = {}
     if {"events", "fraction"} & arm.keys() or not MEASURED & arm.keys():
-        contrast = header.effect_beside([], words.OF_CONTRAST | {"difference": words.OF_ARM["difference"]})
+        contrast = _effect_beside(header, [], words.OF_CONTRAST | {"difference": words.OF_ARM["difference"]})
     elif "sd" in arm and {"mean", "y"} & arm.keys():
-        contrast = header.effect_beside([], words.OF_CONTRAST | {"difference": words.OF_ARM["difference"], "ratio": ()})
+        contrast = _effect_beside(
+            header, [], words.OF_CONTRAST | {"difference": words.OF_ARM["difference"], "ratio": ()}
+        )
     if not contrast and not MEASURED & arm.keys():
         return None
     arm = {role: at for role, at in arm.items() if at not in contrast.values()}
-    return header.layout("long", shared, arms=[arm], contrast=contrast and contrast | {"treatment": arm["treatment"]})
+    return _layout(header, "long", shared, arms=[arm], contrast=contrast and contrast | {"treatment": arm["treatment"]})
 
 
 def _by_suffix(header: Header, body: list[Row]) -> Layout | None:
@@ -309,7 +224,7 @@ def _by_suffix(header: Header, body: list[Row]) -> Layout | None:
         next((cell[at:] for at in reversed(range(len(cell))) if key_of(cell[at:]) == suffix), suffix)
         for cell, suffix in zip(typed, suffixes)
     )
-    return header.layout("Stata wide", shared, arms=arms, named_by_header=names, row_is="study")
+    return _layout(header, "Stata wide", shared, arms=arms, named_by_header=names, row_is="study")
 
 
 def _fractions(header: Header, body: list[Row]) -> Layout | None:
@@ -331,8 +246,13 @@ def _fractions(header: Header, body: list[Row]) -> Layout | None:
     if len(columns) < 2:
         return None
     names = tuple(header.cells[at] for at in columns)
-    return header.layout(
-        "event/total cells", shared, arms=[{"fraction": at} for at in columns], named_by_header=names, row_is="study"
+    return _layout(
+        header,
+        "event/total cells",
+        shared,
+        arms=[{"fraction": at} for at in columns],
+        named_by_header=names,
+        row_is="study",
     )
 
 
@@ -348,7 +268,7 @@ RECOGNISERS: tuple[Callable[[Header, list[Row]], Layout | None], ...] = (
 
 def _single_arms(header: Header, body: list[Row]) -> Layout | None:
     arm, shared = header.roles(words.OF_ARM), header.roles(words.OF_STUDY)
-    return header.layout("single arms", shared, arms=[arm], row_is="study") if MEASURED & arm.keys() else None
+    return _layout(header, "single arms", shared, arms=[arm], row_is="study") if MEASURED & arm.keys() else None
 
 
 def recognise(header: Header, body: list[Row], *, has_one_treatment: bool = False) -> Layout | None:
@@ -372,10 +292,3 @@ def is_complete(layout: Layout, body: list[Row]) -> bool:
         if any(form <= roles for _, form in (*ARM_FORMS, *CONTRAST_FORMS)):
             return True
     return False
-
-
-def require_known_roles(mapping: Mapping[str, str]) -> None:
-    known = [*words.ROLES, "covariate", "treatment1", "treatment2", *words.RATIO_NAMES]
-    for role in mapping:
-        if key_of(role).rstrip("0123456789") not in map(key_of, known):
-            raise InputError(unknown("role for a column called", role, known))

@@ -13,9 +13,10 @@ from everyarm.core.notes import Note
 from everyarm.core.numbers import is_missing
 from everyarm.core.words import quoted
 from everyarm.readers import vocabulary as words
+from everyarm.readers.headers import Header
 from everyarm.readers.inference.doubts import has_doubtful_role
 from everyarm.readers.inference.settling import Settled, has_reading, settle
-from everyarm.readers.layouts import Header, Layout, is_complete, recognise
+from everyarm.readers.layouts import Layout, is_complete, recognise
 from everyarm.readers.missing_columns import unrecognised
 from everyarm.readers.rows import texts, varies_within
 from everyarm.readers.sheets import TOO_BIG, Line, Opened, Row, Sheet
@@ -47,12 +48,16 @@ class Top:
 
     def __init__(self, sheet: Sheet, spec: ReadSpec, mapping: Mapping[str, str]) -> None:
         self.sheet, self.mapping, self.has_one_treatment = sheet, mapping, len(spec.treatments or ()) == 1
-        self.lines: list[Line] = []
+
+    @cached_property
+    def lines(self) -> list[Line]:
+        lines: list[Line] = []
         try:
-            self.lines.extend(islice((line for line in sheet.lines() if any(line[1])), HEADER_WITHIN_LINES + 3))
+            lines.extend(islice((line for line in self.sheet.lines() if any(line[1])), HEADER_WITHIN_LINES + 3))
         except InputError:  # it is raised again when the table is read, if this is the right separator
-            if sheet.separator is None:
+            if self.sheet.separator is None:
                 raise
+        return lines
 
     def _start(self, at: int, cells: Row) -> Start:
         line = self.lines[at][0]
@@ -84,7 +89,6 @@ class Top:
                 joined = _under(upper, joined)
         return cells if _has_repeats(joined) else joined
 
-    @cached_property
     def known(self) -> Start | None:
         """The first row that heads a known layout."""
         fitting = (one for one in self.starts() if not one.header.unmatched)
@@ -92,7 +96,6 @@ class Top:
             (one for one in fitting if recognise(one.header, one.rows, has_one_treatment=self.has_one_treatment)), None
         )
 
-    @cached_property
     def plausible(self) -> Start | None:
         """The first row of words, over numbers, that has some reading."""
         for one in self.starts():
@@ -168,17 +171,11 @@ def _start_of(opened: Opened, spec: ReadSpec, mapping: Mapping[str, str]) -> tup
         sheets = [sheets[names.index(spec.sheet)]]
     elif is_workbook:
         sheets = [sheet for sheet in sheets if sheet.name != spec.study_sheet]
-    tops: dict[int, Top] = {}
-
-    def each(what: str) -> Iterator[Start]:
-        for at, sheet in enumerate(sheets):
-            if start := getattr(tops.get(at) or tops.setdefault(at, Top(sheet, spec, mapping)), what):
-                yield start
-
+    tops = [Top(sheet, spec, mapping) for sheet in sheets]
     pick = list if is_workbook else _best_split
-    starts = pick(each("known")) or pick(each("plausible"))
+    starts = pick(filter(None, map(Top.known, tops))) or pick(filter(None, map(Top.plausible, tops)))
     if not starts:
-        tried = [start for top in tops.values() for start in top.starts()]
+        tried = [start for top in tops for start in top.starts()]
         if not tried:
             raise refusal(f'"{opened.name}" holds no table', "Give a header, and a row for each arm.")
         best = max(tried, key=lambda one: len(one.header.roles(words.ROLES)))

@@ -11,7 +11,8 @@ from everyarm.core.errors import InputError, Problem, refusal, unknown
 from everyarm.core.numbers import is_missing, parse_numbers
 from everyarm.core.words import quoted
 from everyarm.readers import vocabulary as words
-from everyarm.readers.layouts import MEASURED, Header
+from everyarm.readers.headers import Header
+from everyarm.readers.layouts import MEASURED
 from everyarm.readers.rows import Rows, texts
 from everyarm.readers.sheets import Row
 

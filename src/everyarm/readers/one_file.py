@@ -20,8 +20,9 @@ from everyarm.readers.conversions.missing_participants import with_observed_size
 from everyarm.readers.declarations import with_declarations
 from everyarm.readers.differences import differences_as_arms
 from everyarm.readers.finding import Found, find_table
-from everyarm.readers.group_names import facing_as_headed, with_group_names
-from everyarm.readers.layouts import Layout, Roles
+from everyarm.readers.group_names import facing_as_headed, require_no_third_arm, with_group_names
+from everyarm.readers.headers import Roles
+from everyarm.readers.layouts import Layout
 from everyarm.readers.naming import split_study_notes, with_authors_years, with_names
 from everyarm.readers.numerals import decimal_mark, with_numbers
 from everyarm.readers.outcomes import choose_outcome
@@ -119,6 +120,7 @@ def read_table(table: Table, spec: ReadSpec, treatments: Sequence[str] | None, *
             "Add the columns treat1 and treat2. Or name its groups with `treatments`, which gives the same names to "
             "those of every such file.",
         )
+    require_no_third_arm(found)
     found = without_failed_effects(with_aids(facing_as_headed(with_group_names(found, treatments)), spec))
     parts, notes = choose_parts(found, spec.measure)
     [shared] = in_use(found, [found.layout.shared])

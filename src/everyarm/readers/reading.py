@@ -20,8 +20,8 @@ from everyarm.readers.conditions import condition_problems
 from everyarm.readers.conversions import missing_participants
 from everyarm.readers.conversions.converting import converted
 from everyarm.readers.conversions.imputed_sds import with_imputed_sds
+from everyarm.readers.headers import require_known_roles
 from everyarm.readers.joining import Input, read_each
-from everyarm.readers.layouts import require_known_roles
 from everyarm.readers.one_file import File
 from everyarm.readers.repeats import repeated_arm_problems
 from everyarm.readers.reshaping import (

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from everyarm.core.arrays import Array
-from everyarm.core.errors import Problem, Settling
+from everyarm.core.errors import Problem, Settling, each_of
 from everyarm.core.numbers import as_texts
 from everyarm.core.words import quoted
 from everyarm.families.estimates import CONTRAST
@@ -75,9 +75,9 @@ class Repeats:
         """For the whole file. Only a column with few values can be that of its time points or subgroups."""
         few = [name for name in self.in_order if self.parted[name] and len(self._values(name)) <= MOST_VALUES_OFFERED]
         best = max(few, key=lambda name: (bool(OCCASION.search(key_of(name))), self.parted[name]), default=None)
-        choices = [{"where": [f"{best}={value}"]} for value in self._values(best)] if best else []
+        choices = list(each_of("where", ([f"{best}={value}"] for value in self._values(best)))) if best else []
         if best and SAME_PATIENTS.search(key_of(best)) and self.parted[best] == self.count:
-            return [*choices]
+            return choices
         parting = [
             name for name in self.in_order if self.parted[name] == self.count and not SAME_PATIENTS.search(key_of(name))
         ]

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from everyarm.readers import vocabulary as words
 from everyarm.readers.finding import Found
-from everyarm.readers.layouts import Roles
+from everyarm.readers.headers import Roles
 
 Affixes = list[tuple[str, str]]  # what stands before and after a role's name in one arm's headers
 BARE: Affixes = [("", "")]

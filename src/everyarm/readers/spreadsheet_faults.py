@@ -10,7 +10,7 @@ from everyarm.core.notes import Caution, Note
 from everyarm.core.numbers import ERROR, UNCALCULATED, is_missing
 from everyarm.core.words import in_words, quoted
 from everyarm.readers.finding import Found, lines_in_words
-from everyarm.readers.layouts import Roles
+from everyarm.readers.headers import Roles
 from everyarm.readers.vocabulary import LABELS
 
 

@@ -14,7 +14,7 @@ from everyarm.core.words import quoted
 from everyarm.data.dataset import Origin
 from everyarm.readers import vocabulary as words
 from everyarm.readers.finding import Found
-from everyarm.readers.layouts import Header
+from everyarm.readers.headers import Header
 from everyarm.readers.locating import HEADER_WITHIN_LINES
 from everyarm.readers.naming import YEAR_KEYS
 from everyarm.readers.rows import texts
@@ -94,6 +94,13 @@ def join_notes(table: StudyTable, studies: list[str]) -> Iterator[Note]:
     name = table.origin.sheet or table.origin.name
     headers = [header for at, header in enumerate(table.header.cells) if header and at != table.label]
     yield Note("covariates_joined", f'"{name}" was read as a table of studies, which gave {quoted(headers, most=12)}.')
+    used = {line[0] for line in map(table.line_of, studies) if line}
+    if others := list(
+        dict.fromkeys(row[table.label] for lines in table.rows.values() for line, row in lines if line not in used)
+    ):
+        yield Note(
+            "described_studies_unused", f'"{name}" also has {quoted(others, most=12)}, for which no results were read.'
+        )
     if absent := [study for study in studies if table.line_of(study) is None]:
         text = f'"{name}" has no row for {quoted(absent, most=12)}, whose covariates from it are blank.'
         yield Caution("study_not_described", text, absent)

@@ -12,7 +12,7 @@ from everyarm.core.words import quoted, studies_in_words
 from everyarm.readers import vocabulary as words
 from everyarm.readers.choosing import Part
 from everyarm.readers.finding import Found
-from everyarm.readers.layouts import Roles
+from everyarm.readers.headers import Roles
 from everyarm.readers.packed_cells import split_cells
 from everyarm.readers.rows import Cells, Rows, texts
 

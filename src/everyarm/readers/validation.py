@@ -13,8 +13,8 @@ from everyarm.core.limits import LIMITS, require_within
 from everyarm.core.numbers import is_missing
 from everyarm.core.words import quoted
 from everyarm.families.family import ABOVE_ZERO, Rule
-from everyarm.readers.rows import Rows, is_among, varies_within
-from everyarm.readers.vocabulary import DECLARED, NO, YES, plain_form
+from everyarm.readers.rows import Rows, varies_within
+from everyarm.readers.vocabulary import DECLARED, plain_form
 
 LARGEST_VALUE = 1e12
 STUDY_LEVEL = re.compile(r"year|indirectness|rob|(rob|covar)\..*", re.IGNORECASE)
@@ -88,18 +88,8 @@ def value_problems(rows: Rows) -> Iterator[Problem]:
     rules = RULES_OF_STUDIES | dict(rows.family.rules)
     for role in filter(rules.__contains__, rows.cells):
         yield from _rule_problems(rows, role, rules[role])
-    for role in filter(rows.__contains__, ("reverse", "keep_apart")):
-        yield from _answer_problems(rows, role)
     for fault in rows.family.faults({role: rows[role] for role in rows.cells}):
         yield from rows.problems(fault.arms, fault.column, fault.found, fault.remedy)
-
-
-def _answer_problems(rows: Rows, role: str) -> Iterator[Problem]:
-    texts = rows.text(role)
-    unclear = is_among(
-        texts, (text for text in set(texts.tolist()) if not is_missing(text) and text.casefold() not in YES | NO)
-    )
-    yield from rows.problems(unclear, role, lambda row: f'"{texts[row][:40]}" is unclear', 'Enter "yes" or "no".')
 
 
 def _rule_problems(rows: Rows, role: str, rule: Rule) -> Iterator[Problem]:

@@ -75,6 +75,15 @@ def from_medians(rows: Rows) -> tuple[Rows, list[Problem], list[Note]]:
     source = next(filter(rows.__contains__, ("median", *ROLES)), None)
     if source is None:
         return rows, [], []
+    distance = np.abs(rows.given("mean") - rows.given("median")) / np.where(
+        rows.given("sd") > 0, rows.given("sd"), np.nan
+    )
+    if (distance > 2).sum() > (distance <= 2).sum():  # one distribution's are never more than an SD apart
+        text = (
+            f"The medians under {quoted(rows.cells['median'].headers)} lie far from the means beside them, and "
+            "were not used."
+        )
+        return rows, [], [Caution("medians_of_other", text)]
     n = np.where(rows["n"] > 1, rows["n"], np.nan)
     low, q1, median, q3, high = five = np.stack([rows.given(role) for role in IN_ORDER])
     # With no median beside it, a range that studies with SDs give too is more likely that of the scale.

@@ -8,7 +8,7 @@ from scipy.special import ndtri, stdtrit
 
 from everyarm.core.arrays import Flags, Floats, Ints
 from everyarm.core.notes import Caution, Note
-from everyarm.core.numbers import parse_number
+from everyarm.core.numbers import is_missing, parse_number
 from everyarm.core.words import quoted
 from everyarm.data.dataset import Data
 from everyarm.readers.intervals import from_limits
@@ -82,6 +82,16 @@ def sd_from_tests(rows: Rows) -> tuple[Rows, list[Note]]:
     if not OF_TESTS.keys() & rows.cells.keys() or "mean" not in rows:
         return rows, []
     other = _other_arms(rows)
+    notes: list[Note] = []
+    for role in filter(rows.__contains__, OF_TESTS):
+        cells = texts(["" if is_missing(text) else text.replace(" ", "") for text in rows.text(role)])
+        if studies := rows.studies((cells != cells[other]) & (cells != "") & (cells[other] != "")):
+            text = (
+                f'"{rows.cells[role].header[0]}" differs between the arms of {quoted(studies, most=3)}, so it seems to '
+                "be about each arm's own change, and gave no SD."
+            )
+            notes.append(Caution("test_of_each_arm", text, studies))
+            rows = rows.without(role)
     n = np.where((other != np.arange(len(rows))) & (rows["n"] > 1), rows["n"], np.nan)
     is_paired = is_among(rows.text("study"), studies_marked([rows], "crossover", CROSSOVER))
     difference, freedom = (
@@ -97,10 +107,8 @@ def sd_from_tests(rows: Rows) -> tuple[Rows, list[Note]]:
         se = from_limits(limits, "mean", middle, np.zeros(len(rows), dtype=bool), [], freedom).se.number
         is_of_means = np.abs(np.abs(middle) - np.abs(difference)) < width / 4  # and not of an SMD, say
         errors["difference_lower"] = np.where(is_of_means, se, np.nan)
-    notes: list[Note] = []
     for role, se in (errors | _from_statistics(rows, difference, freedom)).items():
-        # Two different values are more likely tests of each arm's own change.
-        se = np.where(np.abs(se - se[other]) > 1e-9 * se, np.nan, np.fmax(se, se[other]))
+        se = np.fmax(se, se[other])
         sd = se / np.sqrt(1 / n + 1 / n[other])
         # Where the other arm has an SD, this one's is what makes up the pooled variance, if anything can.
         rest = (sd**2 * (n + n[other] - 2) - (n[other] - 1) * rows.given("sd")[other] ** 2) / (n - 1)

@@ -9,8 +9,9 @@ import numpy as np
 
 from everyarm.core.arrays import Array, Floats
 from everyarm.core.numbers import decimal_marks_shown, is_missing, parse_numbers
+from everyarm.readers.headers import Header
 from everyarm.readers.inference import rules
-from everyarm.readers.layouts import FRACTION, Header
+from everyarm.readers.layouts import FRACTION
 from everyarm.readers.packed_cells import LIMITS, WITH_PERCENT, WITH_SPREAD
 from everyarm.readers.rows import texts
 from everyarm.readers.sheets import Row
@@ -45,7 +46,8 @@ def _named_runs(words: Words) -> Iterator[tuple[str, range]]:
             is_of_events = ROLE_OF_WORD.get(following) in ("events", "n") or rules.CLINICAL_EVENT.fullmatch(following)
             if name in ("non", "not", "without") and not is_of_events:  # as in non-fatal
                 continue
-            is_stray_letter = len(name) == 1 and name != "n" and len(words) > 2
+            is_unit = name in ("d", "m", "y") and start > 0 and words[start - 1].isdigit()
+            is_stray_letter = is_unit or (len(name) == 1 and name != "n" and 0 < start < len(words) - 1)
             is_split_by_chance = length > 1 and len(name) < 4 and not name[-1].isdigit()
             if (
                 name in ROLE_OF_WORD
@@ -65,6 +67,7 @@ class Column:
     cells: Array
     decimal: str
     is_chosen: bool  # by the user
+    is_beside_r: bool = False  # as n_resp is beside r_resp, which makes it a size
     follows_a_trait: bool = False  # so that a bare "SD" is more likely that of the age
 
     @cached_property
@@ -98,6 +101,8 @@ class Column:
     @cached_property
     def role(self) -> str | None:
         named = {role for role, _ in self._runs}
+        if self.is_beside_r:
+            return "n"
         if self.mostly(FRACTION):
             return None if NOT_RESULTS.search("".join(folded(self.words))) else "fraction"
         if self.mostly(WITH_SPREAD) and "mean" in named and len(spread := named & {"sd", "se"}) == 1:
@@ -181,24 +186,37 @@ def columns_of(header: Header, body: list[Row]) -> list[Column]:
         if key
     ]
     columns = [column for column in columns if column.given]
+    columns = _with_stubs_parted(columns)
     if {("m",), ("f",)} <= {folded(one.words) for one in columns}:  # men and women
         columns = [one for one in columns if one.is_chosen or folded(one.words) not in (("m",), ("f",))]
     after_traits = {one.places[0] + 1 for one in columns if one.is_trait and (one.role == "mean" or one.has(AGE))}
-    return _with_small_n_as_events([replace(one, follows_a_trait=one.places[0] in after_traits) for one in columns])
+    return _with_meanings_of_n([replace(one, follows_a_trait=one.places[0] in after_traits) for one in columns])
 
 
-def _with_small_n_as_events(columns: list[Column]) -> list[Column]:
-    """Tables of counts are headed n and N. Beside means, those are more likely the analysed and the randomised."""
-    if any(column.role == "mean" for column in columns):
-        return columns
-    typed = {column.words for column in columns}
+def _with_stubs_parted(columns: list[Column]) -> list[Column]:
+    """rcure and ncure are "r cure" and "n cure"."""
+    firsts = {one.words[0] for one in columns if one.words}
+    paired = {word[1:] for word in firsts if len(word) > 3 and word[0] == "n" and f"r{word[1:]}" in firsts}
+    return [
+        replace(one, words=(one.words[0][0], one.words[0][1:], *one.words[1:]))
+        if one.words and one.words[0][0] in "rn" and one.words[0][1:] in paired
+        else one
+        for one in columns
+    ]
+
+
+def _with_meanings_of_n(columns: list[Column]) -> list[Column]:
+    """Beside N it counts the events, and beside r the patients. With means, n and N are more likely both sizes."""
+    typed, has_means = {one.words for one in columns}, any(one.role == "mean" for one in columns)
 
     def swapped(words: Words, new: str) -> Words:
         return tuple(new if word == "n" else word for word in words)
 
-    return [
-        replace(one, words=swapped(one.words, "events"))
-        if "n" in one.words and swapped(one.words, "N") in typed
-        else one
-        for one in columns
-    ]
+    def settled(column: Column) -> Column:
+        if "n" in column.words and swapped(column.words, "r") in typed:
+            return replace(column, is_beside_r=True)
+        if "n" in column.words and swapped(column.words, "N") in typed and not has_means:
+            return replace(column, words=swapped(column.words, "events"))
+        return column
+
+    return list(map(settled, columns))

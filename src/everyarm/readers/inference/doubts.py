@@ -5,8 +5,10 @@ from collections.abc import Iterable
 import numpy as np
 
 from everyarm.core.arrays import Array, Floats
+from everyarm.readers.headers import Header
 from everyarm.readers.inference.columns import Column, columns_of
-from everyarm.readers.layouts import Header, Layout
+from everyarm.readers.inference.rules import FACTS
+from everyarm.readers.layouts import Layout
 from everyarm.readers.rows import varies_within
 from everyarm.readers.sheets import Row
 
@@ -34,6 +36,7 @@ def numbers_the_arms(studies: Column, labels: Column, columns: list[Column]) -> 
     return any(
         not one.is_numeric
         and one.role is None
+        and not (one.is_trait or one.has(FACTS))
         and len(set(zip(studies.cells, one.cells))) == len(set(zip(studies.cells, labels.cells))) > len(by_study)
         and varies_within(labels.cells, one.cells)
         for one in columns
@@ -42,10 +45,16 @@ def numbers_the_arms(studies: Column, labels: Column, columns: list[Column]) -> 
 
 def has_doubtful_role(header: Header, layout: Layout, body: list[Row]) -> bool:
     """For a table with a row for each arm."""
-    columns = columns_of(header, body[:MOST_ROWS])
+    [arm], of_study = layout.arms, layout.shared["study"]
+    rows = [row for row in body[:MOST_ROWS] if len(row) == len(header.cells)]
+    has_one_size = "n" in arm and len({(row[of_study], row[arm["n"]]) for row in rows}) == len(
+        {row[of_study] for row in rows}
+    )
+    if not has_one_size and header.keys[arm["treatment"]] not in LIKE_POSITIONS:
+        return False
+    columns = columns_of(header, rows)
     at = {one.places[0]: one for one in columns}
-    [arm], study = layout.arms, at.get(layout.shared["study"])
-    labels, n = at.get(arm["treatment"]), at.get(arm.get("n", -1))
+    study, labels, n = at.get(of_study), at.get(arm["treatment"]), at.get(arm.get("n", -1))
     if study is None or labels is None:
         return False
     others = (one.numbers for one in columns if one.places[0] not in arm.values() and not one.is_trait)

@@ -52,6 +52,10 @@ def _is_control(tag: Words) -> bool:
 
 def _splits(column: Column, run_in: frozenset[str]) -> Iterator[tuple[Words, Words]]:
     """Each way to take a tag out of its header, with what is left."""
+
+    def is_a_tag(word: str) -> bool:
+        return word.casefold() in run_in
+
     words = tuple(word for word in column.words if word.casefold() not in ("arm", "group")) or column.words
     for start in range(len(words)):
         for stop in range(start + 1, len(words) + 1):
@@ -60,9 +64,9 @@ def _splits(column: Column, run_in: frozenset[str]) -> Iterator[tuple[Words, Wor
         yield (words[0][1],), (words[0][0],)
     for tag in sorted(run_in) if words else ():
         first, last = words[0], words[-1]
-        if last.casefold().endswith(tag) and len(last) > len(tag):
+        if last.casefold().endswith(tag) and not is_a_tag(last):
             yield (last[-len(tag) :],), (*words[:-1], last[: -len(tag)])
-        if first.casefold().startswith(tag) and len(first) > len(tag):
+        if first.casefold().startswith(tag) and not is_a_tag(first):
             yield (first[: len(tag)],), (first[len(tag) :], *words[1:])
 
 

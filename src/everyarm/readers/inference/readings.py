@@ -11,12 +11,12 @@ import numpy as np
 from everyarm.core.graph import strong_components
 from everyarm.core.limits import LIMITS
 from everyarm.readers import vocabulary as words
+from everyarm.readers.headers import Header
 from everyarm.readers.inference import rules
 from everyarm.readers.inference.columns import Column, columns_of, folded
 from everyarm.readers.inference.doubts import numbers_the_arms
 from everyarm.readers.inference.groups import Groups, groups_among
 from everyarm.readers.inference.results import Result, Table
-from everyarm.readers.layouts import Header
 from everyarm.readers.rows import varies_within
 from everyarm.readers.sheets import Row
 

@@ -184,7 +184,7 @@ class Table:
                         is_named=False,
                         is_headed=False,
                         casts_doubt=not column.speaks_of(rules.ATTRITION),
-                        lacks_only_a_name=True,
+                        lacks_only_a_name=column.role is None,
                     )
 
     def _last_guesses(self) -> Iterator[Result]:

@@ -70,7 +70,7 @@ TRAITS = _words(
 # Nor is one with such a word, unless it has a role's word too, as "mean at week 12" does.
 FACTS = _words(
     "year yr date week weeks month months day days id code rob quality jadad country region weight p pvalue icc "
-    "sessions visits corr correlation"
+    "comment comments note notes remarks sessions visits corr correlation"
 )
 
 STUDY_WORDS = _words(
@@ -83,7 +83,7 @@ LABEL_WORDS = _words("name names label id code first year short title and n numb
 
 # What tells one group's columns from another's. The shortest may be run into the rest of a header, as in xt and xc.
 EXPERIMENTAL = _words("e t i ei ti exp expt trt treat tx int ig eg")
-RUN_IN_TAGS = EXPERIMENTAL | _words("c ci con cont ctl ctrl control placebo treatment")
+RUN_IN_TAGS = EXPERIMENTAL | _words("c ci cg con cont ctl ctrl control placebo treatment")
 # Columns that differ by one of these are the same patients again, or a part of them.
 OCCASIONS = _words(
     "pre post before after final end endpoint change wk week month day year visit all overall subgroup itt pp pain "

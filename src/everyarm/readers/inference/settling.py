@@ -11,9 +11,10 @@ from everyarm.core.words import in_words, quoted
 from everyarm.families.catalogue import ARM_FORMS
 from everyarm.families.measures import HR
 from everyarm.readers import vocabulary as words
+from everyarm.readers.headers import Header
 from everyarm.readers.inference import rules
 from everyarm.readers.inference.readings import Reading, readings_of
-from everyarm.readers.layouts import Header, Layout, recognise
+from everyarm.readers.layouts import Layout, recognise
 from everyarm.readers.sheets import Row
 from everyarm.readers.spec import ReadSpec
 from everyarm.readers.vocabulary import key_of
@@ -167,6 +168,10 @@ def _notes(header: Header, reading: Reading, others: list[Reading], *, is_asked_
     taken = [f"{quoted(names)} as {role}" for role, names in roles.items() if role != "covariate"]
     text = f"Headers and values together gave these roles: {in_words(taken)}. `column` can give others."
     notes = [Note("roles_inferred", text)] if taken else []
+    if reading.is_of_comparisons and (pair := header.paired_treatments()):
+        first, second = (header.cells[at] for at in pair.values())
+        if not words.FIRST_COMPARED.search(header.cells[reading.result.column.places[0]]):
+            notes.append(Note("effects_direction", f'Each effect was taken as that of "{first}" against "{second}".'))
     if any((is_asked_for or one.is_sure) and one.name != reading.name for one in others):
         notes.append(Note("outcome_chosen", f'Only the outcome "{reading.name}" was read.'))
     return tuple(notes)

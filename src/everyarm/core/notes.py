@@ -72,6 +72,10 @@ def has_note(notes: Iterable[Note], code: str) -> bool:
     return any(note.code == code for note in notes)
 
 
+def studies_noted(notes: Iterable[Note], code: str) -> set[str]:
+    return {study for note in notes if note.code == code for study in note.studies}
+
+
 def note_details(notes: Iterable[Note]) -> list[dict[str, Any]]:
     """As JSON holds them."""
     return [

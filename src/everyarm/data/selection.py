@@ -11,6 +11,11 @@ from everyarm.data.dataset import Data
 NO_LOOP = Note("no_loop", "The network has no loop, so inconsistency cannot be assessed.")
 
 
+def one_arm_left(studies: list[str]) -> Note:
+    text = f"{studies_in_words(studies, 'was', 'were')} left with one usable arm, and set aside."
+    return Note("one_arm_left", text, studies)
+
+
 def leave_out(data: Data, arms: Flags, *notes: Note) -> Data:
     """The data without these arms. A trial left with one arm goes too: it does not become a single-arm study."""
     run = np.cumsum(~data.is_repeat)  # which the arms of one treatment in a study share
@@ -18,9 +23,7 @@ def leave_out(data: Data, arms: Flags, *notes: Note) -> Data:
     is_first_kept[~arms] = np.diff(run[~arms], prepend=0) > 0
     stranded = ~arms & data.randomised & (data.study_total(is_first_kept) == 1)
     if stranded.any():
-        studies = data.study_names(stranded)
-        text = f"{studies_in_words(studies, 'was', 'were')} left with one usable arm, and set aside."
-        notes += (Note("one_arm_left", text, studies),)
+        notes += (one_arm_left(data.study_names(stranded)),)
     kept = data.keep(~arms & ~stranded, *notes)
     if not kept.studies:
         raise refusal("no study is left to analyse", " ".join(kept.notes))

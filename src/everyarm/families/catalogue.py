@@ -96,3 +96,7 @@ def choose_measure(data: Data, name: str | None) -> Measure:
     if measure == SMD:
         require_sds_for_smd(data)
     return measure
+
+
+def make_a_result(roles: set[str]) -> bool:
+    return any(form <= roles for _, form in (*ARM_FORMS, *CONTRAST_FORMS))

@@ -4,6 +4,7 @@ import numpy as np
 
 from everyarm.core.arrays import Array
 from everyarm.core.errors import each_of, refusal
+from everyarm.core.notes import studies_noted
 from everyarm.core.words import quoted
 from everyarm.data.dataset import Data
 
@@ -37,7 +38,7 @@ def _mixture(data: Data, kinds: Array) -> str:
 
 def require_sds_for_smd(data: Data) -> None:
     """The SD of a change is not that of a final value (Cochrane Handbook, 10.5.2)."""
-    imputed = {study for note in data.notes if note.code == SD_OF_ONE_SCALE for study in note.studies}
+    imputed = studies_noted(data.notes, SD_OF_ONE_SCALE)
     if studies := list(filter(imputed.__contains__, data.studies)) if imputed else []:
         raise refusal(
             f"an SD for {quoted(studies, most=12)} must come from studies on the same scale, and under SMD "

@@ -14,7 +14,8 @@ from everyarm.readers.rows import is_among
 from everyarm.readers.siblings import BARE, Affixes, affixes_of, given_roles, siblings
 from everyarm.readers.spec import ReadSpec
 
-CENTRES = "mean", "y", "mean_and_sd", "mean_and_se", "median", "median_and_iqr", "median_and_range"
+MEANS = "mean", "y", "mean_and_sd", "mean_and_se"
+MEDIANS = "median", "median_and_iqr", "median_and_range"
 OWN_SPREADS = "sd", "se", "lower", "interval", "mean_and_sd", "mean_and_se", "sd_squared", "se_squared"
 OF_MEANS = {role: words.OF_ARM[role] for role in ("mean", "sd", "se", "lower", "upper")}
 
@@ -35,18 +36,18 @@ def _tests(found: Found, lacking: Flags, affixes: Affixes) -> Roles:
 
 def _with_summaries(found: Found, arm: Roles, of_row: Affixes) -> Roles:
     """A range may be the scale's or the ages', so it must stand beside a median, or only where an SD is missing."""
-    centre = next((arm[role] for role in CENTRES if role in arm), None)
+    centre = next((arm[role] for role in (*MEANS, *MEDIANS) if role in arm), None)
     if centre is None or "n" not in arm:
         return arm
     if "se" in arm and "y" not in arm and found.header.keys[arm["se"]] in words.OF_TESTS["difference_se"]:
         arm = {"difference_se" if role == "se" else role: at for role, at in arm.items()}
-    has_mean = _any_filled(found, arm, CENTRES[:4])
+    has_mean = _any_filled(found, arm, MEANS)
     lacking = found.is_filled(arm["n"]) & ~(has_mean & _any_filled(found, arm, OWN_SPREADS))
     if not lacking.any():
         return arm
     affixes, is_long = affixes_of(found, centre), found.layout.row_is == "arm"
     summaries = siblings(found, words.OF_MEDIANS | OF_MEANS, affixes)
-    has_median = (_any_filled(found, summaries | arm, CENTRES[4:]) & lacking).any()
+    has_median = (_any_filled(found, summaries | arm, MEDIANS) & lacking).any()
     summaries = {
         role: at
         for role, at in summaries.items()

@@ -262,10 +262,8 @@ def _by_kind(rows: Rows, given: str | None) -> list[Rows]:
 
 
 def _less_unused(converted: Converted, typed: Rows, *, as_covariates: bool) -> Converted:
-    rows, used = (
-        converted.rows,
-        {*converted.used, *words.LABELS, "follow_up", "design_effect", *words.DECLARED, *words.COUNTED_BY_ARM},
-    )
+    rows = converted.rows
+    used = {*converted.used, *words.LABELS, "follow_up", "design_effect", *words.DECLARED, *words.COUNTED_BY_ARM}
     if "treatment" in rows:
         used.add("arm_count")
     if rows.family is CONTRAST and "difference" in rows:

@@ -38,9 +38,8 @@ def contrasts_as_arms(rows: Rows, correlation: float | None) -> tuple[Rows, list
         notes += gaps
         if size > 2:
             covariances.update(zip(rows.text("study")[members[:, 0]], covariance))
-        own = np.sqrt(np.abs(np.einsum("sii->si", covariance)) * (2 if size == 2 else 1))
         source, label = np.r_[source, np.repeat(members[:, 0], size)], np.r_[label, names.ravel()]
-        estimate, se = np.r_[estimate, centred.ravel()], np.r_[se, own.ravel()]
+        estimate, se = np.r_[estimate, centred.ravel()], np.r_[se, centred_errors(np.abs(covariance)).ravel()]
     order = np.argsort(source, kind="stable")
     taken = rows.take(source[order])
     cells = {role: cell for role, cell in taken.cells.items() if role not in ("treatment1", "treatment2", "effect")}
@@ -48,6 +47,11 @@ def contrasts_as_arms(rows: Rows, correlation: float | None) -> tuple[Rows, list
     cells["estimate"] = taken.cells["effect"].holding(estimate[order])
     cells["se"] = taken.cells["se"].holding(se[order])
     return replace(taken, cells=cells, covariances=covariances), problems, notes
+
+
+def centred_errors(covariances: Floats) -> Floats:
+    """Of arms about their study's mean. Two arms keep no covariance, so each has half their difference's variance."""
+    return np.sqrt(np.einsum("sii->si", covariances) * (2 if covariances.shape[1] == 2 else 1))
 
 
 def _with_implied_pairs(rows: Rows, correlation: float | None) -> tuple[Rows, list[Note]]:
@@ -60,10 +64,8 @@ def _with_implied_pairs(rows: Rows, correlation: float | None) -> tuple[Rows, li
         if not shared or np.isnan(rows["effect"][study] + rows["se"][study]).any():
             continue
         is_first = first[study] == shared.pop()
-        labels, effect = (
-            np.where(is_first, second[study], first[study]),
-            np.where(is_first, -1, 1) * rows["effect"][study],
-        )
+        labels = np.where(is_first, second[study], first[study])
+        effect = np.where(is_first, -1, 1) * rows["effect"][study]
         own, of_control = np.where(is_first, sizes[::-1, study], sizes[:, study])
         covariance = shared_covariance(rows["se"][study], own, of_control.mean(), correlation)
         if covariance is None:

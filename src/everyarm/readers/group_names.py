@@ -41,8 +41,7 @@ def _require_plain_order(found: Found, first: int, second: int) -> None:
     if controls[0] > controls[1] and not found.header.paired_treatments():
         raise refusal(
             f'the controls are mostly under "{headers[first]}", so it is unclear whether the results are of '
-            "that against "
-            f'"{headers[second]}" or the other way round',
+            f'that against "{headers[second]}" or the other way round',
             "Say which is the first, or experimental, group with `column`.",
             each_of(
                 "column",
@@ -95,7 +94,7 @@ def _require_control_in_place(own: Sequence[str], given: Sequence[str]) -> None:
 def require_no_third_arm(found: Found) -> None:
     """Beside an effect of two treatments. pairwise() only copies it from its input."""
     header, claimed = found.header, {at for _, at in found.layout.offered}
-    if "treatment1" not in found.layout.contrast or set(words.OF_PAIRWISE[:5]) <= set(header.cells):
+    if "treatment1" not in found.layout.contrast or header.is_of_pairwise:
         return
     third = header.find([header.keys[found.layout.contrast["treatment1"]].replace("1", "3")], is_label=True)
     if third is not None and third not in claimed and found.is_filled(third).any():

@@ -21,14 +21,14 @@ class Header:
         self.clashes: list[tuple[int, int]] = []
         original = list(self.keys)
         self.keys = [key if (usual := words.at_usual_level(key)) in original else usual for key in original]
-        if set(words.OF_PAIRWISE[:5]) <= set(cells):
+        self.is_of_pairwise = set(words.OF_PAIRWISE[:5]) <= set(cells)
+        if self.is_of_pairwise:
             made = {*map(key_of, words.OF_PAIRWISE), "treatment1", "treatment2"}
             self.keys = [
                 "" if key in made and cell not in words.OF_PAIRWISE else key for cell, key in zip(cells, self.keys)
             ]
-        if not set(words.OF_CONTRAST["observed_less_expected"]).isdisjoint(
-            original
-        ):  # V is then its variance, and not that of a baseline arm in BUGS
+        # Beside O-E, V is its variance, and not that of a baseline arm in BUGS.
+        if not set(words.OF_CONTRAST["observed_less_expected"]).isdisjoint(original):
             self.keys = ["variance" if key == "v" else key for key in self.keys]
         for role, name in mapping.items():
             if role == "covariate":  # the user says that these play no role

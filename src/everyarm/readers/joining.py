@@ -35,19 +35,22 @@ def _roles_headed_in(sheets: Iterable[Sheet], mapping: Mapping[str, str]) -> set
     headers = set()
     for sheet in sheets:
         with suppress(InputError):  # from the wrong separator, or raised again when the table is read
-            for _, cells in islice((line for line in sheet.lines() if any(line[1])), HEADER_WITHIN_LINES):
+            for _, cells in islice(sheet.filled_lines(), HEADER_WITHIN_LINES):
                 headers |= set(mapping.values()).difference(Header(cells, mapping).unmatched)
     return {role for role, header in mapping.items() if header in headers}
 
 
-def _mapping_for(opened: Opened, sources: list[Opened], spec: ReadSpec) -> Mapping[str, str]:
-    """Less the entries of `column` that are meant for another table. Any that none has stay, to be refused."""
+def _mappings(sources: Mapping[int, Opened], spec: ReadSpec) -> dict[int, Mapping[str, str]]:
+    """For each, `column` less the entries that are meant for another table. Any that none has stay, to be refused."""
+    mappings = dict.fromkeys(sources, spec.column)
     if not spec.column or (len(sources) < 2 and spec.study_sheet is None):
-        return spec.column
-    own = [sheet for sheet in opened.sheets if sheet.name is None or sheet.name != spec.study_sheet]
-    anywhere = _roles_headed_in((sheet for one in sources for sheet in one.sheets), spec.column)
-    elsewhere = anywhere - _roles_headed_in(own, spec.column)
-    return {role: header for role, header in spec.column.items() if role not in elsewhere}
+        return mappings
+    anywhere = _roles_headed_in((sheet for one in sources.values() for sheet in one.sheets), spec.column)
+    for at, opened in sources.items():
+        own = [sheet for sheet in opened.sheets if sheet.name is None or sheet.name != spec.study_sheet]
+        elsewhere = anywhere - _roles_headed_in(own, spec.column)
+        mappings[at] = {role: header for role, header in spec.column.items() if role not in elsewhere}
+    return mappings
 
 
 def _as_description(opened: Opened, spec: ReadSpec, studies: set[str]) -> StudyTable | None:
@@ -81,9 +84,10 @@ def read_each(given: Sequence[Input], spec: ReadSpec) -> list[File]:
     spellings = {plain_form(label): label for data in held.values() for label in data.treatments}
     tables: dict[int, Table] = {}  # these by the source's position
     unread: dict[int, Problems] = {}
+    mappings = _mappings(opened, spec)
     for at, one in opened.items():
         with unread.setdefault(at, Problems()).gathered(one.name if len(given) > 1 else None):
-            tables[at] = table_of(one, spec, _mapping_for(one, list(opened.values()), spec), spellings)
+            tables[at] = table_of(one, spec, mappings[at], spellings)
 
     studies = {study for table in tables.values() for study in table.found.studies.tolist()}
     studies.update(*(data.studies for data in held.values()))

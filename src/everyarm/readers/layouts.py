@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from everyarm.core.arrays import Array
 from everyarm.core.numbers import is_missing
-from everyarm.families.catalogue import ARM_FORMS, CONTRAST_FORMS, FAMILIES
+from everyarm.families.catalogue import FAMILIES, make_a_result
 from everyarm.readers import vocabulary as words
 from everyarm.readers.headers import Header, Roles
 from everyarm.readers.sheets import Row
@@ -283,12 +283,12 @@ def recognise(header: Header, body: list[Row], *, has_one_treatment: bool = Fals
 def is_complete(layout: Layout, body: list[Row]) -> bool:
     """Whether its columns can give a result."""
     for slot in *layout.arms[-1:], layout.contrast:
-        roles = {*slot, *(meaning for role in slot for meaning in words.STAND_INS.get(role, ()))}
+        roles = words.with_stand_ins(slot)
         centres = [at for role, at in slot.items() if role in ("ratio", "effect", "mean", "estimate")]
         if any(cell.endswith((")", "]")) for row in body[:FIRST_ROWS] for at in centres for cell in row[at : at + 1]):
             roles |= {"lower", "upper"}
         if "y" in slot:
             roles.add("difference")
-        if any(form <= roles for _, form in (*ARM_FORMS, *CONTRAST_FORMS)):
+        if make_a_result(roles):
             return True
     return False

@@ -53,7 +53,7 @@ class Top:
     def lines(self) -> list[Line]:
         lines: list[Line] = []
         try:
-            lines.extend(islice((line for line in self.sheet.lines() if any(line[1])), HEADER_WITHIN_LINES + 3))
+            lines.extend(islice(self.sheet.filled_lines(), HEADER_WITHIN_LINES + 3))
         except InputError:  # it is raised again when the table is read, if this is the right separator
             if self.sheet.separator is None:
                 raise

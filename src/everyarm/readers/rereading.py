@@ -11,12 +11,12 @@ from everyarm.families.catalogue import FAMILIES
 from everyarm.families.estimates import CONTRAST
 from everyarm.readers.one_file import NOTHING_LEFT, File
 from everyarm.readers.repeats import selectable_columns
-from everyarm.readers.rows import Cells, Rows, texts
+from everyarm.readers.rows import Cells, Rows, arms_of, texts
 from everyarm.readers.spec import ReadSpec
 
 
 def as_file(data: Data, spec: ReadSpec, *, is_joined: bool) -> File:
-    kept = data.keep(~np.isin(data.studies, spec.exclude)[data.study])
+    kept = data.keep(~arms_of(data, spec.exclude))
     if not kept.studies:
         raise InputError(NOTHING_LEFT)
     if kept.has_contrasts and data.measure and spec.measure not in (None, data.measure):

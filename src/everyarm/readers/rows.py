@@ -10,6 +10,7 @@ import numpy as np
 from everyarm.core.arrays import Array, Flags, Floats, Ints
 from everyarm.core.errors import Problem, Settling
 from everyarm.core.numbers import rounding_of
+from everyarm.data.dataset import Data
 from everyarm.families.catalogue import FAMILIES
 from everyarm.families.family import Family
 from everyarm.readers.vocabulary import YES
@@ -172,6 +173,10 @@ def is_among(labels: Array, names: Iterable[str]) -> Flags:
     if not wanted:
         return np.zeros(len(labels), dtype=bool)
     return np.fromiter(map(wanted.__contains__, labels.tolist()), bool, len(labels))
+
+
+def arms_of(data: Data, studies: Iterable[str]) -> Flags:
+    return is_among(texts(data.studies), studies)[data.study]
 
 
 def in_every_row_of_study(studies: Array, flags: Flags) -> Flags:

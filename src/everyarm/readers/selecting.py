@@ -6,9 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from everyarm.core.arrays import Array, Flags
-from everyarm.core.notes import Note
 from everyarm.core.numbers import GROUPED, as_texts, parse_numbers
-from everyarm.core.words import studies_in_words
+from everyarm.data.selection import one_arm_left
 from everyarm.readers.conditions import failures
 from everyarm.readers.finding import Found
 from everyarm.readers.numerals import with_decimal_points
@@ -57,8 +56,7 @@ def selected(found: Found, spec: ReadSpec) -> Found:
             failed &= in_every_row_of_study(studies, failed) | is_among(studies, repeated)
             notes = [note for note in notes if not set(note.studies).isdisjoint(studies[failed].tolist())]
         if names := stranded(studies, treatments, ~failed):
-            text = f"{studies_in_words(names, 'was', 'were')} left with one usable arm, and set aside."
-            notes.append(Note("one_arm_left", text, names))
+            notes.append(one_arm_left(names))
             failed |= is_among(studies, names)
     return found.keep(~failed, *notes)
 

@@ -35,6 +35,9 @@ class Sheet:
     is_aligned: bool = False  # a single space need not end a cell
     has_quotes: bool = False  # its first two lines begin with them, as R writes a header and a row's name
 
+    def filled_lines(self) -> Iterator[Line]:
+        return (line for line in self.lines() if any(line[1]))
+
 
 @dataclass(frozen=True)
 class Opened:

@@ -52,7 +52,7 @@ def _plain(study: str) -> str:
 
 
 def _on_sheet(opened: Opened, sheet: Sheet, mapping: Mapping[str, str]) -> StudyTable | None:
-    lines = (line for line in sheet.lines() if any(line[1]))
+    lines = sheet.filled_lines()
     for _, cells in islice(lines, HEADER_WITHIN_LINES):
         require_within("columns", len(cells), TOO_BIG)
         header = Header(cells, mapping)

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from everyarm.families.catalogue import MEASURES, VALUES
@@ -156,6 +157,12 @@ STAND_INS = _names(
     median_and_range="median minimum maximum",
     range="minimum maximum",
 )
+
+
+def with_stand_ins(roles: Iterable[str]) -> set[str]:
+    return {meaning for role in roles for meaning in (role, *STAND_INS.get(role, ()))}
+
+
 MEASURE_WORDS = {
     **RATIOS,
     **DIFFERENCES,

@@ -6,7 +6,7 @@ import numpy as np
 
 from everyarm.core.arrays import Floats
 from everyarm.core.errors import InputError, Problem
-from everyarm.core.notes import Caution, Note
+from everyarm.core.notes import Caution, Note, studies_noted
 from everyarm.core.words import quoted, range_in_words
 from everyarm.data.dataset import Data
 from everyarm.families.catalogue import families_of
@@ -21,7 +21,7 @@ from everyarm.readers.vocabulary import CLUSTERED, DECLARED, key_of
 def _cluster_sizes(data: Data, files: list[Rows]) -> dict[str, float]:
     """The mean, for each study that gives it or its number of clusters."""
     sizes, kept = {}, set(data.studies)
-    partial = {study for note in data.notes if note.code == "arms_not_selected" for study in note.studies}
+    partial = studies_noted(data.notes, "arms_not_selected")
     for rows in (rows for rows in files if {"clusters", "total_clusters"} & rows.cells.keys()):
         # A contrast has become two rows, each with the sizes of both.
         n, clusters = np.fmax(rows.given("n"), (rows.given("size1") + rows.given("size2")) / 2), rows.given("clusters")
@@ -45,7 +45,7 @@ def _marked_as_clustered(data: Data) -> set[str]:
         if key_of(name) in DECLARED["crossover"]:
             arms = is_among(column, filter(CLUSTERED.match, set(column.tolist())))
             marked.update(data.study_names(arms & ~CONTRAST.arms(data)))
-    return marked.difference(*(note.studies for note in data.notes if note.code == "design_effect_applied"))
+    return marked - studies_noted(data.notes, "design_effect_applied")
 
 
 def design_effects(data: Data, files: list[Rows], usual_icc: float | None) -> tuple[dict[str, float], list[Note]]:

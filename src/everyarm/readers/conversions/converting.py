@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from everyarm.core.arrays import Flags
 from everyarm.core.notes import Note
 from everyarm.core.words import quoted
 from everyarm.data.dataset import Data
@@ -13,7 +12,7 @@ from everyarm.readers.conversions.dependence import as_effects, with_crossovers
 from everyarm.readers.conversions.missing_participants import with_assumption
 from everyarm.readers.conversions.scores import with_reversals, with_score_types
 from everyarm.readers.reshaping import pool_repeated_arms
-from everyarm.readers.rows import Rows, is_among, number_by_study, studies_marked, texts
+from everyarm.readers.rows import Rows, arms_of, number_by_study, studies_marked
 from everyarm.readers.spec import ReadSpec
 from everyarm.readers.suspicions import suspicions
 from everyarm.readers.vocabulary import CROSSOVER
@@ -27,16 +26,12 @@ def _apart_notes(data: Data) -> Iterator[Note]:
 
 def converted(data: Data, files: list[Rows], spec: ReadSpec, to_reverse: Sequence[str]) -> Data:
     crossovers = studies_marked(files, "crossover", CROSSOVER)
-
-    def is_crossover(data: Data) -> Flags:
-        return is_among(texts(data.studies), crossovers)[data.study]
-
     data = with_reversals(with_score_types(data), files, to_reverse)
     # A crossover trial's arms are the same patients, so they can be pooled only once their covariance is known.
-    data = pool_repeated_arms(data, spec.merge, among=~is_crossover(data))
+    data = pool_repeated_arms(data, spec.merge, among=~arms_of(data, crossovers))
     effects, cluster_notes = design_effects(data, files, spec.icc)
     own = number_by_study(files, "correlation")
-    data, correlation = with_crossovers(data, is_crossover(data), own, spec.crossover_correlation)
+    data, correlation = with_crossovers(data, arms_of(data, crossovers), own, spec.crossover_correlation)
     data, arms, values, inflation = with_assumption(data, spec, of_each_arm(data, effects))
     data = as_effects(data, arms | ~np.isnan(correlation), values, inflation, correlation, spec.merge)
     data = pool_repeated_arms(data, spec.merge)

@@ -15,6 +15,7 @@ from everyarm.families.estimates import CONTRAST
 from everyarm.families.events import has_events, has_non_events
 from everyarm.families.follow_up import measure_for_follow_up
 from everyarm.families.normal import arm_estimates
+from everyarm.readers.comparisons import centred_errors
 from everyarm.readers.conversions.significance import arms_with_tested_sds
 
 UNEQUAL = 1.25  # the ratio of a crossover trial's sizes, past which its design is in doubt
@@ -106,7 +107,7 @@ def as_effects(
         matrices = within * sd[members, None] * sd[members][:, None] + shared[members, None] * shared[members][:, None]
         matrices = centre @ matrices @ centre
         estimate[members] = found.estimate[members] @ centre
-        se[members] = np.sqrt(np.einsum("sii->si", matrices) * (2 if size == 2 else 1))
+        se[members] = centred_errors(matrices)
         if size > 2:
             covariances.update(zip(own.study_names(members[:, 0]), matrices))
     columns = {name: np.where(arms & (name != "follow_up"), np.nan, column) for name, column in data.values.items()}

@@ -15,7 +15,7 @@ from everyarm.families.estimates import CONTRAST
 from everyarm.families.measures import HR, IRR, RR
 from everyarm.families.scores import CHANGE, FINAL, REVERSED, SCORE_TYPE
 from everyarm.readers import vocabulary as words
-from everyarm.readers.rows import Rows, is_among, studies_marked, texts
+from everyarm.readers.rows import Rows, arms_of, studies_marked, texts
 
 
 def with_score_types(data: Data) -> Data:
@@ -55,7 +55,7 @@ def with_reversals(data: Data, files: list[Rows], named: Sequence[str]) -> Data:
     declared = studies_marked(files, "reverse")
     if not declared and not named:
         return data.noting(*(note for note in _direction_notes(data) if note not in data.notes))
-    arms = is_among(texts(data.studies), {*declared, *named})[data.study]
+    arms = arms_of(data, {*declared, *named})
     if rates := data.study_names(arms & COUNT.arms(data)):
         raise refusal(
             f"the rates of {quoted(rates, most=12)} cannot be reversed", "Reverse only means, effects and risks."

@@ -7,12 +7,12 @@ import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from everyarm.core.arrays import Flags, Floats, Ints
-from everyarm.core.notes import Caution, Note
+from everyarm.core.notes import Caution, Note, studies_noted
 from everyarm.core.numbers import is_missing, parse_number
 from everyarm.core.words import quoted
 from everyarm.data.dataset import Data
 from everyarm.readers.intervals import from_limits
-from everyarm.readers.rows import Rows, is_among, studies_marked, texts
+from everyarm.readers.rows import Rows, arms_of, is_among, studies_marked, texts
 from everyarm.readers.vocabulary import CROSSOVER, OF_TESTS
 
 P_VALUE = re.compile(r"(?i)p?\s*(?:=|(?P<bound><=?|≤))?\s*(?P<number>[\d.,e-]+)\**")
@@ -26,7 +26,7 @@ IN_WORDS = {
 
 def _p_values(rows: Rows) -> tuple[Floats, Flags]:
     """And which are only upper bounds. "NS" and "> 0.05" give nothing."""
-    matches = [P_VALUE.fullmatch(text) for text in rows.text("p_value")] if "p_value" in rows else [None] * len(rows)
+    matches = [P_VALUE.fullmatch(text) for text in rows.text("p_value")]
     p = np.array([parse_number(match["number"], None) if match else np.nan for match in matches])
     return np.where((p > 0) & (p < 1), p, np.nan), np.array([bool(match and match["bound"]) for match in matches])
 
@@ -34,12 +34,11 @@ def _p_values(rows: Rows) -> tuple[Floats, Flags]:
 @np.errstate(all="ignore")
 def _from_statistics(rows: Rows, effect: Floats, freedom: Floats) -> dict[str, Floats]:
     """Standard errors, by the role that they come from. The test is normal where `freedom` is NaN."""
-    tail = _p_values(rows)[0] / 2
-    statistics = {
-        "t_value": rows.given("t_value"),
-        "p_value": np.where(np.isnan(freedom), ndtri(tail), stdtrit(freedom, tail)),
-    }
-    errors = {role: np.abs(effect / statistic) for role, statistic in statistics.items() if role in rows}
+    statistics = {"t_value": rows["t_value"]} if "t_value" in rows else {}
+    if "p_value" in rows:
+        tail = _p_values(rows)[0] / 2
+        statistics["p_value"] = np.where(np.isnan(freedom), ndtri(tail), stdtrit(freedom, tail))
+    errors = {role: np.abs(effect / statistic) for role, statistic in statistics.items()}
     return {role: np.where(np.isfinite(se) & (se > 0), se, np.nan) for role, se in errors.items()}
 
 
@@ -94,10 +93,8 @@ def sd_from_tests(rows: Rows) -> tuple[Rows, list[Note]]:
             rows = rows.without(role)
     n = np.where((other != np.arange(len(rows))) & (rows["n"] > 1), rows["n"], np.nan)
     is_paired = is_among(rows.text("study"), studies_marked([rows], "crossover", CROSSOVER))
-    difference, freedom = (
-        rows["mean"] - rows["mean"][other],
-        np.where(is_paired, np.minimum(n, n[other]) - 1, n + n[other] - 2),
-    )
+    difference = rows["mean"] - rows["mean"][other]
+    freedom = np.where(is_paired, np.minimum(n, n[other]) - 1, n + n[other] - 2)
     errors = {"difference_se": np.where(rows.given("difference_se") > 0, rows.given("difference_se"), np.nan)}
     if {"difference_lower", "difference_upper"} <= rows.cells.keys():
         limits = (
@@ -121,5 +118,4 @@ def sd_from_tests(rows: Rows) -> tuple[Rows, list[Note]]:
 
 def arms_with_tested_sds(data: Data) -> Flags:
     """Their SDs only give back the published test, whatever design that allowed for."""
-    studies = {study for note in data.notes if note.code == "sd_from_test" for study in note.studies}
-    return is_among(texts(data.studies), studies)[data.study]
+    return arms_of(data, studies_noted(data.notes, "sd_from_test"))

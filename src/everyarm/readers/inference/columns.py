@@ -21,7 +21,6 @@ Words = tuple[str, ...]  # as typed
 WORD = re.compile(r"[A-Z]{2,}s?(?![a-z])|[A-Z]?[^\W\d_A-Z]+|[A-Z]|\d+|%")
 LEVEL = re.compile(r"(?<![\d.,])[5-9]\d(?:[.,]\d+)?\s*%")
 LONGEST_HEADER, LONGEST_NAME = 12, 3  # in words
-AGE = frozenset({"age", "bmi", "baseline"})
 LABELS = rules.STUDY_WORDS | rules.TREATMENT_WORDS
 ROLE_OF_WORD = {word: role for role, words in reversed(rules.WORDS_OF_ROLE.items()) for word in words}
 
@@ -189,7 +188,9 @@ def columns_of(header: Header, body: list[Row]) -> list[Column]:
     columns = _with_stubs_parted(columns)
     if {("m",), ("f",)} <= {folded(one.words) for one in columns}:  # men and women
         columns = [one for one in columns if one.is_chosen or folded(one.words) not in (("m",), ("f",))]
-    after_traits = {one.places[0] + 1 for one in columns if one.is_trait and (one.role == "mean" or one.has(AGE))}
+    after_traits = {
+        one.places[0] + 1 for one in columns if one.is_trait and (one.role == "mean" or one.has(rules.AVERAGED_TRAITS))
+    }
     return _with_meanings_of_n([replace(one, follows_a_trait=one.places[0] in after_traits) for one in columns])
 
 

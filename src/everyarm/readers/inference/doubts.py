@@ -6,14 +6,13 @@ import numpy as np
 
 from everyarm.core.arrays import Array, Floats
 from everyarm.readers.headers import Header
+from everyarm.readers.inference import rules
 from everyarm.readers.inference.columns import Column, columns_of
-from everyarm.readers.inference.rules import FACTS
 from everyarm.readers.layouts import Layout
 from everyarm.readers.rows import varies_within
 from everyarm.readers.sheets import Row
 
 MOST_ROWS = 200
-LIKE_POSITIONS = "arm", "group"
 
 
 def is_study_total(studies: Array, numbers: Floats, others: Iterable[Floats]) -> bool:
@@ -26,7 +25,7 @@ def is_study_total(studies: Array, numbers: Floats, others: Iterable[Floats]) ->
 
 def numbers_the_arms(studies: Column, labels: Column, columns: list[Column]) -> bool:
     """Whether "Arm" only counts each study's arms, while another column has names that do not go with the numbers."""
-    if labels.is_chosen or "".join(labels.words).casefold() not in LIKE_POSITIONS or not labels.is_numeric:
+    if labels.is_chosen or "".join(labels.words).casefold() not in rules.LIKE_POSITIONS or not labels.is_numeric:
         return False
     by_study: dict[str, set[float]] = {}
     for study, number in zip(studies.cells, labels.numbers.tolist()):
@@ -36,7 +35,7 @@ def numbers_the_arms(studies: Column, labels: Column, columns: list[Column]) -> 
     return any(
         not one.is_numeric
         and one.role is None
-        and not (one.is_trait or one.has(FACTS))
+        and not (one.is_trait or one.has(rules.FACTS))
         and len(set(zip(studies.cells, one.cells))) == len(set(zip(studies.cells, labels.cells))) > len(by_study)
         and varies_within(labels.cells, one.cells)
         for one in columns
@@ -50,7 +49,7 @@ def has_doubtful_role(header: Header, layout: Layout, body: list[Row]) -> bool:
     has_one_size = "n" in arm and len({(row[of_study], row[arm["n"]]) for row in rows}) == len(
         {row[of_study] for row in rows}
     )
-    if not has_one_size and header.keys[arm["treatment"]] not in LIKE_POSITIONS:
+    if not has_one_size and header.keys[arm["treatment"]] not in rules.LIKE_POSITIONS:
         return False
     columns = columns_of(header, rows)
     at = {one.places[0]: one for one in columns}

@@ -47,7 +47,7 @@ class Reading:
 
     @property
     def is_of_comparisons(self) -> bool:
-        return self.result.role in ("ratio", "effect")
+        return self.result.is_of_comparisons
 
     @property
     def measure(self) -> str | None:
@@ -139,7 +139,7 @@ def _of_groups(candidates: list[Groups], study: Mapping[str, Column], tests: set
     for groups in sorted(candidates, key=lambda one: sum(len("".join(tag)) for tag in one.tags)):
         rows = np.tile(np.arange(len(groups.columns[0].cells) // len(groups.tags)), len(groups.tags))
         for result in Table(groups.columns, rows, tests).results():
-            if result.role not in ("ratio", "effect"):
+            if not result.is_of_comparisons:
                 results.setdefault(tuple((role, one.places) for role, one in result.slots.items()), (groups, result))
     # With several sets of tags, and no word for a control, some are those of outcomes.
     sets = {groups.tags for groups, result in results.values() if result.lacks_only_a_name}
@@ -180,7 +180,7 @@ def readings_of(header: Header, body: list[Row]) -> list[Reading]:
     for naming in [] if has_groups else namings:
         spare = [one for one in columns if one not in naming.labels.values()]
         results = Table(spare, naming.labels["study"].cells, tests).results()
-        readings += [_reading(one, naming, {}) for one in results if one.role not in ("ratio", "effect")]
+        readings += [_reading(one, naming, {}) for one in results if not one.is_of_comparisons]
 
     table = Table([one for one in columns if not treatments[1] or one not in treatments[0]], None, tests)
     is_each_once = bool(study) and len(set(study["study"].given)) == len(study["study"].given)
@@ -188,7 +188,7 @@ def readings_of(header: Header, body: list[Row]) -> list[Reading]:
     has_control = any(words.CONTROL.fullmatch(word) for one in results for word in folded(one.column.outcome))
     could_be_single_arms = is_each_once and not (has_groups or namings or has_control or header.paired_treatments())
     for result in results:
-        if result.role in ("ratio", "effect"):
+        if result.is_of_comparisons:
             is_named = bool(study) or not header.paired_treatments()
             for label in [study] if is_named else [{"study": one} for one in studies[0][:MOST_NAMINGS]]:
                 readings.append(_reading(result, Naming({}, is_named), label))

@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from everyarm.core.arrays import Array
-from everyarm.families.catalogue import ARM_FORMS, CONTRAST_FORMS
+from everyarm.families.catalogue import make_a_result
 from everyarm.readers.inference import rules
 from everyarm.readers.inference.columns import Column
 from everyarm.readers.inference.doubts import is_study_total
 from everyarm.readers.packed_cells import LIMITS
 from everyarm.readers.rows import varies_within
-from everyarm.readers.vocabulary import STAND_INS
+from everyarm.readers.vocabulary import with_stand_ins
 
 MOST_FOR_A_COLUMN = 8
 MOST_GUESSED = 12  # columns that are tried in a role for which no header speaks
@@ -34,15 +34,19 @@ class Result(NamedTuple):
         return next(iter(self.slots))
 
     @property
+    def is_of_comparisons(self) -> bool:
+        return self.role in ("ratio", "effect")
+
+    @property
     def column(self) -> Column:
         return self.slots[self.role]
 
 
 def _is_complete(slots: Slots, tests: set[str]) -> bool:
-    roles = {*slots, *tests, *(meaning for role in slots for meaning in STAND_INS.get(role, ()))}
+    roles = with_stand_ins(slots) | tests
     if next(iter(slots.values())).mostly(LIMITS):
         roles |= {"lower", "upper"}
-    return any(form <= roles for _, form in (*ARM_FORMS, *CONTRAST_FORMS))
+    return make_a_result(roles)
 
 
 def _suit(slots: Slots, share: float) -> bool:

@@ -1,4 +1,4 @@
-"""Every rule by which a column gets a role. Words propose one, and values can only rule it out."""
+"""The words that propose a role for a column, and the tests by which its values can rule that out."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -73,6 +73,8 @@ FACTS = _words(
     "comment comments note notes remarks sessions visits corr correlation"
 )
 
+AVERAGED_TRAITS = _words("age bmi baseline")  # a bare "SD" after one is more likely its own
+LIKE_POSITIONS = _words("arm group")  # which may only number each study's arms
 STUDY_WORDS = _words(
     "study trial author authors reference ref citation paper publication article acronym rct nct source"
 )

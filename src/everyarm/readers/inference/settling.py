@@ -79,7 +79,7 @@ def _choice(header: Header, reading: Reading, spec: ReadSpec) -> Settling:
 def _gives(reading: Reading, measure: str) -> bool:
     if reading.is_of_comparisons:
         return reading.measure in (None, measure)
-    roles = {meaning for role in reading.result.slots for meaning in (role, *words.STAND_INS.get(role, ()))}
+    roles = words.with_stand_ins(reading.result.slots)
     return any(family.gives(measure) and (form <= roles or "mean" in form & roles) for family, form in ARM_FORMS)
 
 

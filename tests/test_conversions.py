@@ -171,6 +171,13 @@ def test_crossover_trials(text, measure, expected, tolerance):
     assert effect(read(text, measure=measure, crossover_correlation=0.6)) == pytest.approx(expected, rel=tolerance)
 
 
+def test_a_correlation_that_the_arms_of_a_crossover_trial_cannot_share_is_refused():
+    """A matrix of k variables with one correlation r has the eigenvalue 1 + (k - 1) r."""
+    text = f"{MEANS},crossover\nS,A,1,0.1,20,yes\nS,B,2,2,20,yes\nS,C,2,2,20,yes\nS,D,3,2,20,yes"
+    assert 'The correlation for "S" is too far below zero' in refused(read, text, crossover_correlation=-0.34)
+    assert effect(read(text, crossover_correlation=-0.33), "D", "B") == pytest.approx((1, 8 * 1.33 / 20))
+
+
 def test_a_crossover_trial_of_three_treatments_and_one_without_a_correlation():
     text = f"{MEANS},crossover\nS,A,1,2,20,yes\nS,B,2,3,20,yes\nS,C,4,4,20,yes"
     assert effect(read(text, crossover_correlation=0.5), "C", "B") == pytest.approx((2, (9 + 16 - 12) / 20))

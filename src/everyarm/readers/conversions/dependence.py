@@ -65,6 +65,11 @@ def with_crossovers(data: Data, is_marked: Flags, own: Mapping[str, float], usua
     is_crossover = is_marked & can_become_effects(data)
     by_study = np.array([own.get(study, usual) for study in data.studies], dtype=float)
     correlation = np.where(is_crossover, by_study[data.study], np.nan)
+    if studies := data.study_names(correlation * (data.sizes[data.study] - 1) < -1):
+        raise refusal(
+            f"the correlation for {quoted(studies, most=12)} is too far below zero to hold between every two arms",
+            "With k arms it is at least -1/(k - 1). Check its sign, since it is usually above zero.",
+        )
     # A paired test has allowed for the correlation already, so the SD between patients is larger than it implies.
     sd = data["sd"] / np.sqrt(1 - np.nan_to_num(correlation) * arms_with_tested_sds(data))
     data = replace(data, values={**data.values, "sd": sd})

@@ -23,7 +23,8 @@ def install(extras: str) -> None:
     if stamp.exists():
         return
     print(f"Setting up {ENVIRONMENT} ...", file=sys.stderr)
-    venv.create(ENVIRONMENT, with_pip=True)
+    if Path(sys.prefix).resolve() != ENVIRONMENT.resolve():  # a running Python cannot replace itself
+        venv.create(ENVIRONMENT, with_pip=True)
     pip = [PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
     subprocess.run([*pip, "--editable", f".{extras}"], cwd=ROOT, check=True)
     stamp.touch()

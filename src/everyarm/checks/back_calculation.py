@@ -16,7 +16,15 @@ from everyarm.analyses.nma.regression import Network
 from everyarm.analyses.nma.spec import IntervalKind
 from everyarm.checks.approximation import interval_of_checks, plain_network, with_caveats, without_approximation
 from everyarm.checks.check import Check, Exhibit, Plot
-from everyarm.checks.split_display import SPLIT_EFFECTS, SPLIT_TITLE, SPLIT_TYPES, plot_node_split, with_both_sides
+from everyarm.checks.split_display import (
+    SPLIT_EFFECTS,
+    SPLIT_GUIDE,
+    SPLIT_TITLE,
+    SPLIT_TYPES,
+    as_exhibit,
+    plot_node_split,
+    with_both_sides,
+)
 from everyarm.core.arrays import Design, Flags, Floats, Ints, totals
 from everyarm.core.graph import reachable
 from everyarm.core.mixtures import NormalMixtures
@@ -150,9 +158,18 @@ def _notes(network: Network) -> Iterator[Note]:
 
 def _exhibits(fit: FrequentistFit, table: Table, better: Better | None) -> Iterator[Exhibit]:
     if shown := with_both_sides(table):
-        yield shown.titled(NODE_SPLIT.title)
+        yield as_exhibit(fit, table, NODE_SPLIT.title)
         if len(shown) <= MOST_PLOTTED:
-            yield Plot("node-split", "Direct against indirect evidence", partial(plot_node_split, fit, better))
+            guide = (
+                "Under each comparison, the direct and indirect intervals overlap if the two kinds of evidence agree."
+            )
+            yield Plot(
+                "node-split",
+                "Direct against indirect evidence, frequentist",
+                partial(plot_node_split, fit, better),
+                guide,
+                is_detail=True,
+            )
 
 
 NODE_SPLIT: Check = Check(
@@ -164,4 +181,5 @@ NODE_SPLIT: Check = Check(
     why_not=without_approximation,
     section="consistency",
     exhibits=_exhibits,
+    guide=SPLIT_GUIDE,
 )

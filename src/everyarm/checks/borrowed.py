@@ -111,5 +111,9 @@ BORROWED: Check = Check(
     title="Amount borrowed",
     run=borrowed,
     why_not=without_single_arms,
-    section="borrowing",
+    section="borrowing details",
+    guide=(
+        "For each treatment, how much more randomised evidence would have narrowed its interval as far as the "
+        "single-arm studies did. A dash marks one that the trials alone cannot estimate."
+    ),
 )

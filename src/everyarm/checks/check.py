@@ -12,7 +12,10 @@ from everyarm.core.tables import Table
 from everyarm.results.full_fit import FullFit
 from everyarm.results.spec import Better
 
-Section = Literal["effects", "consistency", "diagnostics", "borrowing"]
+# Those of the first two go to an appendix, unless they are of the primary model. The last two always do.
+Section = Literal[
+    "effects", "consistency", "heterogeneity", "small studies", "borrowing", "diagnostics", "borrowing details"
+]
 MOST_ROWS_SHOWN = 10
 SIGNIFICANT = 0.05
 
@@ -22,7 +25,9 @@ class Plot(NamedTuple):
 
     name: str  # of its files
     title: str
-    draw: Callable[[], Any]  # a matplotlib figure, or a `Forest`
+    draw: Callable[..., Any]  # given a `look`: a matplotlib figure, or a `Forest`
+    guide: str = ""  # how to read it
+    is_detail: bool = False  # it belongs in an appendix, wherever its check goes
 
 
 Exhibit = Table | Plot | str
@@ -46,8 +51,10 @@ class Check:
 
     # In a report:
     section: Section | None = None  # without one, its table is in the workbook and the JSON alone
+    guide: str = ""  # how to read its table, and any plot that has no guide of its own
     in_reports: bool = True
-    too_slow: Callable[[Any], str | None] = _nothing  # the reason to leave it out for a fit
+    takes_order: bool = False  # of the treatments
+    too_slow: Callable[[Any], Note | None] = _nothing  # the reason to leave it out for a fit
     exhibits: Callable[[Any, Table, Better | None], Iterable[Exhibit]] | None = None  # by default its table and plot
     warning: Callable[[Table], Note | None] = _nothing
     method: Callable[[Any, Table], str | None] = _nothing  # its sentence in the methods
@@ -69,4 +76,6 @@ class Check:
 
 def largest(table: Table, column: str) -> Table:
     """The few rows that a report has room for."""
-    return table.take(np.argsort(-np.nan_to_num(table[column]), kind="stable")[:MOST_ROWS_SHOWN])
+    shown = table.take(np.argsort(-np.nan_to_num(table[column]), kind="stable")[:MOST_ROWS_SHOWN])
+    rest = Note("rows_left_out", f"These are {len(shown)} of {len(table):,} rows. The workbook has them all.")
+    return shown.noting(rest) if len(shown) < len(table) else shown

@@ -124,4 +124,11 @@ CONFLICT: Check = Check(
     why_not=without_single_arms,
     section="borrowing",
     warning=_warning,
+    guide=(
+        "Each row sets a treatment's outcome in its single-arm studies beside that in its randomised arms. A small "
+        "p shows that they conflict."
+    ),
+    method=lambda fit, table: (
+        "Conflict between the two kinds of study was tested in a model that keeps them apart." if len(table) else None
+    ),
 )

@@ -27,8 +27,11 @@ from everyarm.results.spec import Better
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from everyarm.plots.look import Look
+
 MOST_CELLS = 2_000_000
-MOST_SOURCES_PLOTTED = 16
+MOST_SOURCES_PLOTTED = 12
+LONGEST_NAME_PLOTTED = 30
 CONTRIBUTION_TYPES: Types = {
     **COMPARISON,
     "direct_treatment": "label",
@@ -160,8 +163,11 @@ def _percentages_shown(fit: FrequentistFit) -> dict[tuple[str, str], dict[tuple[
     return shares
 
 
-def plot_contributions(fit: FrequentistFit) -> "Figure":
+def plot_contributions(fit: FrequentistFit, *, look: "Look") -> "Figure":
     """Where each estimate's evidence comes from, as a heat map.
+
+    Args:
+        **options
 
     Returns:
         A matplotlib figure.
@@ -169,30 +175,24 @@ def plot_contributions(fit: FrequentistFit) -> "Figure":
     Example:
         >>> ea.nma("example:antiplatelet").plot_contributions().savefig("contributions.svg")
     """
-    from everyarm.plots.captions import marked_unless
-    from everyarm.plots.matrices import SIZE, heat_map, write_in_cell
-    from everyarm.plots.style import inches, literal
+    from everyarm.plots.matrices import of_percentages
+    from everyarm.plots.style import literal
 
-    shares = _percentages_shown(fit)
-    sources = list(dict.fromkeys(source for row in shares.values() for source in row))
-    if len(sources) <= MOST_SOURCES_PLOTTED:
+    look.require_among(fit.treatments)
+    shares = dict(look.arranged(_percentages_shown(fit).items(), lambda item: item[0]))
+    sources = look.arranged(dict.fromkeys(source for row in shares.values() for source in row), lambda pair: pair)
+    longest = max(len(look.name(name)) for source in sources for name in source)
+    if len(sources) <= MOST_SOURCES_PLOTTED // (3 if look.is_narrow else 1) and longest <= LONGEST_NAME_PLOTTED:
         values = np.array([[row.get(source, 0.0) for source in sources] for row in shares.values()])
-        columns = [f"{literal(a, 26, 1)}\nvs {literal(b, 23, 1)}" for a, b in sources]
+        columns = [f"{literal(look.name(a))}\nvs {literal(look.name(b))}" for a, b in sources]
     else:
         own = np.array([row.pop(estimate, 0.0) for estimate, row in shares.items()])
         next_largest = np.array([max(row.values(), default=0) for row in shares.values()])
         values = np.c_[own, next_largest, 100 - own - next_largest]
-        columns = ["Its own", "The largest other", "All the rest"]
-    rows = [f"{a} vs {b}" if len(fit.treatments) <= 4 or b != fit.reference else a for a, b in shares]
-    figure, axes, _ = heat_map(
-        values, rows, columns, "Direct comparison", "Share of the network estimate, %", cmap="Blues", vmin=0, vmax=100
-    )
-    if len(columns) <= 3:
-        axes.tick_params(axis="x", rotation=0)
-        figure.set_figheight(figure.get_figheight() - inches(columns, SIZE) + 0.3)
-    for row, column in zip(*np.nonzero(values >= 0.5)):
-        write_in_cell(axes, row, column, f"{values[row, column]:.0f}", values[row, column] / 100)
-    return marked_unless(figure, fit.converged)
+        columns = ["Its\nown", "Largest\nother", "All the\nrest"]
+    rows = [look.comparison(*pair) for pair in shares]
+    panels = of_percentages(values, rows, columns, "Direct comparison", "Share of the network estimate, %", look)
+    return panels.finished(fit.converged)
 
 
 def _exhibits(fit: FrequentistFit, table: Table, better: Better | None) -> Iterator[Exhibit]:
@@ -207,7 +207,7 @@ def _method(fit: FrequentistFit, table: Table) -> str | None:
 OF_COMPARISONS: Check = Check(
     name="contributions",
     analysis="nma",
-    title="Where each estimate's evidence comes from",
+    title="Where each frequentist estimate's evidence comes from",
     run=contributions,
     plot=plot_contributions,
     why_not=without_approximation,
@@ -220,6 +220,10 @@ OF_COMPARISONS: Check = Check(
             "walks. Statistics in Medicine 2022;41:2091."
         )
     },
+    guide=(
+        "Each row is a network estimate, and each cell the percentage of it that comes from the trials of a direct "
+        "comparison."
+    ),
 )
 OF_STUDIES: Check = Check(
     name="study_contributions",

@@ -15,6 +15,9 @@ from everyarm.results.spec import Better
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from everyarm.plots.look import Look
+
+MOST_NAMED = 3
 DEVIANCE_TYPES: Types = {
     "study": "label",
     "treatment": "label",
@@ -51,8 +54,11 @@ def deviance(fit: BayesianFit) -> Table:
     return Table("Fit of each arm", columns, DEVIANCE_TYPES, (note,))
 
 
-def plot_deviance(fit: BayesianFit) -> "Figure":
+def plot_deviance(fit: BayesianFit, *, look: "Look") -> "Figure":
     """Each arm's leverage against its residual, with curves of what it adds to the DIC.
+
+    Args:
+        **options
 
     Returns:
         A matplotlib figure.
@@ -60,25 +66,40 @@ def plot_deviance(fit: BayesianFit) -> "Figure":
     Example:
         >>> ea.bayes("example:antiplatelet").plot_deviance().savefig("deviance.svg")
     """
-    from everyarm.plots.captions import marked_unless
-    from everyarm.plots.style import BLUE, DASHES, GREY, panels
+    from everyarm.plots.style import BLUE, DASHES, GREY
 
+    look.require_among(fit.treatments, fit.source.studies)
     table = fit.table("deviance")
-    figure, [axes] = panels(1, 1, 3.4)
+    added = table["residual_deviance"] + table["leverage"]
+    worst_first = look.arranged(np.argsort(-added).tolist(), lambda row: [table.columns["study"][row]])
+    named = [row for row in worst_first if added[row] > 3 or table.columns["study"][row] in look.spec.order][
+        :MOST_NAMED
+    ]
+    keys = [
+        f"{at}: {look.name(table.columns['study'][row])}, {look.name(table.columns['treatment'][row])}"
+        for at, row in enumerate(named, 1)
+    ]
+    key = look.wrapped("; ".join(keys), look.width() - 0.3)
+    panels = look.panels(1, 1, 2.4, 0.6 + 0.13 * key.count("\n"))
+    [axes] = panels.axes
     for total in 1, 2, 3:
         x = np.linspace(-1, 1, 101) * total**0.5
         axes.plot(
             x, total - x**2, color=GREY, linestyle=DASHES[3 - total], linewidth=0.8, label=f"Adds {total} to the DIC"
         )
     axes.plot(table["residual"], table["leverage"], "o", color=BLUE, markerfacecolor="none", markersize=5)
-    axes.set(xlabel="Deviance residual", ylabel="Leverage", ylim=(0, None))
-    figure.legend(loc="outside upper center", ncols=3)
-    return marked_unless(figure, fit.converged)
+    for at, row in enumerate(named, 1):
+        axes.annotate(str(at), (table["residual"][row], table["leverage"][row]), (3, 3), textcoords="offset points")
+    axes.set(xlabel="Deviance residual", ylabel="Leverage", xlim=look.limits(), ylim=(0, None))
+    look.round_ticks(axes, "x")
+    panels.legend(*axes.get_legend_handles_labels(), key or None)
+    return panels.finished(fit.converged)
 
 
 def _exhibits(fit: BayesianFit, table: Table, better: Better | None) -> Iterator[Exhibit]:
     yield largest(table, "residual_deviance").titled(DEVIANCE.title)
-    yield Plot("deviance", "Leverage and residual of each arm", partial(plot_deviance, fit))
+    guide = "Each point is an arm. One outside the outer curve fits the Bayesian model badly, or pulls it hard."
+    yield Plot("deviance", "Leverage and residual of each arm", partial(plot_deviance, fit), guide)
 
 
 DEVIANCE: Check = Check(
@@ -89,4 +110,8 @@ DEVIANCE: Check = Check(
     plot=plot_deviance,
     section="diagnostics",
     exhibits=_exhibits,
+    guide=(
+        "Residual deviance is how badly the Bayesian model fits an arm, and leverage how far the arm pulls the "
+        "model towards itself."
+    ),
 )

@@ -104,4 +104,8 @@ DIFFERENCES: Check = Check(
     why_not=_why_not,
     section="borrowing",
     warning=_warning,
+    guide=(
+        "Each row sets a characteristic of one treatment's single-arm studies beside the same in the trials. The "
+        "more they differ, the less safe is a comparison across them."
+    ),
 )

@@ -93,9 +93,13 @@ def by_design(fit: FrequentistFit) -> Table:
 
 
 def _exhibits(fit: FrequentistFit, table: Table, better: Better | None) -> list[Exhibit]:
+    if len(fit.treatments) == 2:  # whose one Q is given with τ
+        return []
     if not table["df"].any():
         return ["No trial has another to disagree with, so neither heterogeneity nor inconsistency can be tested."]
-    return [table.take(np.flatnonzero(table["df"]))]
+    shown = table.take(np.flatnonzero(table["df"]))
+    untested = Note("rows_left_out", "A test with no degrees of freedom cannot be made, and has no row.")
+    return [shown.noting(untested) if len(shown) < len(table) else shown]
 
 
 def _method(fit: FrequentistFit, table: Table) -> str | None:
@@ -113,7 +117,7 @@ BY_DESIGN: Check = Check(
     title="Heterogeneity and inconsistency",
     run=by_design,
     why_not=without_approximation,
-    section="consistency",
+    section="heterogeneity",
     exhibits=_exhibits,
     method=_method,
     citations={
@@ -126,4 +130,9 @@ BY_DESIGN: Check = Check(
             "mixed treatment comparisons. Statistics in Medicine 2013;32:5414."
         ),
     },
+    guide=(
+        "Q measures how far the trials' results lie from the model. Within designs, it compares trials of the same "
+        "treatments (heterogeneity); between designs, direct with indirect evidence (inconsistency). A small p "
+        "shows disagreement."
+    ),
 )

@@ -209,6 +209,15 @@ INFLUENCE: Check = Check(
     why_not=without_approximation,
     section="diagnostics",
     exhibits=_exhibits,
+    guide=(
+        "Each row leaves one study out of the frequentist model. Cook's distance is how far all the estimates then "
+        "move. An essential study is one without which some effect cannot be estimated."
+    ),
+    method=lambda fit, table: (
+        "Influence was measured by leaving out each study in turn (Viechtbauer and Cheung 2010)."
+        if has_several_trials(fit)
+        else None
+    ),
 )
 LEAVE_ONE_OUT: Check = Check(
     name="leave_one_out",

@@ -8,6 +8,7 @@ from typing import Any
 from everyarm.checks.catalogue import checks_of
 from everyarm.checks.check import Check
 from everyarm.core.errors import InputError, refusal, unknown
+from everyarm.core.plot_spec import with_plot_keywords
 from everyarm.core.tables import Table
 from everyarm.results.fit import Fit
 from everyarm.results.full_fit import FullFit
@@ -39,9 +40,11 @@ def _plot_method(name: str, plot: Callable[..., Any]) -> Callable[..., Any]:
 
         return drawn(plot, fit, *arguments, **options)
 
+    signature = inspect.signature(plot)
+    own = [one for one in signature.parameters.values() if one.name != "look"]
     method.__name__ = name
-    vars(method)["__signature__"] = inspect.signature(plot).replace(return_annotation="Figure")
-    return method
+    vars(method)["__signature__"] = signature.replace(parameters=own, return_annotation="Figure")
+    return with_plot_keywords(method)
 
 
 @cache

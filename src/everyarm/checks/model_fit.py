@@ -46,5 +46,17 @@ def models(fit: BayesianFit) -> Table:
 
 
 MODELS: Check = Check(
-    name="models", analysis="bayes", title="Fit of the Bayesian models", run=models, section="consistency"
+    name="models",
+    analysis="bayes",
+    title="Fit of the Bayesian models",
+    run=models,
+    section="consistency",
+    guide=(
+        "Each row is a Bayesian model of the same trials, with how closely it fits them and how much it spends to "
+        "do so."
+    ),
+    method=lambda fit, table: (
+        "The models' fit was judged by residual deviance and DIC (Spiegelhalter et al. 2002)"
+        + (", beside a model of unrelated mean effects (Dias et al. 2013b)." if has_loop(fit.data) else ".")
+    ),
 )

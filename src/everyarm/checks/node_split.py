@@ -6,7 +6,14 @@ from everyarm.analyses.bayes.fit import BayesianFit
 from everyarm.analyses.bayes.model import NetworkModel
 from everyarm.checks.check import Check, Exhibit
 from everyarm.checks.on_link_scale import bounded_directly, on_own_measure
-from everyarm.checks.split_display import SPLIT_EFFECTS, SPLIT_TITLE, SPLIT_TYPES, plot_node_split, with_both_sides
+from everyarm.checks.split_display import (
+    SPLIT_EFFECTS,
+    SPLIT_GUIDE,
+    SPLIT_TITLE,
+    SPLIT_TYPES,
+    as_exhibit,
+    plot_node_split,
+)
 from everyarm.core.arrays import Design, Flags
 from everyarm.core.graph import reachable
 from everyarm.core.notes import Note, reworded
@@ -96,14 +103,15 @@ def node_split(fit: BayesianFit) -> Table:
     return on_own_measure(effects.table(SPLIT_TITLE, columns, SPLIT_TYPES, SPLIT_EFFECTS, notes), fit)
 
 
-def _too_slow(fit: BayesianFit) -> str | None:
+def _too_slow(fit: BayesianFit) -> Note | None:
     if len(fit.data.direct[0]) > MOST_SPLIT_IN_A_REPORT and has_loop(fit.data):
-        return "With this many comparisons it is left to `everyarm bayes --show node-split`."
+        text = "With this many comparisons, the refits would take too long."
+        return Note("too_slow", text).advising("Run `everyarm bayes --show node-split`.")
     return None
 
 
 def _exhibits(fit: BayesianFit, table: Table, better: Better | None) -> list[Exhibit]:
-    return [with_both_sides(table).titled(NODE_SPLIT.title)] if has_loop(fit.data) else []
+    return [as_exhibit(fit, table, NODE_SPLIT.title)] if has_loop(fit.data) else []
 
 
 NODE_SPLIT: Check = Check(
@@ -115,4 +123,10 @@ NODE_SPLIT: Check = Check(
     section="consistency",
     too_slow=_too_slow,
     exhibits=_exhibits,
+    guide=SPLIT_GUIDE,
+    method=lambda fit, table: (
+        "Each node was split in turn (van Valkenhoef et al. 2016), with the effects' prior on the difference."
+        if len(table)
+        else None
+    ),
 )

@@ -1,8 +1,10 @@
 """An ordinary meta-analysis of each direct comparison, by the same method as the network."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from scipy.special import chdtrc, ndtri
 
 from everyarm.analyses.nma.evidence import approximation, network_of
 from everyarm.analyses.nma.fit import FrequentistFit
@@ -12,9 +14,10 @@ from everyarm.analyses.nma.spec import MANY_DEGREES_OF_FREEDOM, NmaSpec
 from everyarm.analyses.nma.workings import estimates_of, heterogeneity_statistics
 from everyarm.checks.check import Check
 from everyarm.core.errors import InputError
+from everyarm.core.kinds import Label
 from everyarm.core.notes import Note, reworded
 from everyarm.core.summaries import Summary
-from everyarm.core.tables import Table, Types, columns_of
+from everyarm.core.tables import LIMITS, Table, Types, columns_of
 from everyarm.data.dataset import Data
 from everyarm.data.reference import facing_reference
 from everyarm.families.estimates import CONTRAST
@@ -24,9 +27,12 @@ from everyarm.families.normal import arm_estimates
 from everyarm.families.zero_cells import has_zero_cell
 from everyarm.priors.empirical import EmpiricalPriors
 from everyarm.results.effects import COMPARISON
+from everyarm.terms.covariates import subgroups_of
 
 PAIRWISE_TYPES: Types = {
     **COMPARISON,
+    "subgroup": "label",
+    "p_difference": "p",
     "studies": "count",
     "patients": "count",
     "left_out": "count",
@@ -73,8 +79,20 @@ def _as_standardised(data: Data) -> Data:
     return replace(data, kind=np.full(len(data.study), CONTRAST.name), values=values, covariances=covariances)
 
 
-def pairwise(fit: FrequentistFit) -> Table:
+def _difference_p(rows: list[dict[str, Any]], level: float) -> float:
+    """Cochran's Q between subgroups. Standard errors are those that the limits imply, which allow for few trials."""
+    estimate, lower, upper = np.array([[row[part] for part in ("estimate", *LIMITS)] for row in rows]).T
+    if (known := np.isfinite(estimate)).sum() < 2:
+        return np.nan
+    estimate, weight = estimate[known], ((upper - lower)[known] / (2 * ndtri((1 + level) / 2))) ** -2
+    return float(chdtrc(known.sum() - 1, weight @ (estimate - np.average(estimate, weights=weight)) ** 2))
+
+
+def pairwise(fit: FrequentistFit, subgroup: str | None = None) -> Table:
     """An ordinary meta-analysis of each direct comparison by itself.
+
+    Args:
+        subgroup: A column of categories. Each is pooled by itself, and `p_difference` tests whether they differ.
 
     Returns:
         A row for each comparison, with its studies, effect, τ and I².
@@ -91,23 +109,24 @@ def pairwise(fit: FrequentistFit) -> Table:
     spec = replace(fit.resolved, heterogeneity="common", baseline="eliminated", covariates=(), at={})
     spec, priors = replace(spec, interval=asked.interval), fit.workings.network.priors
     later, earlier, which = data.direct
-    rows = []
+    groups = (
+        np.full(len(data.study), "") if subgroup is None else subgroups_of(data, Label().read("subgroup", subgroup))
+    )
+    rows: list[dict[str, Any]] = []
     for comparison, pair in enumerate(zip(*facing_reference(later, earlier, data.treatments.index(fit.reference)))):
         arms = np.zeros(len(data.study), dtype=bool)
         arms[np.concatenate([side[which == comparison] for side in data.arm_pairs])] = True
         treatment, versus = data.treatment_names(np.array(pair))
-        row = _pooled(data.keep(arms), fit.measure, replace(spec, reference=versus), priors, may_be_exact=may_be_exact)
-        rows.append(
-            {
-                "treatment": treatment,
-                "versus": versus,
-                **row,
-                "left_out": data.direct_studies[comparison] - row["studies"],
-            }
-        )
+        own: list[dict[str, Any]] = []
+        for group in sorted(set(groups[arms].tolist())):
+            studies = data.keep(arms & (groups == group))
+            row = _pooled(studies, fit.measure, replace(spec, reference=versus), priors, may_be_exact=may_be_exact)
+            labels = {"treatment": treatment, "versus": versus} | ({"subgroup": group} if group else {})
+            own.append({**labels, **row, "left_out": len(studies.studies) - row["studies"]})
+        rows += own if subgroup is None else [row | {"p_difference": _difference_p(own, fit.level)} for row in own]
 
     columns = columns_of(rows)
-    notes = [Note("about_pairwise", "Each comparison has no covariates. One study alone gives Wald limits.")]
+    notes = [Note("about_pairwise", "Each is pooled by itself, with no covariates. One study gives Wald limits.")]
     if may_be_exact and fit.measure.is_ratio and has_zero_cell(data).any():
         notes.append(
             Note("exact_likelihood", "One that has a zero cell takes the likelihood that it would have by itself.")
@@ -148,6 +167,11 @@ PAIRWISE = Check(
     analysis="nma",
     title="Pairwise beside network results",
     run=pairwise,
-    section="consistency",
-    exhibits=lambda fit, table, better: [beside_network(fit)],
+    section="diagnostics",
+    exhibits=lambda fit, table, better: [beside_network(fit)] if len(fit.treatments) > 2 else [],
+    guide=(
+        "Each row pools only the trials that compare the two treatments directly, beside the estimate from the "
+        "whole network. A dash marks what one trial, or the events, cannot give."
+    ),
+    method=lambda fit, table: "Each direct comparison was also pooled by itself." if len(fit.treatments) > 2 else None,
 )

@@ -121,5 +121,12 @@ PREDICTIVE_CHECK: Check = Check(
     title="Predictive check of each single-arm study",
     run=predictive_check,
     why_not=without_single_arms,
-    section="borrowing",
+    section="borrowing details",
+    guide=(
+        "Each row sets a single-arm study's result beside what the trials alone predict for it. A small p marks a "
+        "study that is unlike the trials."
+    ),
+    method=lambda fit, table: (
+        "Each single-arm study was set against the trials' prediction for it." if len(table) else None
+    ),
 )

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from scipy.special import stdtr
@@ -15,13 +15,15 @@ from everyarm.core.errors import Problem, refuse_any, unknown
 from everyarm.core.formats import p_in_words
 from everyarm.core.notes import Caution, Note, has_note
 from everyarm.core.tables import Table, Types
-from everyarm.core.words import quoted
+from everyarm.core.words import in_words, quoted
 from everyarm.data.reference import standing
 from everyarm.results.effects import COMPARISON
 from everyarm.results.spec import Better, OrderSpec
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from everyarm.plots.look import Look
 
 LEAST_RANGE = 1.5  # of standard errors, below which they differ mostly through the results themselves
 LEAST_FREEDOM = 8  # below which the test has little power
@@ -49,15 +51,19 @@ def _ages(fit: FrequentistFit, order: Sequence[str] | None) -> tuple[Ints, Note]
     """Each treatment's place, from the oldest."""
     network = plain_network(fit)
     if order is None:
-        text = "The reference counts as the oldest treatment, and then the most studied. Give `order` to change that."
-        return standing(network.data, network.reference), Note("order_assumed", text)
+        text = "The reference counts as the oldest treatment, and then the others from the most studied down."
+        return standing(network.data, network.reference), Note("order_assumed", text).advising(
+            "Give `order` to change that."
+        )
     names, given = network.data.treatments, OrderSpec.taking({"order": order}).order
     absent = [name for name in names if name not in given]
     refuse_any(
         (unknown("treatment", name, fit.treatments) for name in given if name not in fit.treatments),
         [Problem(f"`order` lacks {quoted(absent)}", "List every treatment, oldest first.")] if absent else [],
     )
-    return np.array([given.index(name) for name in names]), Note("order_given", "Treatments are in the order given.")
+    return np.array([given.index(name) for name in names]), Note(
+        "order_given", f"From the oldest, the treatments are {in_words(given)}."
+    )
 
 
 def _points(fit: FrequentistFit, order: Sequence[str] | None) -> Points:
@@ -109,8 +115,11 @@ def funnel(fit: FrequentistFit, order: Sequence[str] | None = None) -> Table:
     return with_caveats(table, fit)
 
 
-def plot_funnel(fit: FrequentistFit) -> "Figure":
-    """The comparison-adjusted funnel plot, with its 95% region.
+def plot_funnel(fit: FrequentistFit, *, look: "Look") -> "Figure":
+    """The comparison-adjusted funnel plot, with its 95% region. Its `order` is from the oldest treatment to the newest.
+
+    Args:
+        **options
 
     Returns:
         A matplotlib figure.
@@ -118,29 +127,50 @@ def plot_funnel(fit: FrequentistFit) -> "Figure":
     Example:
         >>> ea.nma("example:antiplatelet").plot_funnel().savefig("funnel.svg")
     """
-    from everyarm.plots.captions import marked_unless
-    from everyarm.plots.style import BLUE, GREY, panels, ratio_scale
+    from everyarm.plots.style import BLUE, COLOURS, GREY, MARKERS, ratio_scale
 
-    table = fit.table("funnel")
+    look.require_among(fit.treatments, fit.source.studies)
+    network = plain_network(fit)
+    by_age = network.data.treatment_names(np.argsort(standing(network.data, network.reference)))
+    table = fit.table("funnel", order=look.arranged(by_age) if set(look.spec.order) & set(by_age) else None)
     repeated = np.flatnonzero(np.abs(table["adjusted"]) > 1e-12)  # a comparison's only study is its own mean
     table = table.take(repeated) if len(repeated) else table
     shown = np.exp if fit.measure.is_ratio else np.asarray
-    figure, [axes] = panels(1, 1, 3.4)
+    pairs = list(zip(table["treatment"].tolist(), table["versus"].tolist()))
+    keys = {pair: look.wrapped(look.comparison(*pair), look.width() - 0.6) for pair in pairs}
+    has_key = 1 < len(keys) <= len(MARKERS)
+    panels = look.panels(1, 1, 2.4, 0.3 + (0.15 * "\n".join(keys.values()).count("\n") if has_key else 0))
+    [axes] = panels.axes
     deepest = 1.08 * table["se"].max()
     reach = 1.05 * max(np.abs(table["adjusted"]).max(), 1.96 * deepest)
     axes.plot(
         shown([-1.96 * deepest, 0, 1.96 * deepest]), [deepest, 0, deepest], color=GREY, linestyle="--", linewidth=0.8
     )
     axes.axvline(float(shown(0.0)), color=GREY, linewidth=0.7)
-    axes.plot(shown(table["adjusted"]), table["se"], "o", color=BLUE, markerfacecolor="none", markersize=5)
+    for at, (pair, key) in enumerate(keys.items()):
+        own = [one == pair for one in pairs]
+        style: dict[str, Any] = (
+            {"marker": MARKERS[at], "color": COLOURS[at]} if has_key else {"marker": "o", "color": BLUE}
+        )
+        axes.plot(
+            shown(table["adjusted"][own]),
+            table["se"][own],
+            linestyle="none",
+            fillstyle="none",
+            markersize=5,
+            label=key,
+            **style,
+        )
+    low, high = look.limits(is_ratio=fit.measure.is_ratio) or shown([-reach, reach])
     if fit.measure.is_ratio:
-        ratio_scale(axes, "x", np.exp(-reach), np.exp(reach), 9)
-    axes.set(
-        ylim=(deepest, 0),
-        ylabel="Standard error",
-        xlabel=f"Each study's {fit.measure.name}, relative to the mean of its comparison",
-    )
-    return marked_unless(figure, fit.converged)
+        ratio_scale(axes, "x", low, high, int(1.6 * panels.width))
+    about = "the pooled one" if len(fit.treatments) == 2 else "the mean of its comparison"
+    label = look.wrapped(f"Each study's {fit.measure.name}, relative to {about}", panels.width - 0.6)
+    axes.set(xlim=(low, high), ylim=(deepest, 0), ylabel="Standard error", xlabel=label)
+    look.round_ticks(axes, "x")
+    if has_key:
+        panels.legend(*axes.get_legend_handles_labels())
+    return panels.finished(fit.converged)
 
 
 def egger(fit: FrequentistFit, order: Sequence[str] | None = None) -> Table:
@@ -178,7 +208,24 @@ def egger(fit: FrequentistFit, order: Sequence[str] | None = None) -> Table:
 
 
 def _funnel_exhibits(fit: FrequentistFit, table: Table, better: Better | None) -> list[Exhibit]:
-    return [Plot("funnel", FUNNEL.title, partial(plot_funnel, fit))] if has_several_trials(fit) else []
+    title = FUNNEL.title if len(fit.treatments) > 2 else "Funnel plot, with its 95% region"
+    is_sparse = fit.table("egger")["df"][0] < LEAST_FREEDOM
+    return [Plot("funnel", title, partial(plot_funnel, fit), is_detail=is_sparse)] if _can_be_tested(fit) else []
+
+
+def _can_be_tested(fit: FrequentistFit) -> bool:
+    return has_several_trials(fit) and bool(np.isfinite(fit.table("egger")["p"][0]))
+
+
+def _method(fit: FrequentistFit, table: Table) -> str | None:
+    funnel = (
+        "a comparison-adjusted funnel plot (Chaimani and Salanti 2012)" if len(fit.treatments) > 2 else "a funnel plot"
+    )
+    return (
+        f"Small-study effects were sought by {funnel} and a regression test (Egger et al. 1997)."
+        if _can_be_tested(fit)
+        else None
+    )
 
 
 def _warning(table: Table) -> Note | None:
@@ -196,8 +243,13 @@ FUNNEL: Check = Check(
     run=funnel,
     plot=plot_funnel,
     why_not=without_approximation,
-    section="diagnostics",
+    section="small studies",
     exhibits=_funnel_exhibits,
+    guide=(
+        "Each point is a trial, with the precise ones at the top. Without small-study effects or heterogeneity, the"
+        " points lie evenly about the line, and 95% of them between the dashes."
+    ),
+    takes_order=True,
 )
 EGGER: Check = Check(
     name="egger",
@@ -205,7 +257,13 @@ EGGER: Check = Check(
     title="Egger's test of small-study effects",
     run=egger,
     why_not=without_approximation,
-    section="diagnostics",
-    exhibits=lambda fit, table, better: [table] if has_several_trials(fit) else [],
+    section="small studies",
+    exhibits=lambda fit, table, better: [table] if _can_be_tested(fit) else [],
     warning=_warning,
+    guide=(
+        "The bias is how far a trial's effect changes with its standard error. A small p shows that small trials "
+        "report other effects than large ones, as publication bias would make them."
+    ),
+    takes_order=True,
+    method=_method,
 )

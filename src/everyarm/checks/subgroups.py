@@ -113,6 +113,7 @@ def _check(analysis: str, title: str) -> Check:
         run=subgroups,
         why_not=_why_not,
         section="effects",
+        guide="Each row is an effect in one category of a covariate, from the meta-regression.",
         exhibits=lambda fit, table, better: [table.titled(f"{title}, against {fit.reference}")],
     )
 

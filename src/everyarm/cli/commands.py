@@ -17,6 +17,15 @@ def _of(verb: Callable[..., Any], *more: type) -> dict[str, Option]:
     return {**vars(verb)["options"], **options_of(*more)}
 
 
+def _of_reports(verb: Callable[..., Any]) -> dict[str, Option]:
+    """Tables of tables come from a settings file."""
+    return {
+        name: one
+        for name, one in _of(verb, JsonSpec).items()
+        if name not in ("files", "outcomes", "scenarios", "figures")
+    }
+
+
 def _fitting(verb: Callable[..., Any], *more: type) -> Command:
     from everyarm.cli.running import fit_and_print
 
@@ -30,10 +39,7 @@ def analyze() -> Command:
     """
     from everyarm.cli.running import print_report
 
-    options = {
-        name: one for name, one in _of(ea.analyze, JsonSpec).items() if name not in ("files", "outcomes", "scenarios")
-    }
-    return Command(options, partial(print_report, ea.analyze), "[FILE]...")
+    return Command(_of_reports(ea.analyze), partial(print_report, ea.analyze), "[FILE]...")
 
 
 def check() -> Command:
@@ -99,7 +105,7 @@ def report() -> Command:
     def of_files(*files: str, **options: Any) -> Any:
         return ea.report(*map(ea.load, files), **options)
 
-    return Command(_of(ea.report, JsonSpec), partial(print_report, of_files), "FIT...")
+    return Command(_of_reports(ea.report), partial(print_report, of_files), "FIT...")
 
 
 def simulate() -> Command:

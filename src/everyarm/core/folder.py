@@ -45,7 +45,7 @@ class Folder:
         root = self.path.resolve()
         return {name: ours for name, ours in files.items() if (root / name).resolve().is_relative_to(root)}
 
-    def _replaceable(self) -> list[str]:
+    def replaceable(self) -> list[str]:
         return [
             name
             for name, ours in self.recorded().items()
@@ -61,7 +61,7 @@ class Folder:
         """Refuse now whatever would stop `write`. None stands for content that is not known yet."""
         if self.path.is_file():
             raise refusal(f'"{self.path}" is a file', "Name a folder.")
-        replaceable = self._replaceable()
+        replaceable = self.replaceable()
         differing = self._differing(files)
         refuse_any(
             Problem(
@@ -81,7 +81,7 @@ class Folder:
         written = {name: [_digest(content)] for name, content in files.items()}
         # Both versions are ours until the last file is in place, so a run that is killed can be repeated.
         both = {name: recorded.get(name, []) + written.get(name, []) for name in recorded | written}
-        changes = dict.fromkeys(self._replaceable()) | dict(files)
+        changes = dict.fromkeys(self.replaceable()) | dict(files)
         write_together({self.record: _as_record(both)} | {self.path / name: one for name, one in changes.items()})
         write_together({self.record: _as_record(written)})
 

@@ -1,15 +1,19 @@
 """Numbers as text."""
 
 import math
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
+from everyarm.core.arrays import Floats
 from everyarm.core.tables import ColumnType
 
 UNDEFINED = "–"
 
 ROUNDING_ERROR = 1e-13  # smaller than any value that is read, so only arithmetic can have left it
+MOST_DECIMALS = 8
+LARGEST_RATIO = 9999
 
 
 def number(value: float) -> str:
@@ -48,14 +52,81 @@ def percent(share: float, sign: str = "") -> str:
     return UNDEFINED if math.isnan(share) else f"{share:{sign}z.1%}"
 
 
-def limits(lower: Any, upper: Any) -> str:
-    return UNDEFINED if math.isnan(lower) else f"{cell(lower)} to {cell(upper)}"
+@dataclass(frozen=True)
+class Digits:
+    """One number of decimals, for all of an interval or a column."""
+
+    decimals: int
+    is_ratio: bool = False
+
+    @classmethod
+    def of_numbers(cls, values: Any) -> Self:
+        """Three significant digits of a typical one."""
+        sizes = _sizes(values)
+        return cls(0 if _are_whole(sizes) else _decimals_for(float(np.median(sizes)), 100))
+
+    @classmethod
+    def of_intervals(cls, estimates: Any, lower: Any, upper: Any, *, is_ratio: bool = False) -> Self:
+        """Enough to show the shortest. Ratios have two or more, and all else three digits of a typical length."""
+        with np.errstate(invalid="ignore"):
+            lengths = _sizes(np.subtract(upper, lower, dtype=float))
+        shown = _sizes(np.r_[estimates, lower, upper])
+        if not len(lengths):
+            return cls(2, is_ratio) if is_ratio else cls.of_numbers(estimates)
+        if not is_ratio and _are_whole(shown):
+            return cls(0)
+        usual = 2 if is_ratio else _decimals_for(float(np.median(lengths)), 100)
+        return cls(max(usual, min(_decimals_for(float(lengths.min()), 5), usual + 2)), is_ratio)
+
+    @classmethod
+    def of_events(cls, values: Any) -> Self:
+        """Whole ones, unless they are typically few."""
+        sizes = _sizes(values)
+        return cls(min(_decimals_for(float(np.median(sizes)), 10), 3) if len(sizes) else 0)
+
+    def telling_apart(self, threshold: float, *values: float) -> Self:
+        """With as many more as show which side of the threshold each value is on."""
+        near = [value for value in values if abs(value - threshold) > ROUNDING_ERROR]
+        enough = (
+            decimals
+            for decimals in range(self.decimals, MOST_DECIMALS + 1)
+            if all(round(value, decimals) != threshold for value in near)
+        )
+        return replace(self, decimals=next(enough, self.decimals))
+
+    def number(self, value: float) -> str:
+        if not math.isfinite(value):
+            return number(value)
+        if self.is_ratio and round(value, self.decimals) == 0:
+            return f"<{10.0**-self.decimals:.{self.decimals}f}"
+        if self.is_ratio and value > LARGEST_RATIO:
+            return f">{LARGEST_RATIO}"
+        return number(value) if self.decimals > MOST_DECIMALS or abs(value) > 1e9 else f"{value:z.{self.decimals}f}"
+
+    def limits(self, lower: float, upper: float) -> str:
+        return UNDEFINED if math.isnan(lower) else f"{self.number(lower)} to {self.number(upper)}"
+
+    def interval(self, estimate: float, lower: float, upper: float) -> str:
+        return self.number(estimate) + ("" if math.isnan(lower) else f" ({self.limits(lower, upper)})")
 
 
-def with_limits(estimate: Any, lower: Any, upper: Any) -> str:
-    if abs(estimate) < 1e-6 * min(abs(lower), abs(upper)):  # what arithmetic leaves of zero
-        estimate = 0.0
-    return cell(estimate) + ("" if math.isnan(lower) else f" ({limits(lower, upper)})")
+def _sizes(values: Any) -> Floats:
+    """Of those that say anything of a scale."""
+    sizes = np.abs(np.asarray(values, dtype=float)).ravel()
+    return sizes[np.isfinite(sizes) & (sizes > ROUNDING_ERROR)]
+
+
+def _are_whole(values: Floats) -> bool:
+    return bool((values == values.round()).all())
+
+
+def _decimals_for(size: float, steps: int) -> int:
+    """At which it is at least so many steps of the last digit."""
+    return max(math.ceil(math.log10(steps / size) - 1e-9), 0)
+
+
+def with_limits(estimate: float, lower: float, upper: float, *, is_ratio: bool = False) -> str:
+    return Digits.of_intervals(estimate, lower, upper, is_ratio=is_ratio).interval(estimate, lower, upper)
 
 
 def cell(value: Any, kind: ColumnType = "number") -> str:

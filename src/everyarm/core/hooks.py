@@ -4,13 +4,16 @@ from collections.abc import Callable
 from pkgutil import resolve_name
 from typing import Any, Literal
 
-Hook = Literal["text", "html", "archive", "check_table", "check_methods", "plots", "overview", "data_csv", "table_file"]
+Hook = Literal[
+    "text", "html", "archive", "load", "check_table", "check_methods", "plots", "overview", "data_csv", "table_file"
+]
 
 HOMES: dict[Hook, str] = {
     "text": "render.summary:as_printed",
     "html": "render.summary:as_displayed",
     "table_file": "render.spreadsheets:save_table",
     "archive": "storage.archive:as_archive",
+    "load": "storage.loading:load",
     "check_table": "checks.methods:table_of",
     "check_methods": "checks.methods:methods_of",
     "plots": "plots.catalogue:draw",

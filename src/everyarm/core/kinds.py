@@ -205,6 +205,9 @@ class Numbers(Kind):
             raise wrong(name, value, "Give a number with a decimal point, or several separated by commas.")
         return float(items[0]) if len(items) == 1 else tuple(map(float, items))
 
+    def to_command(self, value: Any) -> list[str]:
+        return [",".join(map(str, _items(value)))]
+
 
 class Labels(Kind):
     """One name, or any sequence of them, each kept once."""

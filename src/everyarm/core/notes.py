@@ -15,6 +15,7 @@ class Note(str):
     code: str
     studies: tuple[str, ...]  # those that it concerns
     treatments: tuple[str, ...]  # likewise, for a note on how the data were read
+    advice: str = ""  # its last sentences, if they are for whoever runs the analysis and not for a report's reader
 
     def __new__(cls, code: str, text: str, studies: Iterable[str] = (), treatments: Iterable[str] = ()) -> Self:
         note = super().__new__(cls, text)
@@ -24,7 +25,17 @@ class Note(str):
         return note
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.code, str(self), self.studies, self.treatments)
+        return type(self), (self.code, str(self), self.studies, self.treatments), vars(self)
+
+    def advising(self, advice: str) -> Self:
+        note = type(self)(self.code, f"{self} {advice}".strip(), self.studies, self.treatments)
+        note.advice = advice
+        return note
+
+    @property
+    def statement(self) -> str:
+        """All but its advice."""
+        return self.removesuffix(self.advice).rstrip()
 
 
 class Caution(Note):
@@ -44,7 +55,12 @@ BY_SEVERITY = {kind.severity: kind for kind in (Note, Caution, Failure)}
 
 
 def reworded(note: Note, text: str) -> Note:
-    return type(note)(note.code, text, note.studies, note.treatments)
+    return _with_advice(type(note)(note.code, text, note.studies, note.treatments), note.advice)
+
+
+def _with_advice(note: Note, advice: str) -> Note:
+    note.advice = advice if note.endswith(advice) else ""
+    return note
 
 
 def once_each(by_label: Mapping[str, Iterable[Note]]) -> dict[Note, Note]:
@@ -85,10 +101,12 @@ def note_details(notes: Iterable[Note]) -> list[dict[str, Any]]:
             "studies": list(note.studies),
             "treatments": list(note.treatments),
             "text": str(note),
+            "advice": note.advice,
         }
         for note in notes
     ]
 
 
 def note_from(details: Mapping[str, Any]) -> Note:
-    return BY_SEVERITY[details["severity"]](details["code"], details["text"], details["studies"], details["treatments"])
+    note = BY_SEVERITY[details["severity"]](details["code"], details["text"], details["studies"], details["treatments"])
+    return _with_advice(note, details.get("advice", ""))

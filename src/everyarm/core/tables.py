@@ -24,11 +24,12 @@ ColumnType = Literal[
     "score",  # from 0 to 1, of a ranking
     "ratio",  # held as its log, as are its limits
     "absolute",  # a risk, a rate or a mean
+    "per_1000",  # events, or a difference in them
     "estimate",  # of anything else
 ]
 Types = Mapping[str, ColumnType]
 
-WITH_UNCERTAINTY = "ratio", "absolute", "estimate"  # their PARTS stand `beside` them, and need no type
+WITH_UNCERTAINTY = "ratio", "absolute", "per_1000", "estimate"  # their PARTS stand `beside` them, and need no type
 LIMITS = "lower", "upper"
 PARTS = "se", *LIMITS
 EFFECT_MARKS = "not_estimable", "unanchored"

@@ -15,6 +15,7 @@ from everyarm.core.graph import strong_components
 from everyarm.core.hooks import above
 from everyarm.core.kinds import Place
 from everyarm.core.notes import Note, Notes
+from everyarm.core.plot_spec import with_plot_keywords
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -32,6 +33,7 @@ class Origin:
     sheet: str | None
     encoding: str | None
     sha256: str | None
+    outcome: str | None = None  # what the source calls the one that was read
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -127,8 +129,12 @@ class Data:
         """
         above("data_csv")(self, Path(Place().read("path", path)))
 
-    def plot_network(self) -> "Figure":
+    @with_plot_keywords
+    def plot_network(self, **options: Any) -> "Figure":
         """The treatments, and the comparisons that the studies make.
+
+        Args:
+            **options
 
         Returns:
             A matplotlib figure.
@@ -136,10 +142,14 @@ class Data:
         Example:
             >>> ea.example("antiplatelet").plot_network().savefig("network.png")
         """
-        return above("plots")("network", self)
+        return above("plots")("network", self, **options)
 
-    def plot_arms(self) -> "Figure":
+    @with_plot_keywords
+    def plot_arms(self, **options: Any) -> "Figure":
         """Each arm's own result, with trials and single-arm studies told apart.
+
+        Args:
+            **options
 
         Returns:
             A matplotlib figure.
@@ -147,7 +157,7 @@ class Data:
         Example:
             >>> ea.example("spondylitis").plot_arms().savefig("arms.png")
         """
-        return above("plots")("arms", self)
+        return above("plots")("arms", self, **options)
 
     @cached_property
     def kinds(self) -> frozenset[str]:

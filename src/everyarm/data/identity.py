@@ -1,5 +1,8 @@
 """Whether two sets of data hold the same evidence, whatever the order of their rows."""
 
+import json
+from hashlib import sha256
+
 import numpy as np
 
 from everyarm.data.dataset import Data
@@ -18,3 +21,22 @@ def same_arms(first: Data, second: Data) -> bool:
 
 def same_trials(first: Data, second: Data) -> bool:
     return same_arms(first.keep(first.randomised), second.keep(second.randomised))
+
+
+def checksum_of(value: object) -> str:
+    return sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def study_records(data: Data) -> dict[str, dict[str, str]]:
+    """By study: a checksum of its design and results, under no name, and its value of each covariate."""
+    records = {}
+    for study, first, size in zip(data.studies, data.first_arm.tolist(), data.sizes.tolist()):
+        arms = range(first, first + size)
+        results = [
+            [data.treatments[data.treatment[arm]], bool(data.randomised[arm])]
+            + [f"{name} {column[arm]:z.9g}" for name, column in sorted(data.values.items()) if np.isfinite(column[arm])]
+            for arm in arms
+        ]
+        covariates = {name: "; ".join(sorted(set(texts[arms]))) for name, texts in data.covariates.items()}
+        records[study] = covariates | {"": checksum_of(sorted(results))[:16]}
+    return records

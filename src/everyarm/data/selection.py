@@ -49,16 +49,18 @@ def trials_only(data: Data, *, and_single_arms: bool = False) -> Data:
             "Give the arms of a trial the same study name, or add a trial. `historical` pools single arms alone.",
         )
     single = data.sizes[data.study] == 1
-    elsewhere = "." if data.has_contrasts else "; `borrow` can use such studies."
+    elsewhere = "" if data.has_contrasts else "`borrow` can use such studies."
     notes = []
     if single.any() and not and_single_arms:
         studies = data.study_names(single)
         subject = studies_in_words(studies, "has one arm and was", "have one arm and were")
-        notes.append(Note("single_arm_unused", f"{subject} not used{elsewhere}", studies))
+        notes.append(Note("single_arm_unused", f"{subject} not used.", studies).advising(elsewhere))
     if (observational := ~data.randomised & ~single).any():
         studies = data.study_names(observational)
         subject = studies_in_words(studies, "was", "were")
-        notes.append(Note("not_randomised_unused", f"{subject} not randomised, and left out{elsewhere}", studies))
+        notes.append(
+            Note("not_randomised_unused", f"{subject} not randomised, and left out.", studies).advising(elsewhere)
+        )
     return leave_out_studies(
         data, ~data.randomised & ~(single & and_single_arms), notes, "no randomised comparison was found"
     )

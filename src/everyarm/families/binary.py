@@ -9,7 +9,17 @@ from everyarm.core.arrays import Flags, Floats
 from everyarm.data.dataset import Data
 from everyarm.families.effective_sizes import whole_counts
 from everyarm.families.events import EVENTS
-from everyarm.families.family import PATIENTS, Approximation, Correction, Effective, Family, Fault, Rule, Values
+from everyarm.families.family import (
+    PATIENTS,
+    Approximation,
+    ArmColumn,
+    Correction,
+    Effective,
+    Family,
+    Fault,
+    Rule,
+    Values,
+)
 from everyarm.families.follow_up import log_follow_up
 from everyarm.families.measures import HR, OR, RD, RR, Measure
 from everyarm.families.names import BINARY_KIND
@@ -31,6 +41,7 @@ class Binary(Family):
     links = "logit", "probit", "cloglog"
     borrowing_links = "probit", "logit", "cloglog"
     arm_wording = "{events}/{n}"
+    arm_column = ArmColumn("Events/total", "{events}/{n}", "{events}/{n}")
     is_risk = True
 
     def approximate(self, data: Data, arms: Flags, measure: Measure, correction: Correction) -> Approximation:

@@ -8,7 +8,17 @@ from scipy.special import gammaln
 from everyarm.core.arrays import Flags, Floats
 from everyarm.data.dataset import Data
 from everyarm.families.effective_sizes import fewer_patients
-from everyarm.families.family import ABOVE_ZERO, Approximation, Correction, Effective, Family, Fault, Rule, Values
+from everyarm.families.family import (
+    ABOVE_ZERO,
+    Approximation,
+    ArmColumn,
+    Correction,
+    Effective,
+    Family,
+    Fault,
+    Rule,
+    Values,
+)
 from everyarm.families.measures import MD, SMD, Measure
 
 QUANTILES = "lower_quartile upper_quartile", "minimum maximum", "iqr"
@@ -29,6 +39,7 @@ class Continuous(Family):
     )
     measures = MD, SMD
     arm_wording = "{mean} (SD {sd}, n {n})"
+    arm_column = ArmColumn("Mean (SD), total", "{mean} ({sd}), {n}", "{n}")
 
     def approximate(self, data: Data, arms: Flags, measure: Measure, correction: Correction) -> Approximation:
         if measure == SMD:

@@ -7,7 +7,7 @@ from everyarm.core.arrays import Flags, Floats
 from everyarm.data.dataset import Data
 from everyarm.families.effective_sizes import whole_counts
 from everyarm.families.events import EVENTS
-from everyarm.families.family import ABOVE_ZERO, Approximation, Correction, Effective, Family, Rule, Values
+from everyarm.families.family import ABOVE_ZERO, Approximation, ArmColumn, Correction, Effective, Family, Rule, Values
 from everyarm.families.measures import HR, IRR, Measure
 from everyarm.families.names import COUNT_KIND
 from everyarm.families.scales import LOG_RATE
@@ -23,6 +23,7 @@ class Count(Family):
     links = borrowing_links = ("log",)
     own_scale = LOG_RATE
     arm_wording = "{events} in {exposure}"
+    arm_column = ArmColumn("Events/exposure", "{events}/{exposure}", "{events}/{exposure}")
     is_rate = True
 
     def approximate(self, data: Data, arms: Flags, measure: Measure, correction: Correction) -> Approximation:

@@ -5,7 +5,7 @@ import numpy as np
 from everyarm.core.arrays import Flags, Floats
 from everyarm.data.dataset import CONTRAST_KIND, Data
 from everyarm.families.effective_sizes import fewer_patients
-from everyarm.families.family import Approximation, Correction, Effective, Family, Values
+from everyarm.families.family import Approximation, ArmColumn, Correction, Effective, Family, Values
 from everyarm.families.measures import MD, Measure
 
 
@@ -14,6 +14,7 @@ class ArmEstimate(Family):
     columns = "estimate", "se"
     measures: tuple[Measure, ...] = (MD,)
     arm_wording = "{estimate} (SE {se})"
+    arm_column: ArmColumn | None = ArmColumn("Estimate (SE)", "{estimate} ({se})")
 
     def approximate(self, data: Data, arms: Flags, measure: Measure, correction: Correction) -> Approximation:
         return Approximation(data["estimate"][arms], data["se"][arms] ** 2)
@@ -46,6 +47,7 @@ class Contrast(ArmEstimate):
     measures = ()
     borrowing_links = ()
     arm_wording = ""
+    arm_column = None
     forms_of_comparisons = (  # for a row that compares two treatments
         {"effect", "se"},
         {"effect", "log_se"},

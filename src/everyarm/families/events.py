@@ -83,6 +83,7 @@ def unbounded_notes(data: Data, group: Ints, reference: int) -> Notes:
         f'The events do not bound the effect of {unbounded} against "{data.treatments[reference]}", so it is not '
         "estimable."
     )
-    if data.kinds == {BINARY_KIND}:
-        sentences.append("`nma` can still give a risk difference.")
-    return (Caution("not_estimable", " ".join(sentences), data.study_names(is_unbounded[data.treatment])),)
+    advice = "`nma` can still give a risk difference." if data.kinds == {BINARY_KIND} else ""
+    return (
+        Caution("not_estimable", " ".join(sentences), data.study_names(is_unbounded[data.treatment])).advising(advice),
+    )

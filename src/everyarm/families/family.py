@@ -50,6 +50,14 @@ class Fault(NamedTuple):
     remedy: str
 
 
+class ArmColumn(NamedTuple):
+    """How a forest plot shows an arm. Its columns are in braces."""
+
+    header: str
+    cell: str
+    total: str = ""  # of several arms
+
+
 class Effective(NamedTuple):
     """Arms at the sizes that their design effects leave."""
 
@@ -71,6 +79,7 @@ class Family(ABC):
     borrowing_links: tuple[LinkName, ...] = ("identity",)  # none, if its arms cannot be compared across studies
     own_scale: Scale | None = None  # of its absolute outcomes, where that is not the measure's
     arm_wording: str = ""  # with its columns in braces
+    arm_column: ArmColumn | None = None
     is_risk: bool = False  # its results grow with the length of follow-up
     is_rate: bool = False  # its results are per unit of time at risk
 

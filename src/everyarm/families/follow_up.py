@@ -82,21 +82,21 @@ def follow_up_notes(data: Data, *, as_hazards: bool, across_studies: bool = Fals
         )
     if len(lengths) == 1:
         if studies := data.study_names(np.isnan(follow_up_of(data))):
-            text = f"`follow_up` is {lengths[0]:g}, but unknown in {quoted(studies, most=12)}."
+            text = f"Follow-up is {lengths[0]:g}, but unknown in {quoted(studies, most=12)}."
             return (Note("follow_up_unknown", text, studies),)
-        return (Note("follow_up_equal", f"`follow_up` is {lengths[0]:g} in every study."),)
+        return (Note("follow_up_equal", f"Follow-up is {lengths[0]:g} in every study."),)
     if as_hazards and BINARY_KIND in data.kinds:
-        text = f"`follow_up` {span}, and was allowed for by taking each hazard as constant over time."
+        text = f"Follow-up {span}, and was allowed for by taking each hazard as constant over time."
         return (Note("constant_hazard", text),)
-    remedy = " Set `measure` to HR, with no other `link`, to allow for it." if data.kinds == {BINARY_KIND} else ""
+    remedy = "Set `measure` to HR, with no other `link`, to allow for it." if data.kinds == {BINARY_KIND} else ""
     if studies := data.study_names(followed_unequally(data) & (data.kind != COUNT_KIND)):
-        text = f"The arms of {quoted(studies, most=12)} differ in `follow_up`, which biases these effects.{remedy}"
-        return (Caution("follow_up_differs_between_arms", text, studies),)
+        text = f"The arms of {quoted(studies, most=12)} differ in follow-up, which biases these effects."
+        return (Caution("follow_up_differs_between_arms", text, studies).advising(remedy),)
     if across_studies:
-        text = f"`follow_up` {span}, yet this model compares the studies as if it were equal.{remedy}"
-        return (Caution("follow_up_ignored", text),)
-    text = f"`follow_up` {span}, and the effects are taken to be the same at each."
+        text = f"Follow-up {span}, yet this model compares the studies as if it were equal."
+        return (Caution("follow_up_ignored", text).advising(remedy),)
+    text = f"Follow-up {span}, and the effects are taken to be the same at each."
     if BINARY_KIND in data.kinds and _varies_widely(data):
-        text += f" If events accrue over time they are not, nor are the absolute effects right.{remedy}"
-        return (Caution("follow_up_varies_widely", text),)
+        text += " If events accrue over time they are not, nor are the absolute effects right."
+        return (Caution("follow_up_varies_widely", text).advising(remedy),)
     return (Note("follow_up_varies", text),)

@@ -3,17 +3,21 @@
 from collections.abc import Callable
 from typing import Any
 
+from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from everyarm.plots import design, diagnostics, forests, matrices, treatments
-from everyarm.plots.forest_layout import Forest
+from everyarm.core.plot_spec import OF_PLOTS, PlotSpec
+from everyarm.plots import design, diagnostics, forests, matrices, study_forest, treatments
+from everyarm.plots.forest import Forest
+from everyarm.plots.forest_layout import draw_forest
+from everyarm.plots.look import Look
 from everyarm.plots.style import styled
 
 FIGURES: dict[str, Callable[..., Figure | Forest]] = {
     "network": treatments.network,
     "arms": forests.by_arm,
     "forest": forests.against_reference,
-    "studies": forests.by_study,
+    "studies": study_forest.by_study,
     "methods": forests.by_method,
     "league": matrices.league,
     "ranks": matrices.ranks,
@@ -23,10 +27,18 @@ FIGURES: dict[str, Callable[..., Figure | Forest]] = {
 }
 
 
+@styled
+def made(plot: Callable[..., Figure | Forest], look: Look, *arguments: Any, **options: Any) -> Figure | Forest:
+    with rc_context({"font.size": look.font}):
+        return plot(*arguments, **options, look=look)
+
+
 def drawn(plot: Callable[..., Figure | Forest], *arguments: Any, **options: Any) -> Figure:
-    made = styled(plot)(*arguments, **options)
-    return made.draw() if isinstance(made, Forest) else made
+    """The `options` are those of every plot, and any of its own."""
+    look = Look(PlotSpec.taking(options), options.get("ax"))
+    figure = made(plot, look, *arguments, **{name: value for name, value in options.items() if name not in OF_PLOTS})
+    return draw_forest(figure, look) if isinstance(figure, Forest) else figure
 
 
-def draw(name: str, *arguments: Any) -> Figure:
-    return drawn(FIGURES[name], *arguments)
+def draw(name: str, *arguments: Any, **options: Any) -> Figure:
+    return drawn(FIGURES[name], *arguments, **options)

@@ -6,34 +6,25 @@ from typing import Any
 
 import numpy as np
 
-from everyarm.analyses.nma.fit import FrequentistFit
 from everyarm.core.defaults import LEVEL
 from everyarm.core.errors import refusal
 from everyarm.core.formats import cell
-from everyarm.core.summaries import wald
-from everyarm.core.tables import Table, beside
+from everyarm.core.tables import LIMITS, Table, beside
 from everyarm.data.dataset import Data
-from everyarm.data.reference import facing_reference
 from everyarm.families.catalogue import absolute_scale, families_of
 from everyarm.families.count import COUNT
 from everyarm.families.follow_up import distinct_follow_ups, follow_up_of
-from everyarm.families.measures import PROBIT
-from everyarm.families.normal import arm_estimates
-from everyarm.plots.captions import caption_of
-from everyarm.plots.forest_layout import Forest, Row
+from everyarm.plots.forest import Forest, Row, heading
+from everyarm.plots.look import Look
 from everyarm.results.fit import Fit
-from everyarm.results.full_fit import FullFit
 from everyarm.results.spec import Better, InterpretationSpec
 
 
 def row_of(label: str, entry: Mapping[str, Any], series: int = 0, column: str = "estimate") -> Row:
     """From one of a table's readable rows."""
-    remark = ", unanchored" if entry.get("unanchored") else ""
-    return Row(label, entry[column], entry[beside(column, "lower")], entry[beside(column, "upper")], series, remark)
-
-
-def heading(label: str) -> Row:
-    return Row(label, series=None)
+    limits = (entry[beside(column, limit)] for limit in LIMITS)
+    marks = tuple(mark.replace("_", " ") for mark in ("unanchored", "not_converged") if entry.get(mark))
+    return Row(label, entry[column], next(limits), next(limits), series, marks=marks)
 
 
 def of_effects(
@@ -43,50 +34,51 @@ def of_effects(
     favours = {None: None, "lower": sides, "higher": (sides[1], sides[0])}
     return Forest(
         rows,
-        f"{fit.measure.name} ({100 * fit.level:g}% interval)",
+        f"{fit.measure.name} ({fit.relative.interval})",
         fit.measure.is_ratio,
         fit.measure.no_effect,
         legend,
         favours[InterpretationSpec(better=better).better],
-        caption=caption_of(fit),
+        caption=" ".join(fit.estimand.notes),
         converged=fit.converged,
     )
 
 
-def against_reference(fits: Mapping[str, Fit], better: Better | None) -> Forest:
-    """One or two fits whose effects can share an axis."""
+def sides_of(fit: Fit, versus: str | None, look: Look) -> tuple[str, str]:
+    """Each by its name, if it has only one."""
+    if len(fit.treatments) > 2:
+        return "treatment", "comparator" if versus is None else look.name(versus)
+    versus = versus or fit.reference
+    return next(look.name(name) for name in fit.treatments if name != versus), look.name(versus)
+
+
+def against_reference(
+    fits: Mapping[str, Fit], better: Better | None, reference: str | None = None, *, look: Look
+) -> Forest:
+    """Fits whose effects can share an axis."""
     first = next(iter(fits.values()))
-    by_fit = [{entry["treatment"]: entry for entry in fit.table("effects").readable_rows()} for fit in fits.values()]
+    look.require_among(*(fit.treatments for fit in fits.values()))
+    by_fit = [
+        {entry["treatment"]: entry for entry in fit.table("effects", reference=reference).readable_rows()}
+        for fit in fits.values()
+    ]
     rows = []
-    for name in dict.fromkeys(name for entries in by_fit for name in entries):
+    for name in look.arranged(dict.fromkeys(name for entries in by_fit for name in entries)):
         found = [(series, entries[name]) for series, entries in enumerate(by_fit) if name in entries]
-        rows += [row_of("" if at else name, entry, series) for at, (series, entry) in enumerate(found)]
-    forest = of_effects(first, rows, better, ("treatment", first.reference), tuple(fits) if len(fits) > 1 else ())
+        rows += [row_of("" if at else look.name(name), entry, series) for at, (series, entry) in enumerate(found)]
+    forest = of_effects(first, rows, better, sides_of(first, reference or first.reference, look), tuple(fits))
     return replace(forest, converged=all(fit.converged for fit in fits.values()))
 
 
-def by_study(fit: FullFit, better: Better | None) -> Forest:
-    fit = fit.on_link_scale
-    if fit.measure == PROBIT:
-        raise refusal("a study's own probit difference is not computed", "Plot a fit with the logit link.")
-    data = fit.data.keep(fit.data.randomised)
-    later, earlier, which = data.direct
-    first, second = facing_reference(later, earlier, data.treatments.index(fit.reference))
-    correction = fit.workings.network.correction if isinstance(fit, FrequentistFit) else None
-    effect, variance = arm_estimates(data, fit.measure, correction).pairs()
-    studies = wald(effect * np.where(first == later, 1, -1)[which], np.sqrt(variance), fit.level).columns()
-    entries = fit.relative.table("", studies, {}, ["estimate"]).readable_rows()
-    in_fit = np.array([fit.treatments.index(name) for name in data.treatments])
-    study = data.study[data.arm_pairs[0]]
-    rows = []
-    for at, pooled in enumerate(fit.relative.between(in_fit[first], in_fit[second]).readable_rows()):
-        rows.append(heading(f"{pooled['treatment']} vs {pooled['versus']}"))
-        rows += [row_of(data.studies[study[pair]], entries[pair]) for pair in np.flatnonzero(which == at)]
-        rows.append(row_of("Network estimate", pooled, 1))
-    return of_effects(fit, rows, better, ("first treatment", "second treatment"), ("Study", "Network"))
+def against_each(fit: Fit, focus: str, better: Better | None, *, look: Look) -> Forest:
+    """One treatment against every other."""
+    entries = [entry for entry in fit.table("league").readable_rows() if entry["treatment"] == focus]
+    entries = look.arranged(entries, lambda entry: [entry["versus"]])
+    rows = [heading(f"{look.name(focus)} against"), *(row_of(look.name(entry["versus"]), entry) for entry in entries)]
+    return of_effects(fit, rows, better, (look.name(focus), "comparator"))
 
 
-def by_arm(data: Data) -> Forest:
+def by_arm(data: Data, *, look: Look) -> Forest:
     """Singh et al.'s Figure 1, with exact limits for counts."""
     families = families_of(data)
     if data.has_contrasts or len({family.usual_measure for family in families}) > 1:
@@ -94,32 +86,43 @@ def by_arm(data: Data) -> Forest:
     results = np.empty((3, len(data.study)))
     for family in families:
         results[:, family.arms(data)] = family.own_results(data.keep(family.arms(data)), LEVEL)
-    labels = [data.studies[study] for study in data.study]
+    look.require_among(data.treatments, data.studies)
+    labels = [look.name(data.studies[study]) for study in data.study]
     if not COUNT.is_in(data) and len(distinct_follow_ups(data)) > 1:
         labels = [f"{label} (follow-up {cell(length)})" for label, length in zip(labels, follow_up_of(data).tolist())]
     rows = []
-    for at, name in enumerate(data.treatments):
-        rows.append(heading(name))
-        for arm in sorted(np.flatnonzero(data.treatment == at), key=lambda arm: not data.randomised[arm]):
+    for name in look.arranged(data.treatments):
+        rows.append(heading(look.name(name)))
+        arms = np.flatnonzero(data.treatment == data.treatments.index(name))
+        trials_first = sorted(arms.tolist(), key=lambda arm: not data.randomised[arm])
+        for arm in look.arranged(trials_first, lambda arm: [data.studies[data.study[arm]]]):
             estimate, lower, upper = results[:, arm]
             rows.append(Row(labels[arm], estimate, lower, upper, series=0 if data.randomised[arm] else 1))
-    legend = () if data.randomised.all() else ("Randomised trial", "Single-arm or non-randomised study")
+    legend = ("Randomised trial", "Single-arm or non-randomised study")
     noun = absolute_scale(data, families[0].usual_measure).noun
     return Forest(rows, f"{noun.capitalize()} (95% CI)", legend=legend)
 
 
-def by_method(table: Table, first: Fit, better: Better | None) -> Forest:
+def by_method(table: Table, first: Fit, better: Better | None, *, look: Look) -> Forest:
     series = {
         ("all", "marginal"): 0,
         ("all", "conditional"): 3,
         ("trials", "marginal"): 1,
         ("trials", "conditional"): 2,
     }
-    legend = "With single-arm studies", "Trials only", "Trials only, conditional", "With them, conditional"
-    rows, entries = [], table.readable_rows()
-    for name in dict.fromkeys(table["treatment"].tolist()):
-        rows.append(heading(f"{name} vs {first.reference}"))
-        for entry in (entry for entry in entries if entry["treatment"] == name):
-            row = row_of(entry["method"], entry, series[entry["evidence"], entry["estimand"]])
-            rows.append(row._replace(remark=f"{row.remark}, not converged") if entry.get("not_converged") else row)
-    return of_effects(first, rows, better, ("treatment", first.reference), legend)
+    legend = (
+        "With single-arm studies, marginal",
+        "Trials only, marginal",
+        "Trials only, conditional",
+        "With single-arm studies, conditional",
+    )
+    look.require_among(first.treatments, table["method"].tolist())
+    rows, entries = [], look.arranged(table.readable_rows(), lambda entry: [entry["method"]])
+    for name in look.arranged(dict.fromkeys(table["treatment"].tolist())):
+        rows.append(heading(look.comparison(name, first.reference)))
+        rows += [
+            row_of(look.name(entry["method"]), entry, series[entry["evidence"], entry["estimand"]])
+            for entry in entries
+            if entry["treatment"] == name
+        ]
+    return of_effects(first, rows, better, sides_of(first, first.reference, look), legend)

@@ -1,131 +1,160 @@
 """Heat maps, and the league table and rank probabilities as such."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
-from matplotlib.axes import Axes
+from matplotlib.colorbar import Colorbar
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import MaxNLocator
 
 from everyarm.core.arrays import Floats
 from everyarm.core.errors import refusal
-from everyarm.core.formats import limits, number
+from everyarm.core.formats import Digits
 from everyarm.core.summaries import side_of
-from everyarm.families.measures import Measure
-from everyarm.plots.captions import captioned
-from everyarm.plots.style import BLUE, WIDTH, inches, literal, panels
+from everyarm.plots.look import SMALL_WIDTH, Look, Panels, lines_of
+from everyarm.plots.style import BLUE, WIDTH, inches
 from everyarm.results.fit import Fit
 from everyarm.results.ranking import rank_column
 from everyarm.results.spec import Better
 
 MOST_RANKOGRAMS = 9
-SIZE = 7
+MOST_SMALL_COLUMNS = 12
+PARTS = "estimate", "lower", "upper"
+SIGNS = {"above": "+", "below": "−"}
+LINE = 0.125  # inches
+
+
+class HeatMap(NamedTuple):
+    panels: Panels
+    bar: Colorbar
+    room: float  # the width of a cell, in inches
+
+    def write(self, texts: Mapping[tuple[int, int], str], darkness: Floats) -> bool:
+        """In the cells, by row and column. If the texts do not fit, none is written."""
+        size = self.panels.look.font - 1
+        if inches(texts.values(), size) > 0.92 * self.room:
+            return False
+        for (row, column), text in texts.items():
+            colour = "white" if darkness[row, column] > 0.6 else "black"
+            place: dict[str, Any] = {"ha": "center", "va": "center", "in_layout": False}
+            self.panels.axes[0].text(column + 0.5, row + 0.5, text, size=size, color=colour, **place)
+        return True
 
 
 def heat_map(
-    values: Floats, rows: Sequence[str], columns: Sequence[str], title: str, key: str, **colours: Any
-) -> tuple[Figure, Axes, Any]:
-    crowded = len(rows) > 24
-    labels = [literal(name, 40 if crowded else 28, 1 if crowded else 2) for name in rows]
-    turned = any(len(name) > 3 for name in columns)
-    row_height = 0.5 if len(rows) <= 6 else 0.3
-    if crowded:
-        row_height = 0.17
-    height = row_height * len(rows) + 1.4 + (inches(columns, SIZE) if turned else 0)
-    width = max(WIDTH, inches(labels, SIZE) + (0.27 if turned else 0.115) * len(columns) + 0.5)
-    figure = Figure(figsize=(width, height), layout="constrained")
-    axes = figure.subplots()
+    values: Floats, rows: Sequence[str], columns: Sequence[str], below: str, key: str, look: Look, **colours: Any
+) -> HeatMap:
+    width, size = look.width(SMALL_WIDTH if len(columns) <= MOST_SMALL_COLUMNS else WIDTH), look.font - 1
+    labels = [look.wrapped(name, 0.36 * width, size) for name in rows]
+    across = width - inches(labels, size) - 0.25
+    room, is_numbered = across / len(columns), columns[0].isdigit()
+    is_turned = not is_numbered and inches(columns, size) > 0.9 * room
+    every = int(np.ceil((inches(columns, size) + 0.05) / room)) if is_numbered else 1
+    below = look.wrapped(below, across)
+    height = max(LINE * max(map(lines_of, labels)) + 0.03, 0.3 if len(rows) <= 8 else 0.17) * len(rows)
+    height += 0.85 + LINE * lines_of(below) + (inches(columns, size) if is_turned else LINE * lines_of(columns[0]))
+    panels = look.panels(1, 1, height, 0, width=width)
+    [axes] = panels.axes
     image = axes.pcolormesh(np.ma.masked_invalid(values), edgecolors="white", linewidth=0.4, **colours)
-    axes.set_yticks(np.arange(len(rows)) + 0.5, labels, size=SIZE)
-    axes.set_xticks(
-        np.arange(len(columns)) + 0.5,
-        columns,
-        size=SIZE - 1.5 if len(columns) > 24 else SIZE,
-        rotation=90 if turned else 0,
-    )
-    axes.set(ylim=(len(rows), 0), xlabel=title, frame_on=False)
+    axes.set_yticks(np.arange(len(rows)) + 0.5, labels, size=size)
+    axes.set_xticks(np.arange(len(columns))[::every] + 0.5, columns[::every], size=size, rotation=90 * is_turned)
+    axes.set(ylim=(len(rows), 0), xlabel=below, frame_on=False)
     axes.tick_params(length=0)
-    bar = figure.colorbar(image, ax=axes, location="top", shrink=0.7, aspect=35, pad=0.01, fraction=0.2, label=key)
-    bar.locator = MaxNLocator(4, symmetric=colours["vmin"] < 0)
-    return figure, axes, bar
-
-
-def write_in_cell(axes: Axes, row: int, column: int, text: str, darkness: float, size: float = SIZE) -> None:
-    axes.text(
-        column + 0.5,
-        row + 0.5,
-        text,
-        ha="center",
-        va="center",
-        size=size,
-        color="white" if darkness > 0.6 else "black",
-        in_layout=False,
+    bar = axes.figure.colorbar(
+        image, ax=axes, location="top", shrink=0.8, aspect=30, pad=0.01, label=look.wrapped(key, across)
     )
+    bar.locator = MaxNLocator(3 if look.is_narrow else 4, symmetric=colours["vmin"] == -colours["vmax"])
+    return HeatMap(panels, bar, room)
 
 
-def _league_text(entry: dict[str, Any], treatments: int, measure: Measure) -> str:
-    """As much as a cell has room for."""
-    if treatments <= 4:
-        return f"{number(entry['estimate'])}\n({limits(entry['lower'], entry['upper'])})"
-    if treatments <= 9:
-        return number(entry["estimate"])
-    return {"above": "+", "below": "−"}.get(side_of(entry["lower"], entry["upper"], measure.no_effect), "")
+def of_percentages(
+    values: Floats, rows: Sequence[str], columns: Sequence[str], below: str, key: str, look: Look
+) -> Panels:
+    low, high = look.limits() or (0, 100)
+    drawn = heat_map(values, rows, columns, below, key, look, cmap="Blues", vmin=low, vmax=high)
+    digits = look.digits(Digits(0))
+    texts = {(row, column): digits.number(values[row, column]) for row, column in np.argwhere(values >= 0.5).tolist()}
+    drawn.write(texts, (values - low) / (high - low))
+    return drawn.panels
 
 
-def league(fit: Fit) -> Figure:
-    table, count = fit.table("league"), len(fit.treatments)
-    values = np.full((count, count), np.nan)
-    cells = np.nonzero(~np.eye(count, dtype=bool))
-    values[cells] = table["estimate"]
-    reach = float(np.nanmax(np.abs(values), initial=1e-9))
-    names = [f"{at}. {name}" for at, name in enumerate(fit.treatments, 1)]
-    title = "Against treatment number" + ("" if count <= 9 else "\n(+, −: interval above or below no effect)")
-    figure, axes, bar = heat_map(
+def league(fit: Fit, *, look: Look) -> Figure:
+    look.require_among(fit.treatments)
+    table, names, measure = fit.table("league"), look.arranged(fit.treatments), fit.measure
+    place = {name: at for at, name in enumerate(names)}
+    entries = {(place[row["treatment"]], place[row["versus"]]): row for row in table.readable_rows()}
+    values = np.full((len(names),) * 2, np.nan)
+    values[tuple(np.transpose(list(entries)))] = table["estimate"]
+    sizes = np.r_[np.abs(values[np.isfinite(values)]), 1e-9]
+    reach = float(min(sizes.max(), 4 * np.median(sizes)))  # so that one wild effect leaves the others some colour
+    low, high = -reach, reach
+    if given := look.limits(is_ratio=measure.is_ratio):
+        low, high = np.log(given) if measure.is_ratio else given
+    below = ["Against treatment number.", *(["† Unanchored."] if "unanchored" in table.columns else [])]
+    drawn = heat_map(
         values,
-        names,
-        [str(at + 1) for at in range(count)],
-        title,
-        f"{fit.measure.name} of the row against the column",
+        [f"{at}. {look.name(name)}" for at, name in enumerate(names, 1)],
+        [str(at + 1) for at in range(len(names))],
+        " ".join([*below, *fit.estimand.notes]),
+        f"{measure.name} of the row against the column",
+        look,
         cmap="PuOr",
-        vmin=-reach,
-        vmax=reach,
+        vmin=low,
+        vmax=high,
     )
-    if fit.measure.is_ratio:
-        step = next((step for step in (1000, 100, 10, 5, 2, 1.5, 1.25, 1.1) if np.log(step) <= reach), np.exp(reach))
-        bar.set_ticks(np.log([1 / step, 1, step]))
-        bar.formatter = FuncFormatter(lambda value, _: f"{np.exp(value):.4g}")
-    for row, column, entry in zip(*cells, table.readable_rows()):
-        if text := _league_text(entry, count, fit.measure):
-            marked = f"{text}*" if entry.get("unanchored") else text
-            write_in_cell(axes, row, column, marked, abs(values[row, column]) / reach)
-    if "unanchored" in table.columns:
-        axes.set_xlabel(f"{title}\n* unanchored")
-    return captioned(figure, fit)
+    if measure.is_ratio:
+        ticks = [float(f"{one:.2g}") for one in np.exp(np.linspace(low, high, 11)[[1, 5, 9]])]
+        drawn.bar.set_ticks(np.log(ticks).tolist(), labels=[f"{tick:g}" for tick in ticks])
+    columns = table.readable()
+    digits = look.digits(Digits.of_intervals(*(columns[part] for part in PARTS), is_ratio=measure.is_ratio))
+    darkness = np.abs(values - (low + high) / 2) / ((high - low) / 2)
+    for texts in _league_texts(entries, digits, with_limits=len(names) <= 8):
+        if drawn.write(texts, darkness):
+            break
+    else:
+        sides = {cell: side_of(row["lower"], row["upper"], measure.no_effect) for cell, row in entries.items()}
+        if drawn.write({cell: SIGNS[side] for cell, side in sides.items() if side in SIGNS}, darkness):
+            [axes] = drawn.panels.axes
+            key = look.wrapped("+, −: interval above or below no effect", drawn.room * len(names))
+            axes.set_xlabel(f"{axes.get_xlabel()}\n{key}")
+    return drawn.panels.finished(fit.converged)
 
 
-def ranks(fit: Fit, better: Better | None) -> Figure:
-    table = fit.table("ranks", better=better)
-    count = len(table)
-    if not count:
+def _league_texts(
+    entries: Mapping[tuple[int, int], Mapping[str, Any]], digits: Digits, *, with_limits: bool
+) -> Iterator[dict[tuple[int, int], str]]:
+    """The fullest first."""
+    estimates = {
+        cell: digits.number(row["estimate"]) + ("†" if row.get("unanchored") else "") for cell, row in entries.items()
+    }
+    if with_limits:
+        yield {
+            cell: f"{estimates[cell]}\n({digits.limits(row['lower'], row['upper'])})" for cell, row in entries.items()
+        }
+    yield estimates
+
+
+def ranks(fit: Fit, better: Better | None, *, look: Look) -> Figure:
+    look.require_among(fit.treatments)
+    rows = look.arranged(fit.table("ranks", better=better).rows(), lambda row: [row["treatment"]])
+    if not rows:
         raise refusal("fewer than two treatments can be ranked", "See the fit's notes.")
-    places = np.arange(1, count + 1)
-    chances = 100 * np.stack([table[rank_column(place)] for place in places.tolist()], axis=1)
-    if count > MOST_RANKOGRAMS:
-        figure, _, _ = heat_map(
-            chances,
-            table["treatment"].tolist(),
-            [str(place) for place in places],
-            "Rank (1 is best)",
-            "Probability, %",
-            cmap="Blues",
-            vmin=0,
+    places, names = range(1, len(rows) + 1), [look.name(row["treatment"]) for row in rows]
+    chances = 100 * np.array([[row[rank_column(place)] for place in places] for row in rows])
+    below = " ".join(["Rank (1 is best).", *fit.estimand.notes])
+    if len(rows) > MOST_RANKOGRAMS or look.ax is not None:
+        return of_percentages(chances, names, list(map(str, places)), below, "Probability, %", look).finished(
+            fit.converged
         )
-        return captioned(figure, fit)
-    figure, grid = panels(count, 3, 1.7, sharey=True)
-    for axes, name, chance in zip(grid, table["treatment"].tolist(), chances):
+    columns = 2 if look.is_narrow or len(rows) == 4 else 3
+    titles = [look.wrapped(name, (look.width() - 0.6) / columns - 0.1) for name in names]
+    panels = look.panels(len(rows), columns, 0.85 + LINE * max(map(lines_of, titles)), 0.35, sharey=True)
+    for axes, title, chance in zip(panels.axes, titles, chances):
         axes.bar(places, chance, color=BLUE)
-        axes.set(title=literal(name, 26), xticks=places, ylim=(0, 100))
-    figure.supxlabel("Rank (1 is best)", size=9)
-    figure.supylabel("Probability, %", size=9)
-    return captioned(figure, fit)
+        axes.set(title=title, xticks=places, ylim=look.limits() or (0, 100))
+        look.round_ticks(axes, "y")
+    assert panels.holder is not None
+    panels.holder.supxlabel(look.wrapped(below, panels.width - 0.2))
+    panels.holder.supylabel("Probability, %")
+    return panels.finished(fit.converged)

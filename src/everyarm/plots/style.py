@@ -1,10 +1,11 @@
 """What every plot shares: colours that survive colour-blindness and grey, literal labels, and axes for ratios."""
 
 import io
-import textwrap
+import re
 from collections.abc import Callable, Iterable
 from functools import wraps
 from typing import Any, Literal, ParamSpec, TypeVar
+from zlib import crc32
 
 import numpy as np
 from matplotlib import rc_context
@@ -30,13 +31,18 @@ GREY = "#6B6B6B"
 COLOURS = BLUE, VERMILION, GREEN, PINK, ORANGE, SKY, BLACK, GREY
 MARKERS = "s", "o", "^", "v", "D", "P", "X", "<"
 DASHES = "-", "--", "-.", ":", (0, (5, 1)), (0, (3, 1, 1, 1, 1, 1)), (0, (1, 3)), (0, (6, 3))
-FONT_SIZE = 9
+FONT_SIZE = 8
 JOINERS = "\u200c\u200d"  # invisible, but part of spelling in Persian and Indic scripts
-MAY_BREAK = "\x1f"  # white space of no width, since a line may end after any wide character
-WIDTH = 7.2  # inches, to fit a page
+NO_BREAK = "\u00a0"
+WIDE = "\u2e80-\u9fff\uf900-\ufaff\uff00-\uff60"  # Chinese and Japanese, in which a line may end anywhere
+WORDS = re.compile(rf"[{WIDE}] *|[^ {WIDE}]+?(?:(?<=[^\W\d]{{2}})[-/+_](?=[^\W\d]{{2}})| +|$|(?=[{WIDE}]))")
+LONGEST_WORD, LONGEST_NAME = 32, 120
+WIDTH = 6.7  # inches, to fit a page
+DOTS_ACROSS = 1200  # of a PNG, which is over 300 an inch at 85 mm
 SETTINGS: dict[Any, Any] = {
     "font.size": FONT_SIZE,
-    "axes.titlesize": FONT_SIZE,
+    "axes.titlesize": "medium",
+    "figure.labelsize": "medium",
     "axes.spines.top": False,
     "axes.spines.right": False,
     "legend.frameon": False,
@@ -64,26 +70,24 @@ def styled(plot: Callable[Arguments, Made]) -> Callable[Arguments, Made]:
     return with_settings
 
 
-def literal(text: str, width: int = 60, lines: int = 3) -> str:
-    """A user's label, wrapped, and with no part of it taken for mathematics. A wide character counts as two."""
-    printable = "".join(letter if letter.isprintable() or letter in JOINERS else " " for letter in text)
-    wrapped = _wrapped(printable, width)
-    if len(wrapped) > lines:  # the end is often what tells labels apart
-        start = chop_cells(wrapped[lines - 1], width // 2)[0].rstrip()
-        end = chop_cells(printable[::-1], width - cell_len(start) - 1)[0][::-1].lstrip()
-        wrapped = [*wrapped[: lines - 1], f"{start}…{end}"]
-    return "\n".join(wrapped).replace("$", r"\$")
+def literal(text: str, width: int = 60) -> str:
+    """A user's label, wrapped between words, with no part taken for mathematics. A wide character counts as two."""
+    printable = "".join(letter if letter.isprintable() or letter in JOINERS + NO_BREAK else " " for letter in text)
+    lines = [""]
+    for word in WORDS.findall(printable):
+        for piece in [word] if cell_len(word) <= LONGEST_WORD else chop_cells(word, width):
+            if lines[-1] and cell_len((lines[-1] + piece).rstrip()) > width:
+                lines.append("")
+            lines[-1] += piece
+    return "\n".join(line.rstrip() for line in lines).replace("$", r"\$")
 
 
-def _wrapped(text: str, width: int) -> list[str]:
-    if cell_len(text) == len(text):
-        return textwrap.wrap(text, width)  # which also breaks at hyphens, but takes every character to be one wide
-    from rich.console import Console
-    from rich.text import Text
-
-    breakable = "".join(letter + MAY_BREAK if cell_len(letter) == 2 else letter for letter in text)
-    lines = (line.plain.replace(MAY_BREAK, "").rstrip() for line in Text(breakable).wrap(Console(), width))
-    return [line for line in lines if line]
+def shortened(name: str) -> str:
+    """Only one too long for any figure. It ends in a checksum, so that no two come to be alike."""
+    if len(name) <= LONGEST_NAME:
+        return name
+    start, end = name[: LONGEST_NAME // 2].rsplit(" ", 1)[0], name[-LONGEST_NAME // 4 :].split(" ", 1)[-1]
+    return f"{start} … {end} [{crc32(name.encode(errors='replace')):08x}]"
 
 
 def inches(texts: Iterable[str], size: float = FONT_SIZE) -> float:
@@ -102,16 +106,6 @@ def series(number: int) -> dict[str, Any]:
         "markersize": 4,
         "linewidth": 1.1,
     }
-
-
-def panels(count: int, columns: int, height: float, extra: float = 0.5, **shared: Any) -> tuple[Figure, list[Axes]]:
-    columns = min(columns, count)
-    rows = -(-count // columns)
-    figure = Figure(figsize=(WIDTH, rows * height + extra), layout="constrained")
-    grid = figure.subplots(rows, columns, squeeze=False, **shared).ravel()
-    for spare in grid[count:]:
-        spare.remove()
-    return figure, list(grid[:count])
 
 
 def ratio_scale(axes: Axes, which: Literal["x", "y"], low: float, high: float, most: int = 6) -> None:
@@ -144,6 +138,11 @@ def rendered(figure: Figure, kind: FigureFormat) -> bytes:
     buffer = io.BytesIO()
     undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(kind)
     with rc_context({"svg.fonttype": "none"}):
-        figure.savefig(buffer, format=kind, dpi=min(170, 6000 / max(figure.get_size_inches())), metadata=undated)
+        figure.savefig(
+            buffer,
+            format=kind,
+            dpi=min(DOTS_ACROSS / figure.get_figwidth(), 6000 / max(figure.get_size_inches())),
+            metadata=undated,
+        )
     figure.set_layout_engine("none")  # it is laid out now, and a second format need not repeat that
     return buffer.getvalue()

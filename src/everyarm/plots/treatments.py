@@ -3,70 +3,80 @@
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
+from everyarm.core.arrays import Floats
 from everyarm.data.dataset import Data
-from everyarm.plots.style import BLUE, GREY, WIDTH, inches, literal, styled
+from everyarm.plots.look import SMALL_WIDTH, Look, figure_of, lines_of
+from everyarm.plots.style import BLUE, GREY, WIDTH, inches
 
-MOST_LEVEL_LABELS = 10  # beyond this, labels point away from the centre
+MOST_LEVEL_LABELS = 12  # beyond this, labels point away from the centre
 MOST_COUNTED_EDGES = 10
+CLEARANCE = 0.16  # inches, between a circle and its label
 
 
-@styled
-def network(data: Data) -> Figure:
-    count = len(data.treatments)
+def network(data: Data, *, look: Look) -> Figure:
+    """The axes are in inches. Where names leave the circle too little room, numbers stand for them."""
+    look.require_among(data.treatments)
+    names, count = look.arranged(data.treatments), len(data.treatments)
     radial = count > MOST_LEVEL_LABELS
-    size = 7 if radial else 9
-    labels = [literal(name, 28 if radial else 20, 2 if radial else 3) for name in data.treatments]
-    radius = max(1.3, 0.042 * count)
-    margin = inches(labels, size) + 0.3
-    half_width = max(radius + margin, WIDTH / 2)
-    beyond_level_labels = 0.75 if count > 2 else 0.4
-    beyond = margin if radial else beyond_level_labels
+    width, size = look.width(WIDTH if radial else SMALL_WIDTH), look.font - radial
+    line = 1.25 * size / 72
+    labels = [look.wrapped(look.name(name), 0.24 * width, size) for name in names]
+    radius = min(width / 2 - inches(labels, size) - CLEARANCE - 0.05, max(1.1, 0.05 * count))
+    key = ["Lines grow with the number of trials, and circles with the number of studies."]
+    key += [] if data.trials.all() else ["Hollow: in no trial."]
+    between = 2 * np.pi * radius / count if radial else radius * (1 - np.cos(2 * np.pi / max(count, 4)))
+    if radius < 0.17 * width or line * max(map(lines_of, labels)) > between + (0 if radial else line):
+        key.append("; ".join(f"{at}:\u00a0{look.name(name)}" for at, name in enumerate(names, 1)) + ".")
+        labels, radius = [str(at + 1) for at in range(count)], min(width / 2 - 0.4, max(1.1, 0.03 * count))
+
     angle = np.pi * (0.5 if count > 2 else 1) - 2 * np.pi * np.arange(count) / count
     outward = np.c_[np.cos(angle), np.sin(angle)]
-    node_x, node_y = radius * outward.T
-    bottom = node_y.min() - beyond - 0.3
-    top = node_y.max() + beyond
-    figure = Figure(figsize=(2 * half_width, top - bottom))
-    axes = figure.add_axes((0, 0, 1, 1), xlim=(-half_width, half_width), ylim=(bottom, top))
+    beyond = CLEARANCE + 0.08 + (inches(labels, size) if radial else line * max(map(lines_of, labels)))
+    below = look.wrapped(" ".join(key), width - 0.1, size)
+    title = look.wrapped(look.spec.title, width, size + 2) if look.spec.title else ""
+    bottom = radius * outward[:, 1].min() - beyond - line * lines_of(below) - 0.05
+    top = radius * outward[:, 1].max() + beyond + (1.3 * line * lines_of(title) if title else 0)
+    axes = look.ax or Figure(figsize=(width, max(look.height(0), top - bottom))).add_axes((0, 0, 1, 1))
+    axes.set(xlim=(-width / 2, width / 2), ylim=(bottom, top), aspect="equal")
     axes.set_axis_off()
 
+    nodes = radius * outward[[names.index(name) for name in data.treatments]]
+    _draw_edges(axes, data, nodes, look)
+    studies = np.bincount(data.treatment[~data.is_repeat])
+    area = (20 + 90 * studies / studies.max()) * (min(1, 25 * radius / count) if radial else 2 * radius)
+    fill = np.where(data.trials > 0, BLUE, "white").tolist()
+    axes.scatter(nodes[:, 0], nodes[:, 1], area, fill, edgecolors=BLUE, linewidths=1.2, zorder=2)
+    for label, (x, y), turn in zip(labels, outward, np.degrees(angle)):
+        place = _radial_place(x, turn) if radial else _level_place(x, y)
+        axes.text((radius + CLEARANCE) * x, (radius + CLEARANCE) * y, label, size=size, **place)
+    axes.text(0, bottom + 0.04, below, ha="center", va="bottom", size=size, color=GREY)
+    if title:
+        axes.set_title(title, y=1, pad=-3, va="top", size=size + 1, weight="bold")
+    return figure_of(axes)
+
+
+def _draw_edges(axes: Axes, data: Data, nodes: Floats, look: Look) -> None:
     first, second = data.arm_pairs
     later, earlier, which = data.direct
     is_counted = data.randomised & ~data.is_repeat
     trials = np.bincount(which, is_counted[first] & is_counted[second], len(later))
-    ends = radius * np.stack([outward[later], outward[earlier]], axis=1)[trials > 0]
+    ends = np.stack([nodes[later], nodes[earlier]], axis=1)[trials > 0]
     trials = trials[trials > 0]
-    widths = 0.6 + (2 if radial else 4) * np.sqrt((trials - 1) / max(trials.max(initial=1) - 1, 4))
+    fewest, most = look.limits() or (1, max(trials.max(initial=1), 5))
+    thickness = np.sqrt(np.clip((trials - fewest) / (most - fewest), 0, 1))
+    widths = 0.6 + (2 if len(nodes) > MOST_LEVEL_LABELS else 4) * thickness
     axes.add_collection(LineCollection(list(ends), linewidths=widths, colors="#9A9A9A", zorder=1))
-    if len(trials) <= MOST_COUNTED_EDGES:
+    if len(trials) <= MOST_COUNTED_EDGES and len(nodes) <= MOST_LEVEL_LABELS:
         backing = {"facecolor": "white", "linewidth": 0, "pad": 1}
+        placed = [*nodes]
         for (start, end), number in zip(ends, trials):
-            x, y = start + (0.5 if count < 4 else 0.3) * (end - start)  # off centre, since diagonals cross there
-            axes.text(x, y, f"{number:.0f}", ha="center", va="center", size=7, bbox=backing)
-
-    studies = np.bincount(data.treatment[~data.is_repeat])
-    in_trials = data.trials > 0
-    area = (20 + 90 * studies / studies.max()) * (1 if radial else 3)
-    axes.scatter(
-        node_x,
-        node_y,
-        area,
-        np.where(in_trials, BLUE, "white").tolist(),
-        edgecolors=BLUE,
-        linewidths=1.5,
-        zorder=2,
-    )
-    for label, (x, y), turn in zip(labels, outward, np.degrees(angle)):
-        place = _radial_place(x, turn) if radial else _level_place(x, y)
-        axes.text((radius + 0.2) * x, (radius + 0.2) * y, label, size=size, **place)
-    key = "Lines grow with the number of trials, and circles with the number of studies."
-    if not in_trials.all():
-        key += " Hollow: in no trial."
-    figure.text(0.5, 0.08 / figure.get_figheight(), key, ha="center", size=8, color=GREY)
-    return figure
+            places = [start + share * (end - start) for share in ((0.5,) if len(nodes) < 4 else (0.42, 0.3, 0.6, 0.7))]
+            placed.append(max(places, key=lambda place: np.linalg.norm(place - placed, axis=1).min()))
+            axes.text(placed[-1][0], placed[-1][1], f"{number:.0f}", ha="center", va="center", size=7, bbox=backing)
 
 
 def _radial_place(x: float, degrees: float) -> dict[str, Any]:

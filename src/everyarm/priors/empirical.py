@@ -55,10 +55,14 @@ class EmpiricalPriors:
         if tau <= usual_range(self.tau)[1] or freedom >= ENOUGH_TO_OVERRULE:
             return ()
         text = (
-            f"The trials alone put τ near {number(tau)}, which is more than in 95% of meta-analyses. Look for the "
-            f"cause. If it is real the intervals are too narrow, so compare them with those of {remedy}."
+            f"The trials alone put τ near {number(tau)}, which is more than in 95% of meta-analyses. "
+            "If that is real, the intervals are too narrow."
         )
-        return (Caution("beyond_prior", text),)
+        return (
+            Caution("beyond_prior", text).advising(
+                f"Look for the cause, and compare the intervals with those of {remedy}."
+            ),
+        )
 
 
 def log_t_around(median: float, spread: float) -> Prior:

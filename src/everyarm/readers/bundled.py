@@ -1,6 +1,7 @@
 """Where the published data sets that come with the package are, and what they hold."""
 
 from dataclasses import dataclass
+from hashlib import sha256
 from pathlib import Path
 
 from everyarm.core.errors import InputError, unknown
@@ -8,6 +9,7 @@ from everyarm.core.errors import InputError, unknown
 
 @dataclass(frozen=True)
 class Example:
+    outcome: str
     about: str
     source: str
 
@@ -15,11 +17,13 @@ class Example:
 EXAMPLE_PREFIX = "example:"
 EXAMPLES = {
     "antiplatelet": Example(
+        "Vascular reocclusion",
         "Vascular reocclusion in 31 trials of aspirin, aspirin with dipyridamole, and control. Lower is better.",
         "Chootrakool and Shi (2008), Open Medical Informatics Journal, Table 2; "
         "from the Antiplatelet Trialists' Collaboration (1994), BMJ 308:159.",
     ),
     "spondylitis": Example(
+        "ASAS20 response",
         "ASAS20 response in one trial of secukinumab against placebo, and in eight earlier placebo groups. "
         "Higher is better.",
         "Baeten et al. (2013), Lancet 382:1705.",
@@ -31,6 +35,13 @@ def example_path(name: str) -> Path:
     if name not in EXAMPLES:
         raise InputError(unknown("example", name, list(EXAMPLES)))
     return Path(__file__).with_name("examples") / f"{name}.csv"
+
+
+def outcome_of_example(file: str, checksum: str | None) -> str | None:
+    """If this file is one."""
+    name = file.removesuffix(".csv")
+    is_ours = name in EXAMPLES and sha256(example_path(name).read_bytes()).hexdigest() == checksum
+    return EXAMPLES[name].outcome if is_ours else None
 
 
 def resolve(name: str) -> str | Path:

@@ -175,8 +175,8 @@ def _other_measure_notes(found: Found, header: str, distances: dict[str, float])
     """For effects that were worked out from the arms, on a measure that the analyses would not choose."""
     exact = [measure_of(name) for name, distance in distances.items() if distance < EXACT_WITHIN_SES]
     if next(iter(crude_effects(found))) not in exact:
-        text = f'The effects under "{header}" are the arms\' {exact[0]}. To analyse that, set `measure`.'
-        yield Note("effects_of_other_measure", text)
+        text = f'The effects under "{header}" are the arms\' {exact[0]}.'
+        yield Note("effects_of_other_measure", text).advising("To analyse that, set `measure`.")
 
 
 def _shared_measure(header: str, distances: dict[str, float], given: str | None) -> str:

@@ -41,6 +41,7 @@ class Found:
     studies: Array = field(default_factory=partial(np.empty, 0, dtype=object))  # by row, once they are named
     measure: str | None = None  # which an export states
     level: float | None = None  # of the limits, as the user or the lines above the header state it
+    outcome: str | None = None  # its name, where a column gives one
     has_outcome: bool = False  # its columns are those of the one that was asked for
     prescribed: frozenset[str] = frozenset()  # the roles of the values, where an export says which it analyses
 
@@ -154,10 +155,13 @@ def _with_level(found: Found, above: list[Line], below: list[Line]) -> Found:
         return found
     text = (
         f"{lines_in_words(list(remarks))} spoke of a confidence level, which was not applied: "
-        f"{quoted((text[:60] for text in dict.fromkeys(remarks.values())), most=3)}. If any limits are at that "
-        "level, say so in a column headed ci_level."
+        f"{quoted((text[:60] for text in dict.fromkeys(remarks.values())), most=3)}."
     )
-    return found.noting(Caution("level_not_applied", text, found.typed_studies(np.isin(found.lines, list(remarks)))))
+    return found.noting(
+        Caution("level_not_applied", text, found.typed_studies(np.isin(found.lines, list(remarks)))).advising(
+            "If any limits are at that level, say so in a column headed ci_level."
+        )
+    )
 
 
 def _is_remark(cells: Row, values: list[int], width: int, *, set_apart: bool) -> bool:
@@ -290,6 +294,6 @@ def _without_totals(found: Found) -> Found:
         text = f"{lines_in_words(found.lines[is_total].tolist())} held totals, and went unread."
         notes.append(Note("totals_unread", text))
     if studies := found.typed_studies(is_called & ~is_total):
-        text = f"{quoted(studies)} was read as a study. If it is a total, `exclude` it."
-        notes.append(Caution("study_like_total", text, studies))
+        text = f"{quoted(studies)} was read as a study."
+        notes.append(Caution("study_like_total", text, studies).advising("If it is a total, `exclude` it."))
     return found.keep(~is_total, *notes)

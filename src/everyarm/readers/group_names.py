@@ -166,11 +166,8 @@ def _group_notes(found: Found, given: Sequence[str] | None, column: int | None) 
     """`column` is one that looks as if it held treatments."""
     own = found.layout.named_by_header
     if given is None and own == UNNAMED_GROUPS:
-        text = (
-            f"The file does not say which group is the control, so they are called {quoted(own)}. "
-            "`treatments` names them."
-        )
-        yield Caution("groups_numbered", text, treatments=own)
+        text = f"The file does not say which group is the control, so they are called {quoted(own)}."
+        yield Caution("groups_numbered", text, treatments=own).advising("`treatments` names them.")
     elif given is None and len(own) == 1:
         text = f'The file names no treatment, so each row is a single-arm study of one that is called "{own[0]}".'
         yield Note("groups_unnamed", text, treatments=own)
@@ -188,11 +185,14 @@ def _group_notes(found: Found, given: Sequence[str] | None, column: int | None) 
     if column is not None and (labels := dict.fromkeys(filter(None, found.cells[:, column]))):
         text = (
             f'The column "{found.header.cells[column]}" ({quoted(labels, most=5)}) was taken as a covariate: it does '
-            "not keep treatments apart. For a network, name each arm's treatment under treat1 and treat2, or give two "
+            "not keep treatments apart."
+        )
+        advice = (
+            "For a network, name each arm's treatment under treat1 and treat2, or give two "
             "columns those roles with `column`."
         )
         note = Caution if len(labels) > 1 else Note
-        yield note("treatments_as_covariate", text, treatments=labels)
+        yield note("treatments_as_covariate", text, treatments=labels).advising(advice)
 
 
 def _require_own_controls(found: Found, column: int) -> None:

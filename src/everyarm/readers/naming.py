@@ -61,7 +61,9 @@ def with_authors_years(found: Found, excluded: Sequence[str]) -> Found:
         "studies_split_by_year", f"Years tell apart the studies of one author: {quoted(studies, most=12)}.", studies
     )
     if not is_headed_author:
-        note = Caution(note.code, f"{note} If some are reports of one trial, `exclude` all but one of those.", studies)
+        note = Caution(note.code, note, studies).advising(
+            "If some are reports of one trial, `exclude` all but one of those."
+        )
     return replace(found.noting(note), cells=cells)
 
 
@@ -97,9 +99,9 @@ def split_study_notes(found: Found) -> Iterator[Note]:
             yield Caution(
                 "study_may_be_several",
                 f'The rows of {quoted(split, most=12)} differ in "{found.header.cells[at]}", and were read as one '
-                "trial. If they are separate studies, give them separate names.",
+                "trial.",
                 split,
-            )
+            ).advising("If they are separate studies, give them separate names.")
 
 
 def _are_separate_studies(treatments_by_year: dict[str, set[str]], layout: Layout) -> bool:

@@ -13,6 +13,7 @@ from everyarm.readers import validation
 from everyarm.readers import vocabulary as words
 from everyarm.readers.aids import with_aids
 from everyarm.readers.assembly import randomised_problems
+from everyarm.readers.bundled import outcome_of_example
 from everyarm.readers.canonical import Converted, convert
 from everyarm.readers.choosing import Part, choose_parts, in_use
 from everyarm.readers.comparisons import contrasts_as_arms, without_repeated_arms
@@ -108,7 +109,8 @@ def _unused_option_notes(opened: Opened, found: Found, spec: ReadSpec) -> Iterat
 
 def read_table(table: Table, spec: ReadSpec, treatments: Sequence[str] | None, *, is_joined: bool) -> File:
     opened, (found, wholes, selectable) = table.opened, _wanted_rows(table.found, spec)
-    origin = Origin(opened.name, found.layout.name, {}, found.sheet.name, opened.encoding, opened.checksum)
+    outcome = found.outcome or outcome_of_example(opened.name, opened.checksum)
+    origin = Origin(opened.name, found.layout.name, {}, found.sheet.name, opened.encoding, opened.checksum, outcome)
     file = File(
         [], (origin,), table.studies | wholes.keys(), table.treatments, [selectable], [], list(found.notes), wholes
     )

@@ -1,6 +1,7 @@
 """Picking one outcome from a table that holds several."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -44,6 +45,7 @@ def choose_outcome(found: Found, outcome: str | None) -> Found:
     wanted = [code for code in known if outcome in (None, code, titles.get(code))]
     if len(wanted) != 1:
         raise InputError(unknown("single outcome called", outcome, [*known, *titles.values()]))
+    found = replace(found, outcome=titles.get(wanted[0], wanted[0]) or None)
     if len(known) == 1:
         return found.keep(codes == wanted[0])
     kept = codes == wanted[0]

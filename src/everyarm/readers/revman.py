@@ -141,12 +141,13 @@ def _with_measure_of_arms(found: Found, stated: str) -> Found:
             )
     if name is None:
         return found
-    text = (
-        f"The export {source} the {MEASURES[measure_of(name)].words}, which is used unless `measure` asks for another."
-    )
+    text = f"The export {source} the {MEASURES[measure_of(name)].words}."
     if name == PETO:
         text += " It is estimated from the counts, and not by Peto's approximation."
-    return replace(found.noting(Note("measure_from_export", text)), measure=measure_of(name))
+    return replace(
+        found.noting(Note("measure_from_export", text).advising("It is used unless `measure` asks for another.")),
+        measure=measure_of(name),
+    )
 
 
 def _is_for_the_arms(found: Found, roles: frozenset[str], stated: str | None, given: str | None) -> bool:

@@ -122,9 +122,9 @@ def hidden_notes(found: Found, used: list[str]) -> Iterator[Note]:
         yield Caution(
             "hidden_rows",
             f"{lines_in_words(found.lines[is_hidden].tolist())}, of {quoted(studies, most=12)}, had been hidden or "
-            f"filtered out of view. Hidden rows are read like any others: to leave them out, {remedy}.",
+            f"filtered out of view. Hidden rows are read like any others.",
             studies,
-        )
+        ).advising(f"To leave them out, {remedy}.")
     headers = found.header.cells
     if columns := [
         header

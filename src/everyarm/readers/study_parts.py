@@ -142,8 +142,9 @@ def with_authors_ids(found: Found) -> Found:
     if not by_study:
         return found
     split, names = _split(found, by_study, f"{found.header.cells[at]} ")
-    text = (
-        f'The column "{found.header.cells[at]}" tells apart the studies of one author: {quoted(names, most=12)}. If '
-        "some are the same patients, `exclude` all but one of those."
+    text = f'The column "{found.header.cells[at]}" tells apart the studies of one author: {quoted(names, most=12)}.'
+    return split.noting(
+        Caution("studies_split_by_id", text, names).advising(
+            "If some are the same patients, `exclude` all but one of those."
+        )
     )
-    return split.noting(Caution("studies_split_by_id", text, names))

@@ -105,10 +105,8 @@ def _repeated_studies(data: Data) -> Iterator[Note]:
         same.setdefault(values[first : first + data.sizes[study]].tobytes(), []).append(data.studies[study])
     for studies in same.values():
         if len(studies) > 1:
-            text = (
-                f"Studies {quoted(studies, most=5)} have identical data. If they are one study, `exclude` the others."
-            )
-            yield Caution("identical_studies", text, studies)
+            text = f"Studies {quoted(studies, most=5)} have identical data."
+            yield Caution("identical_studies", text, studies).advising("If they are one study, `exclude` the others.")
 
 
 def _median_by(group: Ints, values: Floats) -> Floats:
@@ -136,8 +134,5 @@ def _outliers(data: Data) -> Iterator[Note]:
     }
     for study, pair in found.items():
         name, treatments = data.studies[study], data.treatment_names(data.treatment[[first[pair], second[pair]]])
-        text = (
-            f'Study "{name}" is far from the other studies of {quoted(treatments)}{scale}. Check its units, signs '
-            "and arms."
-        )
-        yield Caution("outlying_study", text, [name], treatments)
+        text = f'Study "{name}" is far from the other studies of {quoted(treatments)}{scale}.'
+        yield Caution("outlying_study", text, [name], treatments).advising("Check its units, signs and arms.")

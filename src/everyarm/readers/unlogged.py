@@ -90,6 +90,6 @@ def unlogged_notes(rows: Rows) -> Iterator[Note]:
         yield Caution(
             "effects_like_ratios",
             f'The effects under "{header}" are all above zero ({span}), as ratios would be before they are logged. '
-            f"{reading} If they are ratios, enter their logs, each with the standard error of the log.",
+            f"{reading}",
             rows.studies(known),
-        )
+        ).advising("If they are ratios, enter their logs, each with the standard error of the log.")

@@ -1,12 +1,13 @@
 """Tables as text."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from everyarm.core.formats import cell, limits, with_limits
-from everyarm.core.tables import EFFECT_MARKS, LIMITS, PARTS, Table, beside
+from everyarm.core.formats import Digits, cell
+from everyarm.core.tables import EFFECT_MARKS, LIMITS, PARTS, WITH_UNCERTAINTY, ColumnType, Table, beside
 from everyarm.render.blocks import Grid
 from everyarm.results.fit import Fit
 
@@ -23,6 +24,7 @@ HEADERS = {
     "se": "SE",
     "cooks": "Cook's",
     "carlo": "Carlo",
+    "SEs": "SEs",
 }
 
 
@@ -40,12 +42,31 @@ def _marked(text: str, entry: Mapping[str, Any]) -> str:
     return f"{text}, unanchored" if entry.get("unanchored") else text
 
 
-def _estimates(table: Table, name: str, columns: Mapping[str, Sequence[Any]]) -> list[str]:
-    texts = map(with_limits, columns[name], *(columns[beside(name, limit)] for limit in LIMITS))
+def digits_of(table: Table, name: str = "estimate") -> Digits:
+    """Of a column of estimates with their limits."""
+    columns = table.readable()
+    lower, upper = (columns[beside(name, limit)] for limit in LIMITS)
+    if table.types[name] == "per_1000":
+        return Digits.of_events([columns[name], lower, upper])
+    return Digits.of_intervals(columns.get(name, ()), lower, upper, is_ratio=name in table.ratios)
+
+
+def estimates_as_text(table: Table, name: str = "estimate", digits: Digits | None = None) -> list[str]:
+    columns = _as_lists(table)
+    digits = digits or digits_of(table, name)
+    texts = map(digits.interval, columns[name], *(columns[beside(name, limit)] for limit in LIMITS))
     if name != "estimate":
         return list(texts)
     marks = table.only(*EFFECT_MARKS).rows() or [{}] * len(table)
     return list(map(_marked, texts, marks))
+
+
+def _cells(column: Sequence[Any], kind: ColumnType) -> list[str]:
+    if kind not in ("number", *WITH_UNCERTAINTY):
+        return [one if type(one) is str else cell(one, kind) for one in column]
+    numbers = [one for one in column if isinstance(one, float)]
+    digits = (Digits.of_events if kind == "per_1000" else Digits.of_numbers)(numbers)
+    return [digits.number(one) if isinstance(one, float) else cell(one) for one in column]
 
 
 def _as_lists(table: Table) -> dict[str, Sequence[Any]]:
@@ -64,11 +85,12 @@ def _display_columns(table: Table) -> Iterator[tuple[str, Sequence[str], bool]]:
         kind = table.types.get(name, "number")
         if name in limited:
             title = table.measure if name == "estimate" else header(table, name)
-            yield f"{title} ({table.interval})", _estimates(table, name, columns), True
+            yield f"{title} ({table.interval})" if table.interval else title, estimates_as_text(table, name), True
         elif stem := without_estimates.get(name):
+            limits = digits_of(table, stem).limits
             yield f"{header(table, stem)} interval", list(map(limits, column, columns[beside(stem, "upper")])), True
         elif name not in hidden:
-            yield header(table, name), [one if type(one) is str else cell(one, kind) for one in column], kind != "label"
+            yield header(table, name), _cells(column, kind), kind != "label"
 
 
 def grid(table: Table) -> Grid:
@@ -76,9 +98,22 @@ def grid(table: Table) -> Grid:
     return Grid(table.title, headers, tuple(zip(*columns)), numeric, table.notes)
 
 
+def with_comparisons(table: Table) -> Table:
+    """With one label in place of `treatment` and `versus`."""
+    if not {"treatment", "versus"} <= table.columns.keys():
+        return table
+    pairs = [
+        f"{treatment} vs {versus}" for treatment, versus in zip(table.columns["treatment"], table.columns["versus"])
+    ]
+    columns = dict(
+        ("comparison", pairs) if item[0] == "treatment" else item for item in table.without("versus").columns.items()
+    )
+    return replace(table, columns=columns, types={**table.types, "comparison": "label"})
+
+
 def league_grid(fit: Fit) -> Grid:
     league = fit.table("league")
-    texts = iter(_estimates(league, "estimate", _as_lists(league)))
+    texts = iter(estimates_as_text(league))
     names = fit.treatments
     rows = tuple((row, *("" if row == column else next(texts) for column in names)) for row in names)
     title = f"League table: {league.measure} ({league.interval}) of the row against the column"

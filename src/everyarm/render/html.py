@@ -1,12 +1,12 @@
 """A document as HTML."""
 
 from base64 import b64encode
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from everyarm.render.blocks import Block
+from everyarm.render.blocks import Block, Switch, contents_of
 
 
 @cache
@@ -28,6 +28,8 @@ def as_fragment(blocks: Iterable[Block]) -> str:
     return _templates().get_template("blocks.html").render(blocks=list(blocks))
 
 
-def as_page(title: str, blocks: Iterable[Block]) -> str:
+def as_page(title: str, blocks: Sequence[Block]) -> str:
     """One file that needs no other, and no network."""
-    return _templates().get_template("page.html").render(title=title, blocks=list(blocks))
+    references = dict.fromkeys(name for block in blocks if isinstance(block, Switch) for name in block.by_reference)
+    page = _templates().get_template("page.html")
+    return page.render(title=title, blocks=blocks, contents=contents_of(blocks), references=list(references))

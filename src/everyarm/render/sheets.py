@@ -33,7 +33,7 @@ def sheets_of(tables: Mapping[str, Table], *, captions: bool = False) -> list[Sh
     sheets: list[Sheet] = []
     taken: set[str] = set()
     for key, table in tables.items():
-        notes = [(), *((note,) for note in table.notes)] if captions and table.notes else []
+        notes = [(), *((note.statement,) for note in table.notes)] if captions and table.notes else []
         rows, long_texts = _with_long_texts_apart([*rows_of(table), *notes])
         parts = list(_parts(rows))
         titled = [

@@ -1,171 +1,175 @@
-"""A document as a Word file, with real headings, captions and tables."""
+"""A document as a Word file, with real headings, captions, tables and contents."""
 
 import io
-import re
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Sequence
 from itertools import takewhile
 from typing import Any, Literal
 from xml.sax.saxutils import escape
 
-import numpy as np
 from docx import Document
-from docx.enum.text import WD_ALIGN_PARAGRAPH
+from docx.enum.section import WD_ORIENT
+from docx.enum.text import WD_ALIGN_PARAGRAPH, WD_TAB_ALIGNMENT, WD_TAB_LEADER
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 from docx.shared import Cm, Inches, Pt, RGBColor
-from rich.cells import cell_len
 
-from everyarm.render.blocks import Block, Bullets, Grid, Heading, Listing, Paragraph, Picture
+from everyarm.render.blocks import (
+    Block,
+    Bullets,
+    Grid,
+    Heading,
+    Listing,
+    Paragraph,
+    Picture,
+    as_first_shown,
+    contents_of,
+)
+from everyarm.render.word_tables import add_table, column_groups, legal
 
-TEXT_WIDTH, PICTURE_HEIGHT = 17 / 2.54, 8.8  # inches, on A4
-TWIPS = 1440
-CHARACTERS_IN_A_LINE = 134
-MOST_LABEL_COLUMNS = 3
-MOST_ROWS_KEPT_TOGETHER = 12
-ILLEGAL_IN_XML = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
+SHORT_SIDE, LONG_SIDE, MARGIN = 21, 29.7, 2  # centimetres, of A4
+PICTURE_HEIGHT = 8.6  # inches
 
 
-def _text(text: str) -> str:
-    return ILLEGAL_IN_XML.sub(" ", text)
+def _add_style(document: Any, name: str, size: float, space: float) -> Any:
+    style = document.styles.add_style(name, document.styles["Normal"].type)
+    style.base_style = document.styles["Normal"]
+    style.font.size = Pt(size)
+    style.paragraph_format.space_before = style.paragraph_format.space_after = Pt(space)
+    style.paragraph_format.line_spacing = 1
+    return style
 
 
 def _new_document(title: str) -> Any:
     document = Document()
     page = document.sections[0]
-    page.page_width, page.page_height = Cm(21), Cm(29.7)
-    page.left_margin = page.right_margin = page.top_margin = page.bottom_margin = Cm(2)
+    page.page_width, page.page_height = Cm(SHORT_SIDE), Cm(LONG_SIDE)
+    page.left_margin = page.right_margin = page.top_margin = page.bottom_margin = Cm(MARGIN)
     styles = document.styles
     styles["Normal"].font.name = "Calibri"
     styles["Normal"].font.size = Pt(10.5)
     styles["Normal"].paragraph_format.space_after = Pt(6)
+    styles["Normal"].paragraph_format.line_spacing = 1.05
+    styles["Title"].font.size = Pt(20)
     styles["Caption"].font.color.rgb = RGBColor(0, 0, 0)
-    styles["Caption"].paragraph_format.space_before = Pt(10)
-    for name, space in ("Table Text", 1), ("Table Note", 3), ("Listing", 0):
-        style = styles.add_style(name, styles["Normal"].type)
-        style.base_style = styles["Normal"]
-        style.font.size = Pt(8)
-        style.paragraph_format.space_before = style.paragraph_format.space_after = Pt(space)
-        style.paragraph_format.line_spacing = 1
-    styles["Listing"].font.name = "Consolas"
+    styles["Caption"].paragraph_format.space_before = Pt(8)
+    styles["Caption"].paragraph_format.space_after = Pt(4)
+    _add_style(document, "Table Text", 8, 1)
+    _add_style(document, "Table Note", 8, 3)
+    _add_style(document, "Listing", 8, 3).font.name = "Consolas"
+    for level in 1, 2, 3:
+        style = _add_style(document, f"toc {level}", 9.5, 1 if level == 1 else 0)
+        style.font.bold = level == 1
+        style.paragraph_format.left_indent = Cm(0.5 * (level - 1))
+        style.paragraph_format.tab_stops.add_tab_stop(
+            Cm(SHORT_SIDE - 2 * MARGIN), WD_TAB_ALIGNMENT.RIGHT, WD_TAB_LEADER.DOTS
+        )
     properties = document.core_properties
-    properties.title = _text(title)[:250]
+    properties.title = legal(title)[:250]
     properties.author = properties.comments = ""
     footer = page.footer.paragraphs[0]
     footer.alignment = WD_ALIGN_PARAGRAPH.CENTER
-    _add_field(footer, "PAGE", 1)
+    _append(footer, _field("PAGE", "1"))
     return document
 
 
-def _add_field(paragraph: Any, instruction: str, value: int) -> None:
-    paragraph._p.append(
-        parse_xml(f'<w:fldSimple {nsdecls("w")} w:instr="{instruction}"><w:r><w:t>{value}</w:t></w:r></w:fldSimple>')
-    )
+def _append(paragraph: Any, xml: str) -> None:
+    paragraph._p.extend(parse_xml(f"<w:p {nsdecls('w')}>{xml}</w:p>"))
+
+
+def _field(instruction: str, value: str) -> str:
+    return f'<w:fldSimple w:instr="{instruction}"><w:r><w:t>{value}</w:t></w:r></w:fldSimple>'
+
+
+def _add_contents(document: Any, blocks: Sequence[Block]) -> None:
+    """Only a word processor knows the pages, so each entry has a field for its own."""
+    document.add_paragraph().add_run("Contents").bold = True
+    for at, heading in contents_of(blocks):
+        page = _field(f"PAGEREF _Toc{at} \\h", "")
+        text = f"<w:r><w:t>{escape(legal(heading.numbered))}</w:t><w:tab/></w:r>"
+        _append(
+            document.add_paragraph(style=f"toc {heading.level}"),
+            f'<w:hyperlink w:anchor="_Toc{at}">{text}</w:hyperlink>{page}',
+        )
+
+
+def _add_heading(document: Any, heading: Heading, at: int) -> Any:
+    paragraph = document.add_heading("", heading.level)
+    text = f"<w:r><w:t>{escape(legal(heading.numbered))}</w:t></w:r>"
+    _append(paragraph, f'<w:bookmarkStart w:id="{at}" w:name="_Toc{at}"/>{text}<w:bookmarkEnd w:id="{at}"/>')
+    return paragraph
 
 
 def _add_caption(document: Any, kind: Literal["Table", "Figure"], block: Grid | Picture) -> None:
     caption = document.add_paragraph(f"{kind} ", "Caption")
-    _add_field(caption, f"SEQ {kind} \\* ARABIC", block.number)
-    caption.add_run(f". {_text(block.title)}")
+    _append(caption, _field(f"SEQ {kind} \\* ARABIC", str(block.number)))
+    caption.add_run(f". {legal(block.title)}. ")
+    caption.add_run(legal(block.guide)).bold = False
     caption.paragraph_format.keep_with_next = kind == "Table"
-
-
-def _least_widths(grid: Grid) -> list[int]:
-    """In characters: room for each column's longest word, and its margins."""
-    columns = zip(grid.header, *grid.rows)
-    return [min(max(cell_len(word) for text in column for word in ["", *text.split()]), 16) + 4 for column in columns]
-
-
-def _column_widths(grid: Grid) -> list[int]:
-    """In proportion to their text. Where that will not fit, every column keeps room for its longest word."""
-    least = np.array(_least_widths(grid))
-    longest = [max(map(cell_len, cells), default=0) for _, *cells in zip(grid.header, *grid.rows)]
-    wanted = np.maximum(np.minimum(longest, 40) + 2, least)
-    spare = CHARACTERS_IN_A_LINE - least.sum()
-    widths = least + (wanted - least) * np.clip(spare / max((wanted - least).sum(), 1), 0, 1)
-    return (widths / widths.sum() * TEXT_WIDTH * TWIPS).astype(int).tolist()
-
-
-def _parts(grid: Grid) -> Iterator[Grid]:
-    """Each repeats the leading labels, and fits the page. That also keeps it within Word's limit of 63 columns."""
-    least = _least_widths(grid)
-    labels = list(takewhile(lambda at: at == 0 or not grid.numeric[at], range(len(least))))[:MOST_LABEL_COLUMNS]
-    parts = [list(labels)]
-    for column in range(len(labels), len(least)):
-        if sum(least[at] for at in parts[-1]) + least[column] > CHARACTERS_IN_A_LINE:
-            parts.append(list(labels))
-        parts[-1].append(column)
-    for part in parts:
-        header, *rows = (tuple(row[at] for at in part) for row in (grid.header, *grid.rows))
-        yield replace(grid, header=header, rows=tuple(rows), numeric=tuple(grid.numeric[at] for at in part))
+    caption.paragraph_format.keep_together = True
 
 
 def _add_grid(document: Any, grid: Grid) -> None:
-    first, *further = _parts(grid)
+    twips = Cm((LONG_SIDE if grid.is_matrix else SHORT_SIDE) - 2 * MARGIN).twips
+    first, *further = column_groups(grid, twips)
     _add_caption(document, "Table", grid)
-    _add_table(document, first)
-    for part in further:
+    add_table(document, grid, first, twips)
+    for columns in further:
         caption = document.add_paragraph(f"Table {grid.number}, continued: further columns", "Caption")
         caption.paragraph_format.keep_with_next = True
-        _add_table(document, part)
-    document.add_paragraph(_text(" ".join(grid.notes)), "Table Note")
-
-
-def _add_table(document: Any, grid: Grid) -> None:
-    """The rows are written as XML, since python-docx takes time quadratic in a table's cells."""
-    table = document.add_table(0, len(grid.header), "Table Grid")
-    table.autofit = False
-    widths = _column_widths(grid)
-    for column, width in zip(table.columns, widths):
-        column.width = Inches(width / TWIPS)
-    for at, row in enumerate([grid.header, *grid.rows]):
-        is_header = at == 0
-        shade = '<w:shd w:val="clear" w:fill="E7EEF4"/>' if is_header else ""
-        bold = "<w:rPr><w:b/></w:rPr>" if is_header else ""
-        repeat = "<w:tblHeader/>" if is_header else ""
-        stays_with_next = at < 2 or at < len(grid.rows) <= MOST_ROWS_KEPT_TOGETHER
-        together = "<w:keepNext/>" if stays_with_next else ""
-        cells = "".join(
-            f'<w:tc><w:tcPr><w:tcW w:w="{width}" w:type="dxa"/>{shade}</w:tcPr><w:p><w:pPr>'
-            f'<w:pStyle w:val="TableText"/>{together}<w:jc w:val="{"right" if numeric else "left"}"/></w:pPr>'
-            f"<w:r>{bold}<w:t>{escape(_text(text))}</w:t></w:r></w:p></w:tc>"
-            for text, width, numeric in zip(row, widths, grid.numeric)
-        )
-        table._tbl.append(parse_xml(f"<w:tr {nsdecls('w')}><w:trPr><w:cantSplit/>{repeat}</w:trPr>{cells}</w:tr>"))
+        add_table(document, grid, columns, twips)
+    document.add_paragraph(legal(" ".join(grid.notes)), "Table Note")
 
 
 def _add_picture(document: Any, picture: Picture) -> None:
     width, height = picture.inches
-    shape = document.add_picture(
-        io.BytesIO(picture.files["png"]), Inches(width * min(TEXT_WIDTH / width, PICTURE_HEIGHT / height))
-    )
-    shape._inline.docPr.set("descr", _text(picture.title))
-    layout = document.paragraphs[-1].paragraph_format
+    scale = min(Cm(SHORT_SIDE - 2 * MARGIN).inches / width, PICTURE_HEIGHT / height, 1)
+    paragraph = document.add_paragraph()
+    shape = paragraph.add_run().add_picture(io.BytesIO(picture.files["png"]), Inches(width * scale))
+    shape._inline.docPr.set("descr", legal(picture.title))
+    layout = paragraph.paragraph_format
     layout.keep_with_next = True
-    layout.space_before, layout.space_after = Pt(12), Pt(0)
+    layout.space_before, layout.space_after = Pt(8), Pt(0)
     _add_caption(document, "Figure", picture)
 
 
-def as_word(title: str, blocks: Iterable[Block]) -> bytes:
-    document = _new_document(title)
-    document.add_heading(_text(title), 0)
-    for block in blocks:
+def _turn_page(document: Any, *, wide: bool) -> None:
+    page = document.add_section()
+    page.orientation = WD_ORIENT.LANDSCAPE if wide else WD_ORIENT.PORTRAIT
+    page.page_width, page.page_height = (Cm(LONG_SIDE), Cm(SHORT_SIDE)) if wide else (Cm(SHORT_SIDE), Cm(LONG_SIDE))
+
+
+def _is_wide(blocks: Sequence[Block], at: int) -> bool:
+    """A heading goes with what follows it."""
+    block = blocks[at + len(list(takewhile(lambda one: isinstance(one, Heading), blocks[at:-1])))]
+    return isinstance(block, Grid) and block.is_matrix
+
+
+def as_word(title: str, blocks: Sequence[Block]) -> bytes:
+    document, blocks = _new_document(title), list(as_first_shown(blocks))
+    document.add_heading(legal(title), 0)
+    _add_contents(document, blocks)
+    is_wide, in_appendices = False, False
+    for at, block in enumerate(blocks):
+        if _is_wide(blocks, at) != is_wide:
+            _turn_page(document, wide=(is_wide := not is_wide))
         match block:
             case Heading():
-                document.add_heading(_text(block.text), block.level)
+                heading = _add_heading(document, block, at)
+                if block.is_appendix and not in_appendices:
+                    heading.paragraph_format.page_break_before = in_appendices = True
             case Paragraph():
                 paragraph = document.add_paragraph()
                 paragraph.add_run("Warning: " if block.is_warning else "").bold = True
-                paragraph.add_run(_text(block.text))
+                paragraph.add_run(legal(block.text))
             case Bullets():
                 if block.title:
                     lead = document.add_paragraph()
-                    lead.add_run(_text(block.title)).bold = True
+                    lead.add_run(legal(block.title)).bold = True
                     lead.paragraph_format.keep_with_next = True
                 for item in block.items:
-                    document.add_paragraph(_text(item), "List Bullet")
+                    document.add_paragraph(legal(item), "List Bullet")
             case Listing():
-                document.add_paragraph(_text(block.text), "Listing")
+                document.add_paragraph(legal(block.text), "Listing")
             case Grid():
                 _add_grid(document, block)
             case Picture():

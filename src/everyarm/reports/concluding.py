@@ -1,41 +1,50 @@
 """From an outcome's numbers to its findings. There are no sentences here."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from typing import get_args
 
 import numpy as np
 
+from everyarm.analyses.borrow.beside_trials import affected_first
 from everyarm.analyses.borrow.compared import MethodsCompared
 from everyarm.analyses.borrow.fit import BorrowingFit
 from everyarm.analyses.nma.fit import FrequentistFit, tau_interval_notes
+from everyarm.analyses.tipping.points import TippingPoints
 from everyarm.checks.check import SIGNIFICANT
+from everyarm.core.formats import Digits
 from everyarm.core.notes import Note, reworded
 from everyarm.core.summaries import Side, side_of
 from everyarm.core.tables import Table
-from everyarm.families.catalogue import absolute_scale
+from everyarm.core.words import in_words
 from everyarm.render.data_summary import Size
+from everyarm.reports.comparing import leading_fit, pairs_compared, scope_of_risks
 from everyarm.reports.findings import (
     Borrowed,
     Clash,
     Comparison,
     Consistency,
+    Disagreement,
     Dissent,
     EvidenceBase,
+    Focus,
     Heterogeneity,
     Interval,
     MethodsAgreement,
     Models,
+    NoTipping,
     Per1000,
     Pooled,
     Ranking,
     Reach,
     ReportFinding,
+    Scenarios,
+    Subgroups,
     Tally,
     Tipping,
-    Verdict,
+    Update,
 )
 from everyarm.reports.outcome import Outcome, part_of
-from everyarm.results.absolute import given_scope
+from everyarm.reports.verdicts import Pair, Verdict, by_pair, pairs_of, verdict_of
 from everyarm.results.fit import Fit
 from everyarm.results.full_fit import FullFit
 from everyarm.results.ranking import rank_column, score_name
@@ -43,38 +52,38 @@ from everyarm.results.spec import Better
 
 MOST_SPELT_OUT = 5  # comparisons that get a finding each
 MOST_BORROWED = 8
-MOST_TIPPING_FINDINGS = 8
+MOST_TIPPING_FINDINGS = 6
 
 
 def findings_of(outcome: Outcome) -> list[ReportFinding]:
     found: list[ReportFinding] = [_evidence_base(outcome)]
     if outcome.primary:
-        found += _of_trials(outcome, outcome.primary)
+        found += _of_comparisons(outcome, outcome.primary)
+        found += _of_primary(outcome, outcome.primary)
     if outcome.borrowing_fit:
         found += _of_borrowing(outcome, outcome.borrowing_fit)
-    for name, prior in outcome.pooled.items():
-        typical, new_study = (Interval.of(one._asdict()) for one in (prior.pooled, prior.predictive))
-        found.append(Pooled(name, prior.noun, len(prior.studies), typical, new_study, prior.interval))
-        found += [reworded(note, f"{name}: {note}") for note in prior.notes if note.code == "period"]
+    if outcome.cases:
+        found.append(_scenarios(outcome))
+    if table := outcome.tables.get("pooled"):
+        for (name, prior), typical, new_study in zip(
+            outcome.pooled.items(), *(Interval.each_of(table, one) for one in ("pooled", "new_study"))
+        ):
+            found.append(Pooled(name, prior.noun, len(prior.studies), typical, new_study, prior.interval))
+            found += [reworded(note, f"{name}: {note}") for note in prior.notes if note.code == "period"]
     if len(outcome.pooled) > 1 and not outcome.fits:
         found.append(Note("not_compared", "No study is randomised, so these treatments are not compared."))
+    if not outcome.fits and not outcome.pooled:
+        found.append(Note("not_compared", "No model could be fitted to these studies."))
+    if new := outcome.changes:
+        found.append(
+            Update(new.is_new, new.added, new.removed, new.altered, new.methods, bool(new.estimates), new.reversals)
+        )
     return found
 
 
 def _sides(fit: Fit) -> dict[str, Side]:
     """Of no effect, on which each treatment's interval against the reference lies."""
     return {row["treatment"]: side_of(row["lower"], row["upper"]) for row in fit.table("effects").rows()}
-
-
-def verdict_of(side: Side, better: Better | None) -> Verdict:
-    if side == "includes":
-        return "unclear"
-    if side == "not estimable":
-        return side
-    direction: Better = "higher" if side == "above" else "lower"
-    if better is None:
-        return direction
-    return "better" if direction == better else "worse"
 
 
 def _evidence_base(outcome: Outcome) -> EvidenceBase:
@@ -90,14 +99,35 @@ def _evidence_base(outcome: Outcome) -> EvidenceBase:
     )
 
 
-def _of_trials(outcome: Outcome, fit: FullFit) -> Iterator[ReportFinding]:
+def _of_comparisons(outcome: Outcome, primary: FullFit) -> Iterator[ReportFinding]:
+    """Those of the focus; and those against the reference, unless the same model gave the focus."""
+    focus, appraising, data = outcome.options.get("focus"), outcome.appraising, outcome.data
+    if focus and (appraising is None or appraising is outcome.borrowing_fit):
+        arms = np.array([name == focus for name in data.treatments])[data.treatment]
+        method = outcome.borrowing_fit.spec.chosen.in_full if appraising and outcome.borrowing_fit else None
+        studies, trials = (len(data.study_names(among)) for among in (arms, arms & data.randomised))
+        if not (appraising and focus in (one for fit in outcome.network_fits.values() for one in fit.treatments)):
+            yield Focus(focus, studies, trials, method)
+    if appraising and "focus" in outcome.tables:
+        yield from _of_table(outcome, appraising, outcome.tables["focus"], of_focus=True)
+    if appraising is not primary and "comparisons" in outcome.tables:
+        yield from _of_table(outcome, primary, outcome.tables["comparisons"], of_focus=False)
+
+
+def _of_table(outcome: Outcome, fit: FullFit, table: Table, *, of_focus: bool) -> Iterator[ReportFinding]:
     yield from fit.estimand.notes
-    verdicts = {name: verdict_of(side, outcome.better) for name, side in _sides(fit).items()}
-    if len(verdicts) <= MOST_SPELT_OUT:
-        yield from _comparisons(outcome, fit, verdicts)
-    else:
-        for verdict in sorted(set(verdicts.values())):
-            yield Tally(fit.reference, verdict, tuple(name for name, one in verdicts.items() if one == verdict))
+    comparisons = list(_comparisons(outcome, fit, table))
+    if len(comparisons) <= MOST_SPELT_OUT:
+        yield from comparisons
+        if (scope := scope_of_risks(outcome, fit)) and any(one.verdict != "not estimable" for one in comparisons):
+            yield scope.sentence("risk")
+        return
+    for verdict in get_args(Verdict):
+        if alike := tuple(one for one in comparisons if one.verdict == verdict):
+            yield Tally(verdict, of_focus, alike)
+
+
+def _of_primary(outcome: Outcome, fit: FullFit) -> Iterator[ReportFinding]:
     yield _models(outcome, fit)
     if (ranks := outcome.tables.get(part_of(fit, "ranks"))) and len(ranks) > 2:
         yield _ranking(outcome, fit, ranks)
@@ -105,53 +135,92 @@ def _of_trials(outcome: Outcome, fit: FullFit) -> Iterator[ReportFinding]:
     if (tau := fit.parameter_summaries.get("tau")) and np.isfinite(tau.estimate):
         notes = tuple(tau_interval_notes(fit)) if isinstance(fit, FrequentistFit) else ()
         notes += tuple(note for note in fit.notes if note.code == "averaged_over_tau")
-        yield Heterogeneity(fit.tau_meaning, Interval.of(tau._asdict()), i2, notes)
-    elif fit.is_random:
+        size = Interval(
+            float(tau.estimate),
+            float(tau.lower),
+            float(tau.upper),
+            Digits.of_intervals(tau.estimate, tau.lower, tau.upper),
+        )
+        yield Heterogeneity(fit.tau_meaning, size, i2, notes)
+    elif fit.is_random and fit is not outcome.borrowing_fit:
         yield Heterogeneity(fit.tau_meaning, None, i2, ())
     if (tests := outcome.tables.get("nma inconsistency")) and np.isfinite(p := tests["p"][-1]):
-        yield _consistency(float(p), outcome.tables.get("nma node_split"))
+        yield _consistency(
+            float(p), outcome.tables.get(part_of(fit, "node_split"), outcome.tables.get("nma node_split"))
+        )
+    if subgroups := outcome.tables.get("subgroups"):
+        by_comparison = {(row["treatment"], row["versus"]): row["p_difference"] for row in subgroups.rows()}
+        tested = tuple(Clash(*pair, p) for pair, p in by_comparison.items() if np.isfinite(p))
+        yield Subgroups(outcome.options["subgroup"], tested, tuple(one for one in tested if one.p < SIGNIFICANT))
 
 
-def _comparisons(outcome: Outcome, fit: FullFit, verdicts: Mapping[str, Verdict]) -> Iterator[ReportFinding]:
-    table, absolute = fit.table("effects"), outcome.tables.get(part_of(fit, "risks"))
-    risks, scope = {}, fit.scope
-    if absolute and absolute.converged and (scale := absolute_scale(fit.data, fit.measure)).noun == "risk":
-        risks = {row["treatment"]: row for row in absolute.rows()}
-        if "baseline_risk" in outcome.options:
-            scope = given_scope(fit.estimand, scale)
-    for held, row in zip(table.rows(), table.readable_rows()):
-        name, effect, per_1000 = row["treatment"], Interval.of(row), None
-        if abs(held["estimate"]) <= 1e-6 * held["se"]:  # what arithmetic leaves of no effect
-            effect = replace(effect, estimate=fit.measure.no_effect)
-        if risks and scope:
-            period = scope.period if scope.follow_up else None
-            per_1000 = Per1000(1000 * risks[fit.reference]["estimate"], Interval.of(risks[name], "per_1000"), period)
+def _comparisons(outcome: Outcome, fit: FullFit, table: Table) -> Iterator[Comparison]:
+    absolute: list[Per1000 | None] = [None] * len(table)
+    if scope := scope_of_risks(outcome, fit):
+        risks, period = table["comparator_risk"], scope.period if scope.follow_up else None
+        digits = Digits.of_events(risks)
+        absolute = [
+            Per1000(risk, digits, change, period)
+            for risk, change in zip(risks.tolist(), Interval.each_of(table, "per_1000"))
+        ]
+    for row, effect, per_1000 in zip(table.rows(), Interval.each_of(table), absolute):
         yield Comparison(
-            name,
-            fit.reference,
-            verdicts[name],
+            row["treatment"],
+            row["versus"],
+            verdict_of(row, outcome.better),
             fit.measure.words,
             fit.measure.no_effect,
             effect,
             table.interval,
             fit.title,
             per_1000,
+            bool(row.get("unanchored")),
         )
-    if risks and scope and fit.relative.has_estimates:
-        yield scope.sentence("risk")
+
+
+def _disagreements(
+    base: FullFit, other: FullFit, pairs: Sequence[Pair], better: Better | None
+) -> tuple[Disagreement, ...] | None:
+    """None if the other has none of these comparisons."""
+    ours, theirs, league = by_pair(base), by_pair(other), other.table("league")
+    if not (shared := [pair for pair in pairs if pair in theirs]):
+        return None
+    places = {pair: at for at, pair in enumerate(theirs)}
+    effects = Interval.each_of(league.take([places[pair] for pair in shared]))
+    return tuple(
+        Disagreement(*pair, verdict, effect, other.measure.words, other.measure.no_effect)
+        for pair, effect in zip(shared, effects)
+        if (verdict := verdict_of(theirs[pair], better)) != verdict_of(ours[pair], better)
+    )
 
 
 def _models(outcome: Outcome, fit: FullFit) -> Models:
-    other = outcome.fits.get("bayes", fit)
-    ours, theirs = _sides(fit), _sides(other)
+    (name, _), *others = outcome.models.items()
+    pairs, focus = pairs_compared(outcome), outcome.options.get("focus")
+    found = {label: _disagreements(fit, one, pairs, outcome.better) for label, one in others if one.converged}
+    lacks_focus = outcome.appraising is fit and not any(focus in one.treatments for _, one in others)
     return Models(
-        is_bayesian=fit.relative.is_posterior,
-        is_random=fit.is_random,
+        primary=name,
         uses_single_arms=not fit.data.randomised.all(),
-        other_is_random=None if other is fit else other.is_random,
-        other_converged=other.converged,
-        differing=tuple(name for name in ours if theirs.get(name) != ours[name]),
-        draws_are_random=outcome.effects_of_draws == "random" if outcome.draws else None,
+        has_draws=outcome.draws is not None,
+        agreeing=tuple(label for label, differences in found.items() if differences == ()),
+        disagreeing={label: differences for label, differences in found.items() if differences},
+        unconverged=tuple(label for label, one in others if not one.converged),
+        lack_focus=focus if lacks_focus and others else None,
+    )
+
+
+def _scenarios(outcome: Outcome) -> Scenarios:
+    base = leading_fit(outcome)
+    pairs = pairs_of(base, outcome.options.get("focus"))
+    found = {
+        title: _disagreements(base, fit, pairs, outcome.better) if (fit := leading_fit(case)).converged else None
+        for title, case in outcome.cases.items()
+    }
+    return Scenarios(
+        agreeing=tuple(title for title, differences in found.items() if differences == ()),
+        disagreeing={title: differences for title, differences in found.items() if differences},
+        incomparable=tuple(title for title, differences in found.items() if differences is None),
     )
 
 
@@ -172,33 +241,55 @@ def _consistency(p: float, splits: Table | None) -> Consistency:
     return Consistency(p, p < SIGNIFICANT, len(tested), tuple(clashes))
 
 
-def _of_borrowing(outcome: Outcome, fit: BorrowingFit) -> Iterator[ReportFinding]:
-    table = outcome.tables.get(part_of(fit, "beside_rct_only"))
-    rows = table.readable_rows() if table else []
-    affected = [row["treatment"] for row in rows if row["affected"] or len(rows) == 1 or not outcome.primary]
-    if len(affected) > MOST_BORROWED and outcome.primary:
-        yield Reach(fit.label, fit.reference, tuple(affected), is_affected=True)
-    else:
-        for row in (row for row in rows if row["treatment"] in affected):
+def _borrowed(fit: BorrowingFit, table: Table, names: Sequence[str]) -> Iterator[Borrowed]:
+    shown = affected_first(table)
+    for row, effect, alone in zip(shown.rows(), Interval.each_of(shown), Interval.each_of(shown, "rct_only")):
+        if row["treatment"] in names:
             yield Borrowed(
                 treatment=row["treatment"],
                 versus=fit.reference,
-                method=fit.label,
+                method=fit.spec.chosen.in_full,
                 measure=f"marginal {fit.measure.words}" if fit.estimand.kind == "marginal" else fit.measure.words,
                 period=scope.period if (scope := fit.estimand.scope) and scope.follow_up else None,
-                effect=Interval.of(row),
-                trials_alone=Interval.of(row, "rct_only"),
+                effect=effect,
+                trials_alone=alone,
                 unanchored=bool(row.get("unanchored")),
                 informs_trials=fit.informs_trials,
             )
-    if rest := [row["treatment"] for row in rows if row["treatment"] not in affected and np.isfinite(row["estimate"])]:
-        yield Reach(fit.label, fit.reference, tuple(rest), is_affected=False)
+
+
+def _of_borrowing(outcome: Outcome, fit: BorrowingFit) -> Iterator[ReportFinding]:
+    table = outcome.tables.get(part_of(fit, "beside_rct_only"))
+    rows = table.rows() if table else []
+    affected = [row["treatment"] for row in rows if row["affected"] or len(rows) == 1]
+    if table and (fit is not outcome.primary or not outcome.network_fits):
+        unsaid = [name for name in affected if outcome.appraising is not fit or name != outcome.options["focus"]]
+        if len(unsaid) > MOST_BORROWED:
+            yield Reach(fit.label, fit.reference, tuple(unsaid), is_affected=True)
+        else:
+            yield from _borrowed(fit, table, unsaid)
+        if rest := [
+            row["treatment"] for row in rows if row["treatment"] not in affected and np.isfinite(row["estimate"])
+        ]:
+            yield Reach(fit.label, fit.reference, tuple(rest), is_affected=False)
     if fit.converged and outcome.methods and (agreement := _agreement(fit, outcome.methods)).others:
         yield agreement
     if (tipping := outcome.tipping) and tipping.converged:
-        points = [point for point in tipping.findings if point.treatment in affected]
-        if len(points) <= MOST_TIPPING_FINDINGS:
-            yield from (Tipping(point, tipping.threshold, tipping.biased) for point in points)
+        of_focus = [name for name in affected if name == outcome.options.get("focus")]
+        yield from _tipping(fit, tipping, of_focus or affected)
+
+
+def _tipping(fit: BorrowingFit, tipping: TippingPoints, treatments: Sequence[str]) -> Iterator[ReportFinding]:
+    points = [point for point in tipping.findings if point.treatment in treatments]
+    tipped = [point for point in points if point.changes_at or point.rests_on]
+    fragile = dict.fromkeys(point.treatment for point in tipped)
+    if len(tipped) <= MOST_TIPPING_FINDINGS:
+        yield from (Tipping(point, tipping.threshold, tipping.biased, fit.reference) for point in tipped)
+    else:
+        text = f"With the single-arm studies, other assumptions change the conclusion against {fit.reference} for "
+        yield Note("tipping_points", f"{text}{in_words(fragile, most=8)}.")
+    if firm := tuple(dict.fromkeys(point.treatment for point in points if point.treatment not in fragile)):
+        yield NoTipping(fit.label, firm, fit.reference)
 
 
 def _agreement(fit: BorrowingFit, compared: MethodsCompared) -> MethodsAgreement:
@@ -211,4 +302,4 @@ def _agreement(fit: BorrowingFit, compared: MethodsCompared) -> MethodsAgreement
                 by_side.setdefault(theirs, []).append(label)
         if by_side:
             dissent.append(Dissent(name, side, by_side))
-    return MethodsAgreement(fit.label, tuple(others), tuple(dissent))
+    return MethodsAgreement(fit.label, fit.reference, tuple(others), tuple(dissent))

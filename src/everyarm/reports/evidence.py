@@ -1,27 +1,43 @@
-"""Tables that describe the evidence itself, and that set several analyses side by side."""
+"""Tables that describe the evidence itself."""
 
 from collections import Counter
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from everyarm.core.formats import cell, number
-from everyarm.core.notes import Note, reworded
+from everyarm.core.notes import Note
 from everyarm.core.numbers import parse_numbers
-from everyarm.core.tables import LIMITS, Table, Types, columns_of, marks_of
-from everyarm.data.dataset import Data
-from everyarm.families.catalogue import FAMILIES
-from everyarm.reports.outcome import NETWORKS, Outcome
+from everyarm.core.tables import Table, Types, columns_of
+from everyarm.data.dataset import CONTRAST_KIND, Data
+from everyarm.families.catalogue import FAMILIES, MEASURES
+from everyarm.reports.outcome import Outcome
 from everyarm.results.effects import COMPARISON
-from everyarm.results.full_fit import FullFit
 
-ANALYSES = {**NETWORKS, "borrow": "With single-arm studies"}
+WHY_LEFT_OUT = {  # by the code of the note that says so
+    "study_without_events": "it has no events, or only events",
+    "single_arm_unused": "it has one arm",
+    "not_randomised_unused": "it is not randomised",
+    "one_arm_left": "only one of its arms can be used",
+}
+
+
+def _contrast_in_words(data: Data, first: int, arm: int) -> str:
+    matrix, at = data.covariances.get(data.studies[data.study[arm]]), arm - first
+    variance = (
+        data["se"][arm] ** 2 + data["se"][first] ** 2
+        if matrix is None
+        else matrix[0, 0] + matrix[at, at] - 2 * matrix[0, at]
+    )
+    scale = f"{MEASURES[data.measure].analysis_scale} " if data.measure else ""
+    return f"{scale}{number(data['estimate'][arm] - data['estimate'][first])} (SE {number(variance**0.5)})"
 
 
 def _arm_in_words(data: Data, arm: int) -> str:
     value = {name: cell(float(column[arm])) for name, column in data.values.items()}
     result = FAMILIES[str(data.kind[arm])].arm_wording.format(**value)
+    if data.kind[arm] == CONTRAST_KIND and arm > (first := data.first_arm[data.study[arm]]):
+        result = f"{_contrast_in_words(data, first, arm)} against {data.treatments[data.treatment[first]]}"
     if result and not np.isnan(data["follow_up"][arm]):
         result += f" at follow-up {value['follow_up']}"
     name = data.treatments[data.treatment[arm]]
@@ -36,21 +52,41 @@ def _design_in_words(is_randomised: bool, arms: int) -> str:
 
 def included_studies(outcome: Outcome) -> Table:
     data = outcome.data
-    uses = {name: "Pooling" for prior in outcome.pooled.values() for name in prior.studies}
-    uses |= dict.fromkeys(outcome.borrowing_fit.data.studies if outcome.borrowing_fit else (), "Borrowing only")
-    uses |= {name: "Network" for fit in outcome.network_fits.values() for name in fit.data.studies}
+    uses = {
+        name: f"Left out: {WHY_LEFT_OUT[note.code]}"
+        for fit in outcome.fits.values()
+        for note in fit.notes
+        for name in note.studies
+        if note.code in WHY_LEFT_OUT
+    }
+    uses |= {name: "Pooling" for prior in outcome.pooled.values() for name in prior.studies}
+    if borrowing := outcome.borrowing_fit:
+        uses |= dict.fromkeys(borrowing.data.studies, "Only with single-arm studies")
+    for label, fit in outcome.network_fits.items():
+        uses |= dict.fromkeys(fit.data.studies, f"Only the {label if label == 'Bayesian' else label.lower()} analysis")
+    uses |= dict.fromkeys(outcome.primary.data.studies if outcome.primary else (), "Primary analysis")
     rows = [
         {
             "study": name,
             "design": _design_in_words(data.randomised[first], size),
             "patients": data["n"][first : first + size].sum(),
             "arms": "; ".join(_arm_in_words(data, arm) for arm in range(first, first + size)),
-            "used_in": uses.get(name, "Left out"),
+            "used_in": uses.get(name, "Left out: see the notes"),
         }
         for name, first, size in zip(data.studies, data.first_arm.tolist(), data.sizes.tolist())
     ]
     types: Types = {"study": "label", "design": "label", "patients": "count", "arms": "label", "used_in": "label"}
     return Table("Included studies", columns_of(rows), types)
+
+
+def treatment_table(data: Data) -> Table:
+    columns = {"treatment": data.treatments, "trials": data.trials}
+    if not data.randomised.all():
+        columns["other_studies"] = data.treatment_total(~data.randomised & ~data.is_repeat)
+    amounts = {"patients": data["n"], "events": data["events"], "exposure": data["exposure"]}
+    columns |= {name: data.treatment_total(one) for name, one in amounts.items() if np.isfinite(one).any()}
+    types: Types = {**dict.fromkeys(columns, "number"), "treatment": "label"}
+    return Table("The evidence for each treatment", columns, types)
 
 
 def pooled_table(outcome: Outcome) -> Table:
@@ -102,53 +138,7 @@ def covariates_by_comparison(data: Data) -> Table:
         columns[key] = [_covariate_in_words(arms, is_numeric) for arms in by_comparison]
     note = Note(
         "about_covariates",
-        "The mean and range over arms, or the number of arms in each category. Indirect comparisons assume that "
-        "these do not differ in ways that modify the effects.",
+        "The mean and range over arms, or the number of arms in each of the commonest categories.",
     )
     types: Types = {**COMPARISON, "studies": "count", **dict.fromkeys(headers, "label")}
     return Table("Covariates by comparison", columns, types, (note,), headers=headers)
-
-
-def _scenario_rows(scenario: str, fit: FullFit, *, with_level: bool) -> Iterator[dict[str, Any]]:
-    """Ratios are as they are read, since the rows may differ in their measure."""
-    analysis = ANALYSES[fit.analysis] if fit.converged else f"{ANALYSES[fit.analysis]}, not converged"
-    for effect in fit.table("effects").readable_rows():
-        row = {
-            "scenario": scenario,
-            "analysis": analysis,
-            "measure": fit.measure.name,
-            "studies": len(fit.data.studies),
-        }
-        if with_level:
-            row["level"] = fit.level
-        row |= {column: effect[column] for column in ("treatment", "versus", "estimate", *LIMITS)}
-        yield row | marks_of(effect)
-
-
-def scenario_table(outcome: Outcome) -> Table:
-    cases = [
-        (name, fit) for name, fits in [("Base case", outcome.fits), *outcome.scenarios.items()] for fit in fits.values()
-    ]
-    levels_differ = len({fit.level for _, fit in cases}) > 1
-    rows = [row for name, fit in cases for row in _scenario_rows(name, fit, with_level=levels_differ)]
-    notes = [
-        reworded(note, f"{name} ({ANALYSES[fit.analysis]}): {note}")
-        for name, fit in cases
-        for note in fit.estimand.notes
-    ]
-    if any(fit.estimand.kind == "marginal" for _, fit in cases):  # which are by a method of the paper
-        text = (
-            "Effects with single-arm studies by a method of Singh et al. are marginal, and `effects` and `covariates` "
-            "do not reach them. The others are conditional."
-        )
-        notes.append(Note("marginal_and_conditional", text))
-    types: Types = {
-        "scenario": "label",
-        "analysis": "label",
-        "measure": "label",
-        "level": "share",
-        "studies": "count",
-        **COMPARISON,
-        "estimate": "estimate",
-    }
-    return Table("Scenarios beside the base case", columns_of(rows), types, tuple(notes), interval="interval")

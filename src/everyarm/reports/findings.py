@@ -2,15 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Self
 
 from everyarm.analyses.tipping.finding import Finding
+from everyarm.core.formats import Digits
 from everyarm.core.notes import Note, Notes
 from everyarm.core.summaries import Side
-from everyarm.core.tables import LIMITS, beside
+from everyarm.core.tables import LIMITS, Table, beside
 from everyarm.render.data_summary import Size
-
-Verdict = Literal["better", "worse", "higher", "lower", "unclear", "not estimable"]
+from everyarm.render.grids import digits_of
+from everyarm.reports.changes import Changed, Reversal
+from everyarm.reports.verdicts import Verdict
 
 
 @dataclass(frozen=True)
@@ -20,10 +22,12 @@ class Interval:
     estimate: float
     lower: float
     upper: float
+    digits: Digits  # those of its table
 
     @classmethod
-    def of(cls, row: Mapping[str, Any], column: str = "estimate") -> Self:
-        return cls(float(row[column]), *(float(row[beside(column, limit)]) for limit in LIMITS))
+    def each_of(cls, table: Table, column: str = "estimate") -> list[Self]:
+        digits, (lower, upper) = digits_of(table, column), (beside(column, limit) for limit in LIMITS)
+        return [cls(float(row[column]), float(row[lower]), float(row[upper]), digits) for row in table.readable_rows()]
 
 
 @dataclass(frozen=True)
@@ -37,7 +41,8 @@ class EvidenceBase:
 
 @dataclass(frozen=True)
 class Per1000:
-    under_reference: float
+    under_reference: float  # or under whichever comparator
+    digits: Digits
     change: Interval
     period: str | None  # in words, where it is one number
 
@@ -53,28 +58,69 @@ class Comparison:
     interval: str  # such as "95% CI"
     model: str
     per_1000: Per1000 | None
+    unanchored: bool
 
 
 @dataclass(frozen=True)
 class Tally:
-    """The treatments of a large network that share a verdict."""
+    """Those of many comparisons that share a verdict, and either their treatment or their comparator."""
 
+    verdict: Verdict
+    of_focus: bool
+    comparisons: tuple[Comparison, ...]
+
+
+@dataclass(frozen=True)
+class Focus:
+    """A treatment under appraisal that the primary model of the trials lacks."""
+
+    treatment: str
+    studies: int  # that have it
+    trials: int
+    method: str | None  # which gives it
+
+
+@dataclass(frozen=True)
+class Disagreement:
+    treatment: str
     versus: str
     verdict: Verdict
-    treatments: tuple[str, ...]
+    effect: Interval
+    measure: str
+    no_effect: float
 
 
 @dataclass(frozen=True)
 class Models:
-    """Which model the findings are from, and whether the Bayesian one agrees."""
+    """Which model the findings are from, and where the others conclude otherwise."""
 
-    is_bayesian: bool
-    is_random: bool
+    primary: str
     uses_single_arms: bool
-    other_is_random: bool | None  # None if there is no other
-    other_converged: bool
-    differing: tuple[str, ...]  # the treatments for which it reaches another conclusion
-    draws_are_random: bool | None  # None if there are none for an economic model
+    has_draws: bool
+    agreeing: tuple[str, ...]
+    disagreeing: Mapping[str, tuple[Disagreement, ...]]
+    unconverged: tuple[str, ...]
+    lack_focus: str | None  # the others do
+
+
+@dataclass(frozen=True)
+class Scenarios:
+    agreeing: tuple[str, ...]
+    disagreeing: Mapping[str, tuple[Disagreement, ...]]
+    incomparable: tuple[str, ...]  # they have none of the base case's comparisons, or did not converge
+
+
+@dataclass(frozen=True)
+class Update:
+    """Since an earlier report."""
+
+    is_new: bool
+    added: tuple[str, ...]
+    removed: tuple[str, ...]
+    altered: tuple[str, ...]
+    methods: tuple[Changed, ...]
+    is_compared: bool  # in its estimates
+    reversals: tuple[Reversal, ...]
 
 
 @dataclass(frozen=True)
@@ -108,6 +154,13 @@ class Consistency:
     disagrees: bool  # by that test
     tested: int  # comparisons
     clashes: tuple[Clash, ...]
+
+
+@dataclass(frozen=True)
+class Subgroups:
+    column: str
+    tested: tuple[Clash, ...]
+    differing: tuple[Clash, ...]
 
 
 @dataclass(frozen=True)
@@ -145,6 +198,7 @@ class Dissent:
 @dataclass(frozen=True)
 class MethodsAgreement:
     method: str
+    versus: str
     others: tuple[str, ...]
     dissent: tuple[Dissent, ...]
 
@@ -166,16 +220,31 @@ class Tipping:
     point: Finding
     threshold: float
     biased: str
+    versus: str
+
+
+@dataclass(frozen=True)
+class NoTipping:
+    """Treatments whose conclusion with the single-arm studies held under every assumption that was tried."""
+
+    method: str
+    treatments: tuple[str, ...]
+    versus: str
 
 
 ReportFinding = (
     EvidenceBase
     | Comparison
     | Tally
+    | Focus
     | Models
+    | Scenarios
+    | Update
+    | NoTipping
     | Ranking
     | Heterogeneity
     | Consistency
+    | Subgroups
     | Borrowed
     | Reach
     | MethodsAgreement

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
-from everyarm.analyses.bayes.fit import fit_bayes
+from everyarm.analyses.bayes.fit import BayesianFit, fit_bayes, with_effects
 from everyarm.analyses.bayes.spec import BayesSpec
 from everyarm.analyses.borrow.all_methods import fit_all_methods
 from everyarm.analyses.borrow.fitting import fit_borrowing
@@ -23,6 +23,9 @@ from everyarm.data.dataset import Data
 from everyarm.priors.given import UserPriors
 from everyarm.readers.spec import ReadSpec
 from everyarm.reports.outcome import Outcome, attempt
+from everyarm.reports.pinning import as_pinned
+from everyarm.reports.pins import PARTS, Choices, Pins
+from everyarm.reports.primary import choose_primary, named_analysis, named_effects, with_primary_effects
 from everyarm.reports.settings import Settings, under_scenario
 from everyarm.reports.spec import FilesSpec
 from everyarm.results.full_fit import FullFit
@@ -33,15 +36,31 @@ MOST_TIPPED = 600  # studies times treatments
 NOTHING_TO_BORROW = Note(
     "not_applicable", "There are no single-arm or non-randomised studies, so there is nothing to borrow."
 )
+TOO_MANY_REFITS = Note("too_slow", "With this many studies and treatments, the refits would take too long.").advising(
+    "Run `everyarm tipping`."
+)
 
-Reader = Callable[[Options], Data]
+Reader = Callable[[Options, bool], Data]  # the flag says that the options' files are the only data
 
 
-def _network_fits(data: Data, options: Options) -> dict[str, Callable[[], FullFit]]:
-    bayesian = BayesSpec.taking(options)
-    if not data.randomised.all():  # the other priors are for borrowing
-        bayesian = replace(bayesian, prior=bayesian.user_priors.of_kinds("tau", *PRIORS_OF_BAYES).as_text())
-    return {"nma": partial(fit_nma, data, NmaSpec.taking(options)), "bayes": partial(fit_bayes, data, bayesian)}
+def _bayesian_spec(data: Data, options: Options) -> BayesSpec:
+    spec = BayesSpec.taking(options)
+    if data.randomised.all():
+        return spec
+    return replace(
+        spec, prior=spec.user_priors.of_kinds("tau", *PRIORS_OF_BAYES).as_text()
+    )  # the rest are for borrowing
+
+
+def _fit_bayesian(data: Data, options: Options) -> BayesianFit:
+    """Under a common effect, a prior on τ is for the random effects that are set beside it."""
+    spec = _bayesian_spec(data, options)
+    if spec.is_random:
+        return fit_bayes(data, spec)
+    fit = fit_bayes(data, replace(spec, prior=spec.user_priors.without("tau").as_text()))
+    if fit.spec.prior != spec.user_priors.as_text():
+        with_effects(fit, "random", spec.prior)
+    return fit
 
 
 def _is_known_of_all(data: Data, covariate: str) -> bool:
@@ -66,43 +85,59 @@ def _for_one_method(data: Data, options: Options) -> OneMethodSpec:
     return spec.by(spec.chosen, prior=priors.as_text())
 
 
-def _attempt_each(
-    omitted: dict[str, Note], work: Mapping[str, Callable[[], FullFit]], prefix: str = ""
-) -> dict[str, FullFit]:
-    fits = {analysis: attempt(omitted, prefix + analysis, fit) for analysis, fit in work.items()}
-    return {analysis: fit for analysis, fit in fits.items() if fit is not None}
+def _with_networks(outcome: Outcome, options: Choices) -> Outcome:
+    data, omitted = outcome.data, dict[str, Note]()
+    bayesian = attempt(omitted, "bayes", partial(_fit_bayesian, data, options["bayes"]))
+    frequentist = attempt(omitted, "nma", partial(fit_nma, data, NmaSpec.taking(options["nma"])))
+    if frequentist and bayesian and frequentist.reference != bayesian.reference:  # each breaks a tie in its own way
+        alike = replace(frequentist.spec, reference=bayesian.reference)
+        frequentist = attempt(omitted, "nma", partial(fit_nma, data, alike))
+    return replace(outcome, fits={fit.analysis: fit for fit in (frequentist, bayesian) if fit}, omitted=omitted)
 
 
-def _with_networks(name: str, options: Options, data: Data) -> Outcome:
-    omitted: dict[str, Note] = {}
-    fits = _attempt_each(omitted, _network_fits(data, options))
-    if len({fit.reference for fit in fits.values()}) > 1:  # each may break a tie in its own way
-        alike = _network_fits(data, {**options, "reference": fits["bayes"].reference})
-        fits = _attempt_each(omitted, {"nma": alike["nma"]}) | {"bayes": fits["bayes"]}
-    return Outcome(name=name, options=options, data=data, fits=fits, omitted=omitted)
+def _with_one_method(outcome: Outcome, options: Options) -> Outcome:
+    omitted, spec = dict(outcome.omitted), _for_one_method(outcome.data, options)
+    fit = attempt(omitted, "borrow", partial(fit_borrowing, outcome.data, spec))
+    return replace(outcome, fits={**outcome.fits, **({"borrow": fit} if fit else {})}, omitted=omitted)
 
 
-def _with_borrowing(outcome: Outcome) -> Outcome:
-    data, options, omitted = outcome.data, outcome.options, dict(outcome.omitted)
-    if data.randomised.all():
-        return replace(outcome, omitted=omitted | {"borrow": NOTHING_TO_BORROW})
-    spec = _for_all_methods(data, options)
+def _with_all_methods(outcome: Outcome, options: Options) -> Outcome:
+    omitted, spec = dict(outcome.omitted), _for_all_methods(outcome.data, options)
     label = spec.chosen.label
-    if (methods := attempt(omitted, "borrow", partial(fit_all_methods, data, spec))) is None:
+    if (methods := attempt(omitted, "borrow", partial(fit_all_methods, outcome.data, spec))) is None:
         return replace(outcome, omitted=omitted)
     if not isinstance(fit := methods.fits.get(label), FullFit):
         return replace(outcome, methods=methods, omitted=omitted | {"borrow": methods.refused[label]})
-    tipping = None
+    return replace(outcome, fits={**outcome.fits, "borrow": fit}, methods=methods)
+
+
+def _with_tipping(outcome: Outcome, options: Options) -> Outcome:
+    data, omitted = outcome.data, dict(outcome.omitted)
     if len(data.studies) * len(data.treatments) > MOST_TIPPED:
-        omitted["tipping"] = Note("too_slow", "In a network this large the refits are left to `everyarm tipping`.")
+        return replace(outcome, omitted=omitted | {"tipping": TOO_MANY_REFITS})
+    spec = replace(_for_all_methods(data, options), **vars(_for_one_method(data, options)))
+    return replace(
+        outcome, tipping=attempt(omitted, "tipping", partial(find_tipping_points, data, spec)), omitted=omitted
+    )
+
+
+def _fitted(bare: Outcome, held: Choices, *, in_full: bool, tipped: bool) -> Outcome:
+    """A scenario is not fitted `in_full`, with every method."""
+    given = with_primary_effects(bare.options)
+    options = {part: {**given, **held.get(part, {})} for part in PARTS}
+    outcome = _with_networks(bare, options)
+    if bare.data.randomised.all():
+        outcome = replace(outcome, omitted={**outcome.omitted, "borrow": NOTHING_TO_BORROW})
     else:
-        own = replace(spec, **vars(_for_one_method(data, options)))
-        tipping = attempt(omitted, "tipping", partial(find_tipping_points, data, own))
-    return replace(outcome, fits={**outcome.fits, "borrow": fit}, methods=methods, tipping=tipping, omitted=omitted)
+        outcome = (_with_all_methods if in_full else _with_one_method)(outcome, options["borrow"])
+    if tipped and outcome.borrowing_fit:
+        outcome = _with_tipping(outcome, options["borrow"])
+    return replace(outcome, chosen=choose_primary(outcome.fits, options["plan"]))
 
 
-def _each_by_itself(name: str, options: Options, data: Data) -> Outcome:
+def _each_by_itself(bare: Outcome, held: Choices) -> Outcome:
     """Where no study is randomised, there is nothing to compare."""
+    data, options = bare.data, bare.options
     omitted: dict[str, Note] = {}
     pooled = {}
     for treatment in data.treatments:
@@ -110,31 +145,38 @@ def _each_by_itself(name: str, options: Options, data: Data) -> Outcome:
         own = data.keep(data.treatment == data.treatments.index(treatment))
         if prior := attempt(omitted, f"pooled {treatment}", partial(fit_historical, own, spec)):
             pooled[treatment] = prior
-    return Outcome(name=name, options=options, data=data, fits={}, pooled=pooled, omitted=omitted)
+    return replace(bare, pooled=pooled, omitted=omitted)
 
 
-def _scenario_fits(outcome: Outcome, scenario: Options, read: Reader) -> dict[str, Callable[[], FullFit]]:
-    """Of the analyses that the base case has."""
-    reference = next(iter(outcome.fits.values())).reference
-    options = under_scenario(outcome.options, {"reference": reference, **scenario})
-    data = read(options)
-    work = _network_fits(data, options) | {"borrow": lambda: fit_borrowing(data, _for_one_method(data, options))}
-    return {analysis: fit for analysis, fit in work.items() if analysis in outcome.fits}
+def _case(base: Outcome, title: str, scenario: Options, read: Reader, pins: Pins | None) -> Outcome:
+    """Unless it says otherwise, it has the base case's reference and kind of primary model."""
+    assert base.primary is not None
+    options = under_scenario(base.options, scenario)
+    data = read(options, "files" in scenario)
+    alike = {"reference": base.primary.reference} | {name: scenario[name] for name in scenario.keys() & {"reference"}}
+    if base.primary.analysis == "bayes" and not named_analysis(options):
+        alike["primary"] = "-".join(filter(None, ["bayesian", named_effects(options)]))
+    bare = Outcome(name=title, options={**options, **alike}, data=data, fits={})
+    return as_pinned(bare, pins, partial(_fitted, in_full=False, tipped="threshold" in scenario))
 
 
-def _with_scenarios(outcome: Outcome, scenarios: Mapping[str, Options], read: Reader) -> Outcome:
-    fitted, omitted = {}, dict[str, Note]()
+def _with_scenarios(outcome: Outcome, scenarios: Mapping[str, Options], read: Reader, pins: Pins | None) -> Outcome:
+    cases, omitted = dict[str, Outcome](), dict[str, Note]()
     for title, scenario in scenarios.items():
-        work = attempt(omitted, title, partial(_scenario_fits, outcome, scenario, read))
-        if fits := _attempt_each(omitted, work or {}, f"{title}, "):
-            fitted[title] = fits
-    return replace(outcome, scenarios=fitted, omitted_scenarios=omitted)
+        work = partial(_case, outcome, title, scenario, read, pins and pins.scenarios.get(title))
+        if case := attempt(omitted, title, work):
+            lacking = {part: why for part, why in case.omitted.items() if part in outcome.fits}
+            omitted |= {f"{title}, {part}": why for part, why in lacking.items() if why != NOTHING_TO_BORROW}
+            cases |= {title: case} if case.fits else {}
+    assert outcome.pins is not None
+    pinned = replace(outcome.pins, scenarios={title: case.pins for title, case in cases.items() if case.pins})
+    return replace(outcome, cases=cases, omitted_scenarios=omitted, pins=pinned)
 
 
 def _unused_options(outcome: Outcome, options: Options, scenarios: Mapping[str, Options]) -> Iterator[str]:
     """Of the `options` that the user gave."""
     if outcome.pooled:
-        used = options_of(HistoricalSpec, ReadSpec, FilesSpec)
+        used = {*options_of(HistoricalSpec, ReadSpec, FilesSpec), "outcome_name", "figures"}
         if idle := [f"`{name}`" for name in (*options, *(["scenarios"] if scenarios else [])) if name not in used]:
             yield f"No study is randomised, so {in_words(idle)} went unused."
     elif outcome.data.randomised.all():
@@ -143,7 +185,7 @@ def _unused_options(outcome: Outcome, options: Options, scenarios: Mapping[str, 
         if idle := [f"`{name}`" for name in for_borrowing if name in given]:
             yield f"There are no single-arm studies, so {in_words(idle)} went unused."
     elif fit := outcome.borrowing_fit:
-        if options.get("effects") == "common" and fit.spec.chosen.is_from_paper:
+        if with_primary_effects(options).get("effects") == "common" and fit.spec.chosen.is_from_paper:
             yield f"`effects` does not reach {fit.label}, which has its own model."
         if "alpha" in options and not fit.spec.chosen.takes_alpha:
             yield "`alpha` reaches only HPP, among the methods that are compared."
@@ -152,20 +194,23 @@ def _unused_options(outcome: Outcome, options: Options, scenarios: Mapping[str, 
                 yield f'`alpha` went unused in the scenario "{title}", whose `method` is neither "rbp" nor "hpp".'
 
 
-def fit_outcome(name: str, settings: Settings, read: Reader) -> Outcome:
-    given, scenarios = settings.outcomes[name], settings.scenarios
-    options = {**settings.earlier_defaults, **given}
+def read_outcome(name: str, settings: Settings, read: Reader) -> Outcome:
+    """With no fits yet, so that whatever is wrong in any outcome is refused before the long work."""
+    options = {**settings.earlier_defaults, **settings.outcomes[name]}
     try:
-        data = read(options)
+        data = read(options, False)
     except InputError as refused:
         place = f'for the outcome "{name}", ' if options.keys() & {"outcome", "sheet"} else ""
         raise InputError(*(replace(problem, found=place + problem.found) for problem in refused.problems)) from None
     UserPriors.parse(options.get("prior", {}))  # one that cannot be read is refused, and not left out
-    if data.randomised.any():
-        outcome = _with_borrowing(_with_networks(name, options, data))
-    else:
-        outcome = _each_by_itself(name, options, data)
+    return Outcome(name=name, options=options, data=data, fits={})
+
+
+def fit_outcome(bare: Outcome, settings: Settings, read: Reader) -> Outcome:
+    given, scenarios, pins = settings.outcomes[bare.name], settings.scenarios, settings.pinned.get(bare.name)
+    fit = partial(_fitted, in_full=True, tipped=True) if bare.data.randomised.any() else _each_by_itself
+    outcome = as_pinned(bare, pins, fit)
     if outcome.fits:
-        outcome = _with_scenarios(outcome, scenarios, read)
+        outcome = _with_scenarios(outcome, scenarios, read, pins)
     unused = (Note("option_unused", text) for text in _unused_options(outcome, given, scenarios))
-    return replace(outcome, notes=(*settings.notes_on(name), *unused))
+    return replace(outcome, notes=(*outcome.notes, *settings.notes_on(bare.name), *unused))

@@ -16,8 +16,11 @@ from everyarm.core.words import in_words
 from everyarm.data.dataset import Data
 from everyarm.data.identity import same_arms, same_trials
 from everyarm.priors.given import UserPriors
+from everyarm.reports.changes import shown
 from everyarm.reports.fitting import NOTHING_TO_BORROW
 from everyarm.reports.outcome import NETWORKS, NOT_ASKED, Outcome
+from everyarm.reports.primary import choose_primary, named_analysis, named_effects
+from everyarm.reports.settings import UNNAMED
 from everyarm.results.fit import Fit
 from everyarm.results.full_fit import FullFit
 
@@ -56,23 +59,30 @@ def _is_trials_only(fit: FullFit) -> bool:
     return isinstance(fit, BorrowingFit) and not fit.borrows
 
 
-def _shown(value: Any) -> str:
-    if isinstance(value, Mapping):
-        return ", ".join(f"{name}={item}" for name, item in value.items()) or "none"
-    if isinstance(value, tuple):
-        return ", ".join(value) or "none"
-    return "default" if value is None else str(value)
-
-
 def _differences(fit: FullFit, base: FullFit) -> str:
     """The title of a scenario."""
     ours, theirs = ({**vars(one.spec), "measure": one.measure.name, "reference": one.reference} for one in (fit, base))
     parts = [] if same_arms(fit.source, base.source) else ["other data"]
     if isinstance(fit, BorrowingFit) and fit.is_trials_only:
         parts.append("trials only")
-    parts += [f"{name}: {_shown(value)}" for name, value in ours.items() if theirs.get(name, value) != value]
+    parts += [f"{name}: {shown(value)}" for name, value in ours.items() if theirs.get(name, value) != value]
     title = "; ".join(parts) or "the same options"
     return title[0].upper() + title[1:]
+
+
+def _with_primary_first(fits: list[FullFit], options: Options) -> list[FullFit]:
+    analysis, effects = named_analysis(options), named_effects(options)
+    alike = [fit for fit in fits if effects in (None, fit.model.get("effects"))]
+    if (analysis or effects) and not any(
+        analysis in (None, fit.analysis, fit.analysis.replace("borrow", "bayes")) for fit in alike
+    ):
+        raise refusal(f'`primary` is "{options["primary"]}", and no such fit is given', "Give one, or leave it out.")
+    return sorted(fits, key=lambda fit: (fit not in alike, analysis not in (None, fit.analysis)))
+
+
+def _case(title: str, fits: Mapping[str, FullFit], options: Options) -> Outcome:
+    chosen = choose_primary(fits, options)
+    return Outcome(name=title, options=options, data=next(iter(fits.values())).source, fits=fits, chosen=chosen)
 
 
 def _base_and_scenarios(fits: Sequence[FullFit]) -> tuple[dict[str, FullFit], dict[str, dict[str, FullFit]]]:
@@ -130,7 +140,7 @@ def gather_outcome(results: Sequence[Any], options: Options) -> Outcome:
         label = METHODS[tipping.model["method"]].label if tipping else ""
         fits.append(cast(FullFit, methods.fits.get(label, methods.first)))
 
-    base, scenarios = _base_and_scenarios(fits)
+    base, scenarios = _base_and_scenarios(_with_primary_first(fits, options))
     borrowing = base.get("borrow")
     if methods:
         counterpart = methods.fits.get(borrowing.model["label"], methods.first) if borrowing else methods.first
@@ -141,7 +151,7 @@ def gather_outcome(results: Sequence[Any], options: Options) -> Outcome:
     if len(pooled := {prior.treatment: prior for prior in priors}) < len(priors):
         raise refusal("a report has room for one result of `historical` for each treatment", "Report them apart.")
     if pooled and not base:
-        return Outcome(name="Outcome", options=options, data=cast(Data, priors[0].source), fits={}, pooled=pooled)
+        return Outcome(name=UNNAMED, options=options, data=cast(Data, priors[0].source), fits={}, pooled=pooled)
     if not base:
         raise refusal(
             "there is nothing to report", "Give a fit by `nma` or `bayes`, or one by `borrow` with single-arm studies."
@@ -154,16 +164,17 @@ def gather_outcome(results: Sequence[Any], options: Options) -> Outcome:
         omitted["borrow"] = (
             NOTHING_TO_BORROW
             if data.randomised.all()
-            else Note(NOT_ASKED, "No fit by `borrow` is part of this analysis.")
+            else Note(NOT_ASKED, "No model with the single-arm studies is part of this analysis.")
         )
     return Outcome(
-        name="Outcome",
+        name=UNNAMED,
         options=options,
         data=data,
         fits=base,
         methods=methods,
         tipping=tipping,
         pooled=pooled,
-        scenarios=scenarios,
+        chosen=choose_primary(base, options),
+        cases={title: _case(title, own, options) for title, own in scenarios.items()},
         omitted=omitted,
     )

@@ -1,8 +1,9 @@
 """Every analysis of one outcome, and why each missing part is missing."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
-from typing import Literal, TypeVar
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TypeVar
 
 from everyarm.analyses.borrow.compared import MethodsCompared
 from everyarm.analyses.borrow.fit import BorrowingFit
@@ -15,6 +16,10 @@ from everyarm.core.notes import Caution, Note, Notes
 from everyarm.core.spec import Options
 from everyarm.core.tables import Table
 from everyarm.data.dataset import Data
+from everyarm.reports.changes import Changes
+from everyarm.reports.pins import Pins
+from everyarm.reports.primary import Chosen, model_name
+from everyarm.reports.settings import UNNAMED
 from everyarm.results.fit import Fit
 from everyarm.results.full_fit import FullFit
 from everyarm.results.spec import Better
@@ -35,16 +40,42 @@ class Outcome:
     methods: MethodsCompared | None = None
     tipping: TippingPoints | None = None
     pooled: Mapping[str, HistoricalPrior] = field(default_factory=dict)  # by treatment, each by itself
-    scenarios: Mapping[str, Mapping[str, FullFit]] = field(default_factory=dict)
+    chosen: Chosen | None = None  # the primary model
+    variants: Mapping[str, FullFit] = field(default_factory=dict)  # of "nma" and "bayes", with the other effects
+    cases: Mapping[str, "Outcome"] = field(default_factory=dict)  # the scenarios
     tables: Mapping[str, Table] = field(default_factory=dict)  # those of a fit are as in "nma league"
-    draws: Table | None = None
-    notes: Notes = ()  # of the options that some part has no use for
+    draws: Table | None = None  # of the primary model
+    borrowed_draws: Table | None = None  # where only single-arm studies give some treatment
+    pins: Pins | None = None
+    changes: Changes | None = None
+    notes: Notes = ()  # of the settings, and of the options that some part has no use for
     omitted: Mapping[str, Note] = field(default_factory=dict)  # by part
     omitted_scenarios: Mapping[str, Note] = field(default_factory=dict)
 
     @property
+    def title(self) -> str | None:
+        """What readers call it, if anything says."""
+        in_data = next((origin.outcome for origin in self.data.origins if origin.outcome), None)
+        is_named = self.name not in (UNNAMED, self.options.get("outcome"))
+        given = self.options.get("outcome_name") or (self.name if is_named else None)
+        return given or in_data or self.options.get("outcome") or self.options.get("sheet")
+
+    @property
+    def heading(self) -> str:
+        """Among several outcomes."""
+        return self.options.get("outcome_name", self.name)
+
+    @property
     def better(self) -> Better | None:
         return self.options.get("better")
+
+    @property
+    def is_network(self) -> bool:
+        return len(self.data.treatments) > 2
+
+    @property
+    def scenarios(self) -> dict[str, Mapping[str, FullFit]]:
+        return {name: case.fits for name, case in self.cases.items()}
 
     @property
     def network_fits(self) -> dict[str, FullFit]:
@@ -52,8 +83,23 @@ class Outcome:
 
     @property
     def primary(self) -> FullFit | None:
-        """The fit that the findings describe."""
-        return next(iter(self.network_fits.values()), None)
+        """The fit that gives the findings, figures and draws."""
+        return self.fits[self.chosen.analysis] if self.chosen else None
+
+    @property
+    def appraising(self) -> FullFit | None:
+        """The fit that gives the focus against the others: the primary one, if it can."""
+        fits = (fit for fit in (self.primary, self.borrowing_fit) if fit)
+        return next((fit for fit in fits if self.options.get("focus") in fit.treatments), None)
+
+    @property
+    def models(self) -> dict[str, FullFit]:
+        """By name: the primary one, and then the other models of the trials."""
+        models: dict[str, FullFit] = {}
+        for fit in self.primary, *(fits.get(name) for name in NETWORKS for fits in (self.fits, self.variants)):
+            if fit:
+                models.setdefault(model_name(fit), fit)
+        return models
 
     @property
     def borrowing_fit(self) -> BorrowingFit | None:
@@ -61,14 +107,17 @@ class Outcome:
         return fit if isinstance(fit, BorrowingFit) else None
 
     @property
-    def effects_of_draws(self) -> Literal["random", "common"]:
-        """The Bayesian fit's own; but where no trial shows τ, random ones would only repeat its prior."""
-        shows_no_tau = any(fit.model["effects"] == "random" and not fit.is_random for fit in self.network_fits.values())
-        return "random" if self.fits["bayes"].is_random and not shows_no_tau else "common"
-
-    @property
     def all_omitted(self) -> dict[str, Note]:
-        return {**self.omitted, **{f"scenario {title}": why for title, why in self.omitted_scenarios.items()}}
+        of_cases = {
+            f"{title}, {part}": why
+            for title, case in self.cases.items()
+            for part, why in case.omitted.items()
+            if part.endswith(("draws", "tipping")) or (why.code == FAULT and part not in case.fits)
+        }
+        return {
+            **self.omitted,
+            **{f"scenario {title}": why for title, why in {**self.omitted_scenarios, **of_cases}.items()},
+        }
 
     @property
     def failed(self) -> list[str]:
@@ -87,12 +136,19 @@ def checks_run(outcome: Outcome, fit: FullFit) -> Iterator[tuple[Check, Table]]:
             yield check, outcome.tables[part_of(fit, name)]
 
 
+def as_note(refused: InputError) -> Note:
+    """With each file by its name alone, since a report is for others to read."""
+    problems = [replace(one, file=one.file and Path(one.file).name) for one in refused.problems]
+    causes = " ".join(str(replace(problem, remedy="")).strip() for problem in problems)
+    return Note("refused", causes).advising(" ".join(dict.fromkeys(problem.remedy for problem in problems)))
+
+
 def attempt(omitted: dict[str, Note], part: str, work: Callable[[], Made]) -> Made | None:
     """A part that cannot be done is explained in `omitted`, and the others go on."""
     try:
         return work()
     except InputError as refused:
-        omitted[part] = Note("refused", " ".join(str(problem) for problem in refused.problems))
+        omitted[part] = as_note(refused)
     except Exception as error:  # noqa: BLE001 (one part's fault must not lose the others)
         omitted[part] = Caution(FAULT, f"It failed, through a fault in everyarm ({type(error).__name__}: {error}).")
     return None

@@ -8,15 +8,20 @@ from typing import Any
 from everyarm.core.notes import Note, note_details
 from everyarm.core.tables import plain, tables_as_json
 from everyarm.core.version import __version__
+from everyarm.data.identity import study_records
 from everyarm.render.blocks import Block, Bullets, Paragraph
 from everyarm.render.summary import describe
-from everyarm.reports.cautions import unconverged, warnings_of
+from everyarm.reports.cautions import grouped, unconverged, warnings_of
+from everyarm.reports.changes import Changes
 from everyarm.reports.concluding import findings_of
+from everyarm.reports.document.changes import changes_in_full
 from everyarm.reports.findings import ReportFinding
 from everyarm.reports.outcome import Outcome
 from everyarm.reports.settings import Settings
 from everyarm.reports.wording import sentences_of, worded
 from everyarm.results.result import FORMAT, Displayed
+
+MOST_OF_A_KIND = 3  # of warnings that are printed
 
 
 def _finding_as_json(finding: ReportFinding) -> dict[str, Any]:
@@ -24,11 +29,20 @@ def _finding_as_json(finding: ReportFinding) -> dict[str, Any]:
     return plain({"kind": type(finding).__name__, **values, "text": worded(finding)})
 
 
+def _changes_as_json(changes: Changes) -> dict[str, Any]:
+    options = {name: [one._asdict() for one in getattr(changes, name)] for name in ("reading", "methods")}
+    estimates = {table.title: table.records() for table in changes.estimates}
+    return plain(vars(changes) | options | {"reversals": list(map(asdict, changes.reversals)), "estimates": estimates})
+
+
 def _outcome_as_json(outcome: Outcome) -> dict[str, Any]:
     warnings = [*unconverged(outcome), *warnings_of(outcome)]
     return {
         "better": outcome.better,
+        "title": outcome.title,
+        "primary": outcome.primary and outcome.primary.analysis,
         "data": outcome.data.to_dict(),
+        "study_records": study_records(outcome.data),
         "findings": [_finding_as_json(finding) for finding in findings_of(outcome)],
         "warnings": note_details(warnings),
         **{name: fit.to_dict() for name, fit in outcome.fits.items()},
@@ -39,6 +53,9 @@ def _outcome_as_json(outcome: Outcome) -> dict[str, Any]:
         "scenarios": {
             name: {kind: fit.to_dict() for kind, fit in fits.items()} for name, fits in outcome.scenarios.items()
         },
+        "scenario_primaries": {name: case.primary and case.primary.analysis for name, case in outcome.cases.items()},
+        "variants": {name: fit.to_dict() for name, fit in outcome.variants.items()},
+        "changes": outcome.changes and _changes_as_json(outcome.changes),
         "notes": plain(outcome.notes),
         "note_details": note_details(outcome.notes),
         "omitted": plain(outcome.all_omitted),
@@ -85,8 +102,11 @@ def _describe(report: Report) -> Iterator[Block]:
         yield from (Paragraph(warning, is_warning=True) for warning in unconverged(outcome))
     for name, outcome in report.outcomes.items():
         yield Bullets(f"Findings: {name}" if len(report.outcomes) > 1 else "Findings", sentences_of(outcome))
-        if cautions := warnings_of(outcome):
-            yield Bullets("Warnings", cautions, is_warning=True)
+        if outcome.changes:
+            yield from changes_in_full(outcome.changes)
+    warnings = grouped({name: warnings_of(outcome) for name, outcome in report.outcomes.items()}, MOST_OF_A_KIND)
+    if items := tuple(f"{note} (And {more} more like it.)" if more else note for note, more in warnings):
+        yield Bullets("Warnings", items, is_warning=True)
     if report.font_warning:
         yield Paragraph(report.font_warning, is_warning=True)
     if report.folder:

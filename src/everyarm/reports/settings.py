@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,10 +14,13 @@ from everyarm.core.spec import Options, checked
 from everyarm.core.words import in_words
 from everyarm.priors.given import UserPriors
 from everyarm.readers.bundled import EXAMPLE_PREFIX
-from everyarm.reports.spec import OF_OUTCOME, OF_SETTINGS, TitleSpec
+from everyarm.reports.pins import Pins, read_pins
+from everyarm.reports.primary import with_primary_effects, without_overruled
+from everyarm.reports.spec import OF_OUTCOME, OF_SETTINGS
 
 SETTINGS_FORMAT = 2
 EARLIER_DEFAULTS: dict[int, Options] = {1: {"priors": "weak", "method": "hcp", "interval": "hartung-knapp"}}
+UNNAMED = "Outcome"
 SAVED_INPUT = "standard-input"
 
 
@@ -25,14 +28,16 @@ SAVED_INPUT = "standard-input"
 class Settings:
     given: Options  # checked, and without the options that were left at their defaults
     format: int = SETTINGS_FORMAT  # which says what those defaults are
+    pinned: Mapping[str, Pins] = field(default_factory=dict)  # by outcome
 
     @classmethod
     def joining(cls, file: str | None, typed: Options) -> Self:
         """Those of a file, if there is one, and over them those that were typed."""
         stored: Options = {}
-        format = SETTINGS_FORMAT
+        format, pinned = SETTINGS_FORMAT, {}
         if file is not None:
             format, content = read_toml(Path(file), SETTINGS_FORMAT)
+            pinned = read_pins(content.pop("pinned", {}))
             in_file = cls(checked(content, OF_SETTINGS, "setting called"))
             stored = in_file.with_paths(lambda name: str(Path(file).parent / name)).given
             refuse_any(
@@ -43,7 +48,7 @@ class Settings:
                 for outcome, own in {**stored, **typed}.get("outcomes", {}).items()
                 for name in sorted(typed.keys() & own.keys())
             )
-        return cls({"seed": SEED, **stored, **typed}, format)
+        return cls({"seed": SEED, **stored, **typed}, format, pinned)
 
     @property
     def earlier_defaults(self) -> Options:
@@ -54,15 +59,12 @@ class Settings:
         kept = [
             f'{name} = "{value}"' for name, value in self.earlier_defaults.items() if name not in self.outcomes[outcome]
         ]
-        text = (
-            f"The settings are of format {self.format}, and so keep its defaults: {in_words(kept)}. For today's, "
-            f"set format = {SETTINGS_FORMAT}. Results that were wrong are corrected under either: see the changelog."
+        text = f"The settings are of format {self.format}, and so keep its defaults: {in_words(kept)}."
+        advice = (
+            f"For today's, set format = {SETTINGS_FORMAT}. Results that were wrong are corrected under either: "
+            "see the changelog."
         )
-        return (Note("earlier_defaults", text),) if kept else ()
-
-    @property
-    def title(self) -> str:
-        return TitleSpec.taking(self.given).title
+        return (Note("earlier_defaults", text).advising(advice),) if kept else ()
 
     @property
     def scenarios(self) -> Mapping[str, Options]:
@@ -71,13 +73,13 @@ class Settings:
     @property
     def outcomes(self) -> dict[str, Options]:
         shared = {name: value for name, value in self.given.items() if name in OF_OUTCOME}
-        outcomes = self.given.get("outcomes") or {shared.get("outcome", "Outcome"): {}}
-        return {name: shared | dict(own) for name, own in outcomes.items()}
+        outcomes = self.given.get("outcomes") or {shared.get("outcome", UNNAMED): {}}
+        return {name: _under_outcome(shared, own) for name, own in outcomes.items()}
 
     def with_paths(self, move: Callable[[str], str], more: Sequence[str] = ()) -> Self:
         """With each file's path moved, and `more` files after them."""
 
-        def moved(options: Options) -> dict[str, Any]:
+        def moved(options: Options, more: Sequence[str]) -> dict[str, Any]:
             changed = dict(options)
             if "files" in options:
                 changed["files"] = [
@@ -85,15 +87,30 @@ class Settings:
                     *more,
                 ]
             if "outcomes" in options:
-                changed["outcomes"] = {name: moved(own) for name, own in options["outcomes"].items()}
+                changed["outcomes"] = {name: moved(own, more) for name, own in options["outcomes"].items()}
+            if "scenarios" in options:
+                changed["scenarios"] = {name: moved(own, ()) for name, own in options["scenarios"].items()}
             return changed
 
-        return replace(self, given=moved(self.given))
+        return replace(self, given=moved(self.given, more))
 
     def as_toml(self) -> str:
         import tomli_w
 
-        return tomli_w.dumps({"format": self.format, **self.given})
+        pinned = {"pinned": {name: pins.as_table() for name, pins in self.pinned.items()}} if self.pinned else {}
+        return tomli_w.dumps({"format": self.format, **self.given, **pinned})
+
+    @property
+    def files(self) -> list[str]:
+        return [name for own in (*self.outcomes.values(), *self.scenarios.values()) for name in own.get("files", ())]
+
+
+def _under_outcome(shared: Options, own: Options) -> Options:
+    """Its own options replace the shared ones, but it keeps those of the figures that it does not name."""
+    options = {**without_overruled(shared, own), **own}
+    if "figures" in shared:
+        options["figures"] = {**shared["figures"], **own.get("figures", {})}
+    return options
 
 
 def relative_to(folder: Path, name: str) -> str:
@@ -107,7 +124,7 @@ def relative_to(folder: Path, name: str) -> str:
 
 def under_scenario(base: Options, scenario: Options) -> Options:
     """A scenario's exclusions and merges add to the base case's. Its other settings replace them."""
-    options = {**base, **scenario}
+    options, scenario = {**without_overruled(base, scenario), **scenario}, with_primary_effects(scenario)
     options["exclude"] = (*base.get("exclude", ()), *scenario.get("exclude", ()))
     options["merge"] = {**base.get("merge", {}), **scenario.get("merge", {})}
     if scenario.get("effects") == "common":  # the base case's τ is gone, and with it what only τ could use

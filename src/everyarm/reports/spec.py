@@ -1,23 +1,115 @@
 """The options of a report, which are those of every fit and a few of its own."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from everyarm.analyses.bayes.spec import BayesSpec
-from everyarm.analyses.borrow.spec import OneMethodSpec
 from everyarm.analyses.nma.spec import NmaSpec
 from everyarm.analyses.tipping.spec import TippingSpec
-from everyarm.core.errors import InputError, Problem, refusal, refuse_any
-from everyarm.core.kinds import Kind, Place, Places, Text, wrong
+from everyarm.core.errors import InputError, Problem, refusal, refuse_any, unknown
+from everyarm.core.kinds import Kind, Label, Place, Places, Text, wrong
+from everyarm.core.plot_spec import PlotSpec
 from everyarm.core.spec import Option, Options, Spec, checked, option, options_of
 from everyarm.readers.spec import ReadSpec
-from everyarm.results.spec import InterpretationSpec
+from everyarm.results.spec import DrawsSpec, InterpretationSpec, OrderSpec
+
+FRAMEWORKS = {"frequentist": "nma", "bayesian": "bayes"}
+EFFECTS = "common", "random"
+SAME_AS = {"nma": "frequentist", "bayes": "bayesian", "fixed": "common"}
+FIGURE_NAMES = (
+    *("network", "forest", "focus", "studies", "league", "ranks", "node-split", "contributions", "funnel"),
+    *("deviance", "traces", "arms", "methods", "tipping"),
+)
 
 
 @dataclass(frozen=True, kw_only=True)
 class TitleSpec(Spec):
-    title: str = option("Evidence synthesis", "The title at the head of the report.", Text("TEXT"), group="Output")
+    title: str | None = option(
+        None,
+        "The title at the head of the report, which the outcomes' names follow. By default, the kind of analysis.",
+        Text("TEXT"),
+        group="Output",
+    )
+
+
+class Primary(Kind):
+    """Held as a framework, a kind of effects, or both with a hyphen between."""
+
+    def read(self, name: str, value: Any) -> str:
+        words = [SAME_AS.get(word, word) for word in re.findall(r"\w+", Text().read(name, value).casefold())]
+        parts = [[word for word in words if word in known] for known in (FRAMEWORKS, EFFECTS)]
+        if not any(parts) or max(map(len, parts)) > 1 or set(words) - {*FRAMEWORKS, *EFFECTS, "effect", "effects"}:
+            raise wrong(name, value, 'Give "frequentist" or "bayesian", "common" or "random", or one of each.')
+        return "-".join(word for part in parts for word in part)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlanSpec(Spec):
+    primary: str | None = option(
+        None,
+        "The model that gives the findings, figures and draws: frequentist or bayesian, common or random, or one of "
+        "each, as in bayesian-random. The others are sensitivity analyses. By default it is frequentist with random "
+        "effects, wherever that can be fitted.",
+        Primary("MODEL"),
+    )
+    focus: str | None = option(
+        None, "The treatment under appraisal, which the findings give against each other one.", Label("TREATMENT")
+    )
+
+
+@dataclass(frozen=True)
+class Figures(Kind):
+    """Options for all of a report's figures, and tables of them for some by name."""
+
+    def read(self, name: str, value: Any) -> dict[str, Any]:
+        if not isinstance(value, Mapping):
+            raise wrong(name, value, "Give a table, as in {'size': 85, 'forest': {'limits': [0.1, 10]}}.")
+        own = {key: item for key, item in value.items() if key in FIGURE_NAMES}
+        shared = without_blanks({key: item for key, item in value.items() if key not in own})
+        known = options_of(PlotSpec)
+        refuse_any(
+            (
+                unknown("figure or option of figures called", key, [*FIGURE_NAMES, *known])
+                for key in shared.keys() - known
+            ),
+            (
+                Problem(f"`{key}` is given for every figure", "Give it for one, as under [figures.forest].")
+                for key in shared.keys() & {"limits", "title"}
+            ),
+        )
+        return checked(shared, known) | NamedSettings(what="figure", known=known).read(name, own)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PresentationSpec(Spec):
+    outcome_name: str | None = option(
+        None,
+        "What the report calls the outcome. By default, its name in the settings or the data.",
+        Label("TEXT"),
+        group="Output",
+    )
+    subgroup: str | None = option(
+        None,
+        "A column of categories. The forest plot of the trials pools each by itself, and tests whether they differ.",
+        Label("COLUMN"),
+        group="Output",
+    )
+    figures: Mapping[str, Any] = option(
+        {}, "The options of plots: for all of the figures, and under its name for any one.", Figures(), group="Output"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class PreviousSpec(Spec):
+    previous: str | None = option(
+        None,
+        "The folder of an earlier report. This one then lists what has changed since, and whether new data or a "
+        "changed method did it.",
+        Place("FOLDER"),
+        group="Input",
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,8 +149,8 @@ class FilesSpec(Spec):
 
 
 OF_FITS = options_of(NmaSpec, BayesSpec, TippingSpec, ReadSpec)
-OF_OUTCOME = {**OF_FITS, **options_of(InterpretationSpec, FilesSpec)}
-OF_SCENARIO = options_of(NmaSpec, BayesSpec, OneMethodSpec, ReadSpec)  # it has no tipping points
+OF_SCENARIO = {**OF_FITS, **options_of(PlanSpec, InterpretationSpec, DrawsSpec, FilesSpec)}
+OF_OUTCOME = {**OF_SCENARIO, **options_of(PresentationSpec, OrderSpec)}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,5 +198,5 @@ class PartsSpec(Spec):
 
 
 OF_SETTINGS = {**OF_OUTCOME, **options_of(TitleSpec, PartsSpec)}
-OF_ANALYZE = {**OF_SETTINGS, **options_of(SettingsFileSpec, FolderSpec)}
-OF_REPORT = options_of(InterpretationSpec, TitleSpec, FolderSpec)
+OF_ANALYZE = {**OF_SETTINGS, **options_of(SettingsFileSpec, PreviousSpec, FolderSpec)}
+OF_REPORT = options_of(PlanSpec, InterpretationSpec, DrawsSpec, PresentationSpec, OrderSpec, TitleSpec, FolderSpec)

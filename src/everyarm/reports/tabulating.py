@@ -3,62 +3,123 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import chain
+
+import numpy as np
 
 from everyarm.analyses.bayes.fit import BayesianFit, with_effects
 from everyarm.analyses.borrow.fit import BorrowingFit
-from everyarm.analyses.nma.fit import FrequentistFit
+from everyarm.analyses.nma.draws import frequentist_draws
+from everyarm.analyses.nma.fit import FrequentistFit, fit_nma, refit_nma
 from everyarm.checks.catalogue import applicable
+from everyarm.checks.check import Check
 from everyarm.checks.pairwise import beside_network
+from everyarm.core.defaults import SEED
 from everyarm.core.notes import Note
 from everyarm.core.progress import checkpoint
+from everyarm.core.spec import Options
 from everyarm.core.tables import Table
 from everyarm.core.words import quoted
-from everyarm.reports import evidence
+from everyarm.data.reference import standing
+from everyarm.reports import comparing, evidence
 from everyarm.reports.outcome import Outcome, attempt, part_of
 from everyarm.results.full_fit import FullFit
-from everyarm.results.posterior_fit import economic_table
+from everyarm.results.posterior_fit import PosteriorFit, economic_table
+from everyarm.results.spec import DrawsSpec
 
 Work = Iterator[tuple[str, Callable[[], Table]]]
 
 
-def _of_checks(fit: FullFit, omitted: dict[str, Note]) -> Work:
+def _options_of_check(outcome: Outcome, fit: FullFit, check: Check) -> Options:
+    """Treatments that the order lacks follow those that it has."""
+    if not (
+        check.takes_order and (order := [name for name in outcome.options.get("order", ()) if name in fit.treatments])
+    ):
+        return {}
+    by_standing = fit.data.treatment_names(np.argsort(standing(fit.data, fit.data.treatments.index(fit.reference))))
+    return {"order": list(dict.fromkeys([*order, *by_standing]))}
+
+
+def _of_checks(outcome: Outcome, fit: FullFit, omitted: dict[str, Note]) -> Work:
     for check in (check for check in applicable(fit) if check.in_reports):
         if reason := check.too_slow(fit):
-            omitted[part_of(fit, check.name)] = Note("too_slow", reason)
+            omitted[part_of(fit, check.name)] = reason
         else:
-            yield part_of(fit, check.name), partial(fit.table, check.name)
+            yield part_of(fit, check.name), partial(fit.table, check.name, **_options_of_check(outcome, fit, check))
+
+
+def _of_one_fit(outcome: Outcome, fit: FullFit) -> Work:
+    yield from ((part_of(fit, name), partial(fit.table, name)) for name in ("effects", "parameters", "league"))
+    yield part_of(fit, "risks"), partial(fit.table, "risks", baseline_risk=outcome.options.get("baseline_risk"))
+    yield part_of(fit, "ranks"), partial(fit.table, "ranks", better=outcome.better)
 
 
 def _of_fits(outcome: Outcome, omitted: dict[str, Note]) -> Work:
     for fit in outcome.network_fits.values():
-        yield from ((part_of(fit, name), partial(fit.table, name)) for name in ("effects", "parameters", "league"))
-        yield from _of_checks(fit, omitted)
-        yield part_of(fit, "risks"), partial(fit.table, "risks", baseline_risk=outcome.options.get("baseline_risk"))
-        yield part_of(fit, "ranks"), partial(fit.table, "ranks", better=outcome.better)
+        yield from _of_one_fit(outcome, fit)
+        yield from _of_checks(outcome, fit, omitted)
     if borrowing := outcome.borrowing_fit:
+        if borrowing in (outcome.primary, outcome.appraising):
+            yield from _of_one_fit(outcome, borrowing)
         if methods := outcome.methods:
             yield part_of(borrowing, "methods"), lambda: methods.table
         yield part_of(borrowing, "beside_rct_only"), partial(borrowing.table, "beside_rct_only")
-        yield from _of_checks(borrowing, omitted)
+        yield from _of_checks(outcome, borrowing, omitted)
 
 
 def _of_evidence(outcome: Outcome) -> Work:
     data = outcome.data
     if outcome.pooled:
         yield "pooled", partial(evidence.pooled_table, outcome)
+    yield "treatments", partial(evidence.treatment_table, data)
     yield "studies", partial(evidence.included_studies, outcome)
     if data.covariates and data.randomised.any():
         yield "covariates", partial(evidence.covariates_by_comparison, data)
     if isinstance(fit := outcome.fits.get("nma"), FrequentistFit):
         yield "pairwise", partial(beside_network, fit)
-    if outcome.scenarios:
-        yield "scenarios", partial(evidence.scenario_table, outcome)
+        if subgroup := outcome.options.get("subgroup"):
+            yield "subgroups", partial(fit.table, "pairwise", subgroup=subgroup)
 
 
-def _draws(outcome: Outcome, fit: BayesianFit) -> Table:
-    return economic_table(
-        with_effects(fit, outcome.effects_of_draws), baseline_risk=outcome.options.get("baseline_risk")
-    )
+def _of_findings(outcome: Outcome) -> Work:
+    """They need the tables of the fits."""
+    if outcome.appraising:
+        yield "focus", partial(comparing.focus_table, outcome)
+    if outcome.primary:
+        yield "comparisons", partial(comparing.against_table, outcome)
+    if len(outcome.models) > 1:
+        yield "sensitivity", partial(comparing.sensitivity_table, outcome)
+    if outcome.cases:
+        yield "scenario_findings", partial(comparing.scenario_table, outcome, every_fit=False)
+        yield "scenarios", partial(comparing.scenario_table, outcome, every_fit=True)
+
+
+def _with_other_effects(fit: FullFit) -> FullFit:
+    if isinstance(fit, BayesianFit):
+        return with_effects(fit, "common" if fit.spec.is_random else "random")
+    assert isinstance(fit, FrequentistFit)
+    if fit.spec.is_random:
+        return refit_nma(fit, effects="common", heterogeneity="common")
+    likelihood = "auto" if fit.spec.likelihood == "mantel-haenszel" else fit.spec.likelihood
+    return fit_nma(fit.source, replace(fit.spec, effects="random", likelihood=likelihood, reference=fit.reference))
+
+
+def _draws(fit: FullFit, options: Options) -> Table:
+    runs, baseline_risk = DrawsSpec.taking(options).runs, options.get("baseline_risk")
+    if isinstance(fit, PosteriorFit):
+        return economic_table(fit, runs, baseline_risk=baseline_risk)
+    assert isinstance(fit, FrequentistFit)
+    return frequentist_draws(fit, runs, baseline_risk, options.get("seed", SEED))
+
+
+def _with_draws(outcome: Outcome) -> Outcome:
+    if (primary := outcome.primary) is None:
+        return outcome
+    omitted, borrowing, borrowed = dict(outcome.omitted), outcome.borrowing_fit, None
+    draws = attempt(omitted, "draws", partial(_draws, primary, outcome.options))
+    if borrowing and set(borrowing.treatments) - set(primary.treatments):
+        borrowed = attempt(omitted, "borrowed draws", partial(_draws, borrowing, outcome.options))
+    return replace(outcome, draws=draws, borrowed_draws=borrowed, omitted=omitted)
 
 
 def _beyond_borrowing(outcome: Outcome, borrowing: BorrowingFit) -> Iterator[str]:
@@ -70,18 +131,36 @@ def _beyond_borrowing(outcome: Outcome, borrowing: BorrowingFit) -> Iterator[str
         yield f"{borrowing.label} adjusts the studies' baselines for {quoted(adjusted)}, and not the effects."
     if covariates:
         yield "Effects with single-arm studies are for all the trials' patients, unlike the randomised results."
-    if "baseline_risk" in outcome.options:
-        yield "`baseline_risk` does not reach the borrowing methods, which estimate their own risks."
+    if "baseline_risk" in outcome.options and outcome.methods:
+        yield "The given baseline risk does not reach the table of borrowing methods, which estimate their own."
 
 
-def with_tables(outcome: Outcome) -> Outcome:
-    tables, omitted, draws, notes = {}, dict(outcome.omitted), None, outcome.notes
-    for part, work in (*_of_fits(outcome, omitted), *_of_evidence(outcome)):
+def _doing(outcome: Outcome, plan: Callable[[dict[str, Note]], Work]) -> Outcome:
+    tables, omitted = dict(outcome.tables), dict(outcome.omitted)
+    for part, work in plan(omitted):
         checkpoint()
         if (table := attempt(omitted, part, work)) is not None:
             tables[part] = table
-    if isinstance(fit := outcome.fits.get("bayes"), BayesianFit):
-        draws = attempt(omitted, "draws", partial(_draws, outcome, fit))
+    return replace(outcome, tables=tables, omitted=omitted)
+
+
+def _tabulated_case(case: Outcome) -> Outcome:
+    fit = comparing.leading_fit(case)
+    with_risks = _doing(_with_draws(case), lambda omitted: _of_one_fit(case, fit))
+    table = comparing.focus_table if case.appraising else comparing.against_table
+    return _doing(with_risks, lambda omitted: iter([("comparisons", partial(table, with_risks))]))
+
+
+def with_tables(outcome: Outcome) -> Outcome:
+    omitted, notes = dict(outcome.omitted), outcome.notes
+    variants = {
+        fit.analysis: variant
+        for fit in outcome.network_fits.values()
+        if (variant := attempt(omitted, f"{fit.analysis} variant", partial(_with_other_effects, fit)))
+    }
     if outcome.borrowing_fit:
         notes = (*(Note("option_unused", text) for text in _beyond_borrowing(outcome, outcome.borrowing_fit)), *notes)
-    return replace(outcome, tables=tables, draws=draws, notes=notes, omitted=omitted)
+    cases = {title: _tabulated_case(case) for title, case in outcome.cases.items()}
+    outcome = _with_draws(replace(outcome, variants=variants, cases=cases, notes=notes, omitted=omitted))
+    with_fits = _doing(outcome, lambda omitted: chain(_of_fits(outcome, omitted), _of_evidence(outcome)))
+    return _doing(with_fits, lambda omitted: _of_findings(with_fits))

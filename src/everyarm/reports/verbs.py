@@ -1,7 +1,7 @@
 """`analyze`, from a spreadsheet to a report; and `report`, of fits that exist."""
 
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from hashlib import sha256
@@ -19,15 +19,25 @@ from everyarm.readers.inputs import as_data, csv_copies
 from everyarm.readers.joining import Input
 from everyarm.readers.sources import standard_input
 from everyarm.readers.spec import ReadSpec
-from everyarm.render.blocks import Listing, Paragraph
-from everyarm.reports.fitting import fit_outcome
+from everyarm.render.blocks import Block, Listing, Paragraph
+from everyarm.reports.fitting import fit_outcome, read_outcome
 from everyarm.reports.gathering import Reportable, gather_outcome
-from everyarm.reports.outcome import NETWORKS
+from everyarm.reports.names import require_names
+from everyarm.reports.outcome import NETWORKS, Outcome
 from everyarm.reports.report import Report
-from everyarm.reports.settings import SAVED_INPUT, Settings, relative_to
-from everyarm.reports.spec import OF_ANALYZE, OF_REPORT, OF_SETTINGS, FolderSpec, SettingsFileSpec, without_blanks
+from everyarm.reports.settings import SAVED_INPUT, UNNAMED, Settings, relative_to
+from everyarm.reports.spec import (
+    OF_ANALYZE,
+    OF_REPORT,
+    OF_SETTINGS,
+    FolderSpec,
+    PreviousSpec,
+    SettingsFileSpec,
+    without_blanks,
+)
 from everyarm.reports.tabulating import with_tables
-from everyarm.reports.writing import Destination
+from everyarm.reports.updating import changes_since, load_previous
+from everyarm.reports.writing import SETTINGS_FILE, Destination
 
 
 @with_keywords(OF_ANALYZE.values())
@@ -62,25 +72,37 @@ def analyze(*sources: Input, progress: Callback | None = None, **options: Any) -
         f"data-{at}.csv": copy for at, copy in enumerate((one for source in held for one in csv_copies(source)), 1)
     }
     stored = settings.with_paths(partial(relative_to, Path(folder.out or "")), list(copies))
-    destination = None if folder.out is None else _for_settings(folder, settings, stored, copies, file)
-    steps = len(settings.outcomes) + (1 if destination else 0)
+    is_as_filed = not known.keys() & OF_SETTINGS.keys()
+    destination = None if folder.out is None else _for_settings(folder, settings, copies, file, is_as_filed=is_as_filed)
+    earlier = (previous := PreviousSpec.taking(known).previous) and load_previous(previous)
+    steps, read = len(settings.outcomes) + (1 if destination else 0), partial(_read, held)
     with watching(progress), task("Analysing") as show:
-        outcomes = {}
-        for done, name in enumerate(settings.outcomes):
+        show(0, steps)
+        outcomes = {name: read_outcome(name, settings, read) for name in settings.outcomes}
+        require_names(list(outcomes.values()))
+        for done, (name, bare) in enumerate(outcomes.items()):
             show(done, steps)
-            outcomes[name] = with_tables(fit_outcome(name, settings, partial(_read, held)))
-        if not any(outcome.fits or outcome.pooled for outcome in outcomes.values()):
-            reasons = dict.fromkeys(
-                reason
-                for outcome in outcomes.values()
-                for part, reason in outcome.omitted.items()
-                if part in NETWORKS or part.startswith("pooled ")
+            outcome = with_tables(fit_outcome(bare, settings, read))
+            outcomes[name] = (
+                replace(outcome, changes=changes_since(earlier, outcome, list(outcomes))) if earlier else outcome
             )
-            raise refusal("nothing could be fitted", " ".join(reasons))
+        _require_results(outcomes.values())
+        stored = replace(stored, pinned={name: outcome.pins for name, outcome in outcomes.items() if outcome.pins})
         if destination is None:
             return Report(stored, outcomes)
         show(steps - 1, steps)
         return destination.write(Report(stored, outcomes))
+
+
+def _require_results(outcomes: Collection[Outcome]) -> None:
+    if not any(outcome.fits or outcome.pooled for outcome in outcomes):
+        reasons = dict.fromkeys(
+            reason
+            for outcome in outcomes
+            for part, reason in outcome.omitted.items()
+            if part in NETWORKS or part.startswith("pooled ")
+        )
+        raise refusal("nothing could be fitted", " ".join(reasons))
 
 
 def _flattened(arguments: Sequence[Any]) -> list[Any]:
@@ -88,26 +110,36 @@ def _flattened(arguments: Sequence[Any]) -> list[Any]:
     return [one for argument in arguments for one in (argument if isinstance(argument, list | tuple) else [argument])]
 
 
-def _read(held: list[Any], options: Options) -> Data:
-    if not (sources := [*options.get("files", ()), *held]):
+def _read(held: list[Any], options: Options, files_alone: bool) -> Data:
+    if not (sources := [*options.get("files", ()), *([] if files_alone else held)]):
         raise refusal("there are no data to analyse", "Give a file, or `files` in the settings.")
     return as_data(sources, ReadSpec.taking(options))
 
 
 def _for_settings(
-    folder: FolderSpec, settings: Settings, stored: Settings, copies: Mapping[str, bytes], file: str | None
+    folder: FolderSpec, settings: Settings, copies: Mapping[str, bytes], file: str | None, *, is_as_filed: bool
 ) -> Destination:
-    """Data that came from no file are saved with the report, so that its settings can reproduce it."""
-    names = [name for own in settings.outcomes.values() for name in own.get("files", ())]
-    sources = {"settings.toml": stored.as_toml().encode(), **copies}
-    if "-" in names:
-        sources[SAVED_INPUT] = standard_input()
+    """Data that came from no file are saved with the report, so that its settings can reproduce it.
+
+    A folder's own settings may be run into it again. If the user has edited them, they stay as they are.
+    """
+    sources = {**copies, **({SAVED_INPUT: standard_input()} if "-" in settings.files else {})}
     how = (
-        f"This report was made by everyarm {__version__}. These settings are beside it, as settings.toml. To make it "
-        "again, run: everyarm analyze --settings settings.toml --out FOLDER"
+        f"This report was made by everyarm {__version__}, with the settings below. The file settings.toml beside it "
+        "holds them, with every choice that they leave open and a checksum of the data. This command makes it again:"
     )
-    inputs = [Path(name) for name in (*names, file) if name is not None]
-    return Destination.with_room(folder, sources, [Paragraph(how), Listing(stored.as_toml())], inputs)
+    shown = replace(settings.with_paths(lambda name: Path(name).name, list(copies)), pinned={})
+    reproducing: list[Block] = [
+        Paragraph(how),
+        Listing(f"everyarm analyze --settings {SETTINGS_FILE} --out FOLDER"),
+        Listing(shown.as_toml()),
+    ]
+    own = Path(folder.out or "") / SETTINGS_FILE
+    is_own = file is not None and own.exists() and own.samefile(file)
+    inputs = [Path(name) for name in (*settings.files, None if is_own else file) if name is not None]
+    return Destination.with_room(
+        folder, sources, reproducing, inputs, settings="if unedited" if is_own and is_as_filed else "always"
+    )
 
 
 @with_keywords(OF_REPORT.values())
@@ -135,7 +167,8 @@ def report(*fits: Reportable, progress: Callback | None = None, **options: Any) 
     folder = FolderSpec.taking(known)
     settings = Settings({name: value for name, value in known.items() if name in OF_SETTINGS})
     results = _flattened(fits)
-    outcome = gather_outcome(results, settings.outcomes["Outcome"])
+    outcome = gather_outcome(results, settings.outcomes[UNNAMED])
+    require_names([outcome])
     with watching(progress), task("Reporting") as show:
         destination = None if folder.out is None else _for_fits(folder, settings, results)
         made = Report(settings, {outcome.name: with_tables(outcome)})
@@ -151,7 +184,8 @@ def _for_fits(folder: FolderSpec, settings: Settings, fits: Sequence[Reportable]
     names = [f"fits/{sha256(archive).hexdigest()[:12]}.everyarm" for archive in archives]
     line = ["everyarm", "report", *names]
     for name, value in settings.given.items():
-        line += [f"--{name.replace('_', '-')}", ",".join(map(str, value)) if isinstance(value, tuple) else str(value)]
+        texts = [] if name == "figures" else OF_REPORT[name].kind.to_command(value)
+        line += [part for text in texts for part in (f"--{name.replace('_', '-')}", text)]
     how = f"This report was made by everyarm {__version__}, from the fits saved beside it. To make it again, run:"
     destination = Destination.with_room(folder, {}, [Paragraph(how), Listing(shlex.join([*line, "--out", "FOLDER"]))])
     return replace(destination, kept=dict(zip(names, archives)))

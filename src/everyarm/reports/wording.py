@@ -1,32 +1,40 @@
 """Each kind of finding, in plain words."""
 
+from collections.abc import Sequence
 from functools import singledispatch
 
 import numpy as np
 
 from everyarm.analyses.tipping.wording import tipping_sentence
-from everyarm.core.formats import limits, number, number_beside, p_in_words, with_limits
+from everyarm.core.formats import Digits, p_in_words
 from everyarm.core.notes import Note
 from everyarm.core.summaries import Side
 from everyarm.core.words import counted, in_words, quoted
+from everyarm.reports.changes import Cause, Reversal
 from everyarm.reports.concluding import MOST_SPELT_OUT, findings_of
 from everyarm.reports.findings import (
     Borrowed,
     Comparison,
     Consistency,
+    Disagreement,
     EvidenceBase,
+    Focus,
     Heterogeneity,
     Interval,
     MethodsAgreement,
     Models,
+    NoTipping,
     Pooled,
     Ranking,
     Reach,
+    Scenarios,
+    Subgroups,
     Tally,
     Tipping,
-    Verdict,
+    Update,
 )
 from everyarm.reports.outcome import Outcome
+from everyarm.reports.verdicts import Verdict, in_a_cell
 
 VERBS: dict[Verdict, str] = {
     "better": "does better than",
@@ -35,6 +43,20 @@ VERBS: dict[Verdict, str] = {
     "lower": "gives a lower outcome than",
     "unclear": "is not clearly different from",
 }
+PLURAL_VERBS: dict[Verdict, str] = {
+    "better": "do better than",
+    "worse": "do worse than",
+    "higher": "give a higher outcome than",
+    "lower": "give a lower outcome than",
+    "unclear": "are not clearly different from",
+}
+CAUSES: dict[Cause, str] = {
+    "data": "the change in the data",
+    "method": "the change in the method",
+    "version": "a change in the software",
+    "unknown": "the data or the method, which cannot be told apart",
+}
+MOST_SIZES, MOST_DISAGREEMENTS = 12, 4
 CONCLUSIONS: dict[Side, str] = {
     "above": "a higher outcome",
     "below": "a lower outcome",
@@ -63,25 +85,25 @@ def _evidence_base(found: EvidenceBase) -> str:
     if found.not_randomised:
         sentences.append(f"{counted(found.not_randomised, 'study is', 'studies are')} single-arm or not randomised.")
     if found.used:
-        subject = "The randomised comparisons" if found.only_trials_used else "The frequentist results"
+        subject = "The randomised comparisons" if found.only_trials_used else "The primary results"
         without = f", without {quoted(found.left_out, 'or', most=8)}" if found.left_out else ""
         sentences.append(f"{subject} rest on {found.used}{without}.")
     return " ".join(sentences)
 
 
-def _events(events: float) -> str:
-    if events >= 10:
-        return f"{events:.0f}"
-    return np.format_float_positional(round(events, 3), 2, fractional=False, trim="-")
+def _change(events: float, digits: Digits) -> str:
+    size = digits.number(abs(events))
+    if events and not float(size):
+        size = f"under {digits.number(10.0**-digits.decimals)}"
+    return f"{size} {'more' if events > 0 else 'fewer'}" if events else "no more or fewer"
 
 
-def _change(events: float) -> str:
-    size = _events(abs(events))
-    return "no more or fewer" if size == "0" else f"{size} {'more' if events > 0 else 'fewer'}"
-
-
-def _with_limits(interval: Interval) -> str:
-    return with_limits(interval.estimate, interval.lower, interval.upper)
+def _with_limits(interval: Interval, no_effect: float | None = None, kind: str = "") -> str:
+    """A limit that would round to no effect gets the digits that show its side."""
+    digits = interval.digits
+    if no_effect is not None:
+        digits = digits.telling_apart(no_effect, interval.lower, interval.upper)
+    return digits.interval(interval.estimate, interval.lower, interval.upper).replace("(", f"({kind} " if kind else "(")
 
 
 def _when(period: str | None) -> str:
@@ -92,50 +114,156 @@ def _when(period: str | None) -> str:
 def _comparison(found: Comparison) -> str:
     if found.verdict == "not estimable":
         return f"The effect of {found.treatment} against {found.versus} cannot be estimated from these events."
-    lower = number_beside(found.effect.lower, found.no_effect)
-    upper = number_beside(found.effect.upper, found.no_effect)
+    caveat = " in an unanchored comparison" if found.unanchored else ""
     sentence = (
-        f"{found.treatment} {VERBS[found.verdict]} {found.versus}: {found.measure} {number(found.effect.estimate)} "
-        f"({found.interval} {lower} to {upper})."
+        f"{found.treatment} {VERBS[found.verdict]} {found.versus}{caveat}: {found.measure} "
+        f"{_with_limits(found.effect, found.no_effect, found.interval)}."
     )
-    if (absolute := found.per_1000) is None:
+    if (absolute := found.per_1000) is None or not np.isfinite(absolute.change.estimate):
         return sentence
     change = absolute.change
+    middle, lower, upper = (_change(events, change.digits) for events in (change.estimate, change.lower, change.upper))
     return (
-        f"{sentence} In 1,000 patients, of whom {_events(absolute.under_reference)} would have the event under "
-        f"{found.versus}{_when(absolute.period)}, that is {_change(change.estimate)} ({_change(change.lower)} to "
-        f"{_change(change.upper)})."
+        f"{sentence} In 1,000 patients, of whom {absolute.digits.number(absolute.under_reference)} would have the "
+        f"event under {found.versus}{_when(absolute.period)}, that is {middle} ({lower} to {upper})."
     )
 
 
 @worded.register
 def _tally(found: Tally) -> str:
-    verdict = "not clearly different" if found.verdict == "unclear" else found.verdict
-    subject = counted(len(found.treatments), "treatment is", "treatments are")
-    return f"Against {found.versus}, {subject} {verdict}: {in_words(found.treatments, most=8)}."
+    first, count = found.comparisons[0], len(found.comparisons)
+    names = [
+        (one.versus if found.of_focus else one.treatment) + (" (unanchored)" if one.unanchored else "")
+        for one in found.comparisons
+    ]
+    if found.verdict == "not estimable":
+        pair = (
+            f"{first.treatment} against {in_words(names)}"
+            if found.of_focus
+            else f"{in_words(names)} against {first.versus}"
+        )
+        return f"The effect of {pair} cannot be estimated from these events."
+    sizes = [
+        f"{_with_limits(one.effect, one.no_effect, one.interval if one is first else '')} "
+        f"{'against' if found.of_focus else 'for'} {name}"
+        for one, name in zip(found.comparisons, names)
+    ]
+    lead = f"{first.treatment} {VERBS[found.verdict]} {counted(count, 'comparator')}"
+    if not found.of_focus:
+        verb = VERBS[found.verdict] if count == 1 else PLURAL_VERBS[found.verdict]
+        lead = f"{counted(count, 'treatment')} {verb} {first.versus}"
+    return f"{lead}. The {first.measure} is {in_words(sizes, most=None if found.of_focus else MOST_SIZES)}."
 
 
-def _kind_of_effects(is_random: bool) -> str:
-    return "random-effects" if is_random else "common-effect"
+@worded.register
+def _focus(found: Focus) -> str:
+    if not found.studies:
+        return f"No study of {found.treatment}, the treatment under appraisal, has this outcome."
+    if found.method is None:
+        return f"No model could estimate the effect of {found.treatment}, the treatment under appraisal."
+    source = (
+        "is known only from "
+        f"{counted(found.studies, 'single-arm or non-randomised study', 'single-arm or non-randomised studies')}"
+    )
+    if found.trials:
+        source = "is in trials that share no treatment with the rest"
+    return (
+        f"{found.treatment}, the treatment under appraisal, {source}. So it is compared across studies (by "
+        f"{found.method}), and randomisation does not protect a comparison that is marked unanchored."
+    )
+
+
+def _disagreement(one: Disagreement) -> str:
+    if one.verdict == "not estimable":
+        return f"{one.treatment} against {one.versus} cannot be estimated"
+    size = _with_limits(one.effect, one.no_effect).replace(" (", ", ").removesuffix(")")
+    return f"{one.treatment} {VERBS[one.verdict]} {one.versus} ({one.measure} {size})"
+
+
+def _otherwise(differences: Sequence[Disagreement]) -> str:
+    rest = len(differences) - MOST_DISAGREEMENTS
+    more = [counted(rest, "more conclusion differs", "more conclusions differ")] if rest > 0 else []
+    return in_words([*map(_disagreement, differences[:MOST_DISAGREEMENTS]), *more])
+
+
+def _the_models(names: Sequence[str], one: str, many: str) -> str:
+    return f"The {in_words(names)} {f'model {one}' if len(names) == 1 else f'models {many}'}"
 
 
 @worded.register
 def _models(found: Models) -> str:
-    kind = _kind_of_effects(found.is_random)
-    sentences = [f"These are the {'Bayesian' if found.is_bayesian else 'frequentist'} {kind} results."]
+    also = ", and the draws for an economic model," if found.has_draws else ""
+    sentences = [f"These results{also} are from the primary model, which is the {found.primary} one."]
     if found.uses_single_arms:
-        sentences.append("They include the single-arm studies, by comparing arms across studies.")
-    if found.other_is_random is not None and not found.other_converged:
-        sentences.append("The Bayesian analysis did not converge, and cannot be compared with them.")
-    elif found.other_is_random is not None:
-        verdict = (
-            f"another conclusion for {in_words(found.differing, most=8)}" if found.differing else "the same conclusions"
+        sentences.append("It includes the single-arm studies, by comparing arms across studies.")
+    if found.lack_focus:
+        sentences.append(
+            f"The models of the trials alone cannot estimate {found.lack_focus}, so they are compared with it only for "
+            "the other treatments, against the reference."
         )
-        sentences.append(f"The Bayesian {_kind_of_effects(found.other_is_random)} analysis reaches {verdict}.")
-    if found.draws_are_random is not None:
-        of_draws = _kind_of_effects(found.draws_are_random)
-        sentences.append(f"The draws for an economic model are those of the Bayesian {of_draws} model.")
+    if found.agreeing:
+        sentences.append(f"{_the_models(found.agreeing, 'reaches', 'reach')} the same conclusions.")
+    for at, (name, differences) in enumerate(found.disagreeing.items()):
+        sentences.append(f"{'Under' if at else 'But under'} the {name} model, {_otherwise(differences)}.")
+    if found.unconverged:
+        sentences.append(f"{_the_models(found.unconverged, 'did', 'did')} not converge, and cannot be compared.")
     return " ".join(sentences)
+
+
+@worded.register
+def _scenarios(found: Scenarios) -> str:
+    sentences = [f'In the scenario "{name}", {_otherwise(one)}.' for name, one in found.disagreeing.items()]
+    if found.agreeing:
+        sentences.append(f"No conclusion changes in the scenario {quoted(found.agreeing, 'or')}.")
+    if found.incomparable:
+        sentences.append(f"The conclusions of {quoted(found.incomparable)} cannot be set against the base case's.")
+    return " ".join(sentences)
+
+
+def _reversal(one: Reversal) -> str:
+    now = f"{one.treatment} against {one.versus} can no longer be estimated"
+    if one.now != "not estimable":
+        now = f"{one.treatment} now {VERBS[one.now]} {one.versus}".replace(" now is ", " is now ")
+    before = (
+        "there was no estimate"
+        if one.before == "not estimable"
+        else f"the conclusion was {quoted([in_a_cell(one.before)])}"
+    )
+    lead = "With the single-arm studies, " if one.with_single_arms else ""
+    return f"{lead}{now}, where {before}. That is because of {in_words(CAUSES[cause] for cause in one.causes)}."
+
+
+@worded.register
+def _update(found: Update) -> str:
+    if found.is_new:
+        return "The earlier report did not have this outcome."
+    kinds = {"added": found.added, "removed": found.removed, "altered": found.altered}
+    studies = [f"{counted(len(names), 'study was', 'studies were')} {verb}" for verb, names in kinds.items() if names]
+    methods = [f"{one.what} from {one.before} to {one.now}" for one in found.methods]
+    sentences = [
+        f"Since the earlier report, {in_words(studies) or 'no study has changed'}.",
+        f"The method has changed: {in_words(methods, most=4)}." if methods else "The method is the same.",
+        *map(_reversal, found.reversals[:MOST_SIZES]),
+    ]
+    if len(found.reversals) > MOST_SIZES:
+        sentences.append(
+            f"{counted(len(found.reversals) - MOST_SIZES, 'other conclusion has', 'other conclusions have')} changed."
+        )
+    if found.is_compared and not found.reversals:
+        sentences.append("No conclusion has changed.")
+    return " ".join(sentences)
+
+
+@worded.register
+def _subgroups(found: Subgroups) -> str:
+    subject = f'the subgroups of "{found.column}"'
+    if not found.tested:
+        return f"No comparison has trials in two of {subject}, so they cannot be compared."
+    if found.differing:
+        clashes = (f"{one.treatment} against {one.versus} ({p_in_words(one.p)})" for one in found.differing)
+        return f"The effect differs between {subject} for {in_words(clashes, most=5)}."
+    tests = p_in_words(found.tested[0].p) if len(found.tested) == 1 else f"{len(found.tested)} comparisons tested"
+    return f"The effect does not clearly differ between {subject} ({tests})."
 
 
 def _chance(share: float) -> str:
@@ -209,20 +337,36 @@ def _reach(found: Reach) -> str:
 @worded.register
 def _methods_agreement(found: MethodsAgreement) -> str:
     if not found.dissent:
-        return f"The other borrowing methods ({in_words(found.others)}) reach the same conclusions as {found.method}."
+        return (
+            f"The {counted(len(found.others), 'other way')} of adding single-arm studies reach the same conclusions as "
+            f"{found.method}."
+        )
     if len(found.dissent) > MOST_SPELT_OUT:
         treatments = in_words((one.treatment for one in found.dissent), most=8)
-        return f"Other borrowing methods reach another conclusion for {treatments}."
-    sentences = ["Other borrowing methods reach another conclusion."]
+        return (
+            f"Other ways of adding single-arm studies reach another conclusion against {found.versus} for {treatments}."
+        )
+    sentences = [f"Other ways of adding single-arm studies reach another conclusion against {found.versus}."]
     for one in found.dissent:
-        theirs = in_words(f"{CONCLUSIONS[side]} under {in_words(labels)}" for side, labels in one.others.items())
-        sentences.append(f"For {one.treatment}, {found.method} gives {CONCLUSIONS[one.side]}, but there is {theirs}.")
+        theirs = in_words(f"{CONCLUSIONS[side]} under {len(labels)}" for side, labels in one.others.items())
+        sentences.append(
+            f"For {one.treatment}, {found.method} gives {CONCLUSIONS[one.side]}, but there is {theirs} of the "
+            f"{len(found.others)} others."
+        )
     return " ".join(sentences)
 
 
 @worded.register
 def _tipping(found: Tipping) -> str:
-    return tipping_sentence(found.point, found.threshold, found.biased)
+    return tipping_sentence(found.point, found.threshold, found.biased, found.versus)
+
+
+@worded.register
+def _no_tipping(found: NoTipping) -> str:
+    return (
+        f"Under {found.method}, the conclusion for {in_words(found.treatments, most=8)} against {found.versus} held "
+        "under every assumption about the single-arm studies that was tried."
+    )
 
 
 @worded.register
@@ -230,6 +374,6 @@ def _pooled(found: Pooled) -> str:
     typical, new = found.typical, found.new_study
     return (
         f"From {counted(found.studies, 'study', 'studies')} of {found.treatment}, the pooled {found.noun} is "
-        f"{number(typical.estimate)} ({found.interval} {limits(typical.lower, typical.upper)}). In a new study it "
-        f"could be from {limits(new.lower, new.upper)}."
+        f"{_with_limits(typical, kind=found.interval)}. In a new study it "
+        f"could be from {new.digits.limits(new.lower, new.upper)}."
     )

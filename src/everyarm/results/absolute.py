@@ -18,7 +18,7 @@ from everyarm.terms.baseline_arms import Scope
 from everyarm.terms.covariates import values_in_words
 
 CUT_OFF = Caution("risks_cut_off", "Some risks were cut off at 0 or 1, which this measure does not respect.")
-ABSOLUTE_TYPES: Types = {"treatment": "label", "estimate": "absolute", "per_1000": "estimate"}
+ABSOLUTE_TYPES: Types = {"treatment": "label", "estimate": "absolute", "per_1000": "per_1000"}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -1,12 +1,13 @@
 """Joint draws for the probabilistic analysis of an economic model."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from everyarm.core.arrays import Array, Floats
-from everyarm.core.notes import Notes
+from everyarm.core.errors import InputError, refusal
+from everyarm.core.notes import Caution, Note, Notes
 from everyarm.core.tables import ColumnType, Table
 from everyarm.families.scales import Scale
 from everyarm.results.absolute import CUT_OFF, Baseline
@@ -50,7 +51,7 @@ def draws_table(effects: Effects, joint: JointDraws, tau: Floats | None, runs: i
     """Rows are spaced evenly along every chain, and then shuffled."""
     spaced = np.linspace(0, joint.effects.shape[1] - 1, runs).astype(int)
     chosen = np.random.default_rng([seed, 5]).permutation(spaced)
-    outcomes, notes = joint.outcomes, [*about, *effects.estimand.notes]
+    outcomes, notes = joint.outcomes, [*about, *_about_columns(effects, joint.outcomes), *effects.estimand.notes]
 
     columns: dict[str, Array] = {"run": np.arange(1, runs + 1)}
     columns |= _by_treatment(effects, effects.estimand.measure.heading, joint.effects[:, chosen], effects.others)
@@ -69,6 +70,31 @@ def draws_table(effects: Effects, joint: JointDraws, tau: Floats | None, runs: i
         columns[f"at[{name}]"] = np.full(runs, value)
         types[f"at[{name}]"] = "label" if isinstance(value, str) else "number"
     return Table("Draws", columns, types | {"run": "count"}, tuple(notes))
+
+
+def about_source(model: str, effects: Effects, seed: int) -> Note:
+    return Note("draws_source", f'The draws are from {model}, against "{effects.reference}", with seed {seed}.')
+
+
+def _about_columns(effects: Effects, outcomes: Outcomes | None) -> Iterator[Note]:
+    measure = effects.estimand.measure
+    scale = f"the natural log of the {measure.words}" if measure.is_ratio else f"the {measure.words}"
+    absolute = f", and {outcomes.scale.noun} is the {outcomes.scale.noun} itself" if outcomes else ""
+    yield Note("draws_scale", f"Each row is one joint draw. {measure.heading} is {scale}{absolute}.")
+    if outcomes is None and effects.estimand.scope is None:
+        yield Note("period", "The effects are over the trials' own follow-up.")
+    if "unanchored" in effects.marks:
+        text = (
+            "No randomised trial links a treatment marked unanchored to the reference: it is compared across studies."
+        )
+        yield Caution("unanchored", text)
+
+
+def nothing_to_draw(effects: Effects) -> InputError:
+    return refusal(
+        f'the events bound no effect against "{effects.reference}", so there is nothing to draw',
+        "Choose another `reference`, if the others can be compared.",
+    )
 
 
 def _by_treatment(effects: Effects, heading: str, draws: Floats, wanted: Collection[str]) -> dict[str, Floats]:

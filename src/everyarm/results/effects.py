@@ -44,6 +44,10 @@ class Comparisons:
     def others(self) -> tuple[str, ...]:
         return tuple(name for name in self.treatments if name != self.reference)
 
+    @property
+    def interval(self) -> str:
+        return f"{100 * self.level:g}% {'CrI' if self.is_posterior else 'CI'}"
+
     def table(
         self,
         title: str,
@@ -61,7 +65,7 @@ class Comparisons:
             {**types, **dict.fromkeys(effects, of_effects)},
             tuple(notes),
             measure=measure.name if effects else "Estimate",
-            interval=f"{100 * self.level:g}% {'CrI' if self.is_posterior else 'CI'}",
+            interval=self.interval,
         )
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from everyarm.core.hooks import above
 from everyarm.core.notes import Notes, note_details
+from everyarm.core.plot_spec import with_plot_keywords
 from everyarm.core.tables import Table
 from everyarm.families.measures import Measure
 from everyarm.results.effects import Comparisons
@@ -181,11 +182,13 @@ class Fit(Result, ABC):
         """
         return self.table("parameters").frame()
 
-    def plot_forest(self, better: Better | None = None) -> "Figure":
+    @with_plot_keywords
+    def plot_forest(self, better: Better | None = None, **options: Any) -> "Figure":
         """Each treatment against the reference; for `borrow`, beside the result of the trials alone.
 
         Args:
             better: Whether "higher" or "lower" outcomes are good, to say which side favours whom.
+            **options
 
         Returns:
             A matplotlib figure, whose `savefig` writes SVG, PNG or PDF.
@@ -195,10 +198,14 @@ class Fit(Result, ABC):
         """
         alone = self._of_trials_alone()
         fits = {"": self} if alone is None else {"With single-arm studies": self, "Trials only": alone}
-        return above("plots")("forest", fits, better)
+        return above("plots")("forest", fits, better, **options)
 
-    def plot_league(self) -> "Figure":
+    @with_plot_keywords
+    def plot_league(self, **options: Any) -> "Figure":
         """Every comparison, as a heat map.
+
+        Args:
+            **options
 
         Returns:
             A matplotlib figure.
@@ -206,13 +213,15 @@ class Fit(Result, ABC):
         Example:
             >>> ea.nma("example:antiplatelet").plot_league().savefig("league.svg")
         """
-        return above("plots")("league", self)
+        return above("plots")("league", self, **options)
 
-    def plot_ranks(self, better: Better | None = None) -> "Figure":
+    @with_plot_keywords
+    def plot_ranks(self, better: Better | None = None, **options: Any) -> "Figure":
         """Each treatment's probability of each rank.
 
         Args:
             better: Whether "higher" or "lower" outcomes are good. It must be given.
+            **options
 
         Returns:
             A matplotlib figure.
@@ -220,7 +229,7 @@ class Fit(Result, ABC):
         Example:
             >>> ea.nma("example:antiplatelet").plot_ranks(better="lower").savefig("ranks.svg")
         """
-        return above("plots")("ranks", self, better)
+        return above("plots")("ranks", self, better, **options)
 
     def _of_trials_alone(self) -> "Fit | None":
         return None

@@ -11,6 +11,7 @@ import numpy as np
 from everyarm.core.hooks import above
 from everyarm.core.kinds import Label, Text
 from everyarm.core.notes import Note, note_details, reworded
+from everyarm.core.plot_spec import with_plot_keywords
 from everyarm.core.spec import Spec
 from everyarm.core.summaries import Summary
 from everyarm.core.tables import NOT_CONVERGED, Table, Types, plain
@@ -157,11 +158,14 @@ class FullFit(Fit):
             "Parameters", {"parameter": list(summaries), **columns}, PARAMETER_TYPES, notes=self._parameter_notes()
         )
 
-    def plot_studies(self, better: Better | None = None) -> "Figure":
-        """Each trial's own effect, by comparison, above the network's.
+    @with_plot_keywords
+    def plot_studies(self, better: Better | None = None, subgroup: str | None = None, **options: Any) -> "Figure":
+        """The classic forest plot: each trial's arms, weight and effect, above the diamond that pools them.
 
         Args:
             better: Whether "higher" or "lower" outcomes are good, to say which side favours whom.
+            subgroup: A column of categories, each of which is pooled by itself.
+            **options
 
         Returns:
             A matplotlib figure.
@@ -169,7 +173,7 @@ class FullFit(Fit):
         Example:
             >>> ea.nma("example:antiplatelet").plot_studies(better="lower").savefig("studies.svg")
         """
-        return above("plots")("studies", self, better)
+        return above("plots")("studies", self, better, subgroup, **options)
 
     def to_dict(self) -> dict[str, Any]:
         effects = self.table("effects")
@@ -213,3 +217,7 @@ def about_tau(fit: FullFit) -> Note:
 
 def size_of(fit: FullFit) -> str:
     return f"{counted(len(fit.data.studies), 'study', 'studies')} of {len(fit.treatments)} treatments"
+
+
+def kind_of_analysis(fit: FullFit) -> str:
+    return "network meta-analysis" if len(fit.treatments) > 2 else "meta-analysis"

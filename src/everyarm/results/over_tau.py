@@ -46,9 +46,9 @@ class OverTau:
             baseline + self.mean, np.sqrt(np.diag(self.covariance) + se**2), baseline + lower, baseline + upper
         )
 
-    def sample(self, treatments: Ints) -> Floats:
-        rng, samples = np.random.default_rng(SEED), []
-        for node, pairs in enumerate(rng.multinomial(RANK_SAMPLES // 2, self.weights)):
+    def sample(self, treatments: Ints, count: int = RANK_SAMPLES, seed: int = SEED) -> Floats:
+        rng, samples = np.random.default_rng(seed), []
+        for node, pairs in enumerate(rng.multinomial(count // 2, self.weights)):
             deviation = normal_deviations(self.covariances[..., node][np.ix_(treatments, treatments)], pairs, rng)
             samples.append(self.means[treatments, node, None] + np.hstack([deviation, -deviation]))
         return np.hstack(samples)

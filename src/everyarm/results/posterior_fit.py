@@ -17,12 +17,13 @@ from everyarm.core.files import write_new
 from everyarm.core.hooks import above
 from everyarm.core.kinds import Place
 from everyarm.core.notes import Note
+from everyarm.core.plot_spec import with_plot_keywords
 from everyarm.core.summaries import Summary, summarise
 from everyarm.core.tables import NOT_CONVERGED, Table, Types
 from everyarm.engines.jags import Export, export_files
 from everyarm.families.links import LinkName
 from everyarm.results.arviz_export import to_arviz
-from everyarm.results.economic import JointDraws, draws_table
+from everyarm.results.economic import JointDraws, about_source, draws_table, nothing_to_draw
 from everyarm.results.effects import effect_name, risk_name
 from everyarm.results.full_fit import FullFit, size_of
 from everyarm.results.spec import DrawsSpec, GivenBaseline, PredictionSpec
@@ -162,8 +163,12 @@ class PosteriorFit(FullFit):
         place = Path(Place().read("folder", folder))
         write_new({place / name: text.encode() for name, text in export_files(self._exports()).items()})
 
-    def plot_traces(self) -> "Figure":
+    @with_plot_keywords
+    def plot_traces(self, **options: Any) -> "Figure":
         """The traces and densities of the quantities that mixed least well.
+
+        Args:
+            **options
 
         Returns:
             A matplotlib figure.
@@ -171,7 +176,7 @@ class PosteriorFit(FullFit):
         Example:
             >>> ea.bayes("example:antiplatelet").plot_traces().savefig("traces.svg")
         """
-        return above("plots")("traces", self)
+        return above("plots")("traces", self, **options)
 
 
 def no_predictive_draws() -> InputError:
@@ -183,10 +188,7 @@ def economic_table(
 ) -> Table:
     runs, predictive = DrawsSpec(runs=runs).runs, PredictionSpec(predictive=predictive).predictive
     if not fit.relative.has_estimates:
-        raise refusal(
-            f'the events bound no effect against "{fit.reference}", so there is nothing to draw',
-            "Choose another `reference`, if the others can be compared.",
-        )
+        raise nothing_to_draw(fit.relative)
     if fit.converged and fit.diagnostics["ess"] < 2 * runs:
         fit = fit._run_until(2 * runs)
     if not fit.converged or (baseline_risk is None and fit.baseline and not fit.baseline.converged):
@@ -201,9 +203,7 @@ def economic_table(
 
 
 def _about_draws(fit: PosteriorFit, predictive: bool) -> Iterator[Note]:
-    yield Note(
-        "draws_source", f'The draws are from {fit._source_of_draws()}, against "{fit.reference}", with seed {fit.seed}.'
-    )
+    yield about_source(fit._source_of_draws(), fit.relative, fit.seed)
     if predictive and fit.is_random:
         yield Note("predictive", "They are for a new setting, and so include the variation between trials.")
     elif predictive:

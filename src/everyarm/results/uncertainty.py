@@ -116,12 +116,12 @@ class Gaussian:
         total = baseline + self.mean
         return Summary(total, np.sqrt(variance + se**2), total - margin, total + margin)
 
-    def sample(self, treatments: Ints) -> Floats:
-        rng = np.random.default_rng(SEED)
+    def sample(self, treatments: Ints, count: int = RANK_SAMPLES, seed: int = SEED) -> Floats:
+        rng = np.random.default_rng(seed)
         freedom, scale = self.widening.as_t(self.level)
-        deviation = scale * normal_deviations(self.covariance[np.ix_(treatments, treatments)], RANK_SAMPLES // 2, rng)
+        deviation = scale * normal_deviations(self.covariance[np.ix_(treatments, treatments)], count // 2, rng)
         if np.isfinite(freedom):
-            deviation /= np.sqrt(rng.chisquare(freedom, RANK_SAMPLES // 2) / freedom)
+            deviation /= np.sqrt(rng.chisquare(freedom, count // 2) / freedom)
         return self.mean[treatments, None] + np.hstack([deviation, -deviation])
 
     def share_beaten(self, treatments: Ints) -> Floats:

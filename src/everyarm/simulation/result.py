@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from everyarm.core.formats import UNDEFINED, number, percent
 from everyarm.core.notes import Notes, note_details
+from everyarm.core.plot_spec import with_plot_keywords
 from everyarm.core.tables import Table, Types, plain
 from everyarm.render.blocks import Block, Grid, Heading, Paragraph
 from everyarm.render.grids import grid
@@ -59,8 +60,12 @@ class Simulated(Result):
         """
         return self.table.frame()
 
-    def plots(self) -> "dict[str, Figure]":
+    @with_plot_keywords
+    def plots(self, **options: Any) -> "dict[str, Figure]":
         """Each method's performance across the scenarios, in the manner of the paper's Figures 2 to 5.
+
+        Args:
+            **options
 
         Returns:
             Matplotlib figures, by name.
@@ -71,7 +76,7 @@ class Simulated(Result):
         """
         from everyarm.simulation.figures import performance_figures
 
-        return performance_figures(self.table, self.settings)
+        return performance_figures(self.table, self.settings, options)
 
     def to_dict(self) -> dict[str, Any]:
         """The results as `--json` prints them.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from everyarm.core.arrays import Design, Floats, Ints
+from everyarm.core.arrays import Array, Design, Floats, Ints
 from everyarm.core.errors import InputError, Problem, refusal, refuse_any, unknown
 from everyarm.core.limits import require_within
 from everyarm.core.notes import Note, Notes
@@ -15,6 +15,8 @@ from everyarm.core.words import in_words, quoted
 from everyarm.data.dataset import Data
 from everyarm.families.events import floors
 from everyarm.families.measures import Measure
+
+MOST_SUBGROUPS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -223,3 +225,16 @@ def _is_separated(floors: Design) -> bool:
     return bool(
         -milp(-matrix.sum(axis=0), constraints=LinearConstraint(matrix, 0, 1), bounds=(-np.inf, np.inf)).fun > 0.5
     )
+
+
+def subgroups_of(data: Data, name: str) -> Array:
+    """Each arm's subgroup, which is its study's value in this column."""
+    if name not in data.covariates:
+        raise InputError(unknown("column of subgroups", name, list(data.covariates)))
+    of_study: dict[int, str] = {}
+    for study, text in zip(data.study.tolist(), data.covariates[name].tolist()):
+        if text and of_study.setdefault(study, text) != text:
+            raise InputError(Problem("its arms are in different subgroups", "Give it one.", data.studies[study], name))
+    if (count := len(set(of_study.values()))) > MOST_SUBGROUPS:
+        raise InputError(Problem(f"it has {count} values", "Sort them into a few subgroups.", column=name))
+    return np.array([of_study.get(study, "not reported") for study in data.study.tolist()], dtype=object)

@@ -48,6 +48,11 @@ class ConditionalFit(PosteriorFit):
     def on_link_scale(self) -> Self:
         return self.derived_from or self
 
+    @property
+    def baseline_priors(self) -> dict[str, str]:
+        """Those of the model of the reference's outcome, where it has one of its own."""
+        return self._pooled.model.describe_priors() if self.scope and self._pooled.is_separate else {}
+
     def _exports_of(self, model: Model) -> Mapping[str, Export]:
         """That of the effects, and that of the baseline where it is separate."""
         exports = {"": Export(model, self.spec.sampling)}

@@ -20,7 +20,7 @@ from everyarm.results.absolute import Baseline
 from everyarm.results.economic import JointDraws
 from everyarm.results.effects import Effects
 from everyarm.results.estimand import Estimand
-from everyarm.results.full_fit import record_of, remembered
+from everyarm.results.full_fit import kind_of_analysis, record_of, remembered
 from everyarm.results.posterior_fit import no_predictive_draws
 from everyarm.results.result import primed
 from everyarm.results.spec import GivenBaseline
@@ -46,7 +46,7 @@ class BayesianFit(ConditionalFit):
 
     @property
     def title(self) -> str:
-        return f"Bayesian network meta-analysis, {self.spec.effects} effects"
+        return f"Bayesian {kind_of_analysis(self)}, {self.spec.effects} effects"
 
     def _baseline_for(self, given: GivenBaseline) -> Baseline:
         if given is not None and self.on_baseline:
@@ -119,10 +119,12 @@ def fit_bayes(source: Data, spec: BayesSpec, sampling: Sampling | None = None) -
     return on_measure(primed(fit, plan=plan), plan.wanted)
 
 
-def with_effects(fit: BayesianFit, effects: Literal["random", "common"]) -> BayesianFit:
-    """The same model under a common effect or random effects, with the default prior on any τ that it gains."""
+def with_effects(
+    fit: BayesianFit, effects: Literal["random", "common"], prior: Mapping[str, str] | None = None
+) -> BayesianFit:
+    """The same model under a common effect or random effects. The first call may give the priors that it then has."""
     if fit.spec.effects == effects:
         return fit
-    prior = fit.spec.user_priors.without("tau").as_text()
+    prior = prior or fit.spec.user_priors.without("tau").as_text()
     spec = replace(fit.spec, effects=effects, prior=prior, reference=fit.reference)
     return remembered(fit, f"{effects} effects", partial(fit_bayes, fit.source, spec))

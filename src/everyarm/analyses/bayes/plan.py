@@ -176,8 +176,8 @@ def plan_notes(plan: BayesPlan, spec: BayesSpec, bounded_group: Ints) -> Iterato
     if network.priors.published and network.measure == MD:
         largest_result = np.nanmax(np.abs(network.rows.observations.estimate))
         if max(network.priors.scale, largest_result / 40) > 2.5:
-            yield Caution(
-                "priors_not_vague", "On this outcome's scale the published priors are not vague. Use the weak priors."
+            yield Caution("priors_not_vague", "On this outcome's scale the published priors are not vague.").advising(
+                "Use the weak priors."
             )
     yield from spec.about_tau(network.empirical_tau)
     yield from plan.prior_notes

@@ -137,7 +137,8 @@ def _table(fits: Mapping[str, FullFit]) -> Table:
         Note(
             "about_dic",
             "DICs compare only within the same evidence, and not for HPP and BGLMM II, which do not use the whole "
-            "likelihood at once. RBP, FEMA and REMA leave out trials with no events. RBP* is the result of `bayes`.",
+            "likelihood at once. RBP, FEMA and REMA leave out trials with no events. RBP* is the Bayesian model "
+            "of the trials.",
         ),
     ]
     title = f"Methods compared, against {first.reference}"

@@ -8,6 +8,7 @@ from everyarm.analyses.borrow.beside_trials import CHANGE_TYPES
 from everyarm.analyses.borrow.methods import METHODS
 from everyarm.core.hooks import above
 from everyarm.core.notes import Note, Notes, note_details
+from everyarm.core.plot_spec import with_plot_keywords
 from everyarm.core.tables import Table, Types, plain
 from everyarm.results.fit import Fit
 from everyarm.results.result import FORMAT, Summarised
@@ -74,11 +75,13 @@ class MethodsCompared(Summarised):
         """
         return self.table.frame()
 
-    def plot(self, better: Better | None = None) -> "Figure":
+    @with_plot_keywords
+    def plot(self, better: Better | None = None, **options: Any) -> "Figure":
         """A forest plot of the methods.
 
         Args:
             better: Whether "higher" or "lower" outcomes are good, to say which side favours whom.
+            **options
 
         Returns:
             A matplotlib figure.
@@ -86,7 +89,7 @@ class MethodsCompared(Summarised):
         Example:
             >>> ea.borrow("example:spondylitis", method="all").plot(better="higher").savefig("methods.svg")
         """
-        return above("plots")("methods", self.table, self.first, better)
+        return above("plots")("methods", self.table, self.first, better, **options)
 
     def to_dict(self) -> dict[str, Any]:
         """The results as `--json` prints them: unrounded, with ratios on the log scale.

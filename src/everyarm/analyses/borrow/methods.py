@@ -21,6 +21,10 @@ class Method:
         return self != RBP
 
     @property
+    def in_full(self) -> str:
+        return f"{self.about}, {self.label}"
+
+    @property
     def takes_alpha(self) -> bool:
         return self.powered or not self.is_from_paper
 
@@ -57,27 +61,27 @@ METHODS = {
         Method(
             "bglmm1",
             "BGLMM I",
-            "an arm-based model with the same means for all studies",
+            "the bivariate generalised linear mixed model, with the same means for all studies",
             "unbiased, though they may vary more",
         ),
         Method(
             "bglmm2",
             "BGLMM II",
-            "an arm-based model with priors from the single-arm studies",
+            "the bivariate generalised linear mixed model, in two steps",
             "the source of the priors for the trials",
             two_step=True,
         ),
         Method(
             "bp",
             "BP",
-            "exchangeable baselines with a common effect",
+            "Begg and Pilote's model of exchangeable baselines, with a common effect",
             "like the trials, all with one effect",
             arm_based=False,
         ),
         Method(
             "bp-bias",
             "BPbias",
-            "exchangeable baselines with a bias for single-arm studies",
+            "Begg and Pilote's model, with a bias for single-arm studies",
             "biased by any amount, with one effect for all",
             arm_based=False,
             shift="free",
@@ -85,7 +89,7 @@ METHODS = {
         Method(
             "bp-random",
             "BPrandom",
-            "exchangeable baselines with random effects",
+            "Begg and Pilote's model, with random effects",
             "like the trials, with effects that vary",
             arm_based=False,
             random_contrasts=True,

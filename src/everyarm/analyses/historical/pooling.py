@@ -76,11 +76,11 @@ def _choose_arms(source: Data, spec: HistoricalSpec) -> Data:
     require_comparable_means(source.keep(own & usable), "`historical`")
     notes = []
     if left_out := source.study_names(own & ~usable):
-        remedy = "" if spec.arms == "all" else ' `arms` set to "all" pools arms of trials too.'
+        remedy = "" if spec.arms == "all" else '`arms` set to "all" pools arms of trials too.'
         notes.append(
             Note(
-                "arms_left_out", f'The arms of "{name}" in {quoted(left_out, most=12)} were left out.{remedy}', left_out
-            )
+                "arms_left_out", f'The arms of "{name}" in {quoted(left_out, most=12)} were left out.', left_out
+            ).advising(remedy)
         )
     if others := [one for one in source.treatments if one != name]:
         notes.append(Note("treatments_unused", f"The arms of {quoted(others, most=12)} were not used."))
@@ -144,7 +144,9 @@ def _notes(data: Data, link: LinkName, period: float | None, model: Model) -> It
     [tau] = model.unknowns
     text = f"The prior on τ {prior_in_words(tau)}."
     if len(data.study) < FEW_STUDIES:
-        yield Caution("few_studies", f"{text} With so few studies it decides the prediction: try another `prior`.")
+        yield Caution("few_studies", f"{text} With so few studies it decides the prediction.").advising(
+            "Try another `prior`."
+        )
     else:
         yield Note("tau_prior", text)
 

@@ -10,6 +10,7 @@ from everyarm.analyses.historical.spec import DesignSpec
 from everyarm.core.formats import number
 from everyarm.core.hooks import above
 from everyarm.core.notes import Note, Notes, note_details
+from everyarm.core.plot_spec import OF_PLOTS
 from everyarm.core.spec import Options, checked, options_of, with_keywords
 from everyarm.core.summaries import Summary
 from everyarm.core.tables import Table, Types, columns_of, plain
@@ -139,7 +140,7 @@ class HistoricalPrior(Summarised):
         """
         return design_of(self, options).frame()
 
-    @with_keywords(options_of(DesignSpec).values())
+    @with_keywords({**options_of(DesignSpec), **OF_PLOTS}.values())
     def plot_design(self, **options: Any) -> "Figure":
         """The curves of `design`, with the prediction's interval shaded.
 
@@ -152,7 +153,8 @@ class HistoricalPrior(Summarised):
         Example:
             >>> ea.historical("example:spondylitis").plot_design(n=(6, 24), difference=0.3).savefig("design.svg")
         """
-        return above("plots")("design", self, design_of(self, options))
+        look = {name: options.pop(name) for name in OF_PLOTS if name in options}
+        return above("plots")("design", self, design_of(self, options), **look)
 
     def to_dict(self) -> dict[str, Any]:
         """The results as `--json` prints them, unrounded.

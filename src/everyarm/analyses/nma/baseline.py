@@ -60,7 +60,7 @@ def pooled_baseline(chosen: BaselineArms, effects: Effects, spec: NmaSpec) -> Ba
     notes = (Note("baseline_source", text, data.study_names(arms)), *chosen.method_notes)
     if not found.converged:
         notes = (
-            Failure("not_converged", "The model of the baseline did not converge. Give a `baseline_risk`."),
+            Failure("not_converged", "The model of the baseline did not converge.").advising("Give a `baseline_risk`."),
             *notes,
         )
     return Baseline(estimand=Estimand(measure, at=chosen.at), scope=chosen.scope, mean=mean, se=se, notes=notes)

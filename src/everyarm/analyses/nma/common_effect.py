@@ -1,5 +1,6 @@
 """The common effect, beside random effects that rest on few degrees of freedom."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from everyarm.analyses.nma.workings import Workings, effects_of, estimates_of
@@ -33,9 +34,12 @@ def disagreements(random: Effects, common: Effects) -> Notes:
     """Of the comparisons with the reference whose intervals lie differently about no effect."""
     ours, theirs = (effects.against(effects.versus).readable_rows() for effects in (random, common))
     none = random.estimand.measure.no_effect
+
+    def shown(row: Mapping[str, float]) -> str:
+        return with_limits(row["estimate"], row["lower"], row["upper"], is_ratio=random.estimand.measure.is_ratio)
+
     differing = [
-        f"{one['treatment']}, {with_limits(other['estimate'], other['lower'], other['upper'])} against "
-        f"{with_limits(one['estimate'], one['lower'], one['upper'])}"
+        f"{one['treatment']}, {shown(other)} against {shown(one)}"
         for one, other in zip(ours, theirs)
         if side_of(one["lower"], one["upper"], none) != side_of(other["lower"], other["upper"], none)
     ]

@@ -128,8 +128,8 @@ def fit_exact(network: Network) -> Estimates:
     own_levels = 0 if conditional else sum(map(len, sets))
     unbounded = Caution(
         "tau_unbounded",
-        f"The events do not bound τ, which was held at {LARGEST_TAU:g}. Use `bayes`, or a common effect.",
-    )
+        f"The events do not bound τ, which was held at {LARGEST_TAU:g}.",
+    ).advising("Use `bayes`, or a common effect.")
     return Estimates(
         coefficients=peak.point.coefficients,
         covariance=peak.covariance,

@@ -16,7 +16,7 @@ from everyarm.core.tables import Table
 from everyarm.data.dataset import Data
 from everyarm.results.absolute import Baseline
 from everyarm.results.effects import Effects
-from everyarm.results.full_fit import FullFit, record_of, size_of
+from everyarm.results.full_fit import FullFit, kind_of_analysis, record_of, size_of
 from everyarm.results.result import primed
 from everyarm.terms.baseline_arms import baseline_arms
 
@@ -53,7 +53,7 @@ class FrequentistFit(FullFit):
 
     @property
     def title(self) -> str:
-        return f"Network meta-analysis, {'random' if self.is_random else 'common'} effects"
+        return f"{kind_of_analysis(self).capitalize()}, {'random' if self.is_random else 'common'} effects"
 
     @property
     def description(self) -> str:

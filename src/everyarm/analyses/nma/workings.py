@@ -119,8 +119,8 @@ def notes_of(workings: Workings) -> Iterator[Note]:
     if not estimates.converged:
         yield Failure(
             "not_converged",
-            "The maximisation did not converge. Do not use these results; try a simpler model, or `bayes`.",
-        )
+            "The maximisation did not converge. Do not use these results.",
+        ).advising("Try a simpler model, or `bayes`.")
     yield from data.notes
     yield from estimates.notes
     yield from unanchored_notes(data, network.reference)
@@ -131,12 +131,13 @@ def notes_of(workings: Workings) -> Iterator[Note]:
         yield from network.modifiers.notes
     yield from unadjusted_notes(data, spec.covariates, spec.slopes)
     if estimates.freedom == 0 and spec.likelihood != "mantel-haenszel":
+        unknown = "Heterogeneity and inconsistency" if len(data.treatments) > 2 else "Heterogeneity"
         yield Caution(
             "no_replication",
-            "Heterogeneity and inconsistency cannot be estimated: no usable study has another to disagree with. "
-            "The intervals are those of a common effect. So the results are those of these trials alone, and do not "
-            "allow for how far an effect may differ in another setting, as `bayes` does.",
-        )
+            f"{unknown} cannot be estimated: no usable study has another to disagree with. The intervals are those "
+            "of a common effect. So the results are those of these trials alone, and do not allow for how far an "
+            "effect may differ in another setting.",
+        ).advising("`bayes` does allow for that.")
     elif len(data.treatments) > 2 and not has_loop(data):
         yield NO_LOOP
     if spec.heterogeneity == "common" and estimates.tau2 is not None and not np.any(estimates.tau2):

@@ -10,6 +10,7 @@ from everyarm.analyses.tipping.wording import tipping_sentence
 from everyarm.core.hooks import above
 from everyarm.core.kinds import Choice
 from everyarm.core.notes import Notes, note_details
+from everyarm.core.plot_spec import with_plot_keywords
 from everyarm.core.tables import Table, plain
 from everyarm.data.dataset import Data
 from everyarm.families.measures import Measure
@@ -74,11 +75,13 @@ class TippingPoints(Summarised):
         Choice(choices=tuple(self.tables)).read("range", range)
         return self.tables[range].frame()
 
-    def plot(self, treatment: str | None = None) -> "Figure":
+    @with_plot_keywords
+    def plot(self, treatment: str | None = None, **options: Any) -> "Figure":
         """One treatment's effect, by the weight on the single-arm studies, by their bias, and by any priors.
 
         Args:
             treatment: By default, the first that is not the reference.
+            **options
 
         Returns:
             A matplotlib figure.
@@ -86,7 +89,7 @@ class TippingPoints(Summarised):
         Example:
             >>> ea.tipping("example:spondylitis").plot().savefig("tipping.svg")
         """
-        return above("plots")("tipping", self, treatment)
+        return above("plots")("tipping", self, treatment, **options)
 
     def to_dict(self) -> dict[str, Any]:
         """The results as `--json` prints them: unrounded, with ratios on the log scale.

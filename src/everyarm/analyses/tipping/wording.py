@@ -58,8 +58,9 @@ def _omission_clause(finding: Finding) -> str:
     return ", ".join(clauses) or "whichever single-arm study is left out"
 
 
-def tipping_sentence(finding: Finding, threshold: float, biased: str) -> str:
+def tipping_sentence(finding: Finding, threshold: float, biased: str, versus: str | None = None) -> str:
     subject = f"{finding.treatment} (unanchored)" if finding.unanchored else finding.treatment
+    subject += f" against {versus}" if versus else ""
     claim = f"includes {threshold:g}"
     if finding.conclusion != "includes":
         claim = f"excludes {threshold:g}, lying {finding.conclusion} it,"
@@ -71,4 +72,4 @@ def tipping_sentence(finding: Finding, threshold: float, biased: str) -> str:
     }
     clause = clauses[finding.range](finding)
     sentence = f"Under {finding.model}, the interval for {subject} {claim} {clause}."
-    return f"{sentence} Further on, it changes again: see the table." if finding.changes_again else sentence
+    return f"{sentence} Further on, it changes again." if finding.changes_again else sentence

@@ -119,6 +119,6 @@ class Posterior:
             Failure(
                 "not_converged",
                 f"The sampler did not converge: {name} has R-hat {worst.rhat:.3f} and {worst.ess:,.0f} effective "
-                "draws. Do not use these results; ask for more `draws`, or use more informative priors.",
-            ),
+                "draws. Do not use these results.",
+            ).advising("Ask for more `draws`, or use more informative priors."),
         )

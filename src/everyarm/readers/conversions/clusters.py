@@ -67,11 +67,12 @@ def design_effects(data: Data, files: list[Rows], usual_icc: float | None) -> tu
             )
             notes.append(Note("design_effect_from_icc", text, [study]))
     if lacking:
-        text = (
-            f"No allowance for clustering was made in {quoted(lacking, most=12)}. Unless their values have it already, "
+        text = f"No allowance for clustering was made in {quoted(lacking, most=12)}."
+        advice = (
+            "Unless their values have it already, "
             'give a "design_effect", or an "icc" with the "cluster_size" or the number of "clusters".'
         )
-        notes.append(Caution("clustering_ignored", text, lacking))
+        notes.append(Caution("clustering_ignored", text, lacking).advising(advice))
     if usual_icc is not None and not sizes:
         text = 'No study of the files gives its "cluster_size" or "clusters", so `icc` was not used.'
         notes.append(Caution("option_unused", text))
@@ -127,8 +128,11 @@ def with_design_effects(data: Data, by_study: dict[str, float]) -> Data:
         text = (
             f'The counts of study "{data.studies[study]}" are too small to stay whole when divided by its design '
             f"effect of {wanted[arms][0]:g}, so its arms were divided by {span}. That keeps their results, but "
-            f"gives the study too {excess} weight. To avoid this, enter its effect with a standard error that "
-            "allows for clustering."
+            f"gives the study too {excess} weight."
         )
-        notes.append(Caution("design_effect_inexact", text, [data.studies[study]]))
+        notes.append(
+            Caution("design_effect_inexact", text, [data.studies[study]]).advising(
+                "To avoid this, enter its effect with a standard error that allows for clustering."
+            )
+        )
     return replace(data, values=values, covariances=covariances).noting(*notes)

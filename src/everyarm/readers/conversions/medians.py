@@ -109,8 +109,8 @@ def from_medians(rows: Rows) -> tuple[Rows, list[Problem], list[Note]]:
     if studies := rows.studies((for_mean | for_sd) & _is_skewed(n, *five)):
         text = (
             f"The values in {quoted(studies, most=12)} are skewed (Shi et al. 2023), so their estimated means and SDs "
-            "may be far out. See whether the result holds without them."
+            "may be far out."
         )
-        notes.append(Caution("skewed", text, studies))
+        notes.append(Caution("skewed", text, studies).advising("See whether the result holds without them."))
     filled = rows.filling("mean", mean, source).filling("sd", np.where(for_sd & (sd > 0), sd, np.nan), source)
     return filled, list(_problems(rows, five, sd, for_mean | for_sd)), notes

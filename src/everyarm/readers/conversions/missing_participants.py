@@ -65,8 +65,8 @@ def with_observed_sizes(rows: Rows, n_counts: str | None) -> tuple[Rows, list[No
         refuse_any(rows.problems(too_few, "missing", lambda row: "too few are left with an outcome", remedy))
         rows = rows.having(n=rows.cells["n"].holding(n))
     verb = "include the missing, who were subtracted" if includes else "count only those with an outcome"
-    advice = "" if n_counts else " `n_counts` can say otherwise."
-    return rows, [Note("n_and_missing", f'"{header}" was taken to {verb}.{advice}')]
+    advice = "" if n_counts else "`n_counts` can say otherwise."
+    return rows, [Note("n_and_missing", f'"{header}" was taken to {verb}.').advising(advice)]
 
 
 def _favoured(data: Data, spec: ReadSpec) -> list[str]:

@@ -45,9 +45,11 @@ def _direction_notes(data: Data) -> Iterator[Note]:
             sides = sorted((data.study_names(np.char.lower(column.astype(str)) == value) for value in values), key=len)
             text = (
                 f'By the column "{name}", the scale of {quoted(sides[0], most=12)} runs the other way from the rest. '
-                "It was not reversed. Unless its values were turned round already, name it in `reverse`."
+                "It was not reversed."
             )
-            yield Caution("scales_run_both_ways", text, sides[0])
+            yield Caution("scales_run_both_ways", text, sides[0]).advising(
+                "Unless its values were turned round already, name it in `reverse`."
+            )
 
 
 def with_reversals(data: Data, files: list[Rows], named: Sequence[str]) -> Data:

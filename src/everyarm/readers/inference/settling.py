@@ -166,8 +166,8 @@ def _notes(header: Header, reading: Reading, others: list[Reading], *, is_asked_
     for role, name in _assignments(header, reading).items():
         roles.setdefault(role.rstrip("0123456789"), []).append(name)
     taken = [f"{quoted(names)} as {role}" for role, names in roles.items() if role != "covariate"]
-    text = f"Headers and values together gave these roles: {in_words(taken)}. `column` can give others."
-    notes = [Note("roles_inferred", text)] if taken else []
+    text = f"Headers and values together gave these roles: {in_words(taken)}."
+    notes = [Note("roles_inferred", text).advising("`column` can give others.")] if taken else []
     if reading.is_of_comparisons and (pair := header.paired_treatments()):
         first, second = (header.cells[at] for at in pair.values())
         if not words.FIRST_COMPARED.search(header.cells[reading.result.column.places[0]]):

@@ -1,37 +1,69 @@
 "use strict";
 
+// The number that a cell starts with. "<0.001" is a little less than 0.001, and ">9999" a little more.
+function numberIn(text) {
+  const found = /^([<>]?)([-+]?(?:∞|[\d.]+(?:e[-+]?\d+)?))(?![\w-])/.exec(text.trim());
+  if (!found) return NaN;
+  return parseFloat(found[2].replace("∞", "Infinity")) * (1 + { "<": -1e-9, ">": 1e-9, "": 0 }[found[1]]);
+}
+
 function sortBy(heading) {
   const body = heading.closest("table").tBodies[0];
   const sign = heading.getAttribute("aria-sort") === "ascending" ? -1 : 1;
   const text = (row) => row.cells[heading.cellIndex].textContent;
-  const value = (row) => parseFloat(text(row).replace(/^</, "").replace("∞", "Infinity"));
+  const value = (row) => numberIn(text(row));
   // Cells without a number go last, whichever way the rest are sorted.
-  const byNumber = (a, b) => isNaN(value(a)) - isNaN(value(b)) || sign * (value(a) - value(b)) || 0;
-  const byText = (a, b) => sign * text(a).localeCompare(text(b), undefined, { numeric: true });
-  body.append(...[...body.rows].sort(heading.classList.contains("number") ? byNumber : byText));
+  const order = (a, b) =>
+    isNaN(value(a)) - isNaN(value(b)) ||
+    sign * (value(a) - value(b) || text(a).localeCompare(text(b), undefined, { numeric: true }));
+  body.append(...[...body.rows].sort(order));
   for (const other of heading.parentElement.cells) other.removeAttribute("aria-sort");
   heading.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
 }
 
-function showReference(select) {
-  const table = document.getElementById(select.dataset.table);
-  const headings = table.tHead.rows[0].cells;
-  table.tBodies[0].replaceChildren();
-  for (const texts of JSON.parse(select.dataset.rows)[select.selectedIndex]) {
-    const row = table.tBodies[0].insertRow();
-    texts.forEach((text, at) => Object.assign(row.insertCell(), { textContent: text, className: headings[at].className }));
+const overflows = new ResizeObserver((entries) => {
+  for (const { target } of entries) {
+    const isWide = target.scrollWidth > target.clientWidth + 1;
+    target.classList.toggle("overflows", isWide);
+    target.nextElementSibling.hidden = !isWide;
+    target.tabIndex = isWide ? 0 : -1;
   }
-  for (const heading of headings) heading.removeAttribute("aria-sort");
+});
+
+function enliven(part) {
+  for (const heading of part.querySelectorAll("table:not(.matrix) thead th")) {
+    const button = Object.assign(document.createElement("button"), { textContent: heading.textContent, title: "Sort" });
+    button.addEventListener("click", () => sortBy(heading));
+    heading.replaceChildren(button);
+  }
+  for (const table of part.querySelectorAll(".scroll")) overflows.observe(table);
 }
 
-for (const heading of document.querySelectorAll("th")) {
-  const button = document.createElement("button");
-  button.textContent = heading.textContent;
-  button.title = "Sort";
-  button.addEventListener("click", () => sortBy(heading));
-  heading.replaceChildren(button);
+function showReference(chosen) {
+  selector.selectedIndex = chosen;
+  for (const part of document.querySelectorAll(".switch")) {
+    const offered = part.querySelector(`template[data-reference="${chosen}"]`);
+    const current = part.querySelector(".current");
+    current.replaceChildren((offered || part.querySelector("template")).content.cloneNode(true));
+    part.querySelector(".lacking").hidden = Boolean(offered);
+    enliven(current);
+  }
 }
-for (const select of document.querySelectorAll("select")) {
-  select.addEventListener("change", () => showReference(select));
-  showReference(select); // a browser may have restored an earlier choice
+
+// The first reference's blocks are on the page already, so that it can be read without this script.
+for (const part of document.querySelectorAll(".switch")) {
+  part.querySelector("template").content.append(...part.querySelector(".current").cloneNode(true).childNodes);
+}
+enliven(document);
+
+// The choice is kept in the history, and not left to the browser, which restores a menu without the rows that it chose.
+const selector = document.querySelector("select");
+if (selector) {
+  const remember = () => history.replaceState({ reference: selector.selectedIndex }, "");
+  selector.addEventListener("change", () => {
+    remember();
+    showReference(selector.selectedIndex);
+  });
+  addEventListener("hashchange", remember);
+  addEventListener("pageshow", () => showReference(selector.options[history.state?.reference]?.index ?? 0));
 }

@@ -38,8 +38,8 @@ def _about_a_common_effect(plan: PaperPlan) -> Note:
     return Caution(
         "effects_vary",
         f"This method assumes one common effect, but the trials' effects vary (Q test, {p_in_words(p)}), so its "
-        "intervals are too narrow. Use `rbp`, `hcp` or `bp-random`.",
-    )
+        "intervals are too narrow.",
+    ).advising("Use `rbp`, `hcp` or `bp-random`.")
 
 
 def _about_the_method(plan: PaperPlan) -> Iterator[Note]:
@@ -61,5 +61,5 @@ def _about_the_method(plan: PaperPlan) -> Iterator[Note]:
         yield Caution(
             "unstable_first_step",
             f"With three or fewer single-arm studies of {quoted(few)}, step one has no stable SD under the published "
-            "priors, so the result changes from seed to seed. Use the weak priors.",
-        )
+            "priors, so the result changes from seed to seed.",
+        ).advising("Use the weak priors.")

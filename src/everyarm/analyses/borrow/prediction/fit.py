@@ -51,7 +51,7 @@ class PredictionFit(BorrowingFit, ConditionalFit):
         return fit_bayes(self.plan.linked_trials, self.plan.bayes_spec)
 
     def _source_of_draws(self) -> str:
-        return f"the model {self.label}"
+        return f"the model {self.label} ({self.spec.chosen.about}), with single-arm studies"
 
     def _run_until(self, ess: int) -> "PredictionFit":
         return fit_prediction(self.source, self.spec, self.plan, self.spec.sampling.until(ess))

@@ -104,7 +104,7 @@ def _about_bias(plan: PredictionPlan) -> Iterator[Note]:
     sentences = [f"Each treatment's single-arm studies may share a bias in the {LINKS[plan.link].words}."]
     if shared := sds.get("commensurate_sd"):
         sentences.append(f"The prior on its SD {prior_in_words(shared)}.")
-    sentences.append("Its size is a judgement, which `tipping` varies.")
+    sentences.append("Its size is a judgement.")
     if any(plan.first_pass.conflicts.values()) and not plan.user_priors.of_kinds("commensurate_sd").by_name:
         sentences.append("The prior was widened, since some of those studies lie far from the trials.")
-    yield Note("bias_prior", " ".join(sentences))
+    yield Note("bias_prior", " ".join(sentences)).advising("`tipping` varies the size of the bias.")

@@ -1,0 +1,181 @@
+"""The tables behind the findings: the comparisons that matter, under the primary model, other models and scenarios."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from everyarm.core.notes import Note, reworded
+from everyarm.core.tables import LIMITS, Table, Types, beside, columns_of, marks_of
+from everyarm.families.catalogue import absolute_scale
+from everyarm.reports.outcome import NETWORKS, Outcome, part_of
+from everyarm.reports.primary import model_name
+from everyarm.reports.verdicts import Entry, Pair, against, by_pair, in_a_cell, pairs_of, verdict_of
+from everyarm.results.absolute import given_scope
+from everyarm.results.effects import COMPARISON
+from everyarm.results.full_fit import FullFit
+from everyarm.terms.baseline_arms import Scope
+
+ANALYSES = {**NETWORKS, "borrow": "With single-arm studies"}
+PARTS = "estimate", *LIMITS
+PER_1000 = "per_1000", *(beside("per_1000", limit) for limit in LIMITS)
+HEADERS = {
+    "trials": "Direct trials",
+    "comparator_risk": "Comparator's risk per 1,000",
+    "per_1000": "Difference per 1,000",
+}
+
+
+def capitalised(text: str) -> str:
+    return text[0].upper() + text[1:]
+
+
+def scope_of_risks(outcome: Outcome, fit: FullFit) -> Scope | None:
+    """If the report has risks from this fit."""
+    risks = outcome.tables.get(part_of(fit, "risks"))
+    if not risks or not risks.converged or (scale := absolute_scale(fit.data, fit.measure)).noun != "risk":
+        return None
+    return given_scope(fit.estimand, scale) if "baseline_risk" in outcome.options else fit.scope
+
+
+def _per_1000(outcome: Outcome, fit: FullFit, pairs: Sequence[Pair]) -> Iterator[dict[str, float]]:
+    """As in GRADE's tables: each effect and its limits move the comparator's risk, which is held at its estimate."""
+    risks = {row["treatment"]: row for row in outcome.tables[part_of(fit, "risks")].rows()}
+    adding = fit if "baseline_risk" in outcome.options else fit.on_link_scale
+    scale, effects = absolute_scale(adding.data, adding.measure), by_pair(adding)
+    for treatment, versus in pairs:
+        risk = np.array(risks[versus]["estimate"])
+        if versus == fit.reference and "per_1000" in risks[treatment]:
+            changes = [risks[treatment][part] for part in PER_1000]
+        else:
+            moved = scale.forward(np.clip(risk, 1e-12, 1 - 1e-12)) + [
+                effects[treatment, versus][part] for part in PARTS
+            ]
+            changes = (1000 * (scale.inverse(moved) - risk)).round(9).tolist()
+        yield {"comparator_risk": 1000 * float(risk), **dict(zip(PER_1000, changes))}
+
+
+def comparison_table(outcome: Outcome, fit: FullFit, pairs: Sequence[Pair], title: str) -> Table:
+    entries, trials = by_pair(fit), fit.data.keep(fit.data.randomised)
+    direct = dict(
+        zip(map(frozenset, zip(*map(trials.treatment_names, trials.direct[:2]))), trials.direct_studies.tolist())
+    )
+    rows = [
+        {"treatment": pair[0], "versus": pair[1], "trials": direct.get(frozenset(pair), 0)}
+        | {name: value for name, value in entries[pair].items() if name not in (*COMPARISON, "se", "p")}
+        for pair in pairs
+    ]
+    notes = fit.estimand.notes
+    if scope := scope_of_risks(outcome, fit):
+        rows = [row | absolute for row, absolute in zip(rows, _per_1000(outcome, fit, pairs))]
+        notes += (scope.sentence("risk"),)
+    notes += tuple(note for note in fit.notes if note.code in ("unanchored", "not_estimable"))
+    types: Types = {**COMPARISON, "trials": "count", "comparator_risk": "per_1000", "per_1000": "per_1000"}
+    table = fit.relative.table(title, columns_of(rows), types, ["estimate", "prediction"], dict.fromkeys(notes))
+    headers = HEADERS | ({} if outcome.is_network else {"trials": "Trials"})
+    return replace(table, headers=headers).marked_unless(fit.converged)
+
+
+def against_table(outcome: Outcome, reference: str | None = None) -> Table:
+    fit = outcome.primary
+    assert fit is not None
+    reference = reference or fit.reference
+    title = f"{fit.measure.plural.capitalize()} against {reference}, from the {model_name(fit)} model"
+    return comparison_table(outcome, fit, against(fit, reference), title)
+
+
+def focus_table(outcome: Outcome) -> Table:
+    fit, focus = outcome.appraising, outcome.options["focus"]
+    assert fit is not None
+    title = f"{focus} against each comparator, from the {model_name(fit)} model"
+    return comparison_table(outcome, fit, pairs_of(fit, focus), title)
+
+
+def pairs_compared(outcome: Outcome) -> list[Pair]:
+    """Between models: those of the findings, unless only the primary model has the focus."""
+    primary, *others = outcome.models.values()
+    focus = outcome.options.get("focus")
+    return pairs_of(primary, focus if any(focus in fit.treatments for fit in others) else None)
+
+
+def _under(column: str, entry: Entry | None) -> dict[str, float]:
+    return {
+        name: (entry or {}).get(part, np.nan)
+        for name, part in zip((column, *(beside(column, end) for end in LIMITS)), PARTS)
+    }
+
+
+def sensitivity_table(outcome: Outcome) -> Table:
+    models, pairs = outcome.models, pairs_compared(outcome)
+    keys = {name: name.lower().replace(" ", "_").replace("-", "_") for name in models}
+    rows: list[dict[str, Any]] = [{"treatment": treatment, "versus": versus} for treatment, versus in pairs]
+    headers, notes = {}, list[Note]()
+    for name, fit in models.items():
+        entries = by_pair(fit)
+        rows = [row | _under(keys[name], entries.get(pair)) for row, pair in zip(rows, pairs)]
+        remark = " (primary)" if fit is outcome.primary else ""
+        remark += "" if fit.converged else " (not converged)"
+        headers[keys[name]] = f"{capitalised(name)}{remark}: {fit.measure.name} ({fit.relative.interval})"
+        notes += [reworded(note, f"{capitalised(name)}: {note}") for note in fit.estimand.notes]
+    if any(
+        fit.model["effects"] == "random" and not fit.is_random
+        for fit in (*outcome.network_fits.values(), *outcome.variants.values())
+    ):
+        text = "There is no frequentist random-effects model, since no trial has another to disagree with."
+        notes.append(Note("no_replication", text))
+    types: Types = {keys[name]: "ratio" if fit.measure.is_ratio else "estimate" for name, fit in models.items()}
+    return Table(
+        "The models side by side", columns_of(rows), {**COMPARISON, **types}, tuple(notes), interval="", headers=headers
+    )
+
+
+def cases_of(outcome: Outcome) -> Mapping[str, Outcome]:
+    return {"Base case": outcome, **outcome.cases}
+
+
+def leading_fit(outcome: Outcome) -> FullFit:
+    fit = outcome.appraising or outcome.primary
+    assert fit is not None
+    return fit
+
+
+def scenario_table(outcome: Outcome, *, every_fit: bool) -> Table:
+    """Ratios are as they are read, since the rows may differ in their measure."""
+    cases = [
+        (name, case, fit)
+        for name, case in cases_of(outcome).items()
+        for fit in (case.fits.values() if every_fit else [leading_fit(case)])
+    ]
+    levels_differ = len({fit.level for _, _, fit in cases}) > 1
+    rows = []
+    for name, case, fit in cases:
+        analysis = ANALYSES[fit.analysis] if every_fit else capitalised(model_name(fit))
+        held = by_pair(fit)
+        readable = dict(zip(held, fit.table("league").readable_rows()))
+        for pair in pairs_of(fit, None if every_fit else case.options.get("focus")):
+            row: dict[str, Any] = {
+                "scenario": name,
+                "analysis": analysis + ("" if fit.converged else ", not converged"),
+            }
+            row |= {"measure": fit.measure.name, "studies": len(fit.data.studies)}
+            row |= {"level": fit.level} if levels_differ else {}
+            row |= {column: readable[pair][column] for column in (*COMPARISON, *PARTS)} | marks_of(held[pair])
+            rows.append(row | {"conclusion": in_a_cell(verdict_of(held[pair], case.better))})
+    notes = [
+        reworded(note, f"{name} ({ANALYSES[fit.analysis]}): {note}")
+        for name, _, fit in cases
+        for note in fit.estimand.notes
+    ]
+    if len({fit.estimand.kind for _, _, fit in cases}) > 1:
+        text = (
+            "Effects with single-arm studies by a method of Singh et al. are marginal, and neither the kind of effects "
+            "nor covariates reach them. The others are conditional."
+        )
+        notes.append(Note("marginal_and_conditional", text))
+    types: Types = dict.fromkeys(("scenario", "analysis", "measure", "conclusion", *COMPARISON), "label")
+    types = {**types, "level": "share", "studies": "count", "estimate": "estimate"}
+    if not every_fit and all(fit.measure.is_ratio for _, _, fit in cases):
+        rows = [row | {part: np.log(row[part]) for part in PARTS} for row in rows]
+        types = {**types, "estimate": "ratio"}
+    return Table("Scenarios beside the base case", columns_of(rows), types, tuple(notes), interval="interval")

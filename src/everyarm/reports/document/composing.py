@@ -1,0 +1,129 @@
+"""The report as one list of blocks, in the order of PRISMA-NMA, from which every format is written."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from everyarm.core.notes import Note
+from everyarm.core.words import in_words
+from everyarm.render.blocks import Block, Bullets, Grid, Heading, Paragraph, Picture, Switch, as_first_shown, numbered
+from everyarm.reports.document import appendices, checks, evidence, results, single_arms
+from everyarm.reports.document.changes import changes_in_full
+from everyarm.reports.document.citations import references
+from everyarm.reports.document.figures import Illustrator
+from everyarm.reports.document.glossary import abbreviations
+from everyarm.reports.document.methods import methods
+from everyarm.reports.document.parts import Part
+from everyarm.reports.document.summary import summary
+from everyarm.reports.outcome import Outcome
+
+Sections = Mapping[str, Callable[[Outcome], Iterable[Part]]]  # by title, which is blank for a chapter's only one
+
+RESULTS: Sections = {
+    "The treatment under appraisal": results.focus,
+    "Relative effects": results.relative_effects,
+    "Absolute effects": results.absolute_effects,
+    "Ranks": results.ranks,
+    "League table": results.league,
+    "Each treatment by itself": results.pooled_arms,
+}
+CHECKS: Sections = {
+    "Other models": checks.other_models,
+    "Scenarios": checks.scenarios,
+    "Agreement between the trials": checks.heterogeneity,
+    "Small-study effects": checks.small_studies,
+    "Single-arm studies": single_arms.single_arm_studies,
+}
+APPENDICES: Sections = {
+    "The studies": evidence.studies_in_full,
+    "League table": results.large_league,
+    "More from the other models": checks.other_models_in_full,
+    "Further checks": checks.further_checks,
+    "Single-arm studies in detail": single_arms.single_arm_details,
+    "Priors and convergence": appendices.priors_and_convergence,
+}
+OPTION = re.compile(r"`([a-z_]+)`")
+
+
+def title_of(given: str | None, outcomes: Sequence[Outcome]) -> str:
+    kind = "Meta-analysis" if any(outcome.fits for outcome in outcomes) else "Pooled single-arm studies"
+    title = given or ("Network meta-analysis" if any(one.is_network and one.fits for one in outcomes) else kind)
+    names = [outcome.heading if len(outcomes) > 1 else outcome.title for outcome in outcomes]
+    unsaid = [name for name in names if name and name.casefold() not in title.casefold()]
+    if not (given or unsaid):
+        return f"{title} of {in_words(outcomes[0].data.treatments, most=4)}"
+    return f"{title}: {in_words(filter(None, names), most=6)}" if unsaid else title
+
+
+def _by_outcome(illustrators: Sequence[Illustrator], sections: Sections) -> Iterator[Block]:
+    several = len(illustrators) > 1
+    for illustrator in illustrators:
+        own: list[Block] = []
+        for title, section in sections.items():
+            if blocks := list(illustrator.blocks(section(illustrator.outcome))):
+                own += [Heading(title, 3 if several else 2), *blocks] if title else blocks
+        yield from [Heading(illustrator.outcome.heading, 2), *own] if own and several else own
+
+
+def _chapters(chapters: Mapping[str, Iterable[Block]], *, are_appendices: bool = False) -> Iterator[Block]:
+    for title, chapter in chapters.items():
+        if blocks := list(chapter):
+            yield Heading(title, is_appendix=are_appendices)
+            yield from map(_for_readers, blocks)
+
+
+def _sentence_for_readers(text: str) -> str:
+    """A note loses its advice to the analyst, and gives any option as a setting."""
+    if not isinstance(text, Note):
+        return text
+    first = OPTION.sub(lambda found: f"{'the' if found.start() else 'The'} setting {found[0]}", text.statement, count=1)
+    return OPTION.sub(lambda found: f'"{found[1].replace("_", " ")}"', first)
+
+
+def _for_readers(block: Block) -> Block:
+    match block:
+        case Paragraph():
+            return replace(block, text=_sentence_for_readers(block.text))
+        case Bullets():
+            return replace(block, items=tuple(map(_sentence_for_readers, block.items)))
+        case Grid():
+            return replace(block, notes=tuple(map(_sentence_for_readers, block.notes)))
+        case Switch():
+            return Switch({name: tuple(map(_for_readers, own)) for name, own in block.by_reference.items()})
+    return block
+
+
+def _words_of(blocks: Iterable[Block]) -> Iterator[str]:
+    for block in as_first_shown(blocks):
+        match block:
+            case Paragraph():
+                yield block.text
+            case Bullets():
+                yield from block.items
+            case Grid():
+                yield from (block.title, block.guide, *block.header, *block.notes)
+                yield from {cell for row in block.rows for cell, numeric in zip(row, block.numeric) if not numeric}
+            case Picture():
+                yield from (block.title, block.guide)
+
+
+def compose(illustrators: Sequence[Illustrator], reproducing: Sequence[Block]) -> list[Block]:
+    outcomes = [illustrator.outcome for illustrator in illustrators]
+    changes: Sections = {"": lambda outcome: changes_in_full(outcome.changes) if outcome.changes else ()}
+    chapters = {
+        "Summary": summary(outcomes),
+        "Evidence": _by_outcome(illustrators, {"": evidence.evidence}),
+        "Methods": methods(outcomes),
+        "Results": _by_outcome(illustrators, RESULTS),
+        "Checks": _by_outcome(illustrators, CHECKS),
+        "Changes since the earlier report": _by_outcome(illustrators, changes),
+    }
+    further = {title: _by_outcome(illustrators, {"": section}) for title, section in APPENDICES.items()}
+    further |= {"Notes": appendices.notes(outcomes)}
+    body, back = list(_chapters(chapters)), list(_chapters(further, are_appendices=True))
+    closing = [*appendices.sources(outcomes), *reproducing]
+    text = " ".join(_words_of([*body, *back, *closing]))
+    last: dict[str, Iterable[Block]] = {"Abbreviations": [abbreviations(text)], "Reproducing this report": closing}
+    return list(
+        numbered([*body, Heading("References"), references(text), *back, *_chapters(last, are_appendices=True)])
+    )

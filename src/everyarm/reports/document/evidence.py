@@ -1,0 +1,85 @@
+"""The sections that describe the studies."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from everyarm.checks.check import Plot
+from everyarm.core.words import counted
+from everyarm.data.dataset import Data
+from everyarm.plots import forests, study_forest, treatments
+from everyarm.render.blocks import Paragraph
+from everyarm.render.data_summary import Size
+from everyarm.reports.document.parts import Part, leading_network, table_or_reason
+from everyarm.reports.outcome import Outcome
+from everyarm.reports.primary import model_name
+
+MOST_STUDIES_IN_THE_BODY = 12
+OF_SELECTION = "study_excluded", "study_not_selected", "study_without_values", "one_arm_left", "treatments_merged"
+
+
+def _geometry(trials: Data) -> str:
+    count, direct, multi_arm = len(trials.treatments), trials.direct_studies, int((trials.sizes > 2).sum())
+    return (
+        f"The trials make {len(direct):,} of the {count * (count - 1) // 2:,} possible comparisons between their "
+        f"treatments directly, and {(direct == 1).sum() or 'none'} of those in a single trial. "
+        f"{counted(multi_arm, 'trial has', 'trials have') if multi_arm else 'No trial has'} more than two arms."
+    )
+
+
+def _included(outcome: Outcome) -> Iterator[Part]:
+    guide = "Each study, with the result in each of its arms as it was analysed, and what it was used in."
+    return table_or_reason(outcome, "studies", "Included studies", guide)
+
+
+def evidence(outcome: Outcome) -> Iterator[Part]:
+    data = outcome.data
+    trials = data.keep(data.randomised)
+    sentences = [f"The data hold {Size.of(data)}.", *([_geometry(trials)] if len(trials.treatments) > 2 else [])]
+    sentences += [note.statement for note in data.notes if note.code in OF_SELECTION]
+    is_short = len(data.studies) <= MOST_STUDIES_IN_THE_BODY
+    yield Paragraph(" ".join(sentences if is_short else [*sentences, "The first appendix lists every study."]))
+    if outcome.is_network and trials.studies:
+        guide = "A line joins two treatments that trials compare directly. Any number on it counts those trials."
+        yield Plot("network", "The network of treatments", partial(treatments.network, data), guide)
+    guide = "The totals over all the arms that had each treatment. They describe the evidence, and compare nothing."
+    yield from table_or_reason(outcome, "treatments", "The evidence for each treatment", guide)
+    yield from _included(outcome) if is_short else ()
+    guide = "The characteristics of the trials that make each comparison."
+    if len(trials.treatments) > 2:
+        guide += " Indirect comparisons assume that these do not differ in ways that modify the effects."
+        if not data.covariates:
+            yield Paragraph("The data have no covariates by which to judge whether the comparisons' trials are alike.")
+    yield from table_or_reason(outcome, "covariates", "Covariates by comparison", guide)
+
+
+def trials_plot(outcome: Outcome) -> Iterator[Plot]:
+    """Only the frequentist analysis pools each comparison, or each subgroup, by itself."""
+    if (fit := leading_network(outcome)) is None:
+        return
+    subgroup = outcome.options["subgroup"] if "subgroups" in outcome.tables else None
+    if subgroup or len(fit.treatments) > 2:
+        fit = outcome.fits.get("nma", fit)
+    guide = (
+        "Each square is a trial's own effect, larger where the trial has more weight, and its line is the interval. "
+        "A diamond pools the trials above it, and spans its interval. An arrow marks what runs off the axis."
+    )
+    if len(fit.treatments) > 2:
+        guide += " A hollow diamond is the estimate from the whole network."
+    title = f"Each trial's result, with the {model_name(fit)} model's"
+    yield Plot("studies", title, partial(study_forest.by_study, fit, outcome.better, subgroup), guide)
+
+
+def has_one_comparison(outcome: Outcome) -> bool:
+    """Its trials are then shown with the results."""
+    return len(fit.treatments) == 2 if (fit := leading_network(outcome)) else False
+
+
+def arms_plot(outcome: Outcome) -> Plot:
+    guide = "Each mark is the outcome in one arm of a study, with its interval. It is not a treatment effect."
+    return Plot("arms", "Each arm's own result", partial(forests.by_arm, outcome.data), guide)
+
+
+def studies_in_full(outcome: Outcome) -> Iterator[Part]:
+    yield from _included(outcome) if len(outcome.data.studies) > MOST_STUDIES_IN_THE_BODY else ()
+    yield from () if has_one_comparison(outcome) else trials_plot(outcome)
+    yield from [arms_plot(outcome)] if outcome.borrowing_fit else ()

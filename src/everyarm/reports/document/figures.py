@@ -1,0 +1,86 @@
+"""Drawing a report's plots, as its settings ask."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from matplotlib.figure import Figure
+
+from everyarm.checks.check import Plot
+from everyarm.core.notes import Note
+from everyarm.core.plot_spec import PlotSpec
+from everyarm.core.progress import checkpoint
+from everyarm.plots.catalogue import made
+from everyarm.plots.forest import Forest
+from everyarm.plots.forest_layout import Layout, draw_layout
+from everyarm.plots.look import Look
+from everyarm.plots.style import FigureFormat, rendered
+from everyarm.render.blocks import Block, Picture, Switch
+from everyarm.reports.document.parts import ByReference, Part, not_included
+from everyarm.reports.outcome import Outcome, attempt
+
+MOST_PAGES_OF_A_FIGURE = 16
+MOST_TREATMENTS_PLOTTED = 80
+ON_A_PHONE = (90.0,)  # millimetres
+
+
+@dataclass(frozen=True)
+class Illustrator:
+    """Of one outcome."""
+
+    outcome: Outcome
+    prefix: str  # of the names of its files
+    formats: Sequence[FigureFormat]
+    omitted: dict[str, Note] = field(default_factory=dict)  # the figures that could not be drawn
+
+    def blocks(self, parts: Iterable[Part], formats: Sequence[FigureFormat] = ()) -> Iterator[Block]:
+        for part in parts:
+            if isinstance(part, ByReference):
+                first = next(iter(part.parts))
+                yield Switch(
+                    {
+                        name: tuple(self.blocks(own, () if name == first else ["svg"]))
+                        for name, own in part.parts.items()
+                    }
+                )
+            elif not isinstance(part, Plot):
+                yield part
+            elif len(self.outcome.data.treatments) > MOST_TREATMENTS_PLOTTED:
+                yield not_included(part.title, Note("too_large", "There are too many treatments to draw."))
+            else:
+                key = f"figure {part.name}"
+                pictures = attempt(self.omitted, key, partial(self._pictures, part, formats or self.formats))
+                yield from pictures or [not_included(part.title, self.omitted[key])]
+
+    def _look(self, plot: Plot) -> Look:
+        """A funnel's order is that of its test, from the oldest treatment."""
+        options, name = self.outcome.options, re.sub(r"-\d+$", "", plot.name)
+        figures, order = options.get("figures", {}), {"order": options.get("order", ())}
+        shared = {**figures, **order} if name == "funnel" else {**order, **figures}
+        return Look(PlotSpec.taking({**shared, **figures.get(name, {})}), is_shared=True)
+
+    def _pictures(self, plot: Plot, formats: Sequence[FigureFormat]) -> list[Block]:
+        look = self._look(plot)
+        drawing = made(plot.draw, look)
+        pages: list[Figure | Layout] = (
+            list(Layout.of(drawing, look).pages()) if isinstance(drawing, Forest) else [drawing]
+        )
+        if len(pages) > MOST_PAGES_OF_A_FIGURE:
+            return [not_included(plot.title, Note("too_large", f"It would fill {len(pages)} pages."))]
+        pictures: list[Block] = []
+        for at, page in enumerate(pages, 1):
+            checkpoint()
+            figure, narrow = draw_layout(page) if isinstance(page, Layout) else page, None
+            if isinstance(page, Layout) and not look.is_narrow:
+                on_a_phone = replace(look, spec=replace(look.spec, size=ON_A_PHONE))
+                narrow = rendered(draw_layout(replace(page, look=on_a_phone)), "svg")
+            title, name = plot.title, self.prefix + plot.name
+            if len(pages) > 1:
+                title, name = f"{title} ({at} of {len(pages)})", f"{name}-{at}"
+            files: dict[str, bytes] = {kind: rendered(figure, kind) for kind in formats}
+            inches = figure.get_figwidth(), figure.get_figheight()
+            pictures.append(
+                Picture(title, name, inches, files, plot.guide if at == 1 else "It continues the last.", narrow)
+            )
+        return pictures

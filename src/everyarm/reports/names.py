@@ -1,0 +1,32 @@
+"""The names that a report's own options give. Each must be in the data of some outcome, if not of all."""
+
+from collections.abc import Iterator, Sequence
+
+from everyarm.analyses.borrow.methods import METHODS
+from everyarm.core.errors import Problem, refuse_any, unknown
+from everyarm.reports.outcome import Outcome
+from everyarm.reports.primary import with_primary_effects
+from everyarm.reports.spec import FIGURE_NAMES
+
+
+def _problems(outcome: Outcome, outcomes: Sequence[Outcome]) -> Iterator[Problem]:
+    options, every = with_primary_effects(outcome.options), [one.data for one in outcomes]
+    treatments = list(dict.fromkeys(name for data in every for name in data.treatments))
+    columns = list(dict.fromkeys(name for data in every for name in data.covariates))
+    if "focus" in options and options["focus"] not in treatments:
+        yield unknown("treatment for `focus` called", options["focus"], treatments)
+    if "subgroup" in options and options["subgroup"] not in columns:
+        yield unknown("column for `subgroup` called", options["subgroup"], columns)
+    yield from (unknown("treatment", name, treatments) for name in options.get("order", ()) if name not in treatments)
+
+    known = dict.fromkeys([*treatments, *columns, *(name for data in every for name in data.studies)])
+    known |= dict.fromkeys(label for one in METHODS.values() for label in (one.label, one.trials_label, "FEMA", "REMA"))
+    known |= dict.fromkeys(text for data in every for texts in data.covariates.values() for text in texts.tolist())
+    figures = options.get("figures", {})
+    for look in figures, *(figures[name] for name in FIGURE_NAMES if name in figures):
+        for name in (name for name in (*look.get("order", ()), *look.get("labels", ())) if name not in known):
+            yield unknown("name for a figure to order or label called", name, list(known))
+
+
+def require_names(outcomes: Sequence[Outcome]) -> None:
+    refuse_any(*(_problems(outcome, outcomes) for outcome in outcomes))

@@ -1,0 +1,79 @@
+"""A report's tables and draws, as the sheets of its workbook."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from everyarm.core.notes import Note
+from everyarm.core.tables import Table, columns_of
+from everyarm.render.blocks import Grid
+from everyarm.render.sheets import Sheet, sheets_of
+from everyarm.reports.cautions import unconverged
+from everyarm.reports.document.league import league_table
+from everyarm.reports.document.summary import across_outcomes
+from everyarm.reports.outcome import Outcome
+from everyarm.reports.report import Report
+
+
+def _as_table(grid: Grid) -> Table:
+    """As it is printed, for pasting. The labels have no header, which could be a treatment's name."""
+    columns = dict(zip(("", *grid.header[1:]), zip(*grid.rows)))
+    notes = tuple(Note("about_table", text) for text in (grid.guide, *grid.notes))
+    return Table(grid.title, columns, dict.fromkeys(columns, "label"), notes)
+
+
+def _saying_what_it_is(draws: Table, title: str) -> Table:
+    """In a last column, since a model would take notes under the rows for draws."""
+    lines = [f"{title}.", *(note.statement for note in draws.notes)]
+    about = [*lines[: len(draws) - 1], " ".join(lines[len(draws) - 1 :]) or None]
+    about += [None] * (len(draws) - len(about))
+    return replace(
+        draws, title=title, columns={**draws.columns, "about": about}, types={**draws.types, "about": "label"}, notes=()
+    )
+
+
+def _draws(outcome: Outcome, key: str, subject: str) -> Iterator[tuple[str, Table]]:
+    if outcome.draws:
+        yield key, _saying_what_it_is(outcome.draws, f"Draws for {subject}")
+    if outcome.borrowed_draws:
+        yield (
+            f"{key} with single arms",
+            _saying_what_it_is(outcome.borrowed_draws, f"Draws for {subject}, with single-arm studies"),
+        )
+
+
+def _tables(outcome: Outcome) -> Iterator[tuple[str, Table]]:
+    subject = outcome.title or "the outcome"
+    yield from _draws(outcome, "draws", f"{subject}, in the base case")
+    for at, (title, case) in enumerate(outcome.cases.items(), 1):
+        yield from _draws(case, f"scenario {at} draws", f'{subject}, in the scenario "{title}"')
+        if table := case.tables.get("comparisons"):
+            yield f"scenario {at} comparisons", table.titled(f'{table.title}, in the scenario "{title}"')
+    if league := league_table(outcome):
+        yield "league table", _as_table(league)
+    yield from outcome.tables.items()
+    yield from (
+        (f"tipping {name}", table) for name, table in (outcome.tipping.tables if outcome.tipping else {}).items()
+    )
+    yield from (
+        (f"changes {at}", table) for at, table in enumerate(outcome.changes.estimates if outcome.changes else (), 1)
+    )
+
+
+def sheets_of_report(report: Report) -> list[Sheet]:
+    tables: dict[str, Table] = {}
+    outcome_of: dict[str, str] = {}
+    if across := across_outcomes(list(report.outcomes.values())):
+        tables["every outcome"] = _as_table(across)
+    for at, outcome in enumerate(report.outcomes.values(), 1):
+        prefix = f"{at} " if len(report.outcomes) > 1 else ""
+        for name, table in _tables(outcome):
+            key = prefix + name.replace("_", " ")
+            tables[key], outcome_of[key] = table, outcome.name
+    sheets = sheets_of(tables, captions=True)
+    contents = columns_of(
+        {"sheet": one.name, "outcome": outcome_of.get(one.table), "contents": one.title} for one in sheets
+    )
+    opening = {"contents": Table("Contents", contents, dict.fromkeys(contents, "label"))}
+    if failed := [warning for outcome in report.outcomes.values() for warning in unconverged(outcome)]:
+        opening = {"WARNING": Table("Not converged", {"warning": failed}, {"warning": "label"})} | opening
+    return sheets_of(opening) + sheets

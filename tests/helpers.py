@@ -8,6 +8,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.collections import PathCollection
 from scipy import stats
 from scipy.special import expit, logit, ndtri
 
@@ -171,3 +172,14 @@ VARIED_FITS = [
 
 def codes(fit):
     return [note.code for note in fit.notes]
+
+
+def words_of(text):
+    """Of a text in a figure, however it is wrapped."""
+    return " ".join(text.get_text().split())
+
+
+def points_of(figure):
+    """The estimates that a forest plot marks, other than by diamonds."""
+    markers = [one for one in figure.axes[0].collections if isinstance(one, PathCollection)]
+    return np.concatenate([one.get_offsets()[:, 0].compressed() for one in markers])

@@ -36,7 +36,7 @@ def test_a_column_is_shown_by_its_type_and_not_by_its_name():
         "x_upper": [1.0],
     }
     types = {"p": "number", "market_share": "number", "chance": "p", "part": "share", "x": "ratio"}
-    assert grid(Table("", columns, types)).rows == (("0.250", "0.250", "<0.001", "25.0%", "1 (0.368 to 2.72)"),)
+    assert grid(Table("", columns, types)).rows == (("0.250", "0.250", "<0.001", "25.0%", "1.00 (0.37 to 2.72)"),)
     with pytest.raises(TypeError, match="chance"):
         Table("", {"chance": [0.1]}, {})
 
@@ -109,13 +109,11 @@ def test_a_check_needs_only_its_line_in_the_list(monkeypatch, tmp_path):
     def sizes(fit):
         return Table("Sizes", {"arms": [len(fit.data.study)]}, {"arms": "count"})
 
-    def plot_sizes(fit):
-        from everyarm.plots.style import panels
-
-        return panels(1, 1, 2)[0]
+    def plot_sizes(fit, *, look):
+        return look.panels(1, 1, 2).finished()
 
     added = Check(name="sizes", analysis="nma", title="Arms in all", run=sizes, plot=plot_sizes, section="diagnostics")
-    for module in "checks.catalogue", "reports.sections":
+    for module in "checks.catalogue", "reports.document.parts":
         monkeypatch.setattr(f"everyarm.{module}.CHECKS", (*CHECKS, added))
     monkeypatch.setattr("everyarm.checks.methods.methods_of", methods_of.__wrapped__)  # which is cached
     fit = ea.nma(simulated(designs=["AB"] * 3))

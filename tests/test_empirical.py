@@ -131,7 +131,7 @@ def test_a_common_effect_that_disagrees_is_named_with_both_results():
     [note] = [note for note in fit.notes if note.code == "common_effect_disagrees"]
     row = fit.effects().iloc[0]
     assert row.common_effect_upper < 1 < row.upper
-    assert f"to {row.common_effect_upper:.3g}) against {row.estimate:.3g}" in note
+    assert f"to {row.common_effect_upper:.2f}) against {row.estimate:.2f}" in note
     assert "C," not in note
     assert "common_effect_disagrees" not in codes(ea.nma(AGREEING))
 

@@ -45,7 +45,7 @@ def test_and_so_do_the_bayesian_models(analysis):
 @pytest.mark.parametrize("analysis", [ea.nma, ea.bayes])
 def test_another_measure_of_such_arms_is_given_with_a_warning(analysis):
     fit = analysis(ea.read(followed((5, 15), (8, 8))), measure="OR")
-    assert any(isinstance(note, Caution) and '"T0" differ in `follow_up`' in note for note in fit.notes)
+    assert any(isinstance(note, Caution) and '"T0" differ in follow-up' in note for note in fit.notes)
 
 
 def test_a_follow_up_typed_on_one_row_is_the_studys():
@@ -123,5 +123,5 @@ def test_trials_of_very_different_lengths_are_ranked_by_their_hazards():
     short, long = followed((5, 5), (5, 5), ratio=0.5), followed((90, 90), (90, 90), ratio=0.6)
     data = ea.read(pd.concat([short, long.assign(study="L" + long.study).replace({"treatment": {"B": "C"}})]))
     assert ea.nma(data).ranks("lower").treatment.tolist() == ["B", "C", "Placebo"]
-    assert any(isinstance(note, Caution) and "follow_up" in note for note in ea.nma(data, measure="RD").notes)
+    assert any(isinstance(note, Caution) and "Follow-up" in note for note in ea.nma(data, measure="RD").notes)
     assert ea.nma(ea.read(followed((12, 12), (16, 16)))).measure.name == "OR"

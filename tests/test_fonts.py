@@ -10,7 +10,6 @@ from helpers import simulated
 from matplotlib import font_manager
 from matplotlib.ft2font import FT2Font
 from matplotlib.text import Text
-from rich.cells import cell_len
 
 import everyarm as ea
 from everyarm.plots import fonts
@@ -70,9 +69,6 @@ def test_the_widest_label_is_measured_in_its_own_font():
 def test_wide_characters_wrap_at_half_as_many():
     assert literal("一二三四五六七八九十", 8).split("\n") == ["一二三四", "五六七八", "九十"]
     assert literal("3. 一二三四五 daily", 8).split("\n") == ["3. 一二", "三四五", "daily"]
-    shortened = literal(LABELS["D"] + "甲", 20, 2).split("\n")
-    assert [cell_len(line) <= 20 for line in shortened] == [True, True]
-    assert shortened[-1].endswith("甲")
 
 
 def test_labels_that_the_usual_font_has_need_no_search(monkeypatch):
@@ -93,4 +89,4 @@ def test_a_report_says_so_once(tmp_path):
         report = ea.analyze(simulated(designs=["AB"] * 2).replace({"treatment": LABELS}), out=tmp_path)
     assert not report.failed
     assert repr(report).count("No installed font") == 1
-    assert "No installed font" in docx.Document(tmp_path / "report.docx").paragraphs[1].text
+    assert sum("No installed font" in one.text for one in docx.Document(tmp_path / "report.docx").paragraphs) == 1

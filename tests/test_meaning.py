@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import contrasts, effects_of, simulated, trials
+from helpers import contrasts, effects_of, points_of, simulated, trials, words_of
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from matplotlib.text import Text
@@ -46,14 +46,20 @@ def test_halving_the_events_is_better_or_worse_as_the_user_says_and_always_fewer
 def test_a_large_network_sorts_its_treatments_the_same_way():
     rows = [(name, "Placebo", effect, 0.1) for name, effect in zip("BCDEFG", [-1, -1, 1, 0, 0, 0])]
     text = said(contrasts(*rows), better="lower")
-    assert "2 treatments are better: B and C" in text
-    assert "1 treatment is worse: D" in text
-    assert "3 treatments are not clearly different: E, F and G" in text
+    assert (
+        "2 treatments do better than Placebo. The mean difference is -1.000 (95% CI -1.196 to -0.804) for B and" in text
+    )
+    assert "D does worse than Placebo: mean difference 1.000 (95% CI 0.804 to 1.196)" in text
+    assert re.search(
+        r"3 treatments are not clearly different from Placebo[^:]+ for E, [^:]+ for F and [^:]+ for G", text
+    )
 
 
 def test_a_limit_is_never_rounded_on_to_the_wrong_side_of_no_effect():
     ratios = contrasts(("B", "Placebo", -0.19602, 0.1)).rename(columns={"MD": "log_HR"})
-    assert "B does better than Placebo: hazard ratio 0.822 (95% CI 0.676 to 0.99998)" in said(ratios, better="lower")
+    assert "B does better than Placebo: hazard ratio 0.82200 (95% CI 0.67569 to 0.99998)" in said(
+        ratios, better="lower"
+    )
 
 
 def test_equal_events_differ_by_nothing():
@@ -62,16 +68,14 @@ def test_equal_events_differ_by_nothing():
     assert not re.search(r"\de-\d", text)
 
 
-@pytest.mark.parametrize(
-    ("better", "left", "right"), [("lower", "treatment", "Placebo"), ("higher", "Placebo", "treatment")]
-)
+@pytest.mark.parametrize(("better", "left", "right"), [("lower", "B", "Placebo"), ("higher", "Placebo", "B")])
 def test_a_forest_plot_says_whom_each_side_favours(better, left, right):
     figure = ea.nma(ea.read(trials(*HALVES))).plot_forest(better)
     figure.draw_without_rendering()
     null = figure.axes[0].transData.transform((1, 0))[0]
-    boxes = {text.get_text(): text.get_window_extent() for text in figure.findobj(Text) if "Favours" in text.get_text()}
+    boxes = {words_of(text): text.get_window_extent() for text in figure.findobj(Text)}
     assert boxes[f"← Favours {left}"].x1 < null < boxes[f"Favours {right} →"].x0
-    assert figure.axes[0].lines[0].get_xdata()[0] < 1
+    assert (points_of(figure) < 1).all()
 
 
 def test_a_subgroups_findings_and_plots_name_it():
@@ -83,7 +87,7 @@ def test_a_subgroups_findings_and_plots_name_it():
     assert "of whom 600 would have the event under Placebo, that is 300 fewer" in text
     assert text.index("ward = acute") < text.index("odds ratio")
     for figure in fit.plot_forest(), fit.plot_league(), fit.plot_ranks("lower"):
-        assert any("ward = acute" in text.get_text() for text in figure.findobj(Text))
+        assert any("ward = acute" in words_of(text) for text in figure.findobj(Text))
 
 
 def test_the_findings_count_what_was_used():

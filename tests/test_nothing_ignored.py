@@ -22,6 +22,7 @@ ANALYSES = {
     "tipping": partial(ea.tipping, draws=50),
     "analyze": partial(ea.analyze, better="lower", draws=50),
 }
+ALSO_NAMED_BY = {"at": "age", "baseline_risk": "baseline risk"}
 FATES = {"u": "used", "n": "noted", "r": "refused"}
 
 # A letter for each of ANALYSES, in order. A dash says that the function has no such keyword.
@@ -74,6 +75,12 @@ OPTIONS = [
     ("binary", {"better": "higher"}, "-----u"),
     ("binary", {"baseline_risk": 0.1}, "-----u"),
     ("binary", {"baseline_risk": 30}, "-----n"),
+    ("binary", {"primary": "bayesian"}, "-----u"),
+    ("binary", {"focus": "C"}, "-----u"),
+    ("binary", {"focus": "Z"}, "-----r"),
+    ("binary", {"subgroup": "age"}, "-----u"),
+    ("binary", {"order": ["C", "B", "Placebo"]}, "-----u"),
+    ("binary", {"runs": 10}, "-----u"),
 ]
 
 
@@ -112,6 +119,9 @@ def run(analysis, arms, **options):
     }
     repeats_the_input = "borrow differences"
     parts |= {name: numbers_in(table.records()) for name, table in outcome.tables.items() if name != repeats_the_input}
+    parts["runs"] = [len(outcome.draws or ())]
+    if len(outcome.network_fits) < 2:  # another model then stands in, or fewer are set side by side
+        parts = {name: part for name, part in parts.items() if name in outcome.fits}
     notes = {note for fit in outcome.fits.values() for note in fit.notes}
     return {name: part for name, part in parts.items() if part}, notes | set(warnings_of(outcome))
 
@@ -143,14 +153,16 @@ def test_no_column_is_ignored(kind, column, pattern, fates):
         "constant": 12,
         "no for one": np.where(arms.study == "S0", "no", "yes"),
     }
-    found = [fate(analysis, kind, arms.assign(**{column: values[pattern]}), [column]) for analysis in ANALYSES]
+    found = [
+        fate(analysis, kind, arms.assign(**{column: values[pattern]}), [column, "ollow-up"]) for analysis in ANALYSES
+    ]
     assert found == [FATES[letter] for letter in fates]
 
 
 @pytest.mark.parametrize(("kind", "options", "fates"), OPTIONS, ids=str)
 def test_no_option_is_ignored(kind, options, fates):
     expected = {analysis: FATES[letter] for analysis, letter in zip(ANALYSES, fates) if letter != "-"}
-    names = [*options, "age"] if "at" in options else list(options)
+    names = [*options, *(ALSO_NAMED_BY[name] for name in options if name in ALSO_NAMED_BY)]
     assert {analysis: fate(analysis, kind, arms_of(kind), names, **options) for analysis in expected} == expected
 
 
@@ -159,6 +171,7 @@ def test_the_table_has_every_option(at):
     analysis = list(ANALYSES)[at]
     keywords = set(inspect.signature(ANALYSES[analysis]).parameters) - {"data", "sources", "progress"}
     keywords -= options_of(ReadSpec, FilesSpec, PartsSpec, TitleSpec, SettingsFileSpec, FolderSpec).keys() - {"measure"}
+    keywords -= {"outcome_name", "figures", "previous"}  # which change no number
     covered = {name for _, options, fates in OPTIONS if fates[at] != "-" for name in options}
     assert keywords - covered == ({"method"} if analysis == "all" else set())
 
@@ -168,7 +181,7 @@ def test_the_table_has_every_option(at):
     [
         ({"covariates": "age"}, 'not adjusted for "age"'),
         ({"effects": "common"}, "`effects` does not reach"),
-        ({"baseline_risk": 0.1}, "`baseline_risk` does not reach"),
+        ({"baseline_risk": 0.1}, "baseline risk does not reach"),
     ],
 )
 def test_a_report_says_what_does_not_reach_borrowing(options, named):

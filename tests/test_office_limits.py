@@ -8,6 +8,7 @@ import pytest
 from helpers import DESIGNS, simulated
 
 import everyarm as ea
+from everyarm.core.notes import Note
 from everyarm.core.tables import Table
 from everyarm.render.blocks import Grid
 from everyarm.render.sheets import sheets_of
@@ -16,7 +17,7 @@ from everyarm.render.word import as_word
 
 
 def table_of(title, columns, notes=()):
-    return Table(title, columns, dict.fromkeys(columns, "number"), notes)
+    return Table(title, columns, dict.fromkeys(columns, "number"), tuple(Note("about", text) for text in notes))
 
 
 def read_back(**tables):

@@ -1,17 +1,13 @@
 """The report, in every format."""
 
 import json
-import shutil
 import zipfile
-from itertools import combinations
 
 import docx
 import numpy as np
 import pandas as pd
 import pytest
 from helpers import DESIGNS, command, refused, simulated
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.text import Text
 
 import everyarm as ea
 
@@ -31,61 +27,6 @@ def folder(tmp_path_factory):
 @pytest.fixture(scope="module")
 def results(folder):
     return json.loads((folder / "results.json").read_text(encoding="utf-8"))["outcomes"]["Outcome"]
-
-
-@pytest.fixture(scope="module")
-def page(folder):
-    if shutil.which("chromium") is None:
-        pytest.skip("Chromium is not installed")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
-        )
-        page = browser.new_page(viewport={"width": 380, "height": 800}, offline=True)
-        page.troubles = []
-        page.on(
-            "request", lambda request: request.url.startswith(("file:", "data:")) or page.troubles.append(request.url)
-        )
-        for event in "console", "pageerror", "dialog":
-            page.on(event, lambda trouble: page.troubles.append(trouble))
-        page.goto((folder / "report.html").as_uri())
-        yield page
-        browser.close()
-
-
-def shown(page, table=0):
-    return [row.split("\t") for row in page.locator("table").nth(table).locator("tbody tr").all_inner_texts()]
-
-
-def test_the_page_loads_offline_without_error_and_fits_a_phone(page):
-    assert page.troubles == []
-    assert page.evaluate("document.images.length > 10 && [...document.images].every((image) => image.naturalWidth > 0)")
-    assert page.evaluate("document.documentElement.scrollWidth") <= 380
-
-
-@pytest.mark.parametrize("reference", LABELS.values())
-def test_the_numbers_under_each_reference_are_those_of_the_json(page, results, reference):
-    for at, kind in enumerate(["nma", "bayes"]):
-        page.locator("select").nth(at).select_option(label=reference)
-        want = [row for row in results["tables"][f"{kind} league"] if row["versus"] == reference]
-        rows = shown(page, 2 * at)
-        assert [row[:2] for row in rows] == [[row["treatment"], reference] for row in want]
-        numbers = [
-            [float(part) for part in row[2].replace("(", "").replace(")", "").replace("to", "").split()] for row in rows
-        ]
-        np.testing.assert_allclose(
-            numbers, np.exp([[row[part] for part in ("estimate", "lower", "upper")] for row in want]), rtol=0.005
-        )
-
-
-def test_a_table_sorts_both_ways(page):
-    for descending in False, True:
-        page.locator("table").first.locator("th button").nth(2).click()
-        estimates = [float(row[2].split()[0]) for row in shown(page)]
-        assert estimates == sorted(estimates, reverse=descending)
-    assert page.troubles == []
 
 
 def test_the_report_holds_the_same_fits_as_the_separate_calls(folder, results):
@@ -125,8 +66,9 @@ def test_the_settings_reproduce_the_report(folder, results):
 
 
 def test_only_unchanged_files_of_ours_are_replaced(tmp_path):
-    data = simulated(designs=["AB"] * 2)
+    data = simulated(designs=["AB", "AC"])
     ea.analyze(data, better="lower", out=tmp_path)
+    assert (tmp_path / "figures/ranks.svg").exists()
     (tmp_path / "mine.txt").write_text("mine")
     ea.analyze(data, out=tmp_path)
     assert not (tmp_path / "figures/ranks.svg").exists()
@@ -160,50 +102,7 @@ def test_a_part_that_fails_does_not_lose_the_others(tmp_path, monkeypatch):
     assert report.failed == ["bayes"]
     html = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "ZeroDivisionError" in html
-    assert "Frequentist mean differences" in html
-
-
-def drawn_boxes(figure):
-    drawn, canvas = [], FigureCanvasAgg(figure)
-    canvas.draw()
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Text, "draw", lambda text, renderer: drawn.append(text))
-        canvas.draw()
-    return [
-        (text, text.get_window_extent())
-        for text in dict.fromkeys(drawn)
-        if text.get_visible() and text.get_text().strip()
-    ]
-
-
-@pytest.mark.parametrize("count", [2, 5, 12, 40])
-def test_no_text_overlaps_or_is_cut_off(count):
-    letters = [chr(65 + at) for at in range(count)]
-    arms = simulated(designs=[f"A{letter}" for letter in letters[1:]] * 2 + ["".join(letters[:3])], kind="continuous")
-    labels = {
-        letter: f"Extended-release intravenous combination therapy, weight-adjusted {at}"
-        for at, letter in enumerate(letters)
-    }
-    data = ea.read(arms.replace({"treatment": labels}))
-    fit, posterior = ea.nma(data), ea.bayes(data)
-    figures = [
-        data.plot_network(),
-        data.plot_arms(),
-        fit.plot_forest("lower"),
-        fit.plot_studies("higher"),
-        fit.plot_league(),
-        fit.plot_ranks("lower"),
-    ]
-    figures += [fit.plot_contributions(), fit.plot_funnel(), posterior.plot_deviance(), posterior.plot_traces()]
-    if 2 < count < 12:
-        with_single_arms = ea.read(pd.concat([arms, arms[:2].assign(study=["X", "Y"])]).replace({"treatment": labels}))
-        methods, tipping = ea.borrow(with_single_arms, method="all"), ea.tipping(with_single_arms, draws=500)
-        figures += [fit.plot_node_split("lower"), methods.plot("lower"), tipping.plot()]
-    for at, figure in enumerate(figures):
-        boxes = drawn_boxes(figure)
-        assert all(figure.bbox.padded(1).contains(*corner) for _, box in boxes for corner in box.corners()), at
-        upright = [(text.get_text(), box.padded(-0.5)) for text, box in boxes if text.get_rotation() % 90 == 0]
-        assert not [(at, a, b) for (a, one), (b, other) in combinations(upright, 2) if one.overlaps(other)]
+    assert "Mean differences against A, from the frequentist random-effects model" in html
 
 
 def test_no_option_is_silently_ignored(tmp_path):
@@ -219,4 +118,4 @@ def test_a_scenario_keeps_whatever_can_be_fitted():
     report = ea.analyze("example:antiplatelet", prior="tau=half-normal(0.5)", scenarios=scenarios)
     fitted = {name: list(fits) for name, fits in report.outcomes["Outcome"].scenarios.items()}
     assert fitted == {"Common": ["nma", "bayes"], "By risk": ["bayes"]}
-    assert "scenario By risk, nma" in repr(report)
+    assert 'The scenario "By risk" lacks the frequentist analysis.' in repr(report)

@@ -32,7 +32,7 @@ def test_it_reports_the_very_fit_and_can_be_made_again_from_its_folder(tmp_path)
     report = ea.report(fit, out=tmp_path / "first", better="lower", baseline_risk=(0.3, 0.2, 0.4), title="Mine's")
     outcome = report.outcomes["Outcome"]
     assert outcome.fits == {"bayes": fit}
-    assert "These are the Bayesian common-effect results." in " ".join(sentences_of(outcome))
+    assert "the primary model, which is the Bayesian common-effect one" in " ".join(sentences_of(outcome))
     assert not report.failed and not warnings_of(outcome)
     [line] = [
         one.text for one in docx.Document(tmp_path / "first/report.docx").paragraphs if one.style.name == "Listing"
@@ -60,13 +60,10 @@ def test_a_fit_that_answers_another_question_is_a_scenario():
     }
 
 
-def test_fits_on_different_measures_do_not_share_an_axis(tmp_path):
+def test_fits_on_different_measures_each_name_their_own():
     arms = simulated(designs=["AB"] * 3)
-    ea.report(ea.nma(arms), ea.bayes(arms, measure="RD"), out=tmp_path)
-    frequentist, bayesian = (
-        (tmp_path / f"figures/{name}.svg").read_text(encoding="utf-8") for name in ("forest", "forest-bayes")
-    )
-    assert ("OR (95%" in frequentist, "RD (95%" in frequentist, "RD (95%" in bayesian) == (True, False, True)
+    headers = outcome_of(ea.nma(arms), ea.bayes(arms, measure="RD")).tables["sensitivity"].headers
+    assert [header.partition(": ")[2] for header in headers.values()] == [*["OR (95% CI)"] * 2, *["RD (95% CrI)"] * 2]
 
 
 def test_a_borrowing_fit_alone_is_reported_beside_its_trials(tmp_path):
@@ -91,7 +88,7 @@ def test_an_unconverged_fit_says_so_first():
 
 def test_a_model_that_uses_single_arm_studies_is_not_called_randomised():
     outcome = outcome_of(ea.nma(simulated(designs=["AB", "AB", "AB", "A", "A"]), baseline="random", reference="A"))
-    assert "They include the single-arm studies" in " ".join(sentences_of(outcome))
+    assert "It includes the single-arm studies" in " ".join(sentences_of(outcome))
     assert [note.code for note in warnings_of(outcome)] == ["across_studies"]
 
 
@@ -118,9 +115,11 @@ def test_scenarios_at_another_level_say_so():
 
 def test_the_draws_are_those_of_the_bayesian_fit_that_was_given():
     common = ea.bayes("example:antiplatelet", effects="common")
-    outcome = outcome_of([ea.nma("example:antiplatelet"), common])
+    outcome = outcome_of([ea.nma("example:antiplatelet"), common], primary="bayesian")
     assert outcome.draws.frame().equals(common.economic_draws())
-    assert "are those of the Bayesian common-effect model" in " ".join(sentences_of(outcome))
+    assert "economic model, are from the primary model, which is the Bayesian common-effect" in " ".join(
+        sentences_of(outcome)
+    )
 
 
 def test_a_later_report_loses_no_saved_fit(tmp_path):

@@ -26,8 +26,9 @@ ARMS = simulated(1, ["AB", "AB", "AB", "AC", "BC", "A", "B"])
 @pytest.mark.parametrize("verb", VERBS)
 def test_every_keyword_is_an_option_of_the_command(verb):
     options = everyarm.builders["check" if verb == "read" else verb]().options
+    not_typed = "progress", "files", "outcomes", "scenarios", "figures", "like"
     for name, keyword in inspect.signature(getattr(ea, verb)).parameters.items():
-        if keyword.kind is keyword.KEYWORD_ONLY and name not in ("progress", "files", "outcomes", "scenarios", "like"):
+        if keyword.kind is keyword.KEYWORD_ONLY and name not in not_typed:
             assert options[name].default == keyword.default
 
 
@@ -73,7 +74,7 @@ def test_a_report_gives_each_option_to_its_fits_and_saves_it(tmp_path):
     assert (outcome.tipping.model["link"], outcome.tipping.model["alpha"]) == ("logit", 0.5)
     assert options.items() <= tomllib.loads((tmp_path / "settings.toml").read_text()).items()
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert "estimated by DerSimonian-Laird. Intervals are Wald intervals." in page
+    assert "estimated by the method of DerSimonian and Laird 1986. Intervals are Wald intervals." in page
     assert "Hartung" not in page
 
 

@@ -127,8 +127,8 @@ def test_a_fit_from_json_has_its_tables_with_ratios_as_ratios():
     assert fit.risks().estimate.tolist() == [row["estimate"] for row in stored["risks"]]
     assert fit.table("given_risks")["estimate"][-1] == pytest.approx(0.3)
     assert fit.ranks("lower").treatment[0] == "Aspirin"
-    assert "0.493 (0.369 to 0.659)" in str(fit)
-    assert "0.493 (0.369 to 0.659)" in [text.get_text() for text in fit.plot_forest("lower").texts]
+    assert "0.49 (0.37 to 0.66)" in str(fit)
+    assert "0.49 (0.37 to 0.66)" in [text.get_text() for text in fit.plot_forest("lower").axes[0].texts]
 
 
 def test_the_splits_of_a_risk_difference_are_still_odds_ratios():

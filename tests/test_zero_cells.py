@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import effects_of, simulated, trials
+from helpers import effects_of, points_of, simulated, trials
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import optimize, stats
@@ -104,7 +104,7 @@ def test_a_zero_cell_of_little_weight_keeps_the_normal_likelihood():
 
 def test_a_trials_own_result_is_not_turned_in_its_plot():
     figure = ea.nma(ea.read(trials(*NO_EVENTS))).plot_studies()
-    assert (figure.axes[0].lines[0].get_xdata() < 1).all()
+    assert (points_of(figure) < 1).all()
 
 
 def test_a_side_of_a_split_that_rests_on_the_correction_is_blank():

@@ -1,10 +1,12 @@
 """Refusals: what is wrong, where, and what to do about it."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
+from pathlib import Path
 from typing import Any
 
+from everyarm.core.notes import Note
 from everyarm.core.words import in_words, quoted
 
 MOST_PROBLEMS_SHOWN = 200
@@ -62,6 +64,12 @@ class InputError(ValueError):
         if len(self.problems) > MOST_PROBLEMS_SHOWN:
             lines.append(f"... and {len(self.problems) - MOST_PROBLEMS_SHOWN:,} more.")
         return "\n".join([f"{len(self.problems):,} problems:", *lines])
+
+    def as_note(self, code: str = "refused", lead: str = "") -> Note:
+        """With its remedies as advice, and each file by its name alone, since a report is for others to read."""
+        bare = (replace(one, remedy="", file=one.file and Path(one.file).name) for one in self.problems)
+        remedies = dict.fromkeys(problem.remedy for problem in self.problems)
+        return Note(code, lead + " ".join(str(one).strip() for one in bare)).advising(" ".join(remedies))
 
 
 def refusal(found: str, remedy: str, choices: Iterable[Settling] = ()) -> InputError:

@@ -67,7 +67,7 @@ class Digits:
 
     @classmethod
     def of_intervals(cls, estimates: Any, lower: Any, upper: Any, *, is_ratio: bool = False) -> Self:
-        """Enough to show the shortest. Ratios have two or more, and all else three digits of a typical length."""
+        """Enough to show the shortest. Ratios have two or more, and all else fifty steps to a typical length."""
         with np.errstate(invalid="ignore"):
             lengths = _sizes(np.subtract(upper, lower, dtype=float))
         shown = _sizes(np.r_[estimates, lower, upper])
@@ -75,7 +75,7 @@ class Digits:
             return cls(2, is_ratio) if is_ratio else cls.of_numbers(estimates)
         if not is_ratio and _are_whole(shown):
             return cls(0)
-        usual = 2 if is_ratio else _decimals_for(float(np.median(lengths)), 100)
+        usual = 2 if is_ratio else _decimals_for(float(np.median(lengths)), 50)
         return cls(max(usual, min(_decimals_for(float(lengths.min()), 5), usual + 2)), is_ratio)
 
     @classmethod

@@ -54,7 +54,9 @@ def trials_only(data: Data, *, and_single_arms: bool = False) -> Data:
     if single.any() and not and_single_arms:
         studies = data.study_names(single)
         subject = studies_in_words(studies, "has one arm and was", "have one arm and were")
-        notes.append(Note("single_arm_unused", f"{subject} not used.", studies).advising(elsewhere))
+        notes.append(
+            Note("single_arm_unused", f"{subject} not used in the analysis of the trials.", studies).advising(elsewhere)
+        )
     if (observational := ~data.randomised & ~single).any():
         studies = data.study_names(observational)
         subject = studies_in_words(studies, "was", "were")

@@ -13,9 +13,9 @@ from everyarm.core.tables import LIMITS
 from everyarm.plots.look import Look, lines_of
 from everyarm.plots.style import BLUE, COLOURS, DASHES, ratio_scale, series
 from everyarm.results.effects import effect_name
+from everyarm.results.parameter_names import parameter_in_words
 from everyarm.results.posterior_fit import PosteriorFit
 
-SYMBOLS = {"tau": "τ"}
 MOST_TRACES = 4
 POINTS_IN_A_TRACE = 400
 
@@ -32,7 +32,7 @@ def traces(fit: PosteriorFit, *, look: Look) -> Figure:
         look.wrapped(
             f"Effect of {look.name(treatments[name])}{scale}"
             if name in treatments
-            else look.name(SYMBOLS.get(name, name)),
+            else look.spec.labels.get(name, parameter_in_words(name)),
             0.55 * look.width(),
         )
         for name in names

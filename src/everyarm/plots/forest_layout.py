@@ -20,7 +20,7 @@ from everyarm.plots.style import COLOURS, GREY, MARKERS, WIDTH, inches, literal,
 
 GAP, MARGIN, GUTTER = 0.045, 0.04, 0.12
 PAGE_HEIGHT = 7.0
-NARROWEST_PLOT = 0.27  # of the whole width
+NARROWEST_PLOT = 1.15
 LARGEST_SQUARE = 9  # points
 OVER_THE_NULL = {"facecolor": "white", "linewidth": 0, "pad": 0.5}
 
@@ -78,7 +78,7 @@ class Layout:
 
     @cached_property
     def is_stacked(self) -> bool:
-        return self.width - sum(one.width for one in self._beside + self.right) < NARROWEST_PLOT * self.width
+        return self.width - sum(one.width for one in self._beside + self.right) < NARROWEST_PLOT
 
     @property
     def left(self) -> list[Column]:
@@ -178,6 +178,11 @@ class Layout:
             page.append(row)
             filled += height
         yield self if len(page) == len(self.forest.rows) else replace(self, forest=replace(self.forest, rows=page))
+
+
+@styled
+def pages_of(forest: Forest, look: Look) -> list[Layout]:
+    return list(Layout.of(forest, look).pages())
 
 
 def draw_forest(forest: Forest, look: Look) -> Figure:

@@ -73,6 +73,7 @@ def against_reference(
 def against_each(fit: Fit, focus: str, better: Better | None, *, look: Look) -> Forest:
     """One treatment against every other."""
     entries = [entry for entry in fit.table("league").readable_rows() if entry["treatment"] == focus]
+    entries.sort(key=lambda entry: entry["versus"] != fit.reference)
     entries = look.arranged(entries, lambda entry: [entry["versus"]])
     rows = [heading(f"{look.name(focus)} against"), *(row_of(look.name(entry["versus"]), entry) for entry in entries)]
     return of_effects(fit, rows, better, (look.name(focus), "comparator"))

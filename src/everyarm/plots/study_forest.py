@@ -195,6 +195,6 @@ def _captions(fit: FullFit, rows: list[Row]) -> Iterator[str]:
         yield from fit.estimand.notes
     is_by_variance = isinstance(fit, FrequentistFit) and fit.resolved.likelihood == "normal" and fit.spec.is_model_1
     if any(np.isfinite(row.weight) for row in rows) and (fit.estimand.at or not is_by_variance):
-        yield "Weights are by inverse variance, and so only approximate those of this model."
+        yield "Each trial's own effect and weight are by inverse variance, and only approximate what this model uses."
     if any(row.kind == "point" and np.isnan(row.estimate) for row in rows):
         yield "A trial that is not estimable has no events, or only events, and was left out."

@@ -1,6 +1,7 @@
 """A document as a Word file, with real headings, captions, tables and contents."""
 
 import io
+import re
 from collections.abc import Sequence
 from itertools import takewhile
 from typing import Any, Literal
@@ -28,6 +29,7 @@ from everyarm.render.word_tables import add_table, column_groups, legal
 
 SHORT_SIDE, LONG_SIDE, MARGIN = 21, 29.7, 2  # centimetres, of A4
 PICTURE_HEIGHT = 8.6  # inches
+MINUS = re.compile(r"(?<=[ (])-(?=\d)")
 
 
 def _add_style(document: Any, name: str, size: float, space: float) -> Any:
@@ -74,6 +76,12 @@ def _new_document(title: str) -> Any:
 
 def _append(paragraph: Any, xml: str) -> None:
     paragraph._p.extend(parse_xml(f"<w:p {nsdecls('w')}>{xml}</w:p>"))
+
+
+def _add_text(paragraph: Any, text: str) -> None:
+    """A line must not end between a minus sign and its number."""
+    pieces = (f'<w:t xml:space="preserve">{escape(piece)}</w:t>' for piece in MINUS.split(legal(text)))
+    _append(paragraph, f"<w:r>{'<w:noBreakHyphen/>'.join(pieces)}</w:r>")
 
 
 def _field(instruction: str, value: str) -> str:
@@ -127,7 +135,7 @@ def _add_picture(document: Any, picture: Picture) -> None:
     shape = paragraph.add_run().add_picture(io.BytesIO(picture.files["png"]), Inches(width * scale))
     shape._inline.docPr.set("descr", legal(picture.title))
     layout = paragraph.paragraph_format
-    layout.keep_with_next = True
+    layout.alignment, layout.keep_with_next = WD_ALIGN_PARAGRAPH.CENTER, True
     layout.space_before, layout.space_after = Pt(8), Pt(0)
     _add_caption(document, "Figure", picture)
 
@@ -160,14 +168,14 @@ def as_word(title: str, blocks: Sequence[Block]) -> bytes:
             case Paragraph():
                 paragraph = document.add_paragraph()
                 paragraph.add_run("Warning: " if block.is_warning else "").bold = True
-                paragraph.add_run(legal(block.text))
+                _add_text(paragraph, block.text)
             case Bullets():
                 if block.title:
                     lead = document.add_paragraph()
                     lead.add_run(legal(block.title)).bold = True
                     lead.paragraph_format.keep_with_next = True
                 for item in block.items:
-                    document.add_paragraph(legal(item), "List Bullet")
+                    _add_text(document.add_paragraph(style="List Bullet"), item)
             case Listing():
                 document.add_paragraph(legal(block.text), "Listing")
             case Grid():

@@ -1,8 +1,10 @@
 """Tables in Word, with columns as wide as their words. One that is wider than the page continues below."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import takewhile
+from math import ceil
+from string import digits
 from typing import Any
 from xml.sax.saxutils import escape
 
@@ -14,8 +16,14 @@ from rich.cells import cell_len
 
 from everyarm.render.blocks import Grid
 
-TWIPS_OF_A_CHARACTER = 74  # a digit of the tables' font, which is wider than most letters
-MARGINS, LONGEST_WORD, WIDEST_WANTED = 3, 32, 44  # in characters
+TWIPS_OF_A_CHARACTER = 81  # a digit of the tables' font
+MARGINS, LONGEST_WORD = 3, 32  # in digits
+RELATIVE_WIDTHS = {
+    **dict.fromkeys("mwMW%", 1.75),
+    **dict.fromkeys("-()frt", 0.7),
+    **dict.fromkeys(" .,:;ijlI", 0.55),
+    **dict.fromkeys(digits, 1.0),
+}
 MOST_LABEL_COLUMNS = 3
 MOST_ROWS_KEPT_TOGETHER = 12
 ILLEGAL_IN_XML = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -30,23 +38,31 @@ def _lines(number: str) -> list[str]:
     return re.split(r" (?=\()|(?<=,) ", number)
 
 
+def _width(text: str) -> float:
+    """Roughly, in digits, with room for bold."""
+    return sum(RELATIVE_WIDTHS.get(letter, 1.3 if letter.isupper() else 1.05 * cell_len(letter)) for letter in text)
+
+
+def _widest(texts: Iterable[str]) -> float:
+    return max(map(_width, sorted(set(texts), key=len)[-20:]), default=0)
+
+
 def _least_widths(grid: Grid) -> list[int]:
-    """In characters. Letters get more room than digits, since capitals and bold ones are wider."""
     widths = []
     for (header, *cells), numeric in zip(zip(grid.header, *grid.rows), grid.numeric):
-        words = [word for text in ([header] if numeric else [header, *cells]) for word in text.split()]
-        of_words = min(max(map(cell_len, words), default=0), LONGEST_WORD) * 1.15
-        of_numbers = max((len(line) for text in cells for line in _lines(text)), default=0) if numeric else 0
-        widths.append(int(np.ceil(max(of_words, of_numbers))) + MARGINS)
+        words = (word for text in ([header] if numeric else [header, *cells]) for word in text.split())
+        of_numbers = _widest(line for text in cells for line in _lines(text)) if numeric else 0
+        widths.append(ceil(max(min(_widest(words), LONGEST_WORD), of_numbers)) + MARGINS)
     return widths
 
 
 def _widths(grid: Grid, columns: list[int], room: int) -> list[int]:
-    """In proportion to their text. Where that will not fit, every column keeps room for its longest word."""
+    """In proportion to their text. Where that will not fit, the widest give way, as far as their longest words."""
     least = np.array(_least_widths(grid))[columns]
-    longest = np.array([max((cell_len(row[at]) for row in grid.rows), default=0) for at in columns])
-    wanted = least if grid.is_matrix else np.maximum(np.minimum(longest, WIDEST_WANTED) + MARGINS, least)
-    widths = least + (wanted - least) * np.clip((room - least.sum()) / max((wanted - least).sum(), 1), 0, 1)
+    longest = np.ceil([_widest(row[at] for row in grid.rows) for at in columns]) + MARGINS
+    wanted = least if grid.is_matrix else np.maximum(longest, least)
+    capped = (np.clip(cap, least, wanted) for cap in range(room, 0, -1))
+    widths = next((one for one in capped if one.sum() <= room), least)
     return (widths / widths.sum() * room).astype(int).tolist()
 
 
@@ -82,7 +98,7 @@ def add_table(document: Any, grid: Grid, columns: list[int], twips: int) -> None
     for column, width in zip(table.columns, widths):
         column.width = Twips(width * TWIPS_OF_A_CHARACTER)
     is_split = {
-        at: grid.numeric[at] and (grid.is_matrix or any(len(row[at]) + MARGINS > width + 1 for row in grid.rows))
+        at: grid.numeric[at] and (grid.is_matrix or _widest(row[at] for row in grid.rows) + MARGINS > width)
         for at, width in zip(columns, widths)
     }
     number_side = "center" if grid.is_matrix else "right"

@@ -11,7 +11,7 @@ from everyarm.core.tables import LIMITS, Table, Types, beside, columns_of, marks
 from everyarm.families.catalogue import absolute_scale
 from everyarm.reports.outcome import NETWORKS, Outcome, part_of
 from everyarm.reports.primary import model_name
-from everyarm.reports.verdicts import Entry, Pair, against, by_pair, in_a_cell, pairs_of, verdict_of
+from everyarm.reports.verdicts import Entry, Pair, against, by_pair, pairs_of
 from everyarm.results.absolute import given_scope
 from everyarm.results.effects import COMPARISON
 from everyarm.results.full_fit import FullFit
@@ -25,6 +25,11 @@ HEADERS = {
     "comparator_risk": "Comparator's risk per 1,000",
     "per_1000": "Difference per 1,000",
 }
+MARGINAL_AND_CONDITIONAL = Note(
+    "marginal_and_conditional",
+    "Effects with single-arm studies by a method of Singh et al. are marginal, and neither the kind of effects nor "
+    "covariates reach them. The others are conditional.",
+)
 
 
 def capitalised(text: str) -> str:
@@ -96,7 +101,8 @@ def pairs_compared(outcome: Outcome) -> list[Pair]:
     """Between models: those of the findings, unless only the primary model has the focus."""
     primary, *others = outcome.models.values()
     focus = outcome.options.get("focus")
-    return pairs_of(primary, focus if any(focus in fit.treatments for fit in others) else None)
+    shared = {name for fit in others for name in fit.treatments}
+    return [pair for pair in pairs_of(primary, focus if focus in shared else None) if shared.issuperset(pair)]
 
 
 def _under(column: str, entry: Entry | None) -> dict[str, float]:
@@ -140,42 +146,30 @@ def leading_fit(outcome: Outcome) -> FullFit:
     return fit
 
 
-def scenario_table(outcome: Outcome, *, every_fit: bool) -> Table:
-    """Ratios are as they are read, since the rows may differ in their measure."""
-    cases = [
-        (name, case, fit)
-        for name, case in cases_of(outcome).items()
-        for fit in (case.fits.values() if every_fit else [leading_fit(case)])
-    ]
-    levels_differ = len({fit.level for _, _, fit in cases}) > 1
+def scenario_table(outcome: Outcome) -> Table:
+    """Every fit of each. Ratios are as they are read, since the rows may differ in their measure."""
+    cases = [(name, fit) for name, case in cases_of(outcome).items() for fit in case.fits.values()]
+    levels_differ = len({fit.level for _, fit in cases}) > 1
     rows = []
-    for name, case, fit in cases:
-        analysis = ANALYSES[fit.analysis] if every_fit else capitalised(model_name(fit))
-        held = by_pair(fit)
-        readable = dict(zip(held, fit.table("league").readable_rows()))
-        for pair in pairs_of(fit, None if every_fit else case.options.get("focus")):
-            row: dict[str, Any] = {
-                "scenario": name,
-                "analysis": analysis + ("" if fit.converged else ", not converged"),
-            }
-            row |= {"measure": fit.measure.name, "studies": len(fit.data.studies)}
-            row |= {"level": fit.level} if levels_differ else {}
-            row |= {column: readable[pair][column] for column in (*COMPARISON, *PARTS)} | marks_of(held[pair])
-            rows.append(row | {"conclusion": in_a_cell(verdict_of(held[pair], case.better))})
+    for name, fit in cases:
+        about: dict[str, Any] = {
+            "scenario": name,
+            "analysis": ANALYSES[fit.analysis] + ("" if fit.converged else ", not converged"),
+            "measure": fit.measure.name,
+            "studies": len(fit.data.studies),
+        }
+        about |= {"level": fit.level} if levels_differ else {}
+        rows += [
+            about | {column: row[column] for column in (*COMPARISON, *PARTS)} | marks_of(row)
+            for row in fit.table("effects").readable_rows()
+        ]
     notes = [
         reworded(note, f"{name} ({ANALYSES[fit.analysis]}): {note}")
-        for name, _, fit in cases
+        for name, fit in cases
         for note in fit.estimand.notes
     ]
-    if len({fit.estimand.kind for _, _, fit in cases}) > 1:
-        text = (
-            "Effects with single-arm studies by a method of Singh et al. are marginal, and neither the kind of effects "
-            "nor covariates reach them. The others are conditional."
-        )
-        notes.append(Note("marginal_and_conditional", text))
-    types: Types = dict.fromkeys(("scenario", "analysis", "measure", "conclusion", *COMPARISON), "label")
+    if len({fit.estimand.kind for _, fit in cases}) > 1:
+        notes.append(MARGINAL_AND_CONDITIONAL)
+    types: Types = dict.fromkeys(("scenario", "analysis", "measure", *COMPARISON), "label")
     types = {**types, "level": "share", "studies": "count", "estimate": "estimate"}
-    if not every_fit and all(fit.measure.is_ratio for _, _, fit in cases):
-        rows = [row | {part: np.log(row[part]) for part in PARTS} for row in rows]
-        types = {**types, "estimate": "ratio"}
     return Table("Scenarios beside the base case", columns_of(rows), types, tuple(notes), interval="interval")

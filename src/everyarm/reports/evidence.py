@@ -10,6 +10,7 @@ from everyarm.core.notes import Note
 from everyarm.core.numbers import parse_numbers
 from everyarm.core.tables import Table, Types, columns_of
 from everyarm.data.dataset import CONTRAST_KIND, Data
+from everyarm.data.reference import facing_reference
 from everyarm.families.catalogue import FAMILIES, MEASURES
 from everyarm.reports.outcome import Outcome
 from everyarm.results.effects import COMPARISON
@@ -61,7 +62,7 @@ def included_studies(outcome: Outcome) -> Table:
     }
     uses |= {name: "Pooling" for prior in outcome.pooled.values() for name in prior.studies}
     if borrowing := outcome.borrowing_fit:
-        uses |= dict.fromkeys(borrowing.data.studies, "Only with single-arm studies")
+        uses |= dict.fromkeys(borrowing.data.studies, "Sensitivity analysis only")
     for label, fit in outcome.network_fits.items():
         uses |= dict.fromkeys(fit.data.studies, f"Only the {label if label == 'Bayesian' else label.lower()} analysis")
     uses |= dict.fromkeys(outcome.primary.data.studies if outcome.primary else (), "Primary analysis")
@@ -120,9 +121,11 @@ def _covariate_in_words(texts: Any, is_numeric: bool) -> str:
     return f"{number(numbers.mean())} ({cell(float(numbers.min()))} to {cell(float(numbers.max()))})"
 
 
-def covariates_by_comparison(data: Data) -> Table:
+def covariates_by_comparison(data: Data, reference: str | None) -> Table:
     trials = data.keep(data.randomised)
     later, earlier, which = trials.direct
+    if reference in trials.treatments:
+        later, earlier = facing_reference(later, earlier, trials.treatments.index(reference))
     first, second = trials.arm_pairs
     headers = {}
     columns: dict[str, Any] = {

@@ -1,8 +1,7 @@
 """Every analysis of one outcome, and why each missing part is missing."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 from everyarm.analyses.borrow.compared import MethodsCompared
@@ -136,19 +135,12 @@ def checks_run(outcome: Outcome, fit: FullFit) -> Iterator[tuple[Check, Table]]:
             yield check, outcome.tables[part_of(fit, name)]
 
 
-def as_note(refused: InputError) -> Note:
-    """With each file by its name alone, since a report is for others to read."""
-    problems = [replace(one, file=one.file and Path(one.file).name) for one in refused.problems]
-    causes = " ".join(str(replace(problem, remedy="")).strip() for problem in problems)
-    return Note("refused", causes).advising(" ".join(dict.fromkeys(problem.remedy for problem in problems)))
-
-
 def attempt(omitted: dict[str, Note], part: str, work: Callable[[], Made]) -> Made | None:
     """A part that cannot be done is explained in `omitted`, and the others go on."""
     try:
         return work()
     except InputError as refused:
-        omitted[part] = as_note(refused)
+        omitted[part] = refused.as_note()
     except Exception as error:  # noqa: BLE001 (one part's fault must not lose the others)
         omitted[part] = Caution(FAULT, f"It failed, through a fault in everyarm ({type(error).__name__}: {error}).")
     return None

@@ -74,7 +74,10 @@ def _of_evidence(outcome: Outcome) -> Work:
     yield "treatments", partial(evidence.treatment_table, data)
     yield "studies", partial(evidence.included_studies, outcome)
     if data.covariates and data.randomised.any():
-        yield "covariates", partial(evidence.covariates_by_comparison, data)
+        yield (
+            "covariates",
+            partial(evidence.covariates_by_comparison, data, outcome.primary.reference if outcome.primary else None),
+        )
     if isinstance(fit := outcome.fits.get("nma"), FrequentistFit):
         yield "pairwise", partial(beside_network, fit)
         if subgroup := outcome.options.get("subgroup"):
@@ -90,8 +93,7 @@ def _of_findings(outcome: Outcome) -> Work:
     if len(outcome.models) > 1:
         yield "sensitivity", partial(comparing.sensitivity_table, outcome)
     if outcome.cases:
-        yield "scenario_findings", partial(comparing.scenario_table, outcome, every_fit=False)
-        yield "scenarios", partial(comparing.scenario_table, outcome, every_fit=True)
+        yield "scenarios", partial(comparing.scenario_table, outcome)
 
 
 def _with_other_effects(fit: FullFit) -> FullFit:

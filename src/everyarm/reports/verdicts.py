@@ -25,6 +25,10 @@ def verdict_of(entry: Entry | None, better: Better | None) -> Verdict:
     return "better" if direction == better else "worse"
 
 
+def is_clear(entry: Entry | None) -> bool:
+    return verdict_of(entry, None) in ("higher", "lower")
+
+
 def in_a_cell(verdict: Verdict) -> str:
     return IN_A_CELL.get(verdict, verdict)
 

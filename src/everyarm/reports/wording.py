@@ -1,6 +1,7 @@
 """Each kind of finding, in plain words."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import singledispatch
 
 import numpy as np
@@ -143,15 +144,16 @@ def _tally(found: Tally) -> str:
             else f"{in_words(names)} against {first.versus}"
         )
         return f"The effect of {pair} cannot be estimated from these events."
+    if count == 1:
+        return _comparison(replace(first, per_1000=None))
     sizes = [
         f"{_with_limits(one.effect, one.no_effect, one.interval if one is first else '')} "
         f"{'against' if found.of_focus else 'for'} {name}"
         for one, name in zip(found.comparisons, names)
     ]
-    lead = f"{first.treatment} {VERBS[found.verdict]} {counted(count, 'comparator')}"
+    lead = f"{first.treatment} {VERBS[found.verdict]} {count} comparators"
     if not found.of_focus:
-        verb = VERBS[found.verdict] if count == 1 else PLURAL_VERBS[found.verdict]
-        lead = f"{counted(count, 'treatment')} {verb} {first.versus}"
+        lead = f"{count} treatments {PLURAL_VERBS[found.verdict]} {first.versus}"
     return f"{lead}. The {first.measure} is {in_words(sizes, most=None if found.of_focus else MOST_SIZES)}."
 
 
@@ -348,11 +350,8 @@ def _methods_agreement(found: MethodsAgreement) -> str:
         )
     sentences = [f"Other ways of adding single-arm studies reach another conclusion against {found.versus}."]
     for one in found.dissent:
-        theirs = in_words(f"{CONCLUSIONS[side]} under {len(labels)}" for side, labels in one.others.items())
-        sentences.append(
-            f"For {one.treatment}, {found.method} gives {CONCLUSIONS[one.side]}, but there is {theirs} of the "
-            f"{len(found.others)} others."
-        )
+        theirs = in_words(f"{CONCLUSIONS[side]} under {in_words(labels)}" for side, labels in one.others.items())
+        sentences.append(f"For {one.treatment}, {found.method} gives {CONCLUSIONS[one.side]}, but there is {theirs}.")
     return " ".join(sentences)
 
 

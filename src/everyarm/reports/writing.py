@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Self
 
@@ -65,10 +65,8 @@ class Destination:
             blocks = compose(illustrators, self.reproducing)
         pictures = (block for block in as_first_shown(blocks) if isinstance(block, Picture))
         labels = "".join(picture.files["svg"].decode() for picture in pictures)  # which it holds as text
-        outcomes = {
-            one.outcome.name: replace(one.outcome, omitted={**one.outcome.omitted, **one.omitted})
-            for one in illustrators
-        }
+        drawn = {name for one in illustrators for name in one.drawn}
+        outcomes = {one.outcome.name: one.finished(drawn) for one in illustrators}
         written = Report(report.settings, outcomes, self.folder.path, font_warning(labels))
         files = _files(written, blocks)
         files |= {SETTINGS_FILE: report.settings.as_toml().encode()} if self.has_settings else {}

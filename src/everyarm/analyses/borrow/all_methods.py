@@ -71,7 +71,7 @@ def fit_all_methods(source: Data, spec: OneMethodSpec) -> MethodsCompared:
 
 
 def _not_fitted(label: str, error: InputError) -> Note:
-    return Note("method_not_fitted", f"{label} was not fitted. {error}")
+    return error.as_note("method_not_fitted", f"{label} was not fitted. ")
 
 
 def _classical_models(base: BorrowingPlan, spec: OneMethodSpec) -> dict[str, Callable[[], FullFit]]:

@@ -52,7 +52,7 @@ def plan_borrowing(data: Data, spec: OneMethodSpec) -> BorrowingPlan:
     versus, notes = choose_reference(
         data,
         spec.reference,
-        matters_to="`bp-random`" if method.name == "bp-random" else None,
+        matters_to=method.label if method.name == "bp-random" else None,
         gives_baseline=not method.is_from_paper and LINKS[link].own_measure not in (None, measure),
     )
     require_in_a_trial(data, versus)

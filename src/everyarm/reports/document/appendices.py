@@ -9,10 +9,10 @@ from everyarm.core.tables import Table, Types, columns_of
 from everyarm.render.blocks import Block, Bullets, Grid, Paragraph
 from everyarm.reports.cautions import notes_of_fits, notes_of_other_methods, warnings_of
 from everyarm.reports.comparing import capitalised
-from everyarm.reports.document.glossary import PARAMETERS, parameter_in_words
 from everyarm.reports.document.parts import explained
 from everyarm.reports.outcome import Outcome
 from everyarm.results.fit import Fit
+from everyarm.results.parameter_names import PARAMETERS, parameter_in_words
 
 ABOUT_PRIORS = (
     "What each Bayesian model assumed before it saw the data, on the scale of its link. A normal prior is given by its "

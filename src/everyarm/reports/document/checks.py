@@ -1,6 +1,6 @@
 """The sections that test the results: other models, scenarios, and the checks of the trials."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -13,8 +13,7 @@ from everyarm.core.words import counted
 from everyarm.plots import diagnostics
 from everyarm.render.blocks import Paragraph
 from everyarm.reports.cautions import missing_in_words
-from everyarm.reports.comparing import leading_fit
-from everyarm.reports.document.glossary import parameter_in_words
+from everyarm.reports.comparing import MARGINAL_AND_CONDITIONAL, cases_of, leading_fit
 from everyarm.reports.document.parts import (
     Part,
     checks,
@@ -25,9 +24,12 @@ from everyarm.reports.document.parts import (
     table_or_reason,
 )
 from everyarm.reports.document.results import absolute_table, ranks_table
+from everyarm.reports.document.side_by_side import side_by_side
 from everyarm.reports.outcome import Outcome, part_of
 from everyarm.reports.primary import model_name
+from everyarm.reports.verdicts import pairs_of
 from everyarm.results.full_fit import FullFit
+from everyarm.results.parameter_names import parameter_in_words
 from everyarm.results.posterior_fit import PosteriorFit
 
 
@@ -44,22 +46,23 @@ def other_models(outcome: Outcome) -> Iterator[Part]:
             yield not_included(f"The other {name} model", why)
 
 
+def _scenario_notes(fits: Mapping[str, FullFit]) -> Iterator[str]:
+    for name, fit in fits.items():
+        about = f"{name}: {model_name(fit)} model, {counted(len(fit.data.studies), 'study', 'studies')}."
+        yield " ".join([about, *fit.estimand.notes])
+    if len({fit.estimand.kind for fit in fits.values()}) > 1:
+        yield MARGINAL_AND_CONDITIONAL
+
+
 def scenarios(outcome: Outcome) -> Iterator[Part]:
-    if table := outcome.tables.get("scenario_findings"):
-        table = replace(table, headers={"analysis": "Model"})
-        if len(set(table["analysis"])) == 1:
-            table = table.without("analysis").titled(
-                f"{table.title}, from the {model_name(leading_fit(outcome))} model"
-            )
-        if len(set(table["measure"])) == 1 and "level" not in table.columns:
-            table = replace(
-                table.without("measure"),
-                measure=table["measure"][0],
-                interval=f"{100 * leading_fit(outcome).level:g}% interval",
-            )
-        yield from shown(table, "Each scenario repeats the primary analysis with the changes that the methods list.")
-    elif why := outcome.omitted.get("scenario_findings"):
-        yield not_included("Scenarios", why)
+    if outcome.cases:
+        cases = cases_of(outcome)
+        fits = {name: leading_fit(case) for name, case in cases.items()}
+        pairs = dict.fromkeys(
+            pair for name, fit in fits.items() for pair in pairs_of(fit, cases[name].options.get("focus"))
+        )
+        guide = "Each scenario repeats the primary analysis with the changes that the methods list."
+        yield side_by_side("Scenarios beside the base case", guide, list(pairs), fits, _scenario_notes(fits))
     for title, reason in outcome.omitted_scenarios.items():
         yield Paragraph(reworded(reason, f"{missing_in_words(f'scenario {title}')} {reason}"))
 

@@ -42,7 +42,7 @@ APPENDICES: Sections = {
     "Single-arm studies in detail": single_arms.single_arm_details,
     "Priors and convergence": appendices.priors_and_convergence,
 }
-OPTION = re.compile(r"`([a-z_]+)`")
+OPTION = re.compile(r"`([a-z_ -]+)`")
 
 
 def title_of(given: str | None, outcomes: Sequence[Outcome]) -> str:
@@ -76,8 +76,8 @@ def _sentence_for_readers(text: str) -> str:
     """A note loses its advice to the analyst, and gives any option as a setting."""
     if not isinstance(text, Note):
         return text
-    first = OPTION.sub(lambda found: f"{'the' if found.start() else 'The'} setting {found[0]}", text.statement, count=1)
-    return OPTION.sub(lambda found: f'"{found[1].replace("_", " ")}"', first)
+    led = f"The setting {text.statement}" if text.startswith("`") else text.statement
+    return OPTION.sub(lambda found: f'"{found[1].replace("_", " ")}"', led)
 
 
 def _for_readers(block: Block) -> Block:

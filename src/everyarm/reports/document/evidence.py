@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from functools import partial
+from math import comb
 
 from everyarm.checks.check import Plot
-from everyarm.core.words import counted
+from everyarm.core.words import counted, in_words
 from everyarm.data.dataset import Data
 from everyarm.plots import forests, study_forest, treatments
 from everyarm.render.blocks import Paragraph
@@ -13,17 +14,31 @@ from everyarm.reports.document.parts import Part, leading_network, table_or_reas
 from everyarm.reports.outcome import Outcome
 from everyarm.reports.primary import model_name
 
-MOST_STUDIES_IN_THE_BODY = 12
+MOST_ROWS_IN_THE_BODY = 12
+IN_THE_APPENDIX = {"studies": "every study", "covariates": "the covariates of each comparison"}
 OF_SELECTION = "study_excluded", "study_not_selected", "study_without_values", "one_arm_left", "treatments_merged"
 
 
 def _geometry(trials: Data) -> str:
-    count, direct, multi_arm = len(trials.treatments), trials.direct_studies, int((trials.sizes > 2).sum())
+    possible, direct = comb(len(trials.treatments), 2), trials.direct_studies
+    made = "all" if len(direct) == possible else f"{len(direct):,} of the"
+    lone, multi_arm = int((direct == 1).sum()), int((trials.sizes > 2).sum())
     return (
-        f"The trials make {len(direct):,} of the {count * (count - 1) // 2:,} possible comparisons between their "
-        f"treatments directly, and {(direct == 1).sum() or 'none'} of those in a single trial. "
+        f"The trials make {made} {possible:,} possible comparisons between their treatments directly, and "
+        f"{counted(lone, 'of those rests', 'of those rest') if lone else 'none of those rests'} on a single trial. "
         f"{counted(multi_arm, 'trial has', 'trials have') if multi_arm else 'No trial has'} more than two arms."
     )
+
+
+def _covariates(outcome: Outcome) -> Iterator[Part]:
+    guide = "The characteristics of the trials that make each comparison."
+    if not has_one_comparison(outcome):
+        guide += " Indirect comparisons assume that these do not differ in ways that modify the effects."
+    return table_or_reason(outcome, "covariates", "Covariates by comparison", guide)
+
+
+def _is_long(outcome: Outcome, table: str) -> bool:
+    return len(outcome.tables.get(table, ())) > MOST_ROWS_IN_THE_BODY
 
 
 def _included(outcome: Outcome) -> Iterator[Part]:
@@ -36,23 +51,21 @@ def evidence(outcome: Outcome) -> Iterator[Part]:
     trials = data.keep(data.randomised)
     sentences = [f"The data hold {Size.of(data)}.", *([_geometry(trials)] if len(trials.treatments) > 2 else [])]
     sentences += [note.statement for note in data.notes if note.code in OF_SELECTION]
-    is_short = len(data.studies) <= MOST_STUDIES_IN_THE_BODY
-    yield Paragraph(" ".join(sentences if is_short else [*sentences, "The first appendix lists every study."]))
+    if long := [what for table, what in IN_THE_APPENDIX.items() if _is_long(outcome, table)]:
+        sentences.append(f"The first appendix lists {in_words(long)}.")
+    yield Paragraph(" ".join(sentences))
     if outcome.is_network and trials.studies:
         guide = "A line joins two treatments that trials compare directly. Any number on it counts those trials."
         yield Plot("network", "The network of treatments", partial(treatments.network, data), guide)
     guide = "The totals over all the arms that had each treatment. They describe the evidence, and compare nothing."
     yield from table_or_reason(outcome, "treatments", "The evidence for each treatment", guide)
-    yield from _included(outcome) if is_short else ()
-    guide = "The characteristics of the trials that make each comparison."
-    if len(trials.treatments) > 2:
-        guide += " Indirect comparisons assume that these do not differ in ways that modify the effects."
-        if not data.covariates:
-            yield Paragraph("The data have no covariates by which to judge whether the comparisons' trials are alike.")
-    yield from table_or_reason(outcome, "covariates", "Covariates by comparison", guide)
+    yield from () if _is_long(outcome, "studies") else _included(outcome)
+    yield from () if _is_long(outcome, "covariates") else _covariates(outcome)
+    if len(trials.treatments) > 2 and not data.covariates:
+        yield Paragraph("The data have no covariates by which to judge whether the comparisons' trials are alike.")
 
 
-def trials_plot(outcome: Outcome) -> Iterator[Plot]:
+def trials_plot(outcome: Outcome, name: str = "studies") -> Iterator[Plot]:
     """Only the frequentist analysis pools each comparison, or each subgroup, by itself."""
     if (fit := leading_network(outcome)) is None:
         return
@@ -65,8 +78,8 @@ def trials_plot(outcome: Outcome) -> Iterator[Plot]:
     )
     if len(fit.treatments) > 2:
         guide += " A hollow diamond is the estimate from the whole network."
-    title = f"Each trial's result, with the {model_name(fit)} model's"
-    yield Plot("studies", title, partial(study_forest.by_study, fit, outcome.better, subgroup), guide)
+    title = f"The trials' results, pooled by the {model_name(fit)} model"
+    yield Plot(name, title, partial(study_forest.by_study, fit, outcome.better, subgroup), guide)
 
 
 def has_one_comparison(outcome: Outcome) -> bool:
@@ -80,6 +93,7 @@ def arms_plot(outcome: Outcome) -> Plot:
 
 
 def studies_in_full(outcome: Outcome) -> Iterator[Part]:
-    yield from _included(outcome) if len(outcome.data.studies) > MOST_STUDIES_IN_THE_BODY else ()
+    yield from _included(outcome) if _is_long(outcome, "studies") else ()
+    yield from _covariates(outcome) if _is_long(outcome, "covariates") else ()
     yield from () if has_one_comparison(outcome) else trials_plot(outcome)
     yield from [arms_plot(outcome)] if outcome.borrowing_fit else ()

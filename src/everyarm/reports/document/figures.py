@@ -1,7 +1,7 @@
 """Drawing a report's plots, as its settings ask."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -11,14 +11,16 @@ from everyarm.checks.check import Plot
 from everyarm.core.notes import Note
 from everyarm.core.plot_spec import PlotSpec
 from everyarm.core.progress import checkpoint
+from everyarm.core.words import quoted
 from everyarm.plots.catalogue import made
 from everyarm.plots.forest import Forest
-from everyarm.plots.forest_layout import Layout, draw_layout
+from everyarm.plots.forest_layout import Layout, draw_layout, pages_of
 from everyarm.plots.look import Look
 from everyarm.plots.style import FigureFormat, rendered
 from everyarm.render.blocks import Block, Picture, Switch
 from everyarm.reports.document.parts import ByReference, Part, not_included
 from everyarm.reports.outcome import Outcome, attempt
+from everyarm.reports.spec import FIGURE_NAMES
 
 MOST_PAGES_OF_A_FIGURE = 16
 MOST_TREATMENTS_PLOTTED = 80
@@ -33,6 +35,7 @@ class Illustrator:
     prefix: str  # of the names of its files
     formats: Sequence[FigureFormat]
     omitted: dict[str, Note] = field(default_factory=dict)  # the figures that could not be drawn
+    drawn: set[str] = field(default_factory=set)  # by their names in the settings
 
     def blocks(self, parts: Iterable[Part], formats: Sequence[FigureFormat] = ()) -> Iterator[Block]:
         for part in parts:
@@ -53,19 +56,29 @@ class Illustrator:
                 pictures = attempt(self.omitted, key, partial(self._pictures, part, formats or self.formats))
                 yield from pictures or [not_included(part.title, self.omitted[key])]
 
+    def finished(self, drawn_by_any: Collection[str]) -> Outcome:
+        """With what the drawing has shown."""
+        asked = self.outcome.options.get("figures", {})
+        idle = [name for name in FIGURE_NAMES if name in asked and name not in drawn_by_any]
+        unused = Note("option_unused", f"The report has no figure called {quoted(idle, 'or')}, to take its options.")
+        notes = (*self.outcome.notes, unused) if idle else self.outcome.notes
+        return replace(self.outcome, omitted={**self.outcome.omitted, **self.omitted}, notes=notes)
+
     def _look(self, plot: Plot) -> Look:
-        """A funnel's order is that of its test, from the oldest treatment."""
+        """A funnel's order is that of its test. The one forest of two treatments goes by either name."""
         options, name = self.outcome.options, re.sub(r"-\d+$", "", plot.name)
         figures, order = options.get("figures", {}), {"order": options.get("order", ())}
         shared = {**figures, **order} if name == "funnel" else {**order, **figures}
-        return Look(PlotSpec.taking({**shared, **figures.get(name, {})}), is_shared=True)
+        is_pairwise = self.outcome.primary is not None and len(self.outcome.primary.treatments) == 2
+        names = ("studies", name) if name == "forest" and is_pairwise else (name,)
+        self.drawn.update(names)
+        own = {option: value for one in names for option, value in figures.get(one, {}).items()}
+        return Look(PlotSpec.taking({**shared, **own}), is_shared=True)
 
     def _pictures(self, plot: Plot, formats: Sequence[FigureFormat]) -> list[Block]:
         look = self._look(plot)
         drawing = made(plot.draw, look)
-        pages: list[Figure | Layout] = (
-            list(Layout.of(drawing, look).pages()) if isinstance(drawing, Forest) else [drawing]
-        )
+        pages: Sequence[Figure | Layout] = pages_of(drawing, look) if isinstance(drawing, Forest) else [drawing]
         if len(pages) > MOST_PAGES_OF_A_FIGURE:
             return [not_included(plot.title, Note("too_large", f"It would fill {len(pages)} pages."))]
         pictures: list[Block] = []

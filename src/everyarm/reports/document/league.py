@@ -10,7 +10,7 @@ from everyarm.render.blocks import Grid
 from everyarm.render.grids import digits_of, estimates_as_text
 from everyarm.reports.outcome import Outcome, part_of
 from everyarm.reports.primary import model_name
-from everyarm.reports.verdicts import verdict_of
+from everyarm.reports.verdicts import is_clear
 from everyarm.results.full_fit import FullFit
 
 
@@ -63,7 +63,7 @@ def league_table(outcome: Outcome) -> Grid | None:
                 first, later = place[entry["treatment"]], place[entry["versus"]]
                 row, column = (later, first) if side == "below" else (first, later)
                 cells[row][column] = text
-                strong |= {(row, column + 1)} if verdict_of(entry, None) in ("higher", "lower") else set()
+                strong |= {(row, column + 1)} if is_clear(entry) else set()
     if outcome.better:
         side = "below" if outcome.better == "lower" else "above"
         notes.append(Note("direction", f"A value {side} {fit.measure.no_effect:g} favours the one that comes first."))

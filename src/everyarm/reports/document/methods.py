@@ -45,7 +45,7 @@ CORRECTIONS = "zero_cell_corrected", "all_counts_corrected", "variances_smoothed
 RANGES = {
     "weight": "the single-arm studies' weight",
     "bias": "their bias",
-    "omitted": "which is left out",
+    "omitted": "the studies included",
     "prior": "the priors",
 }
 BY_RULE = "No primary model was named, so a rule chose it, which does not look at the results: "

@@ -71,7 +71,8 @@ def relative_effects(outcome: Outcome) -> Iterator[Part]:
         offered = list(dict.fromkeys(references))[:MOST_REFERENCES]
         in_order = [fit.reference, *(name for name in fit.treatments if name in offered[1:])]
         yield ByReference({name: _against(outcome, fit, name) for name in in_order})
-    yield from trials_plot(outcome) if has_one_comparison(outcome) else ()
+    if has_one_comparison(outcome):
+        yield from trials_plot(outcome, "forest" if len(fit.treatments) == 2 else "studies")
     yield from checks(outcome, "effects", fit)
 
 

@@ -16,15 +16,16 @@ from everyarm.core.notes import Note
 from everyarm.core.words import in_words
 from everyarm.plots import diagnostics, forests
 from everyarm.render.blocks import Bullets, Paragraph
-from everyarm.reports.document.glossary import methods_table, parameter_in_words
+from everyarm.reports.document.glossary import methods_table
 from everyarm.reports.document.parts import Part, checks, explained, not_included, shown, table_or_reason
 from everyarm.reports.outcome import Outcome, part_of
+from everyarm.results.parameter_names import parameter_in_words
 
 MOST_IN_DETAIL = 3  # treatments
 RANGES = {
     "weight": "Each row is a refit with another weight on the single-arm studies, from none of them to all.",
     "bias": "Each row is a refit after correcting some single-arm studies for a known bias of this size.",
-    "omitted": "Each row is a refit without one single-arm study.",
+    "omitted": "Each row is a refit without one single-arm study, and the dash is the fit with them all.",
     "prior": "Each row is a refit with one prior multiplied by this factor.",
 }
 
@@ -95,13 +96,15 @@ def _refits(tipping: TippingPoints, names: list[str]) -> Iterator[Part]:
         yield Plot(f"tipping-{at}", title, partial(diagnostics.tipping, tipping, name), guide)
     for kind, table in tipping.tables.items():
         own = table.take(np.flatnonzero([name in names[:MOST_IN_DETAIL] for name in table["treatment"]]))
+        if kind in ("weight", "omitted") and set(table[kind].tolist()) - set(own[kind].tolist()):
+            own = own.noting(Note("rows_left_out", "A refit that has no study of a treatment has no row for it."))
         if "prior_on" in own.columns:
             own = replace(
                 own, columns={**own.columns, "prior_on": list(map(parameter_in_words, own["prior_on"].tolist()))}
             )
         if len(own) < len(table):
             own = own.noting(Note("rows_left_out", "The workbook has the refits for the other treatments."))
-        yield from shown(own, RANGES[kind])
+        yield from shown(own, f"{RANGES[kind]} The threshold is {tipping.threshold:g}.")
 
 
 def single_arm_details(outcome: Outcome) -> Iterator[Part]:

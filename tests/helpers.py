@@ -16,6 +16,7 @@ import everyarm as ea
 from everyarm.readers.bundled import example_path
 
 PLAIN = {"likelihood": "normal", "interval": "wald"}
+AWKWARD_LABELS = {"A": "Placebo", "B": "<script>alert(1)</script>", "C": "=SUM(A1)", "D": "$x$ a/b \\"}
 DESIGNS = ("AB", "AB", "AC", "AC", "BC", "ABC", "AD", "BD", "ABCD", "CD")
 
 

@@ -7,17 +7,15 @@ import docx
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import DESIGNS, command, refused, simulated
+from helpers import AWKWARD_LABELS, DESIGNS, command, refused, simulated
 
 import everyarm as ea
-
-LABELS = {"A": "Placebo", "B": "<script>alert(1)</script>", "C": "=SUM(A1)", "D": "$x$ a/b \\"}
 
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("report")
-    arms = simulated(1, [*DESIGNS, "A", "A", "B"]).replace({"treatment": LABELS})
+    arms = simulated(1, [*DESIGNS, "A", "A", "B"]).replace({"treatment": AWKWARD_LABELS})
     arms.assign(age=arms.study.str[1:]).to_csv(folder / "trials.csv", index=False)
     result = command("analyze", "trials.csv", "--better", "lower", "--out", "out", "--pdf", cwd=folder)
     assert result.returncode == 0, result.stdout + result.stderr
@@ -43,7 +41,7 @@ def test_the_word_file_has_real_tables_headings_and_captions(folder, results):
     styles = [paragraph.style.name for paragraph in document.paragraphs]
     assert styles.count("Caption") == len(document.tables) + len(document.inline_shapes)
     assert "Heading 1" in styles
-    assert LABELS["B"] in [cell.text for cell in document.tables[0].columns[0].cells]
+    assert AWKWARD_LABELS["B"] in [cell.text for cell in document.tables[0].columns[0].cells]
     assert results["data"]["files"][0]["sha256"] in " ".join(paragraph.text for paragraph in document.paragraphs)
 
 
@@ -52,7 +50,7 @@ def test_the_workbook_has_numbers_and_no_formulas(folder, results):
     np.testing.assert_allclose(
         sheets["nma effects"].estimate, np.exp([row["estimate"] for row in results["nma"]["effects"]])
     )
-    assert LABELS["C"] in sheets["nma effects"].treatment.tolist()
+    assert AWKWARD_LABELS["C"] in sheets["nma effects"].treatment.tolist()
     assert len(sheets["draws"]) == 2000
     with zipfile.ZipFile(folder / "results.xlsx") as archive:
         assert not any(b"<f>" in archive.read(name) for name in archive.namelist())

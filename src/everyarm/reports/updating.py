@@ -30,6 +30,13 @@ from everyarm.results.full_fit import FullFit
 FITTERS: dict[str, Any] = {"nma": fit_nma, "bayes": fit_bayes, "borrow": fit_borrowing}
 STAGES = {"before": "Before", "bridge": "Earlier method, present data", "now": "Now"}
 KINDS = {"nma": "frequentist", "bayes": "Bayesian", "borrow": "Bayesian, with single-arm studies"}
+OPTIONS_IN_WORDS = {
+    "better": "direction of benefit",
+    "effects": "kind of effects",
+    "interval": "kind of interval",
+    "at": "covariate values",
+    "correction": "correction for zero cells",
+}
 Earlier = Any  # a report as `load` gives it, which is from a room above this one
 
 
@@ -67,17 +74,21 @@ def _method_of(fit: Fit) -> dict[str, Any]:
     return plain({name: one.default for name, one in known.items() if name != "interval"} | method)
 
 
+def _in_words(option: str) -> str:
+    return OPTIONS_IN_WORDS.get(option, option.replace("_", " "))
+
+
 def _method_changes(before: Fit, now: Fit, lead: str) -> Iterator[Changed]:
     if before.analysis != now.analysis:
         yield Changed("primary model", KINDS[before.analysis], KINDS[now.analysis])
     old, new = _method_of(before), _method_of(now)
     for name in (name for name in new if name in old and shown(old[name] or None) != shown(new[name] or None)):
-        yield Changed(lead + name.replace("_", " "), shown(old[name]), shown(new[name]))
+        yield Changed(lead + _in_words(name), shown(old[name]), shown(new[name]))
 
 
 def _differing(before: Options, now: Options, names: list[str]) -> tuple[Changed, ...]:
     pairs = {name: (shown(before.get(name)), shown(now.get(name))) for name in names}
-    return tuple(Changed(name.replace("_", " "), old, new) for name, (old, new) in pairs.items() if old != new)
+    return tuple(Changed(_in_words(name), old, new) for name, (old, new) in pairs.items() if old != new)
 
 
 def _entries(fit: Fit | None) -> dict[Pair, Entry]:
@@ -97,7 +108,7 @@ def _causes(verdicts: Mapping[str, Verdict], of_data: Cause) -> tuple[Cause, ...
 
 def _with_estimates(changes: Changes, outcome: Outcome, before: Fit, now: FullFit, pairs: list[Pair]) -> Changes:
     is_primary, omitted = now is outcome.primary, dict[str, Note]()
-    methods = tuple(_method_changes(before, now, "" if is_primary else "with single-arm studies, "))
+    methods = tuple(_method_changes(before, now, "" if is_primary else "single-arm analysis's "))
     spec = PARTS[before.analysis].taking(_method_of(before))
     bridge = attempt(omitted, "bridge", partial(FITTERS[before.analysis], outcome.data, spec)) if methods else now
     fits = {stage: fit for stage, fit in zip(STAGES, (before, bridge, now)) if fit}

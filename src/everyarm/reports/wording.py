@@ -241,7 +241,7 @@ def _update(found: Update) -> str:
         return "The earlier report did not have this outcome."
     kinds = {"added": found.added, "removed": found.removed, "altered": found.altered}
     studies = [f"{counted(len(names), 'study was', 'studies were')} {verb}" for verb, names in kinds.items() if names]
-    methods = [f"{one.what} from {one.before} to {one.now}" for one in found.methods]
+    methods = [f"the {one.what} from {one.before} to {one.now}" for one in found.methods]
     sentences = [
         f"Since the earlier report, {in_words(studies) or 'no study has changed'}.",
         f"The method has changed: {in_words(methods, most=4)}." if methods else "The method is the same.",

@@ -23,9 +23,13 @@ function sortBy(heading) {
 
 const overflows = new ResizeObserver((entries) => {
   for (const { target } of entries) {
+    if (!target.isConnected) {
+      overflows.unobserve(target);
+      continue;
+    }
     const isWide = target.scrollWidth > target.clientWidth + 1;
     target.classList.toggle("overflows", isWide);
-    target.nextElementSibling.hidden = !isWide;
+    target.previousElementSibling.hidden = !isWide;
     target.tabIndex = isWide ? 0 : -1;
   }
 });

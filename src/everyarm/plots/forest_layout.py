@@ -18,7 +18,7 @@ from everyarm.plots.forest import Forest, Row
 from everyarm.plots.look import Look, figure_of, lines_of, mark_not_converged
 from everyarm.plots.style import COLOURS, GREY, MARKERS, WIDTH, inches, literal, ratio_scale, styled
 
-GAP, MARGIN, GUTTER = 0.045, 0.04, 0.12
+GAP, MARGIN, GUTTER = 0.045, 0.04, 0.14
 PAGE_HEIGHT = 7.0
 NARROWEST_PLOT = 1.15
 LARGEST_SQUARE = 9  # points
@@ -78,7 +78,7 @@ class Layout:
 
     @cached_property
     def is_stacked(self) -> bool:
-        return self.width - sum(one.width for one in self._beside + self.right) < NARROWEST_PLOT
+        return self.width - sum(one.width for one in self._beside + self.right) < min(NARROWEST_PLOT, self.width / 4)
 
     @property
     def left(self) -> list[Column]:
@@ -108,7 +108,7 @@ class Layout:
     @cached_property
     def heights(self) -> Floats:
         spans = [self.line * lines_of(text) if text else 0 for text in self.spanning]
-        return self.own_heights + spans + [GAP if row.kind == "heading" else 0 for row in self.forest.rows]
+        return self.own_heights + spans + [GAP * (row.kind == "heading" or self.is_stacked) for row in self.forest.rows]
 
     @property
     def title(self) -> str:
@@ -137,10 +137,12 @@ class Layout:
             self.look.wrapped(f"Favours {higher}\u00a0→", min(self.width - self.parting - GUTTER, 2.5)),
         )
 
-    @property
+    @cached_property
     def parting(self) -> float:
         """Between the two `favours`: under the null, unless that leaves one of them no room."""
-        return float(np.clip(self.null_at, 0.3 * self.width, 0.7 * self.width))
+        words = (self.look.wrapped(f"←\u00a0Favours {side}", 0) for side in self.forest.favours or ())
+        room = min(inches(words, self.look.font) + GUTTER, self.width / 2)
+        return float(np.clip(self.null_at, room, self.width - room))
 
     @property
     def legend(self) -> dict[int, str]:

@@ -23,7 +23,7 @@ def network(data: Data, *, look: Look) -> Figure:
     names, count = look.arranged(data.treatments), len(data.treatments)
     radial = count > MOST_LEVEL_LABELS
     width, size = look.width(WIDTH if radial else SMALL_WIDTH), look.font - radial
-    line = 1.25 * size / 72
+    line = 1.3 * size / 72
     labels = [look.wrapped(look.name(name), 0.24 * width, size) for name in names]
     radius = min(width / 2 - inches(labels, size) - CLEARANCE - 0.05, max(1.1, 0.05 * count))
     key = ["Lines grow with the number of trials, and circles with the number of studies."]

@@ -94,6 +94,6 @@ class Illustrator:
             files: dict[str, bytes] = {kind: rendered(figure, kind) for kind in formats}
             inches = figure.get_figwidth(), figure.get_figheight()
             pictures.append(
-                Picture(title, name, inches, files, plot.guide if at == 1 else "It continues the last.", narrow)
+                Picture(title, name, inches, files, plot.guide if at == 1 else "It continues the one before.", narrow)
             )
         return pictures

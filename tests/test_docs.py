@@ -27,7 +27,9 @@ def test_examples_run(page, tmp_path, monkeypatch):
         elif language == "toml":
             Path("page.toml").write_text(code, encoding="utf-8")
             if "files" in code:
-                assert all(outcome.scenarios for outcome in ea.analyze(settings="page.toml").outcomes.values())
+                report = ea.analyze(settings="page.toml", out="from-settings")
+                assert not report.failed
+                assert not any(outcome.omitted_scenarios or outcome.notes for outcome in report.outcomes.values())
             else:
                 assert len(ea.simulate("page.toml", replicates=1).summary())
         else:

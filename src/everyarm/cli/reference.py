@@ -12,7 +12,7 @@ from everyarm.core.spec import Group
 INTRODUCTION = """# Options and checks
 
 Each option is a keyword in Python (`baseline_risk=0.2`), an option of the command (`--baseline-risk 0.2`) and, for
-`analyze`, a [setting](report.md#settings). In Python, those that show or save a fit's results are its methods instead.
+`analyze`, a [setting](plan.md). In Python, those that show or save a fit's results are its methods instead.
 `python -m everyarm.cli.reference` writes this page from the source."""
 
 

@@ -181,3 +181,55 @@ def test_a_report_of_release_010_can_be_updated():
     ).changes
     assert (changes.added, changes.removed, changes.altered) == ((), ("ATLAS 2005",), ())
     assert ("single-arm analysis's method", "hcp", "rbp") in changes.methods
+
+
+def test_an_update_reports_a_lost_comparison_and_a_turned_direction(tmp_path):
+    rows = [("B", "Placebo", -1, 0.1), ("C", "Placebo", -2, 0.1), ("D", "Placebo", 0, 0.1)]
+    ea.analyze(contrasts(*rows), better="lower", out=tmp_path)
+    text = said(outcome_of(contrasts(*rows), better="lower", exclude="T1", previous=tmp_path))
+    assert 'C against Placebo can no longer be estimated, where the conclusion was "better"' in text
+    assert "B now ranks highest, in place of C" in text
+    turned = outcome_of(contrasts(*rows), better="higher", previous=tmp_path).changes.reversals
+    assert [(one.before, one.now, one.causes) for one in turned] == [("better", "worse", ("method",))] * 2
+    bayesian = outcome_of(contrasts(*rows), primary="bayesian", prior="tau=half-normal(0.02)", previous=tmp_path)
+    assert {"primary model", "prior"} <= {one.what for one in bayesian.changes.methods}
+    beside = outcome_of(contrasts(*rows), better="lower", priors="weak", previous=tmp_path)
+    assert beside.changes.methods == (("Bayesian random-effects model's priors", "empirical", "weak"),)
+
+
+def test_pins_outlast_a_focus_and_reach_a_new_scenario(first):
+    scenarios = {"Same": {"runs": 10}, "Normal": {"likelihood": "normal"}}
+    held = outcome_of(settings=first / "settings.toml", focus="B", scenarios=scenarios)
+    likelihoods = [one.primary.model["likelihood"] for one in (held, *held.cases.values())]
+    assert likelihoods == ["conditional", "conditional", "normal"]
+
+
+def test_a_scenario_says_when_its_method_follows_its_data():
+    scenarios = {"Small": {"exclude": ["T3", "T4", "T5", "T6"]}, "Turned": {"better": "higher"}}
+    text = said(outcome_of(trials(*RARE, *COMMON), better="lower", scenarios=scenarios))
+    assert '"Small", B is not clearly different from Placebo' in text
+    assert "the likelihood from normal to conditional" in text
+    assert '"Turned", B does worse than Placebo' in text
+
+
+def test_a_scenario_of_priors_speaks_through_the_model_that_it_changes():
+    wide = {"prior": "tau=uniform(2, 5)"}
+    outcome = outcome_of(trials(*COMMON), better="lower", scenarios={"Wide": wide, "Seed": {"seed": 1}})
+    assert "changes the Bayesian random-effects model, and not the primary one. There, B is not clearly" in said(
+        outcome
+    )
+    assert outcome.cases["Wide"].draws.frame().equals(ea.bayes(trials(*COMMON), **wide).economic_draws())
+    assert outcome.cases["Seed"].primary.analysis == "nma"
+
+
+def test_a_given_baseline_and_the_focus_stay_with_their_treatments():
+    scenarios = {"Other": {"reference": "B"}, "Merged": {"merge": {"Usual": ["Placebo", "C"]}}}
+    outcome = outcome_of(ARMS, baseline_risk=0.01, focus="C", scenarios=scenarios)
+    other, merged = outcome.cases.values()
+    assert np.median(other.draws["risk[B]"]) > 0.1
+    assert any('baseline is that of "Placebo"' in note for note in warnings_of(outcome))
+    assert (merged.primary.reference, merged.options["focus"]) == ("Usual", "Usual")
+
+
+def test_limits_that_no_ratio_can_have_are_refused():
+    assert "not their logs" in refused(ea.analyze, ARMS, figures={"forest": {"limits": [0, 4]}})

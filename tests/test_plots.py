@@ -105,7 +105,7 @@ def test_every_plot_takes_every_option(name):
 @pytest.mark.parametrize("layout", [None, "constrained"])
 @pytest.mark.parametrize("name", EVERY)
 def test_every_plot_draws_in_the_users_axes_and_leaves_the_others_alone(name, layout):
-    figure = Figure(figsize=(13, 9), layout=layout)
+    figure = Figure(figsize=(13, 12), layout=layout)
     mine, other = figure.subplots(1, 2)
     assert plots_of()[name](ax=mine, title="Mine") is figure
     boxes = [(text, box) for text, box in drawn_boxes(figure) if text not in other.findobj(Text)]
@@ -123,6 +123,13 @@ def test_a_forest_plot_has_the_order_and_the_decimals_that_are_asked_for():
         "-2.0 (-3.0 to -1.0)",
         "1.0 (0.0 to 2.0)",
     ]
+
+
+@pytest.mark.parametrize("limits", [(0.4, 2.5), (0.93, 1.04), (3, 40), (1e-4, 1e5)])
+def test_a_narrow_axis_of_ratios_still_has_a_scale(limits):
+    figure = ea.nma(simulated()).plot_forest(size=60, limits=limits)
+    assert len(figure.axes[0].get_xticks()) >= 2
+    assert_legible(figure)
 
 
 def test_one_wild_estimate_is_clipped_with_an_arrow():

@@ -92,7 +92,7 @@ def tipping(result: TippingPoints, treatment: str | None, *, look: Look) -> Figu
         *(f"Factor on the prior on {SDS[name]}" for name in stretched),
     ]
     labels = [look.wrapped(label, room) for label in labels]
-    panels = look.panels(len(labels), columns, 1.5 + 0.13 * max(map(lines_of, labels)), sharey=True)
+    panels = look.panels(len(labels), columns, 1.5 + 0.13 * max(map(lines_of, labels)), 0.8, sharey=True)
     grid = panels.axes
     for axes, label in zip(grid, labels):
         axes.set_xlabel(label)
@@ -123,5 +123,6 @@ def tipping(result: TippingPoints, treatment: str | None, *, look: Look) -> Figu
     else:
         grid[0].set_ylim(look.limits())
     look.round_ticks(grid[0], "y")
-    panels.legend(*grid[0].get_legend_handles_labels())
+    subject = look.wrapped(look.comparison(treatment, result.reference), panels.width - 0.3)
+    panels.legend(*grid[0].get_legend_handles_labels(), subject)
     return panels.finished(result.converged)

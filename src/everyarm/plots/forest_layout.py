@@ -1,5 +1,6 @@
 """Drawing a forest plot at any width. Lengths are in inches, and all text hangs from the edges of its one axes."""
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -116,8 +117,10 @@ class Layout:
 
     @property
     def footnotes(self) -> str:
-        key = " vs ".join(header.replace("\n", ", ") for header in self.forest.details) if self.is_stacked else ""
-        return self._across(f"{key and f'After each name: {key}.'} {self.forest.footnotes}".strip())
+        if not (self.is_stacked and self.forest.details):
+            return self._across(self.forest.footnotes)
+        sides, kinds = zip(*(header.rsplit("\n", 1) for header in self.forest.details))
+        return self._across(f"{kinds[0]} follow each name, for {' vs '.join(sides)}. {self.forest.footnotes}".strip())
 
     @property
     def null_at(self) -> float:
@@ -219,9 +222,11 @@ def _axes_for(layout: Layout) -> Axes:
     (left, right), below = layout.margins, layout.depths[-1] + MARGIN
     above = MARGIN + layout.header_height + (1.2 * layout.line * lines_of(layout.title) + GAP if layout.title else 0)
     needed = above + layout.heights.sum() + GAP + below
-    height = layout.look.height(needed)
+    height, least = layout.look.height(needed), needed - GAP * len(layout.heights)  # any less, and rows overlap
+    if layout.look.ax is not None and height < least:
+        warnings.warn(f"The rows overlap, since `ax` is too short for them. It needs {least:.1f} inches.", stacklevel=2)
     if (axes := layout.look.ax) is None:
-        height = max(height, needed - GAP * len(layout.heights))  # any less, and rows would overlap
+        height = max(height, least)
         axes = Figure(figsize=(layout.width, height)).add_axes((0, 0, 1, 1))
     elif figure_of(axes).get_layout_engine() is not None:  # which makes the room itself
         return axes

@@ -62,7 +62,7 @@ def against_reference(
         {entry["treatment"]: entry for entry in fit.table("effects", reference=reference).readable_rows()}
         for fit in fits.values()
     ]
-    rows = []
+    rows = [heading(f"Against {look.name(reference or first.reference)}")]
     for name in look.arranged(dict.fromkeys(name for entries in by_fit for name in entries)):
         found = [(series, entries[name]) for series, entries in enumerate(by_fit) if name in entries]
         rows += [row_of("" if at else look.name(name), entry, series) for at, (series, entry) in enumerate(found)]

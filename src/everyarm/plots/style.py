@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
-from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
+from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullLocator
 from rich.cells import cell_len, chop_cells
 
 from everyarm.plots.fonts import add_fallback_fonts, families_for
@@ -37,6 +37,7 @@ NO_BREAK = "\u00a0"
 WIDE = "\u2e80-\u9fff\uf900-\ufaff\uff00-\uff60"  # Chinese and Japanese, in which a line may end anywhere
 WORDS = re.compile(rf"[{WIDE}] *|[^ {WIDE}]+?(?:(?<=[^\W\d]{{2}})[-/+_](?=[^\W\d]{{2}})| +|$|(?=[{WIDE}]))")
 LONGEST_WORD, LONGEST_NAME = 32, 120
+ROUND_STEPS = np.r_[1:2:0.1, 2:5:0.5, 5:10], [1, 1.2, 1.5, 2, 3, 4, 6, 8], [1, 1.5, 2, 3, 5, 7], [1, 2, 5], [1, 3], [1]
 WIDTH = 6.7  # inches, to fit a page
 DOTS_ACROSS = 1200  # of a PNG, which is over 300 an inch at 85 mm
 SETTINGS: dict[Any, Any] = {
@@ -108,26 +109,28 @@ def series(number: int) -> dict[str, Any]:
     }
 
 
+def _ratio_ticks(low: float, high: float, most: int) -> list[float]:
+    """The finest round series that fits; or where that leaves too few, the roundest of them all that stay apart."""
+    decades = np.arange(np.floor(np.log10(low)), np.ceil(np.log10(high)) + 1)
+    choices = [np.outer(10**decades, steps).ravel() for steps in ROUND_STEPS]
+    choices += [10 ** decades[decades % step == 0] for step in (2, 4, 10, 100)]
+    choices.insert(0, np.asarray(MaxNLocator(10).tick_values(low, high) if high < 1.5 * low else []))
+    inside, gap = [ticks[(low <= ticks) & (ticks <= high)] for ticks in choices], np.log(high / low) / (most + 1)
+    ticks: list[float] = next(
+        (one.tolist() for one in inside if len(one) and np.diff(np.log(one)).min(initial=np.inf) > gap), []
+    )
+    for tick in np.concatenate(inside[::-1]).tolist() if len(ticks) < 2 else ():
+        if all(abs(np.log(tick / other)) > gap for other in ticks):
+            ticks.append(tick)
+    return sorted(ticks)
+
+
 def ratio_scale(axes: Axes, which: Literal["x", "y"], low: float, high: float, most: int = 6) -> None:
     """A log axis, with as many round ticks as fit."""
+    low, high = max(low, 1e-30), min(high, 1e30)
     axes.set(**{f"{which}scale": "log", f"{which}lim": (low, high)})
-    decades = np.arange(np.floor(np.log10(low)), np.ceil(np.log10(high)) + 1)
-    choices = [
-        np.outer(10**decades, steps).ravel()
-        for steps in (
-            np.r_[1:2:0.1, 2:5:0.5, 5:10],
-            [1, 1.2, 1.5, 2, 3, 4, 6, 8],
-            [1, 1.5, 2, 3, 5, 7],
-            [1, 2, 5],
-            [1, 3],
-            [1],
-        )
-    ]
-    choices += [10 ** decades[decades % step == 0] for step in (2, 4, 10, 100)]
-    inside = [ticks[(low <= ticks) & (ticks <= high)] for ticks in choices]
-    spaced = (ticks for ticks in inside if np.diff(np.log(ticks)).min(initial=np.inf) > np.log(high / low) / (most + 1))
     axis = axes.xaxis if which == "x" else axes.yaxis
-    axis.set_major_locator(FixedLocator(next(spaced, np.ones(1)).tolist()))
+    axis.set_major_locator(FixedLocator(_ratio_ticks(low, high, max(most, 2))))
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
 

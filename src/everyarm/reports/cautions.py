@@ -37,7 +37,8 @@ def unconverged(outcome: Outcome) -> list[Note]:
     notes += [note for name, prior in outcome.pooled.items() for note in _first_failure(name, prior.notes)]
     for table in outcome.tables.values():  # of the refits that a table needed
         notes += [reworded(note, f"{table.title}: {note}") for note in table.notes if note.code == "not_converged"]
-    return [*notes, *failures(outcome.tipping.notes if outcome.tipping else ())]
+    of_tipping = failures(outcome.tipping.notes if outcome.tipping else ())
+    return [*notes, *(reworded(note, f"The tipping points: {note}") for note in of_tipping)]
 
 
 def notes_of_other_methods(outcome: Outcome, known: Collection[Note]) -> list[Note]:

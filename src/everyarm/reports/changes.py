@@ -26,6 +26,7 @@ class Reversal:
     before: Verdict
     now: Verdict
     causes: tuple[Cause, ...]
+    unanchored: bool
     with_single_arms: bool  # it is of the sensitivity analysis that adds them
 
 
@@ -38,6 +39,7 @@ class Changes:
     reading: tuple[Changed, ...] = ()  # the options with which the data are read
     methods: tuple[Changed, ...] = ()
     reversals: tuple[Reversal, ...] = ()
+    ranked_first: tuple[str, str] | None = None  # before and now, if they differ
     estimates: tuple[Table, ...] = ()
     notes: Notes = ()
 
@@ -49,9 +51,9 @@ class Changes:
 def shown(value: Any) -> str:
     """An option's value."""
     if isinstance(value, Mapping):
-        return ", ".join(f"{name}={shown(item)}" for name, item in value.items()) or "none"
+        return ", ".join(f"{name} = {shown(item)}" for name, item in value.items()) or "none"
     if isinstance(value, tuple | list):
         return ", ".join(map(shown, value)) or "none"
     if isinstance(value, float):
         return f"{value:g}"
-    return "default" if value is None else str(value)
+    return "none" if value is None else str(value)

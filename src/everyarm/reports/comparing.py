@@ -146,6 +146,13 @@ def leading_fit(outcome: Outcome) -> FullFit:
     return fit
 
 
+def counterpart(outcome: Outcome, case: Outcome) -> FullFit:
+    """The base case's fit that a scenario is set against."""
+    if case.chosen and case.chosen.reason == "reached":
+        return outcome.fits[leading_fit(case).analysis]
+    return leading_fit(outcome)
+
+
 def scenario_table(outcome: Outcome) -> Table:
     """Every fit of each. Ratios are as they are read, since the rows may differ in their measure."""
     cases = [(name, fit) for name, case in cases_of(outcome).items() for fit in case.fits.values()]

@@ -17,7 +17,8 @@ from everyarm.core.summaries import Side, side_of
 from everyarm.core.tables import Table
 from everyarm.core.words import in_words
 from everyarm.render.data_summary import Size
-from everyarm.reports.comparing import leading_fit, pairs_compared, scope_of_risks
+from everyarm.reports.comparing import counterpart, leading_fit, pairs_compared, scope_of_risks
+from everyarm.reports.differing import unasked_changes
 from everyarm.reports.findings import (
     Borrowed,
     Clash,
@@ -37,6 +38,7 @@ from everyarm.reports.findings import (
     Ranking,
     Reach,
     ReportFinding,
+    Scenario,
     Scenarios,
     Subgroups,
     Tally,
@@ -44,6 +46,7 @@ from everyarm.reports.findings import (
     Update,
 )
 from everyarm.reports.outcome import Outcome, part_of
+from everyarm.reports.primary import model_name
 from everyarm.reports.verdicts import Pair, Verdict, by_pair, pairs_of, verdict_of
 from everyarm.results.fit import Fit
 from everyarm.results.full_fit import FullFit
@@ -63,7 +66,7 @@ def findings_of(outcome: Outcome) -> list[ReportFinding]:
     if outcome.borrowing_fit:
         found += _of_borrowing(outcome, outcome.borrowing_fit)
     if outcome.cases:
-        found.append(_scenarios(outcome))
+        found.append(Scenarios(tuple(_scenario(outcome, title, case) for title, case in outcome.cases.items())))
     if table := outcome.tables.get("pooled"):
         for (name, prior), typical, new_study in zip(
             outcome.pooled.items(), *(Interval.each_of(table, one) for one in ("pooled", "new_study"))
@@ -76,7 +79,16 @@ def findings_of(outcome: Outcome) -> list[ReportFinding]:
         found.append(Note("not_compared", "No model could be fitted to these studies."))
     if new := outcome.changes:
         found.append(
-            Update(new.is_new, new.added, new.removed, new.altered, new.methods, bool(new.estimates), new.reversals)
+            Update(
+                new.is_new,
+                new.added,
+                new.removed,
+                new.altered,
+                new.methods,
+                bool(new.estimates),
+                new.reversals,
+                new.ranked_first,
+            )
         )
     return found
 
@@ -179,25 +191,27 @@ def _comparisons(outcome: Outcome, fit: FullFit, table: Table) -> Iterator[Compa
 
 
 def _disagreements(
-    base: FullFit, other: FullFit, pairs: Sequence[Pair], better: Better | None
+    base: FullFit, other: FullFit, pairs: Sequence[Pair], ours_better: Better | None, theirs_better: Better | None
 ) -> tuple[Disagreement, ...] | None:
     """None if the other has none of these comparisons."""
     ours, theirs, league = by_pair(base), by_pair(other), other.table("league")
     if not (shared := [pair for pair in pairs if pair in theirs]):
         return None
-    places = {pair: at for at, pair in enumerate(theirs)}
+    places, measure = {pair: at for at, pair in enumerate(theirs)}, other.measure
     effects = Interval.each_of(league.take([places[pair] for pair in shared]))
     return tuple(
-        Disagreement(*pair, verdict, effect, other.measure.words, other.measure.no_effect)
+        Disagreement(*pair, verdict, effect, measure.words, measure.no_effect, bool(theirs[pair].get("unanchored")))
         for pair, effect in zip(shared, effects)
-        if (verdict := verdict_of(theirs[pair], better)) != verdict_of(ours[pair], better)
+        if (verdict := verdict_of(theirs[pair], theirs_better)) != verdict_of(ours[pair], ours_better or theirs_better)
     )
 
 
 def _models(outcome: Outcome, fit: FullFit) -> Models:
     (name, _), *others = outcome.models.items()
     pairs, focus = pairs_compared(outcome), outcome.options.get("focus")
-    found = {label: _disagreements(fit, one, pairs, outcome.better) for label, one in others if one.converged}
+    found = {
+        label: _disagreements(fit, one, pairs, outcome.better, outcome.better) for label, one in others if one.converged
+    }
     lacks_focus = outcome.appraising is fit and not any(focus in one.treatments for _, one in others)
     return Models(
         primary=name,
@@ -210,18 +224,12 @@ def _models(outcome: Outcome, fit: FullFit) -> Models:
     )
 
 
-def _scenarios(outcome: Outcome) -> Scenarios:
-    base = leading_fit(outcome)
-    pairs = pairs_of(base, outcome.options.get("focus"))
-    found = {
-        title: _disagreements(base, fit, pairs, outcome.better) if (fit := leading_fit(case)).converged else None
-        for title, case in outcome.cases.items()
-    }
-    return Scenarios(
-        agreeing=tuple(title for title, differences in found.items() if differences == ()),
-        disagreeing={title: differences for title, differences in found.items() if differences},
-        incomparable=tuple(title for title, differences in found.items() if differences is None),
-    )
+def _scenario(outcome: Outcome, title: str, case: Outcome) -> Scenario:
+    base, fit = counterpart(outcome, case), leading_fit(case)
+    pairs = pairs_of(base, case.options.get("focus"))
+    differences = _disagreements(base, fit, pairs, outcome.better, case.better) if fit.converged else None
+    model = None if base is leading_fit(outcome) else model_name(base)
+    return Scenario(title, model, unasked_changes(base, fit), differences)
 
 
 def _ranking(outcome: Outcome, fit: FullFit, ranks: Table) -> Ranking:
@@ -294,12 +302,12 @@ def _tipping(fit: BorrowingFit, tipping: TippingPoints, treatments: Sequence[str
 
 def _agreement(fit: BorrowingFit, compared: MethodsCompared) -> MethodsAgreement:
     others = {label: _sides(one) for label, one in compared.methods.items() if label != fit.label and one.converged}
-    dissent = []
+    dissent, unanchored = [], {row["treatment"] for row in fit.table("effects").rows() if row.get("unanchored")}
     for name, side in _sides(fit).items():
         by_side: dict[Side, list[str]] = {}
         for label, sides in others.items():
             if (theirs := sides.get(name, "not estimable")) != side:
                 by_side.setdefault(theirs, []).append(label)
         if by_side:
-            dissent.append(Dissent(name, side, by_side))
+            dissent.append(Dissent(name, name in unanchored, side, by_side))
     return MethodsAgreement(fit.label, fit.reference, tuple(others), tuple(dissent))

@@ -88,6 +88,7 @@ class Disagreement:
     effect: Interval
     measure: str
     no_effect: float
+    unanchored: bool
 
 
 @dataclass(frozen=True)
@@ -104,10 +105,16 @@ class Models:
 
 
 @dataclass(frozen=True)
+class Scenario:
+    title: str
+    model: str | None  # that is compared, if the scenario leaves the primary one as it was
+    switches: tuple[Changed, ...]  # of choices that were left open
+    differences: tuple[Disagreement, ...] | None  # None if it has none of the comparisons, or did not converge
+
+
+@dataclass(frozen=True)
 class Scenarios:
-    agreeing: tuple[str, ...]
-    disagreeing: Mapping[str, tuple[Disagreement, ...]]
-    incomparable: tuple[str, ...]  # they have none of the base case's comparisons, or did not converge
+    each: tuple[Scenario, ...]
 
 
 @dataclass(frozen=True)
@@ -121,6 +128,7 @@ class Update:
     methods: tuple[Changed, ...]
     is_compared: bool  # in its estimates
     reversals: tuple[Reversal, ...]
+    ranked_first: tuple[str, str] | None
 
 
 @dataclass(frozen=True)
@@ -191,6 +199,7 @@ class Reach:
 @dataclass(frozen=True)
 class Dissent:
     treatment: str
+    unanchored: bool
     side: Side  # under the chosen method
     others: Mapping[Side, Sequence[str]]  # the methods that find otherwise
 

@@ -16,7 +16,7 @@ from everyarm.analyses.nma.spec import NmaSpec
 from everyarm.analyses.tipping.refits import find_tipping_points
 from everyarm.analyses.tipping.spec import TippingSpec
 from everyarm.core.errors import InputError
-from everyarm.core.notes import Note
+from everyarm.core.notes import Note, has_note
 from everyarm.core.spec import Options, options_of
 from everyarm.core.words import in_words
 from everyarm.data.dataset import Data
@@ -24,8 +24,9 @@ from everyarm.priors.given import UserPriors
 from everyarm.readers.spec import ReadSpec
 from everyarm.reports.outcome import Outcome, attempt
 from everyarm.reports.pinning import as_pinned
-from everyarm.reports.pins import PARTS, Choices, Pins
-from everyarm.reports.primary import choose_primary, named_analysis, named_effects, with_primary_effects
+from everyarm.reports.pins import PARTS, Choices, Pins, deciding
+from everyarm.reports.primary import choose_primary, with_primary_effects
+from everyarm.reports.scenarios import bare_case, led_by_what_it_changes
 from everyarm.reports.settings import Settings, under_scenario
 from everyarm.reports.spec import FilesSpec
 from everyarm.results.full_fit import FullFit
@@ -148,16 +149,19 @@ def _each_by_itself(bare: Outcome, held: Choices) -> Outcome:
     return replace(bare, pooled=pooled, omitted=omitted)
 
 
+def _inherited_pins(base: Outcome, bare: Outcome, scenario: Options) -> Pins | None:
+    """A scenario with none of its own is held where its base case is, unless it changes the models."""
+    if base.pins is None or not has_note(base.notes, "pins_held") or deciding(scenario):
+        return None
+    return Pins.of(bare.data, bare.options, base.pins.choices)
+
+
 def _case(base: Outcome, title: str, scenario: Options, read: Reader, pins: Pins | None) -> Outcome:
-    """Unless it says otherwise, it has the base case's reference and kind of primary model."""
-    assert base.primary is not None
     options = under_scenario(base.options, scenario)
-    data = read(options, "files" in scenario)
-    alike = {"reference": base.primary.reference} | {name: scenario[name] for name in scenario.keys() & {"reference"}}
-    if base.primary.analysis == "bayes" and not named_analysis(options):
-        alike["primary"] = "-".join(filter(None, ["bayesian", named_effects(options)]))
-    bare = Outcome(name=title, options={**options, **alike}, data=data, fits={})
-    return as_pinned(bare, pins, partial(_fitted, in_full=False, tipped="threshold" in scenario))
+    bare = bare_case(base, title, scenario, options, read(options, "files" in scenario))
+    fit = partial(_fitted, in_full=False, tipped="threshold" in scenario)
+    case = as_pinned(bare, pins or _inherited_pins(base, bare, scenario), fit)
+    return case if "primary" in scenario else led_by_what_it_changes(base, case)
 
 
 def _with_scenarios(outcome: Outcome, scenarios: Mapping[str, Options], read: Reader, pins: Pins | None) -> Outcome:

@@ -1,4 +1,4 @@
-"""The names that a report's own options give. Each must be in the data of some outcome, if not of all."""
+"""What a report's own options must agree with. A name must be in the data of some outcome, if not of all."""
 
 from collections.abc import Iterator, Sequence
 
@@ -7,6 +7,8 @@ from everyarm.core.errors import Problem, refuse_any, unknown
 from everyarm.reports.outcome import Outcome
 from everyarm.reports.primary import with_primary_effects
 from everyarm.reports.spec import FIGURE_NAMES
+
+FIGURES_OF_EFFECTS = "forest", "focus", "studies", "subgroups", "league", "node-split", "funnel", "methods", "tipping"
 
 
 def _problems(outcome: Outcome, outcomes: Sequence[Outcome]) -> Iterator[Problem]:
@@ -30,3 +32,14 @@ def _problems(outcome: Outcome, outcomes: Sequence[Outcome]) -> Iterator[Problem
 
 def require_names(outcomes: Sequence[Outcome]) -> None:
     refuse_any(*(_problems(outcome, outcomes) for outcome in outcomes))
+
+
+def require_limits(outcome: Outcome) -> Outcome:
+    """Only a fit says whether its effects are ratios."""
+    figures, is_ratio = outcome.options.get("figures", {}), outcome.primary and outcome.primary.measure.is_ratio
+    refuse_any(
+        Problem(f'the `limits` of the figure "{name}" are not above zero', "Give ratios, and not their logs.")
+        for name in FIGURES_OF_EFFECTS
+        if is_ratio and figures.get(name, {}).get("limits", [1])[0] <= 0
+    )
+    return outcome

@@ -51,4 +51,4 @@ def as_pinned(bare: Outcome, pins: Pins | None, fit: Fitter) -> Outcome:
     if pins and any(pins.departures(fresh.choices)):
         outcome, note = _held(bare, outcome, pins, fresh, fit)
         notes.append(note)
-    return replace(outcome, pins=replace(fresh, choices=_choices(outcome)), notes=tuple(notes))
+    return replace(outcome, pins=replace(fresh, choices=_choices(outcome)), notes=(*bare.notes, *notes))

@@ -17,6 +17,7 @@ from everyarm.core.spec import Options, Spec, checked, options_of
 from everyarm.core.tables import plain
 from everyarm.data.dataset import Data
 from everyarm.data.identity import checksum_of, study_records
+from everyarm.reports.primary import with_primary_effects
 from everyarm.reports.spec import PlanSpec
 from everyarm.results.full_fit import FullFit
 
@@ -37,7 +38,7 @@ class Pins:
     def of(cls, data: Data, options: Options, choices: Choices) -> Self:
         return cls(
             data=checksum_of(study_records(data)),
-            options=checksum_of_options(options),
+            options=checksum_of(deciding(options))[:12],
             files={origin.name: origin.sha256 for origin in data.origins if origin.sha256},
             choices=choices,
         )
@@ -75,9 +76,10 @@ def read_pins(tables: Any) -> dict[str, Pins]:
         raise refusal("the settings under [pinned] are damaged", "Remove them, to choose afresh.") from error
 
 
-def checksum_of_options(options: Options) -> str:
-    deciding = options.keys() & options_of(*PARTS.values()).keys() - set(DECIDE_NOTHING)
-    return checksum_of(plain({name: options[name] for name in deciding}))[:12]
+def deciding(options: Options) -> dict[str, Any]:
+    """Those on which the models' other choices may depend."""
+    names = options_of(NmaSpec, BayesSpec, OneMethodSpec).keys() - set(DECIDE_NOTHING)
+    return plain({name: value for name, value in with_primary_effects(options).items() if name in names})
 
 
 def choices_of(fit: FullFit, given: Options) -> Options:

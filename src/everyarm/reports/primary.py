@@ -10,7 +10,7 @@ from everyarm.reports.spec import EFFECTS, FRAMEWORKS
 from everyarm.results.fit import Fit
 from everyarm.results.full_fit import FullFit
 
-Reason = Literal["named", "usual", "first_unusable", "named_unusable", "needs_tau", "focus", "only"]
+Reason = Literal["named", "usual", "first_unusable", "named_unusable", "needs_tau", "focus", "only", "reached"]
 
 
 class Chosen(NamedTuple):

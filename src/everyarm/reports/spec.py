@@ -20,7 +20,7 @@ EFFECTS = "common", "random"
 SAME_AS = {"nma": "frequentist", "bayes": "bayesian", "fixed": "common"}
 FIGURE_NAMES = (
     *("network", "forest", "focus", "studies", "league", "ranks", "node-split", "contributions", "funnel"),
-    *("deviance", "traces", "arms", "methods", "tipping"),
+    *("subgroups", "deviance", "traces", "arms", "methods", "tipping"),
 )
 
 

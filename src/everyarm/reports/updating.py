@@ -1,6 +1,6 @@
 """An outcome beside an earlier report's. The earlier method is refitted, to tell data from method."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -14,29 +14,23 @@ from everyarm.core.errors import refusal
 from everyarm.core.hooks import above
 from everyarm.core.notes import Note, reworded
 from everyarm.core.spec import Options, options_of
-from everyarm.core.tables import LIMITS, Table, Types, beside, columns_of, plain
+from everyarm.core.tables import LIMITS, Table, Types, beside, columns_of
 from everyarm.core.version import __version__
 from everyarm.data.identity import study_records
 from everyarm.readers.spec import ReadSpec
 from everyarm.reports.changes import Cause, Changed, Changes, Reversal, shown
-from everyarm.reports.outcome import Outcome, attempt
+from everyarm.reports.differing import method_changes, method_of, option_in_words
+from everyarm.reports.outcome import Outcome, attempt, part_of
 from everyarm.reports.pins import PARTS
+from everyarm.reports.primary import model_name
 from everyarm.reports.settings import Settings
-from everyarm.reports.verdicts import Entry, Pair, Verdict, against, by_pair, in_a_cell, pairs_of, verdict_of
+from everyarm.reports.verdicts import Entry, Pair, Verdict, by_pair, in_a_cell, pairs_of, verdict_of
 from everyarm.results.effects import COMPARISON
 from everyarm.results.fit import Fit
 from everyarm.results.full_fit import FullFit
 
 FITTERS: dict[str, Any] = {"nma": fit_nma, "bayes": fit_bayes, "borrow": fit_borrowing}
 STAGES = {"before": "Before", "bridge": "Earlier method, present data", "now": "Now"}
-KINDS = {"nma": "frequentist", "bayes": "Bayesian", "borrow": "Bayesian, with single-arm studies"}
-OPTIONS_IN_WORDS = {
-    "better": "direction of benefit",
-    "effects": "kind of effects",
-    "interval": "kind of interval",
-    "at": "covariate values",
-    "correction": "correction for zero cells",
-}
 Earlier = Any  # a report as `load` gives it, which is from a room above this one
 
 
@@ -64,31 +58,9 @@ def _study_changes(outcome: Outcome, stored: Mapping[str, Any]) -> Changes:
     )
 
 
-def _method_of(fit: Fit) -> dict[str, Any]:
-    """The options that make it again. Without a τ, no kind of interval was chosen."""
-    known = options_of(PARTS[fit.analysis])
-    method = {name: value for name, value in fit.model.items() if name in known and value is not None}
-    if fit.analysis == "nma" and (method["effects"] == "common" or not fit.statistics["Q_df"]):
-        del method["interval"]
-    method |= {"measure": fit.measure.name, "reference": fit.reference}
-    return plain({name: one.default for name, one in known.items() if name != "interval"} | method)
-
-
-def _in_words(option: str) -> str:
-    return OPTIONS_IN_WORDS.get(option, option.replace("_", " "))
-
-
-def _method_changes(before: Fit, now: Fit, lead: str) -> Iterator[Changed]:
-    if before.analysis != now.analysis:
-        yield Changed("primary model", KINDS[before.analysis], KINDS[now.analysis])
-    old, new = _method_of(before), _method_of(now)
-    for name in (name for name in new if name in old and shown(old[name] or None) != shown(new[name] or None)):
-        yield Changed(lead + _in_words(name), shown(old[name]), shown(new[name]))
-
-
 def _differing(before: Options, now: Options, names: list[str]) -> tuple[Changed, ...]:
     pairs = {name: (shown(before.get(name)), shown(now.get(name))) for name in names}
-    return tuple(Changed(_in_words(name), old, new) for name, (old, new) in pairs.items() if old != new)
+    return tuple(Changed(option_in_words(name), old, new) for name, (old, new) in pairs.items() if old != new)
 
 
 def _entries(fit: Fit | None) -> dict[Pair, Entry]:
@@ -106,25 +78,32 @@ def _causes(verdicts: Mapping[str, Verdict], of_data: Cause) -> tuple[Cause, ...
     return tuple(cause for cause, (start, end) in steps.items() if verdicts[start] != verdicts[end])
 
 
-def _with_estimates(changes: Changes, outcome: Outcome, before: Fit, now: FullFit, pairs: list[Pair]) -> Changes:
+def _with_estimates(changes: Changes, outcome: Outcome, before: Fit, now: FullFit, settings: Options) -> Changes:
+    """The `settings` are the earlier ones."""
     is_primary, omitted = now is outcome.primary, dict[str, Note]()
-    methods = tuple(_method_changes(before, now, "" if is_primary else "single-arm analysis's "))
-    spec = PARTS[before.analysis].taking(_method_of(before))
+    lead = "" if is_primary else "single-arm analysis's "
+    methods = tuple(one._replace(what=lead + one.what) for one in method_changes(before, now))
+    spec = PARTS[before.analysis].taking(method_of(before))
     bridge = attempt(omitted, "bridge", partial(FITTERS[before.analysis], outcome.data, spec)) if methods else now
     fits = {stage: fit for stage, fit in zip(STAGES, (before, bridge, now)) if fit}
     entries, rows, reversals = {stage: _entries(fit) for stage, fit in fits.items()}, [], []
-    for pair in pairs:
+    directions = dict.fromkeys(STAGES, outcome.better and settings.get("better", outcome.better))
+    directions["now"] = outcome.better
+    earlier_pairs = pairs_of(before, settings.get("focus") if is_primary else None)
+    lost = [pair for pair in earlier_pairs if pair in entries["before"] and pair not in entries["now"]]
+    for pair in *pairs_of(now, outcome.options.get("focus") if is_primary else None), *lost:
         row: dict[str, Any] = {"treatment": pair[0], "versus": pair[1]}
         for stage in (stage for stage in fits if methods or stage != "bridge"):
             entry = entries[stage].get(pair, {})
             row |= {stage: entry.get("estimate", np.nan)} | {
                 beside(stage, end): entry.get(end, np.nan) for end in LIMITS
             }
-        verdicts = {stage: verdict_of(own.get(pair), outcome.better) for stage, own in entries.items()}
+        verdicts = {stage: verdict_of(own.get(pair), directions[stage]) for stage, own in entries.items()}
+        unanchored = bool(entries["now"].get(pair, {}).get("unanchored"))
         if causes := _causes(verdicts, "data" if changes.of_data or changes.reading else "version"):
-            reversals.append(Reversal(*pair, verdicts["before"], verdicts["now"], causes, not is_primary))
+            reversals.append(Reversal(*pair, verdicts["before"], verdicts["now"], causes, unanchored, not is_primary))
         was = f"was {in_a_cell(verdicts['before'])}; now " if causes else ""
-        rows.append(row | {"conclusion": was + in_a_cell(verdicts["now"])})
+        rows.append(row | {"conclusion": was + in_a_cell(verdicts["now"]) + (", unanchored" if unanchored else "")})
     types: Types = {stage: "ratio" if fit.measure.is_ratio else "estimate" for stage, fit in fits.items()}
     table = Table(
         f"Estimates before and now{'' if is_primary else ', with single-arm studies'}",
@@ -146,6 +125,13 @@ def _with_estimates(changes: Changes, outcome: Outcome, before: Fit, now: FullFi
     )
 
 
+def _ranked_first(earlier: list[dict[str, Any]] | None, outcome: Outcome) -> tuple[str, str] | None:
+    ranks = outcome.primary and outcome.tables.get(part_of(outcome.primary, "ranks"))
+    if not (earlier and ranks and len(ranks) > 2) or earlier[0]["treatment"] == ranks["treatment"][0]:
+        return None
+    return earlier[0]["treatment"], ranks["treatment"][0]
+
+
 def changes_since(earlier: Earlier, outcome: Outcome, names: list[str]) -> Changes:
     """Outcomes go by their `names`, unless each report has only one."""
     name = next(iter(earlier.outcomes)) if len(earlier.outcomes) == len(names) == 1 else outcome.name
@@ -155,16 +141,23 @@ def changes_since(earlier: Earlier, outcome: Outcome, names: list[str]) -> Chang
         return Changes(is_new=True, notes=notes)
     stored, fits = earlier.document["outcomes"][name], earlier.outcomes[name].fits
     settings = Settings(earlier.settings).outcomes.get(name, {})
-    versions = _differing({"version": earlier.document["version"]}, {"version": __version__}, ["version"])
+    was = {**settings, "version": earlier.document["version"], "scenarios": sorted(stored["scenarios"])}
+    is_now = {**outcome.options, "version": __version__, "scenarios": sorted(outcome.cases)}
     changes = replace(
         _study_changes(outcome, stored),
         reading=_differing(settings, outcome.options, [name for name in options_of(ReadSpec) if name != "measure"]),
-        methods=(*versions, *_differing(settings, outcome.options, ["better", "baseline_risk"])),
+        methods=_differing(was, is_now, ["version", "better", "baseline_risk", "scenarios"]),
         notes=notes,
     )
     before, now = fits.get(stored.get("primary") or next(iter(fits), "")), outcome.primary
     if before and now:
-        changes = _with_estimates(changes, outcome, before, now, pairs_of(now, outcome.options.get("focus")))
+        changes = _with_estimates(changes, outcome, before, now, settings)
+        changes = replace(changes, ranked_first=_ranked_first(stored["tables"].get(part_of(before, "ranks")), outcome))
+    for fit in outcome.network_fits.values():
+        if fit is not now and (old := fits.get(fit.analysis)):
+            own = [one for one in method_changes(old, fit) if one not in changes.methods]
+            lead = f"{model_name(fit)} model's "
+            changes = replace(changes, methods=(*changes.methods, *(one._replace(what=lead + one.what) for one in own)))
     if (borrowing := outcome.borrowing_fit) and borrowing is not now and "borrow" in fits:
-        changes = _with_estimates(changes, outcome, fits["borrow"], borrowing, against(borrowing, borrowing.reference))
+        changes = _with_estimates(changes, outcome, fits["borrow"], borrowing, settings)
     return changes

@@ -22,7 +22,7 @@ from everyarm.readers.spec import ReadSpec
 from everyarm.render.blocks import Block, Listing, Paragraph
 from everyarm.reports.fitting import fit_outcome, read_outcome
 from everyarm.reports.gathering import Reportable, gather_outcome
-from everyarm.reports.names import require_names
+from everyarm.reports.names import require_limits, require_names
 from everyarm.reports.outcome import NETWORKS, Outcome
 from everyarm.reports.report import Report
 from everyarm.reports.settings import SAVED_INPUT, UNNAMED, Settings, relative_to
@@ -73,8 +73,10 @@ def analyze(*sources: Input, progress: Callback | None = None, **options: Any) -
     }
     stored = settings.with_paths(partial(relative_to, Path(folder.out or "")), list(copies))
     is_as_filed = not known.keys() & OF_SETTINGS.keys()
-    destination = None if folder.out is None else _for_settings(folder, settings, copies, file, is_as_filed=is_as_filed)
     earlier = (previous := PreviousSpec.taking(known).previous) and load_previous(previous)
+    destination = None
+    if folder.out is not None:
+        destination = _for_settings(folder, settings, copies, file, is_as_filed=is_as_filed, is_update=bool(earlier))
     steps, read = len(settings.outcomes) + (1 if destination else 0), partial(_read, held)
     with watching(progress), task("Analysing") as show:
         show(0, steps)
@@ -82,7 +84,7 @@ def analyze(*sources: Input, progress: Callback | None = None, **options: Any) -
         require_names(list(outcomes.values()))
         for done, (name, bare) in enumerate(outcomes.items()):
             show(done, steps)
-            outcome = with_tables(fit_outcome(bare, settings, read))
+            outcome = with_tables(require_limits(fit_outcome(bare, settings, read)))
             outcomes[name] = (
                 replace(outcome, changes=changes_since(earlier, outcome, list(outcomes))) if earlier else outcome
             )
@@ -117,7 +119,13 @@ def _read(held: list[Any], options: Options, files_alone: bool) -> Data:
 
 
 def _for_settings(
-    folder: FolderSpec, settings: Settings, copies: Mapping[str, bytes], file: str | None, *, is_as_filed: bool
+    folder: FolderSpec,
+    settings: Settings,
+    copies: Mapping[str, bytes],
+    file: str | None,
+    *,
+    is_as_filed: bool,
+    is_update: bool,
 ) -> Destination:
     """Data that came from no file are saved with the report, so that its settings can reproduce it.
 
@@ -131,7 +139,9 @@ def _for_settings(
     shown = replace(settings.with_paths(lambda name: Path(name).name, list(copies)), pinned={})
     reproducing: list[Block] = [
         Paragraph(how),
-        Listing(f"everyarm analyze --settings {SETTINGS_FILE} --out FOLDER"),
+        Listing(
+            f"everyarm analyze --settings {SETTINGS_FILE}{' --previous EARLIER' if is_update else ''} --out FOLDER"
+        ),
         Listing(shown.as_toml()),
     ]
     own = Path(folder.out or "") / SETTINGS_FILE
@@ -171,7 +181,7 @@ def report(*fits: Reportable, progress: Callback | None = None, **options: Any) 
     require_names([outcome])
     with watching(progress), task("Reporting") as show:
         destination = None if folder.out is None else _for_fits(folder, settings, results)
-        made = Report(settings, {outcome.name: with_tables(outcome)})
+        made = Report(settings, {outcome.name: with_tables(require_limits(outcome))})
         if destination is None:
             return made
         show(1, 2)

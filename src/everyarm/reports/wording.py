@@ -11,7 +11,7 @@ from everyarm.core.formats import Digits, p_in_words
 from everyarm.core.notes import Note
 from everyarm.core.summaries import Side
 from everyarm.core.words import counted, in_words, quoted
-from everyarm.reports.changes import Cause, Reversal
+from everyarm.reports.changes import Cause, Changed, Reversal
 from everyarm.reports.concluding import MOST_SPELT_OUT, findings_of
 from everyarm.reports.findings import (
     Borrowed,
@@ -28,6 +28,7 @@ from everyarm.reports.findings import (
     Pooled,
     Ranking,
     Reach,
+    Scenario,
     Scenarios,
     Subgroups,
     Tally,
@@ -107,6 +108,10 @@ def _with_limits(interval: Interval, no_effect: float | None = None, kind: str =
     return digits.interval(interval.estimate, interval.lower, interval.upper).replace("(", f"({kind} " if kind else "(")
 
 
+def _caveat(unanchored: bool) -> str:
+    return " in an unanchored comparison" if unanchored else ""
+
+
 def _when(period: str | None) -> str:
     return f" {period}" if period else ""
 
@@ -115,9 +120,8 @@ def _when(period: str | None) -> str:
 def _comparison(found: Comparison) -> str:
     if found.verdict == "not estimable":
         return f"The effect of {found.treatment} against {found.versus} cannot be estimated from these events."
-    caveat = " in an unanchored comparison" if found.unanchored else ""
     sentence = (
-        f"{found.treatment} {VERBS[found.verdict]} {found.versus}{caveat}: {found.measure} "
+        f"{found.treatment} {VERBS[found.verdict]} {found.versus}{_caveat(found.unanchored)}: {found.measure} "
         f"{_with_limits(found.effect, found.no_effect, found.interval)}."
     )
     if (absolute := found.per_1000) is None or not np.isfinite(absolute.change.estimate):
@@ -179,7 +183,7 @@ def _disagreement(one: Disagreement) -> str:
     if one.verdict == "not estimable":
         return f"{one.treatment} against {one.versus} cannot be estimated"
     size = _with_limits(one.effect, one.no_effect).replace(" (", ", ").removesuffix(")")
-    return f"{one.treatment} {VERBS[one.verdict]} {one.versus} ({one.measure} {size})"
+    return f"{one.treatment} {VERBS[one.verdict]} {one.versus}{_caveat(one.unanchored)} ({one.measure} {size})"
 
 
 def _otherwise(differences: Sequence[Disagreement]) -> str:
@@ -212,20 +216,39 @@ def _models(found: Models) -> str:
     return " ".join(sentences)
 
 
+def changes_in_words(changes: Sequence[Changed]) -> str:
+    return in_words((f"the {one.what} from {one.before} to {one.now}" for one in changes), most=4)
+
+
+def _scenario(found: Scenario) -> str:
+    if found.differences is None:
+        return f'The conclusions of the scenario "{found.title}" cannot be set against the base case\'s.'
+    what = _otherwise(found.differences) if found.differences else "no conclusion changes"
+    sentence = f'In the scenario "{found.title}", {what}.'
+    if found.model:
+        sentence = (
+            f'The scenario "{found.title}" changes the {found.model} model, and not the primary one. There, {what}.'
+        )
+    if found.switches and found.differences:
+        sentence += f" That may be because its method follows suit, and changes {changes_in_words(found.switches)}."
+    return sentence
+
+
 @worded.register
 def _scenarios(found: Scenarios) -> str:
-    sentences = [f'In the scenario "{name}", {_otherwise(one)}.' for name, one in found.disagreeing.items()]
-    if found.agreeing:
-        sentences.append(f"No conclusion changes in the scenario {quoted(found.agreeing, 'or')}.")
-    if found.incomparable:
-        sentences.append(f"The conclusions of {quoted(found.incomparable)} cannot be set against the base case's.")
+    agreeing = [one.title for one in found.each if one.differences == () and not one.model]
+    sentences = [_scenario(one) for one in found.each if one.title not in agreeing]
+    if agreeing:
+        sentences.append(f"No conclusion changes in the scenario {quoted(agreeing, 'or')}.")
     return " ".join(sentences)
 
 
 def _reversal(one: Reversal) -> str:
     now = f"{one.treatment} against {one.versus} can no longer be estimated"
     if one.now != "not estimable":
-        now = f"{one.treatment} now {VERBS[one.now]} {one.versus}".replace(" now is ", " is now ")
+        now = f"{one.treatment} now {VERBS[one.now]} {one.versus}{_caveat(one.unanchored)}".replace(
+            " now is ", " is now "
+        )
     before = (
         "there was no estimate"
         if one.before == "not estimable"
@@ -241,17 +264,18 @@ def _update(found: Update) -> str:
         return "The earlier report did not have this outcome."
     kinds = {"added": found.added, "removed": found.removed, "altered": found.altered}
     studies = [f"{counted(len(names), 'study was', 'studies were')} {verb}" for verb, names in kinds.items() if names]
-    methods = [f"the {one.what} from {one.before} to {one.now}" for one in found.methods]
     sentences = [
         f"Since the earlier report, {in_words(studies) or 'no study has changed'}.",
-        f"The method has changed: {in_words(methods, most=4)}." if methods else "The method is the same.",
+        f"The method has changed: {changes_in_words(found.methods)}." if found.methods else "The method is the same.",
         *map(_reversal, found.reversals[:MOST_SIZES]),
     ]
     if len(found.reversals) > MOST_SIZES:
         sentences.append(
             f"{counted(len(found.reversals) - MOST_SIZES, 'other conclusion has', 'other conclusions have')} changed."
         )
-    if found.is_compared and not found.reversals:
+    if found.ranked_first:
+        sentences.append(f"{found.ranked_first[1]} now ranks highest, in place of {found.ranked_first[0]}.")
+    elif found.is_compared and not found.reversals:
         sentences.append("No conclusion has changed.")
     return " ".join(sentences)
 
@@ -351,7 +375,8 @@ def _methods_agreement(found: MethodsAgreement) -> str:
     sentences = [f"Other ways of adding single-arm studies reach another conclusion against {found.versus}."]
     for one in found.dissent:
         theirs = in_words(f"{CONCLUSIONS[side]} under {in_words(labels)}" for side, labels in one.others.items())
-        sentences.append(f"For {one.treatment}, {found.method} gives {CONCLUSIONS[one.side]}, but there is {theirs}.")
+        name = one.treatment + (" (unanchored)" if one.unanchored else "")
+        sentences.append(f"For {name}, {found.method} gives {CONCLUSIONS[one.side]}, but there is {theirs}.")
     return " ".join(sentences)
 
 

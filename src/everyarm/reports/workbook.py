@@ -36,7 +36,7 @@ def _draws(outcome: Outcome, key: str, subject: str) -> Iterator[tuple[str, Tabl
         yield key, _saying_what_it_is(outcome.draws, f"Draws for {subject}")
     if outcome.borrowed_draws:
         yield (
-            f"{key} with single arms",
+            f"{key}, single arms",
             _saying_what_it_is(outcome.borrowed_draws, f"Draws for {subject}, with single-arm studies"),
         )
 

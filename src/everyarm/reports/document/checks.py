@@ -13,7 +13,8 @@ from everyarm.core.words import counted
 from everyarm.plots import diagnostics
 from everyarm.render.blocks import Paragraph
 from everyarm.reports.cautions import missing_in_words
-from everyarm.reports.comparing import MARGINAL_AND_CONDITIONAL, cases_of, leading_fit
+from everyarm.reports.comparing import MARGINAL_AND_CONDITIONAL, cases_of, counterpart, leading_fit
+from everyarm.reports.differing import unasked_changes
 from everyarm.reports.document.parts import (
     Part,
     checks,
@@ -28,6 +29,7 @@ from everyarm.reports.document.side_by_side import side_by_side
 from everyarm.reports.outcome import Outcome, part_of
 from everyarm.reports.primary import model_name
 from everyarm.reports.verdicts import pairs_of
+from everyarm.reports.wording import changes_in_words
 from everyarm.results.full_fit import FullFit
 from everyarm.results.parameter_names import parameter_in_words
 from everyarm.results.posterior_fit import PosteriorFit
@@ -46,10 +48,12 @@ def other_models(outcome: Outcome) -> Iterator[Part]:
             yield not_included(f"The other {name} model", why)
 
 
-def _scenario_notes(fits: Mapping[str, FullFit]) -> Iterator[str]:
+def _scenario_notes(outcome: Outcome, fits: Mapping[str, FullFit]) -> Iterator[str]:
     for name, fit in fits.items():
-        about = f"{name}: {model_name(fit)} model, {counted(len(fit.data.studies), 'study', 'studies')}."
-        yield " ".join([about, *fit.estimand.notes])
+        about = [f"{name}: {model_name(fit)} model, {counted(len(fit.data.studies), 'study', 'studies')}."]
+        if name in outcome.cases and (switches := unasked_changes(counterpart(outcome, outcome.cases[name]), fit)):
+            about.append(f"It also changes {changes_in_words(switches)}.")
+        yield " ".join([*about, *fit.estimand.notes])
     if len({fit.estimand.kind for fit in fits.values()}) > 1:
         yield MARGINAL_AND_CONDITIONAL
 
@@ -61,8 +65,8 @@ def scenarios(outcome: Outcome) -> Iterator[Part]:
         pairs = dict.fromkeys(
             pair for name, fit in fits.items() for pair in pairs_of(fit, cases[name].options.get("focus"))
         )
-        guide = "Each scenario repeats the primary analysis with the changes that the methods list."
-        yield side_by_side("Scenarios beside the base case", guide, list(pairs), fits, _scenario_notes(fits))
+        guide = "Each scenario repeats the analysis with the changes that the methods list."
+        yield side_by_side("Scenarios beside the base case", guide, list(pairs), fits, _scenario_notes(outcome, fits))
     for title, reason in outcome.omitted_scenarios.items():
         yield Paragraph(reworded(reason, f"{missing_in_words(f'scenario {title}')} {reason}"))
 

@@ -13,6 +13,7 @@ from everyarm.render.data_summary import Size
 from everyarm.reports.document.parts import Part, leading_network, table_or_reason
 from everyarm.reports.outcome import Outcome
 from everyarm.reports.primary import model_name
+from everyarm.results.full_fit import FullFit
 
 MOST_ROWS_IN_THE_BODY = 12
 IN_THE_APPENDIX = {"studies": "every study", "covariates": "the covariates of each comparison"}
@@ -65,13 +66,20 @@ def evidence(outcome: Outcome) -> Iterator[Part]:
         yield Paragraph("The data have no covariates by which to judge whether the comparisons' trials are alike.")
 
 
-def trials_plot(outcome: Outcome, name: str = "studies") -> Iterator[Plot]:
+def trials_plots(outcome: Outcome, name: str = "studies") -> Iterator[Plot]:
     """Only the frequentist analysis pools each comparison, or each subgroup, by itself."""
     if (fit := leading_network(outcome)) is None:
         return
     subgroup = outcome.options["subgroup"] if "subgroups" in outcome.tables else None
-    if subgroup or len(fit.treatments) > 2:
-        fit = outcome.fits.get("nma", fit)
+    frequentist = outcome.fits.get("nma", fit)
+    if len(fit.treatments) > 2 or fit is frequentist:
+        yield _trials_plot(outcome, frequentist, name, subgroup)
+    else:
+        yield _trials_plot(outcome, fit, name, None)
+        yield from [_trials_plot(outcome, frequentist, "subgroups", subgroup)] if subgroup else ()
+
+
+def _trials_plot(outcome: Outcome, fit: FullFit, name: str, subgroup: str | None) -> Plot:
     guide = (
         "Each square is a trial's own effect, larger where the trial has more weight, and its line is the interval. "
         "A diamond pools the trials above it, and spans its interval. An arrow marks what runs off the axis."
@@ -79,7 +87,7 @@ def trials_plot(outcome: Outcome, name: str = "studies") -> Iterator[Plot]:
     if len(fit.treatments) > 2:
         guide += " A hollow diamond is the estimate from the whole network."
     title = f"The trials' results, pooled by the {model_name(fit)} model"
-    yield Plot(name, title, partial(study_forest.by_study, fit, outcome.better, subgroup), guide)
+    return Plot(name, title, partial(study_forest.by_study, fit, outcome.better, subgroup), guide)
 
 
 def has_one_comparison(outcome: Outcome) -> bool:
@@ -95,5 +103,5 @@ def arms_plot(outcome: Outcome) -> Plot:
 def studies_in_full(outcome: Outcome) -> Iterator[Part]:
     yield from _included(outcome) if _is_long(outcome, "studies") else ()
     yield from _covariates(outcome) if _is_long(outcome, "covariates") else ()
-    yield from () if has_one_comparison(outcome) else trials_plot(outcome)
+    yield from () if has_one_comparison(outcome) else trials_plots(outcome)
     yield from [arms_plot(outcome)] if outcome.borrowing_fit else ()

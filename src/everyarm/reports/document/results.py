@@ -12,7 +12,7 @@ from everyarm.families.catalogue import absolute_scale
 from everyarm.plots import forests, matrices
 from everyarm.render.blocks import Grid, Paragraph
 from everyarm.reports.comparing import PER_1000, against_table, capitalised, scope_of_risks
-from everyarm.reports.document.evidence import arms_plot, has_one_comparison, trials_plot
+from everyarm.reports.document.evidence import arms_plot, has_one_comparison, trials_plots
 from everyarm.reports.document.league import league_table
 from everyarm.reports.document.parts import ByReference, Part, checks, explained, not_included, shown, table_or_reason
 from everyarm.reports.outcome import Outcome, part_of
@@ -72,7 +72,7 @@ def relative_effects(outcome: Outcome) -> Iterator[Part]:
         in_order = [fit.reference, *(name for name in fit.treatments if name in offered[1:])]
         yield ByReference({name: _against(outcome, fit, name) for name in in_order})
     if has_one_comparison(outcome):
-        yield from trials_plot(outcome, "forest" if len(fit.treatments) == 2 else "studies")
+        yield from trials_plots(outcome, "forest" if len(fit.treatments) == 2 else "studies")
     yield from checks(outcome, "effects", fit)
 
 

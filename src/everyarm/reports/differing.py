@@ -1,0 +1,61 @@
+"""How the methods of two fits differ: between reports, or between a scenario and its base case."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from everyarm.core.spec import options_of
+from everyarm.core.tables import plain
+from everyarm.data.identity import same_arms
+from everyarm.reports.changes import Changed, shown
+from everyarm.reports.pins import PARTS
+from everyarm.results.fit import Fit
+from everyarm.results.full_fit import FullFit
+
+KINDS = {"nma": "frequentist", "bayes": "Bayesian", "borrow": "Bayesian, with single-arm studies"}
+OPTIONS_IN_WORDS = {
+    "better": "direction of benefit",
+    "effects": "kind of effects",
+    "interval": "kind of interval",
+    "at": "covariate values",
+    "correction": "correction for zero cells",
+}
+OF_SAMPLING = "seed", "chains", "draws"
+
+
+def option_in_words(option: str) -> str:
+    return OPTIONS_IN_WORDS.get(option, option.replace("_", " "))
+
+
+def method_of(fit: Fit) -> dict[str, Any]:
+    """The options that make it again. Without a τ, no kind of interval was chosen."""
+    known = options_of(PARTS[fit.analysis])
+    method = {name: value for name, value in fit.model.items() if name in known and value is not None}
+    if fit.analysis == "nma" and (method["effects"] == "common" or not fit.statistics["Q_df"]):
+        del method["interval"]
+    method |= {"measure": fit.measure.name, "reference": fit.reference}
+    return plain({name: one.default for name, one in known.items() if name != "interval"} | method)
+
+
+def _differences(before: Fit, now: Fit) -> dict[str, Changed]:
+    """By option. Between two analyses, a prior counts though only one of them takes it."""
+    old, new = ({"prior": None} | method_of(fit) for fit in (before, now))
+    pairs = {name: (shown(old[name]), shown(new[name])) for name in new if name in old}
+    return {name: Changed(option_in_words(name), *pair) for name, pair in pairs.items() if pair[0] != pair[1]}
+
+
+def method_changes(before: Fit, now: Fit) -> Iterator[Changed]:
+    if before.analysis != now.analysis:
+        yield Changed("primary model", KINDS[before.analysis], KINDS[now.analysis])
+    yield from _differences(before, now).values()
+
+
+def unasked_changes(before: FullFit, now: FullFit) -> tuple[Changed, ...]:
+    """The choices that both left open, and that fell out differently."""
+    if before.analysis != now.analysis:
+        return ()
+    found = _differences(before, now)
+    return tuple(one for name, one in found.items() if getattr(before.spec, name) == getattr(now.spec, name))
+
+
+def is_same_model(one: FullFit, other: FullFit) -> bool:
+    return same_arms(one.data, other.data) and _differences(one, other).keys() <= set(OF_SAMPLING)

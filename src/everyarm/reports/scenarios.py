@@ -1,0 +1,41 @@
+"""What a scenario takes from its base case, and which of its models speaks for it."""
+
+from dataclasses import replace
+
+from everyarm.core.notes import Caution, Note
+from everyarm.core.spec import Options
+from everyarm.data.dataset import Data
+from everyarm.reports.differing import is_same_model
+from everyarm.reports.outcome import Outcome
+from everyarm.reports.primary import Chosen, named_analysis, named_effects
+
+
+def _after_merging(treatment: str, scenario: Options) -> str:
+    return next((name for name, members in scenario.get("merge", {}).items() if treatment in members), treatment)
+
+
+def bare_case(base: Outcome, title: str, scenario: Options, options: Options, data: Data) -> Outcome:
+    """Unless it says otherwise, it has the base case's reference, focus and kind of primary model."""
+    assert base.primary is not None
+    own, notes, reference = dict(options), list[Note](), _after_merging(base.primary.reference, scenario)
+    if "focus" in own:
+        own["focus"] = _after_merging(own["focus"], scenario)
+    if "reference" not in scenario and (reference in data.treatments or "reference" in own):
+        own["reference"] = reference
+    if base.primary.analysis == "bayes" and not named_analysis(options):
+        own["primary"] = "-".join(filter(None, ["bayesian", named_effects(options)]))
+    if own.get("reference") != reference and "baseline_risk" in own and "baseline_risk" not in scenario:
+        del own["baseline_risk"]
+        text = f'The given baseline is that of "{reference}", so that of its own reference was pooled from the trials.'
+        notes.append(Caution("option_unused", text).advising("Give the scenario its own `baseline_risk`."))
+    return Outcome(name=title, options=own, data=data, fits={}, notes=tuple(notes))
+
+
+def led_by_what_it_changes(base: Outcome, case: Outcome) -> Outcome:
+    """A scenario of priors, say, would only repeat a frequentist primary model."""
+    shared = [name for name in case.fits if name in base.fits]
+    changed = [name for name in shared if not is_same_model(base.fits[name], case.fits[name])]
+    leading = [fit.analysis for fit in (case.appraising, case.primary) if fit]
+    if changed and leading and leading[0] in shared and leading[0] not in changed:
+        return replace(case, chosen=Chosen(changed[0], "reached"))
+    return case

@@ -7,6 +7,7 @@ from functools import cache
 
 import docx
 import numpy as np
+import pandas as pd
 import pytest
 from docx.enum.section import WD_ORIENT
 from helpers import effects_of, league_of, simulated
@@ -154,3 +155,11 @@ def test_figures_take_their_options_from_the_settings(report_of):
     assert float(re.search(r'width="([\d.]+)pt"', forest)[1]) == pytest.approx(85 / 25.4 * 72, abs=0.01)
     assert ">Mine<" in forest and ">First" in forest
     assert 'no figure called "ranks"' in " ".join(str(report).split())
+
+
+def test_ready_made_ratios_are_listed_as_they_were_published(tmp_path):
+    rows = {"study": ["One", "Two"], "treatment1": ["Drug", "Placebo"], "treatment2": ["Placebo", "Drug"]}
+    published = pd.DataFrame({**rows, "HR": [0.8, 2.0], "lower": [0.64, 1.0], "upper": [1.0, 4.0]})
+    prose = prose_of(word_of(ea.report(ea.nma(published), out=tmp_path)))
+    assert "Drug vs Placebo: HR 0.80 (95% CI 0.64 to 1.00)" in prose
+    assert "Drug vs Placebo: HR 0.50 (95% CI 0.25 to 1.00)" in prose

@@ -233,3 +233,27 @@ def test_a_given_baseline_and_the_focus_stay_with_their_treatments():
 
 def test_limits_that_no_ratio_can_have_are_refused():
     assert "not their logs" in refused(ea.analyze, ARMS, figures={"forest": {"limits": [0, 4]}})
+
+
+def test_an_outcome_never_takes_anothers_rows_in_silence():
+    arms = pd.concat([trials(*RARE).assign(outcome="Death"), trials(*COMMON).assign(outcome="Cure")])
+    outcomes = {"death": {}, "Cure": {}}
+    assert [len(one.data.studies) for one in ea.analyze(arms, outcomes=outcomes).outcomes.values()] == [3, 4]
+    assert '"death" is another in the data' in refused(ea.analyze, arms, outcomes=outcomes, outcome="Cure")
+    twins = ea.analyze(arms, outcomes={"One": {}, "Two": {}}, outcome="Cure").outcomes["Two"]
+    assert "Its data are the same as those of One." in warnings_of(twins)
+
+
+def test_a_scenario_names_the_comparisons_that_it_lacks_and_whose_conclusions_held():
+    rows = contrasts(("B", "Placebo", -1, 0.1), ("C", "Placebo", -2, 0.1), ("D", "Placebo", 0, 0.1))
+    scenarios = {"No C": {"exclude": "T1"}, "No B": {"exclude": "T0"}, "Wider": {"level": 0.99}}
+    text = said(outcome_of(rows, focus="B", better="lower", scenarios=scenarios))
+    assert '"No C" has no estimate of B against C. There, no other conclusion about B changes.' in text
+    assert '"No B" has no estimate of B against Placebo, B against C and B against D, and so cannot' in text
+    assert 'No conclusion about B changes in the scenario "Wider".' in text
+
+
+def test_an_extrapolated_finding_is_warned_of():
+    outcome = outcome_of(trials(*COMMON, age=[50, 55, 60, 70]), covariates="age", at={"age": 20})
+    assert any("outside the studies' range, 50 to 70" in note for note in warnings_of(outcome))
+    assert "After adjusting for age, τ" in said(outcome)

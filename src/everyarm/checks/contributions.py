@@ -222,7 +222,7 @@ OF_COMPARISONS: Check = Check(
     },
     guide=(
         "Each row is a network estimate, and each cell the percentage of it that comes from the trials of a direct "
-        "comparison."
+        "comparison. In a large network those are grouped, and the workbook has each one's share."
     ),
 )
 OF_STUDIES: Check = Check(

@@ -15,7 +15,7 @@ from everyarm.core.errors import Problem, refuse_any, unknown
 from everyarm.core.formats import p_in_words
 from everyarm.core.notes import Caution, Note, has_note
 from everyarm.core.tables import Table, Types
-from everyarm.core.words import in_words, quoted
+from everyarm.core.words import counted, in_words, quoted
 from everyarm.data.reference import standing
 from everyarm.results.effects import COMPARISON
 from everyarm.results.spec import Better, OrderSpec
@@ -196,6 +196,9 @@ def egger(fit: FrequentistFit, order: Sequence[str] | None = None) -> Table:
         p = 2 * stdtr(freedom, -abs(bias) / se)
     if points.se.max() < LEAST_RANGE * points.se.min():
         notes.append(OF_ONE_SIZE)
+    if lone := int((np.bincount(points.comparison) == 1).sum()):
+        text = f"It leaves out {counted(lone, 'comparison')} with a single study, as the funnel plot does."
+        notes.append(Note("single_studies", text))
     if freedom < LEAST_FREEDOM:
         notes.append(
             Note(
@@ -246,8 +249,8 @@ FUNNEL: Check = Check(
     section="small studies",
     exhibits=_funnel_exhibits,
     guide=(
-        "Each point is a trial, with the precise ones at the top. Without small-study effects or heterogeneity, the"
-        " points lie evenly about the line, and 95% of them between the dashes."
+        "Each point is a trial that shares its comparison with another, with the precise ones at the top. Without "
+        "small-study effects or heterogeneity, the points lie evenly about the line, and 95% between the dashes."
     ),
     takes_order=True,
 )

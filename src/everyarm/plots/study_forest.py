@@ -177,7 +177,7 @@ def by_study(fit: FullFit, better: Better | None, subgroup: str | None = None, *
         if is_network:
             rows.append(row_of("Network estimate", league[pair], 1)._replace(kind="diamond"))
         else:
-            label = "Random effects" if fit.is_random else "Common effect"
+            label = "Predicted" if fit.estimand.at else "Random effects" if fit.is_random else "Common effect"
             rows += [] if fit.estimand.has_subgroups else [trials.diamond(label, league[pair], pairs, weights)]
             rows += _heterogeneity(tau, fit.statistics)
     sides = sides_of(fit, None, look)
@@ -192,7 +192,9 @@ def by_study(fit: FullFit, better: Better | None, subgroup: str | None = None, *
 
 def _captions(fit: FullFit, rows: list[Row]) -> Iterator[str]:
     if len(fit.treatments) > 2 or not fit.estimand.has_subgroups:
-        yield from fit.estimand.notes
+        subject = "Only the network estimates are" if len(fit.treatments) > 2 else "Only the last diamond is"
+        yield from (f"{subject} adjusted. {note}" if fit.estimand.at else note for note in fit.estimand.notes[:1])
+        yield from fit.estimand.notes[1:]
     is_by_variance = isinstance(fit, FrequentistFit) and fit.resolved.likelihood == "normal" and fit.spec.is_model_1
     if any(np.isfinite(row.weight) for row in rows) and (fit.estimand.at or not is_by_variance):
         yield "Each trial's own effect and weight are by inverse variance, and only approximate what this model uses."

@@ -147,5 +147,6 @@ def rendered(figure: Figure, kind: FigureFormat) -> bytes:
             dpi=min(DOTS_ACROSS / figure.get_figwidth(), 6000 / max(figure.get_size_inches())),
             metadata=undated,
         )
-    figure.set_layout_engine("none")  # it is laid out now, and a second format need not repeat that
+    with rc_context({"figure.autolayout": False, "figure.constrained_layout.use": False}):
+        figure.set_layout_engine(None)  # it is laid out now, and with any engine a second format would be drawn twice
     return buffer.getvalue()

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from everyarm.core.notes import Note, reworded
+from everyarm.core.notes import Note, once_each, reworded
 from everyarm.core.tables import LIMITS, Table, Types, beside, columns_of, marks_of
 from everyarm.families.catalogue import absolute_scale
 from everyarm.reports.outcome import NETWORKS, Outcome, part_of
@@ -116,14 +116,13 @@ def sensitivity_table(outcome: Outcome) -> Table:
     models, pairs = outcome.models, pairs_compared(outcome)
     keys = {name: name.lower().replace(" ", "_").replace("-", "_") for name in models}
     rows: list[dict[str, Any]] = [{"treatment": treatment, "versus": versus} for treatment, versus in pairs]
-    headers, notes = {}, list[Note]()
+    headers, notes = {}, list(once_each({name: fit.estimand.notes for name, fit in models.items()}).values())
     for name, fit in models.items():
         entries = by_pair(fit)
         rows = [row | _under(keys[name], entries.get(pair)) for row, pair in zip(rows, pairs)]
         remark = " (primary)" if fit is outcome.primary else ""
         remark += "" if fit.converged else " (not converged)"
         headers[keys[name]] = f"{capitalised(name)}{remark}: {fit.measure.name} ({fit.relative.interval})"
-        notes += [reworded(note, f"{capitalised(name)}: {note}") for note in fit.estimand.notes]
     if any(
         fit.model["effects"] == "random" and not fit.is_random
         for fit in (*outcome.network_fits.values(), *outcome.variants.values())

@@ -12,7 +12,7 @@ from everyarm.analyses.nma.fit import FrequentistFit, tau_interval_notes
 from everyarm.analyses.tipping.points import TippingPoints
 from everyarm.checks.check import SIGNIFICANT
 from everyarm.core.formats import Digits
-from everyarm.core.notes import Note, reworded
+from everyarm.core.notes import Note, has_note, reworded
 from everyarm.core.summaries import Side, side_of
 from everyarm.core.tables import Table
 from everyarm.core.words import in_words
@@ -66,7 +66,8 @@ def findings_of(outcome: Outcome) -> list[ReportFinding]:
     if outcome.borrowing_fit:
         found += _of_borrowing(outcome, outcome.borrowing_fit)
     if outcome.cases:
-        found.append(Scenarios(tuple(_scenario(outcome, title, case) for title, case in outcome.cases.items())))
+        each = tuple(_scenario(outcome, title, case) for title, case in outcome.cases.items())
+        found.append(Scenarios(each, _subject(outcome, leading_fit(outcome))))
     if table := outcome.tables.get("pooled"):
         for (name, prior), typical, new_study in zip(
             outcome.pooled.items(), *(Interval.each_of(table, one) for one in ("pooled", "new_study"))
@@ -108,6 +109,7 @@ def _evidence_base(outcome: Outcome) -> EvidenceBase:
         used=Size.of(used) if len(used.study) < len(data.study) else None,
         left_out=tuple(name for name in data.study_names(data.randomised) if name not in kept),
         only_trials_used=bool(used.randomised.all()),
+        has_effective_sizes=has_note(data.notes, "design_effect_applied"),
     )
 
 
@@ -143,6 +145,7 @@ def _of_primary(outcome: Outcome, fit: FullFit) -> Iterator[ReportFinding]:
     yield _models(outcome, fit)
     if (ranks := outcome.tables.get(part_of(fit, "ranks"))) and len(ranks) > 2:
         yield _ranking(outcome, fit, ranks)
+    adjusted_for = () if fit is outcome.borrowing_fit else tuple(fit.model["covariates"])
     i2 = fit.statistics["I2"] if fit.statistics.get("Q_df") else None
     if (tau := fit.parameter_summaries.get("tau")) and np.isfinite(tau.estimate):
         notes = tuple(tau_interval_notes(fit)) if isinstance(fit, FrequentistFit) else ()
@@ -153,9 +156,9 @@ def _of_primary(outcome: Outcome, fit: FullFit) -> Iterator[ReportFinding]:
             float(tau.upper),
             Digits.of_intervals(tau.estimate, tau.lower, tau.upper),
         )
-        yield Heterogeneity(fit.tau_meaning, size, i2, notes)
+        yield Heterogeneity(fit.tau_meaning, size, i2, adjusted_for, notes)
     elif fit.is_random and fit is not outcome.borrowing_fit:
-        yield Heterogeneity(fit.tau_meaning, None, i2, ())
+        yield Heterogeneity(fit.tau_meaning, None, i2, adjusted_for, ())
     if (tests := outcome.tables.get("nma inconsistency")) and np.isfinite(p := tests["p"][-1]):
         yield _consistency(
             float(p), outcome.tables.get(part_of(fit, "node_split"), outcome.tables.get("nma node_split"))
@@ -221,22 +224,41 @@ def _models(outcome: Outcome, fit: FullFit) -> Models:
         disagreeing={label: differences for label, differences in found.items() if differences},
         unconverged=tuple(label for label, one in others if not one.converged),
         lack_focus=focus if lacks_focus and others else None,
+        about=None if lacks_focus else _subject(outcome, fit),
     )
 
 
 def _scenario(outcome: Outcome, title: str, case: Outcome) -> Scenario:
     base, fit = counterpart(outcome, case), leading_fit(case)
     pairs = pairs_of(base, case.options.get("focus"))
-    differences = _disagreements(base, fit, pairs, outcome.better, case.better) if fit.converged else None
-    model = None if base is leading_fit(outcome) else model_name(base)
-    return Scenario(title, model, unasked_changes(base, fit), differences)
+    lost = tuple(pair for pair in pairs if not set(fit.treatments).issuperset(pair))
+    return Scenario(
+        title=title,
+        model=None if base is leading_fit(outcome) else model_name(base),
+        switches=unasked_changes(base, fit),
+        converged=fit.converged,
+        differences=_disagreements(base, fit, pairs, outcome.better, case.better) or (),
+        lost=lost,
+        shared=len(pairs) - len(lost),
+    )
+
+
+def _subject(outcome: Outcome, fit: FullFit) -> str | None:
+    """The focus, where the fit has comparisons that are not of it."""
+    focus = outcome.options.get("focus")
+    return focus if focus in fit.treatments and len(fit.treatments) > 2 else None
 
 
 def _ranking(outcome: Outcome, fit: FullFit, ranks: Table) -> Ranking:
     names, chances = ranks["treatment"].tolist(), ranks[rank_column(1)]
     likeliest = int(chances.argmax())
-    unranked = tuple(name for name in outcome.data.treatments if name not in names)
-    return Ranking(score_name(fit.relative), names[0], chances[0], names[likeliest], chances[likeliest], unranked)
+    fits = (one for one in (fit, outcome.appraising) if one)
+    marked = {row["treatment"] for one in fits for row in one.table("effects").rows() if row.get("unanchored")}
+    rest = [name for name in outcome.data.treatments if name not in names]
+    unranked, unanchored = (tuple(name for name in rest if (name in marked) == flag) for flag in (False, True))
+    return Ranking(
+        score_name(fit.relative), names[0], chances[0], names[likeliest], chances[likeliest], unranked, unanchored
+    )
 
 
 def _consistency(p: float, splits: Table | None) -> Consistency:

@@ -1,13 +1,16 @@
 """Tables that describe the evidence itself."""
 
 from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from everyarm.core.formats import cell, number
+from everyarm.core.defaults import LEVEL
+from everyarm.core.formats import cell, number, with_limits
 from everyarm.core.notes import Note
 from everyarm.core.numbers import parse_numbers
+from everyarm.core.summaries import wald
 from everyarm.core.tables import Table, Types, columns_of
 from everyarm.data.dataset import CONTRAST_KIND, Data
 from everyarm.data.reference import facing_reference
@@ -23,15 +26,41 @@ WHY_LEFT_OUT = {  # by the code of the note that says so
 }
 
 
-def _contrast_in_words(data: Data, first: int, arm: int) -> str:
-    matrix, at = data.covariances.get(data.studies[data.study[arm]]), arm - first
+def _contrast(data: Data, arm: int, versus: int) -> tuple[float, float]:
+    """With its standard error."""
+    matrix = data.covariances.get(data.studies[data.study[arm]])
+    at, to = (one - data.first_arm[data.study[arm]] for one in (arm, versus))
     variance = (
-        data["se"][arm] ** 2 + data["se"][first] ** 2
+        data["se"][arm] ** 2 + data["se"][versus] ** 2
         if matrix is None
-        else matrix[0, 0] + matrix[at, at] - 2 * matrix[0, at]
+        else matrix[to, to] + matrix[at, at] - 2 * matrix[to, at]
     )
+    return data["estimate"][arm] - data["estimate"][versus], variance**0.5
+
+
+def _contrast_in_words(data: Data, first: int, arm: int) -> str:
+    estimate, se = _contrast(data, arm, first)
     scale = f"{MEASURES[data.measure].analysis_scale} " if data.measure else ""
-    return f"{scale}{number(data['estimate'][arm] - data['estimate'][first])} (SE {number(variance**0.5)})"
+    return f"{scale}{number(estimate)} (SE {number(se)})"
+
+
+def arms_as_published(data: Data, reference: str | None, as_analysed: Iterable[str]) -> list[str]:
+    """Ready-made ratios as papers print them, with 95% limits, and against the reference if the study has it."""
+    texts = list(as_analysed)
+    if not data.measure or not MEASURES[data.measure].is_ratio:
+        return texts
+    for study in np.flatnonzero(data.kind[data.first_arm] == CONTRAST_KIND):
+        names = {arm: data.treatments[data.treatment[arm]] for arm in np.flatnonzero(data.study == study).tolist()}
+        versus = next((arm for arm, name in names.items() if name == reference), min(names))
+        others = [arm for arm in names if arm != versus]
+        estimates, errors = np.transpose([_contrast(data, arm, versus) for arm in others])
+        found = wald(estimates, errors, LEVEL)
+        ratios = (with_limits(*one, is_ratio=True) for one in np.exp(np.c_[found.estimate, found.lower, found.upper]))
+        texts[study] = "; ".join(
+            f"{names[arm]} vs {names[versus]}: {data.measure} {ratio.replace('(', '(95% CI ')}"
+            for arm, ratio in zip(others, ratios)
+        )
+    return texts
 
 
 def _arm_in_words(data: Data, arm: int) -> str:
@@ -135,13 +164,17 @@ def covariates_by_comparison(data: Data, reference: str | None) -> Table:
     }
     for name, texts in trials.covariates.items():
         is_numeric = not parse_numbers(texts)[1].any()
-        by_comparison = (texts[np.r_[first[which == at], second[which == at]]] for at in range(len(later)))
+        by_comparison = (
+            np.r_[texts[first[own]], texts[second[own]][texts[second[own]] != texts[first[own]]]]
+            for own in (which == at for at in range(len(later)))
+        )
         key = f'"{name}"'  # so that it cannot be that of another column
         headers[key] = name
         columns[key] = [_covariate_in_words(arms, is_numeric) for arms in by_comparison]
     note = Note(
         "about_covariates",
-        "The mean and range over arms, or the number of arms in each of the commonest categories.",
+        "The mean and range, or the count in each of the commonest categories. "
+        "Each study counts once, unless its arms differ.",
     )
     types: Types = {**COMPARISON, "studies": "count", **dict.fromkeys(headers, "label")}
     return Table("Covariates by comparison", columns, types, (note,), headers=headers)

@@ -37,6 +37,7 @@ class EvidenceBase:
     used: Size | None  # by the primary fit, if that is less
     left_out: tuple[str, ...]  # randomised trials
     only_trials_used: bool
+    has_effective_sizes: bool  # of cluster trials
 
 
 @dataclass(frozen=True)
@@ -102,6 +103,7 @@ class Models:
     disagreeing: Mapping[str, tuple[Disagreement, ...]]
     unconverged: tuple[str, ...]
     lack_focus: str | None  # the others do
+    about: str | None  # the focus, if only its comparisons were compared
 
 
 @dataclass(frozen=True)
@@ -109,12 +111,16 @@ class Scenario:
     title: str
     model: str | None  # that is compared, if the scenario leaves the primary one as it was
     switches: tuple[Changed, ...]  # of choices that were left open
-    differences: tuple[Disagreement, ...] | None  # None if it has none of the comparisons, or did not converge
+    converged: bool
+    differences: tuple[Disagreement, ...]
+    lost: tuple[tuple[str, str], ...]  # the base case's comparisons that it does not have
+    shared: int  # and how many it does
 
 
 @dataclass(frozen=True)
 class Scenarios:
     each: tuple[Scenario, ...]
+    about: str | None  # the focus, if only its comparisons were compared
 
 
 @dataclass(frozen=True)
@@ -138,7 +144,8 @@ class Ranking:
     chance_of_highest: float  # of being the best
     likeliest: str
     chance_of_likeliest: float
-    unranked: tuple[str, ...]
+    unranked: tuple[str, ...]  # for want of an estimate
+    unanchored: tuple[str, ...]  # and so unranked too
 
 
 @dataclass(frozen=True)
@@ -146,6 +153,7 @@ class Heterogeneity:
     meaning: str
     tau: Interval | None  # None where it differs between comparisons
     i2: float | None
+    adjusted_for: tuple[str, ...]
     notes: Notes
 
 

@@ -15,7 +15,7 @@ from everyarm.analyses.nma.fit import fit_nma
 from everyarm.analyses.nma.spec import NmaSpec
 from everyarm.analyses.tipping.refits import find_tipping_points
 from everyarm.analyses.tipping.spec import TippingSpec
-from everyarm.core.errors import InputError
+from everyarm.core.errors import InputError, refusal
 from everyarm.core.notes import Note, has_note
 from everyarm.core.spec import Options, options_of
 from everyarm.core.words import in_words
@@ -198,9 +198,26 @@ def _unused_options(outcome: Outcome, options: Options, scenarios: Mapping[str, 
                 yield f'`alpha` went unused in the scenario "{title}", whose `method` is neither "rbp" nor "hpp".'
 
 
+def _with_its_rows(name: str, settings: Settings, options: Options, read: Reader) -> Options:
+    """An outcome that does not pick its rows has those of its own name, where the data have several outcomes."""
+    own = settings.given.get("outcomes", {}).get(name)
+    if own is None or "outcome" in own or ("outcome" in options and len(settings.outcomes) == 1):
+        return options
+    try:
+        read({option: value for option, value in options.items() if option != "outcome"}, False)
+    except InputError as refused:
+        offered = (choice.get("outcome") for problem in refused.problems for choice in problem.choices)
+        if found := next((one for one in offered if str(one).casefold() == name.casefold()), None):
+            if options.get("outcome", found) != found:
+                problem = f'`outcome` is "{options["outcome"]}" for every outcome, and "{name}" is another in the data'
+                raise refusal(problem, "Leave it out, or give it under each outcome.") from None
+            return {**options, "outcome": found}
+    return options
+
+
 def read_outcome(name: str, settings: Settings, read: Reader) -> Outcome:
     """With no fits yet, so that whatever is wrong in any outcome is refused before the long work."""
-    options = {**settings.earlier_defaults, **settings.outcomes[name]}
+    options = _with_its_rows(name, settings, {**settings.earlier_defaults, **settings.outcomes[name]}, read)
     try:
         data = read(options, False)
     except InputError as refused:

@@ -1,9 +1,12 @@
 """What a report's own options must agree with. A name must be in the data of some outcome, if not of all."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from everyarm.analyses.borrow.methods import METHODS
 from everyarm.core.errors import Problem, refuse_any, unknown
+from everyarm.core.notes import Caution
+from everyarm.data.identity import same_arms
 from everyarm.reports.outcome import Outcome
 from everyarm.reports.primary import with_primary_effects
 from everyarm.reports.spec import FIGURE_NAMES
@@ -32,6 +35,16 @@ def _problems(outcome: Outcome, outcomes: Sequence[Outcome]) -> Iterator[Problem
 
 def require_names(outcomes: Sequence[Outcome]) -> None:
     refuse_any(*(_problems(outcome, outcomes) for outcome in outcomes))
+
+
+def noting_twins(outcomes: Mapping[str, Outcome]) -> dict[str, Outcome]:
+    """Two outcomes with the same data may be meant, but more often one has picked the wrong rows."""
+    noted: dict[str, Outcome] = {}
+    for name, outcome in outcomes.items():
+        twins = [one.heading for one in noted.values() if same_arms(one.data, outcome.data)]
+        warnings = [Caution("same_data", f"Its data are the same as those of {twin}.") for twin in twins[:1]]
+        noted[name] = replace(outcome, notes=(*outcome.notes, *warnings))
+    return noted
 
 
 def require_limits(outcome: Outcome) -> Outcome:

@@ -143,9 +143,10 @@ def changes_since(earlier: Earlier, outcome: Outcome, names: list[str]) -> Chang
     settings = Settings(earlier.settings).outcomes.get(name, {})
     was = {**settings, "version": earlier.document["version"], "scenarios": sorted(stored["scenarios"])}
     is_now = {**outcome.options, "version": __version__, "scenarios": sorted(outcome.cases)}
+    was.setdefault("outcome", is_now.get("outcome"))  # which an outcome's name may have picked
     changes = replace(
         _study_changes(outcome, stored),
-        reading=_differing(settings, outcome.options, [name for name in options_of(ReadSpec) if name != "measure"]),
+        reading=_differing(was, is_now, [name for name in options_of(ReadSpec) if name != "measure"]),
         methods=_differing(was, is_now, ["version", "better", "baseline_risk", "scenarios"]),
         notes=notes,
     )

@@ -22,7 +22,7 @@ from everyarm.readers.spec import ReadSpec
 from everyarm.render.blocks import Block, Listing, Paragraph
 from everyarm.reports.fitting import fit_outcome, read_outcome
 from everyarm.reports.gathering import Reportable, gather_outcome
-from everyarm.reports.names import require_limits, require_names
+from everyarm.reports.names import noting_twins, require_limits, require_names
 from everyarm.reports.outcome import NETWORKS, Outcome
 from everyarm.reports.report import Report
 from everyarm.reports.settings import SAVED_INPUT, UNNAMED, Settings, relative_to
@@ -80,7 +80,7 @@ def analyze(*sources: Input, progress: Callback | None = None, **options: Any) -
     steps, read = len(settings.outcomes) + (1 if destination else 0), partial(_read, held)
     with watching(progress), task("Analysing") as show:
         show(0, steps)
-        outcomes = {name: read_outcome(name, settings, read) for name in settings.outcomes}
+        outcomes = noting_twins({name: read_outcome(name, settings, read) for name in settings.outcomes})
         require_names(list(outcomes.values()))
         for done, (name, bare) in enumerate(outcomes.items()):
             show(done, steps)

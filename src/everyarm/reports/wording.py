@@ -58,6 +58,7 @@ CAUSES: dict[Cause, str] = {
     "version": "a change in the software",
     "unknown": "the data or the method, which cannot be told apart",
 }
+EFFECTIVE_SIZES = "Cluster trials count at their effective sizes, which are less than the numbers randomised."
 MOST_SIZES, MOST_DISAGREEMENTS = 12, 4
 CONCLUSIONS: dict[Side, str] = {
     "above": "a higher outcome",
@@ -84,6 +85,8 @@ def _note(note: Note) -> str:
 @worded.register
 def _evidence_base(found: EvidenceBase) -> str:
     sentences = [f"The evidence is {found.whole}."]
+    if found.has_effective_sizes:
+        sentences.append(EFFECTIVE_SIZES)
     if found.not_randomised:
         sentences.append(f"{counted(found.not_randomised, 'study is', 'studies are')} single-arm or not randomised.")
     if found.used:
@@ -208,7 +211,8 @@ def _models(found: Models) -> str:
             "the other treatments, against the reference."
         )
     if found.agreeing:
-        sentences.append(f"{_the_models(found.agreeing, 'reaches', 'reach')} the same conclusions.")
+        scope = " for those" if found.lack_focus else _about(found.about)
+        sentences.append(f"{_the_models(found.agreeing, 'reaches', 'reach')} the same conclusions{scope}.")
     for at, (name, differences) in enumerate(found.disagreeing.items()):
         sentences.append(f"{'Under' if at else 'But under'} the {name} model, {_otherwise(differences)}.")
     if found.unconverged:
@@ -220,26 +224,34 @@ def changes_in_words(changes: Sequence[Changed]) -> str:
     return in_words((f"the {one.what} from {one.before} to {one.now}" for one in changes), most=4)
 
 
-def _scenario(found: Scenario) -> str:
-    if found.differences is None:
-        return f'The conclusions of the scenario "{found.title}" cannot be set against the base case\'s.'
-    what = _otherwise(found.differences) if found.differences else "no conclusion changes"
-    sentence = f'In the scenario "{found.title}", {what}.'
-    if found.model:
-        sentence = (
-            f'The scenario "{found.title}" changes the {found.model} model, and not the primary one. There, {what}.'
-        )
+def _about(focus: str | None) -> str:
+    return f" about {focus}" if focus else ""
+
+
+def _scenario(found: Scenario, about: str | None) -> str:
+    subject = f'The scenario "{found.title}"'
+    if not found.converged:
+        return f"{subject} did not converge, and cannot be compared."
+    lost = in_words((f"{treatment} against {versus}" for treatment, versus in found.lost), most=4)
+    if not found.shared:
+        return f"{subject} has no estimate of {lost}, and so cannot be compared."
+    what = _otherwise(found.differences) or f"no {'other ' if lost else ''}conclusion{_about(about)} changes"
+    sentences = [f"{subject} changes the {found.model} model, and not the primary one."] if found.model else []
+    sentences += [f"{'It' if sentences else subject} has no estimate of {lost}."] if lost else []
+    sentences.append(f"There, {what}." if sentences else f'In the scenario "{found.title}", {what}.')
     if found.switches and found.differences:
-        sentence += f" That may be because its method follows suit, and changes {changes_in_words(found.switches)}."
-    return sentence
+        sentences.append(
+            f"That may be because its method follows suit, and changes {changes_in_words(found.switches)}."
+        )
+    return " ".join(sentences)
 
 
 @worded.register
 def _scenarios(found: Scenarios) -> str:
-    agreeing = [one.title for one in found.each if one.differences == () and not one.model]
-    sentences = [_scenario(one) for one in found.each if one.title not in agreeing]
+    agreeing = [one.title for one in found.each if one.converged and not (one.differences or one.model or one.lost)]
+    sentences = [_scenario(one, found.about) for one in found.each if one.title not in agreeing]
     if agreeing:
-        sentences.append(f"No conclusion changes in the scenario {quoted(agreeing, 'or')}.")
+        sentences.append(f"No conclusion{_about(found.about)} changes in the scenario {quoted(agreeing, 'or')}.")
     return " ".join(sentences)
 
 
@@ -300,7 +312,7 @@ def _chance(share: float) -> str:
 
 @worded.register
 def _ranking(found: Ranking) -> str:
-    best = "the best of those ranked" if found.unranked else "the best"
+    best = "the best of those ranked" if found.unranked or found.unanchored else "the best"
     of_highest, of_likeliest = _chance(found.chance_of_highest), _chance(found.chance_of_likeliest)
     if of_highest == of_likeliest:
         sentence = f"{found.highest} ranks highest, with a probability of {of_highest} of being {best}."
@@ -311,6 +323,9 @@ def _ranking(found: Ranking) -> str:
         )
     if found.unranked:
         sentence += f" {in_words(found.unranked, most=8)} could not be estimated from the trials, nor ranked."
+    if found.unanchored:
+        verb = "is" if len(found.unanchored) == 1 else "are"
+        sentence = f"{in_words(found.unanchored, most=8)} {verb} unanchored, and so not ranked. {sentence}"
     return sentence
 
 
@@ -318,7 +333,8 @@ def _ranking(found: Ranking) -> str:
 def _heterogeneity(found: Heterogeneity) -> str:
     spread = "" if found.i2 is None else f", and I² is {found.i2:.0%}"
     size = _with_limits(found.tau) if found.tau else "estimated for each comparison"
-    return " ".join([f"τ, {found.meaning}, is {size}{spread}.", *found.notes])
+    lead = f"After adjusting for {in_words(found.adjusted_for)}, " if found.adjusted_for else ""
+    return " ".join([f"{lead}τ, {found.meaning}, is {size}{spread}.", *found.notes])
 
 
 @worded.register

@@ -9,7 +9,7 @@ import numpy as np
 from everyarm.core.arrays import Array, Design, Floats, Ints
 from everyarm.core.errors import InputError, Problem, refusal, refuse_any, unknown
 from everyarm.core.limits import require_within
-from everyarm.core.notes import Note, Notes
+from everyarm.core.notes import Caution, Note, Notes
 from everyarm.core.numbers import is_missing, parse_numbers
 from everyarm.core.words import in_words, quoted
 from everyarm.data.dataset import Data
@@ -77,8 +77,9 @@ def _numeric(data: Data, name: str, numbers: Floats, at: float | str | None) -> 
     if np.isnan(centre):
         raise refusal(f'"{name}" is numeric, but `at` gives it "{at}"', "Give a number.")
     if not values.min() - 1e-9 <= centre <= values.max() + 1e-9:
-        text = f"{name} = {centre:g} is outside the studies' range, {values.min():g} to {values.max():g}."
-        notes.append(Note("covariate_extrapolated", text))
+        span = f"{values.min():g} to {values.max():g}"
+        text = f"{name} = {centre:g} is outside the studies' range, {span}, so the effects are extrapolated."
+        notes.append(Caution("covariate_extrapolated", text))
     return Covariate(name, values, (), float(centre), tuple(notes))
 
 

@@ -145,7 +145,7 @@ def notes_of(workings: Workings) -> Iterator[Note]:
     if estimates.averaged:
         yield Note(
             "averaged_over_tau",
-            f"The limits and p are averaged over the values of τ that a prior and the trials' "
+            f"The effects' limits are averaged over the values of τ that a prior and the trials' "
             f"{counted(estimates.freedom, 'degree')} of freedom allow, whose median is "
             f"{number(estimates.averaged.median_tau)}.",
         )

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from everyarm.analyses.bayes.conditional_fit import ConditionalFit
+from everyarm.analyses.historical.result import HistoricalPrior
 from everyarm.core.notes import Caution, Note, once_each, reworded
 from everyarm.core.tables import Table, Types, columns_of
 from everyarm.render.blocks import Block, Bullets, Grid, Paragraph
@@ -70,11 +71,13 @@ def priors_and_convergence(outcome: Outcome) -> Iterator[Block]:
     if "nma" in outcome.fits:
         for note in (note for note in outcome.fits["nma"].notes if note.code == "empirical_prior"):
             yield Paragraph(reworded(note, f"The frequentist intervals are averaged over τ. {note}"))
+    sampled: dict[str, Fit | HistoricalPrior] = {**_sampled(outcome)}
+    sampled |= {f"Pooling of {name}": prior for name, prior in outcome.pooled.items()}
     runs = [
         {"model": name, "seed": fit.model["seed"]}
         | {key: fit.diagnostics[key] for key in ("chains", "draws", "rhat")}
         | {"ess": round(fit.diagnostics["ess"]), "converged": fit.converged}
-        for name, fit in _sampled(outcome).items()
+        for name, fit in sampled.items()
     ]
     if runs:
         types: Types = {**dict.fromkeys(runs[0], "count"), "model": "label", "rhat": "score", "converged": "flag"}

@@ -51,7 +51,8 @@ def title_of(given: str | None, outcomes: Sequence[Outcome]) -> str:
     names = [outcome.heading if len(outcomes) > 1 else outcome.title for outcome in outcomes]
     unsaid = [name for name in names if name and name.casefold() not in title.casefold()]
     if not (given or unsaid):
-        return f"{title} of {in_words(outcomes[0].data.treatments, most=4)}"
+        treatments = outcomes[0].data.treatments
+        return f"{title} of {in_words(treatments) if len(treatments) <= 4 else f'{len(treatments)} treatments'}"
     return f"{title}: {in_words(filter(None, names), most=6)}" if unsaid else title
 
 

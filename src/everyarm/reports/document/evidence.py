@@ -1,8 +1,11 @@
 """The sections that describe the studies."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from math import comb
+
+import numpy as np
 
 from everyarm.checks.check import Plot
 from everyarm.core.words import counted, in_words
@@ -10,14 +13,23 @@ from everyarm.data.dataset import Data
 from everyarm.plots import forests, study_forest, treatments
 from everyarm.render.blocks import Paragraph
 from everyarm.render.data_summary import Size
-from everyarm.reports.document.parts import Part, leading_network, table_or_reason
+from everyarm.reports.document.parts import Part, leading_network, shown, table_or_reason
+from everyarm.reports.evidence import arms_as_published
 from everyarm.reports.outcome import Outcome
 from everyarm.reports.primary import model_name
 from everyarm.results.full_fit import FullFit
 
 MOST_ROWS_IN_THE_BODY = 12
 IN_THE_APPENDIX = {"studies": "every study", "covariates": "the covariates of each comparison"}
-OF_SELECTION = "study_excluded", "study_not_selected", "study_without_values", "one_arm_left", "treatments_merged"
+OF_SELECTION = (
+    "study_excluded",
+    "study_not_selected",
+    "study_without_values",
+    "one_arm_left",
+    "outside_group",
+    "treatments_merged",
+    "design_effect_applied",
+)
 
 
 def _geometry(trials: Data) -> str:
@@ -44,7 +56,11 @@ def _is_long(outcome: Outcome, table: str) -> bool:
 
 def _included(outcome: Outcome) -> Iterator[Part]:
     guide = "Each study, with the result in each of its arms as it was analysed, and what it was used in."
-    return table_or_reason(outcome, "studies", "Included studies", guide)
+    if (table := outcome.tables.get("studies")) is None:
+        return table_or_reason(outcome, "studies", "Included studies", guide)
+    reference = outcome.primary.reference if outcome.primary else None
+    table = replace(table, columns={**table.columns, "arms": arms_as_published(outcome.data, reference, table["arms"])})
+    return shown(table if np.isfinite(table["patients"]).any() else table.without("patients"), guide)
 
 
 def evidence(outcome: Outcome) -> Iterator[Part]:

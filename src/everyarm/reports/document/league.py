@@ -49,9 +49,14 @@ def league_table(outcome: Outcome) -> Grid | None:
     if direct and direct.measure == league.measure:
         triangles["above"] = _facing(direct, place)
         guide += (
-            f" Above it are frequentist ones from the direct trials alone ({direct.interval}), or a dash if "
-            "there are none."
+            f" Above it are frequentist ones from the direct trials alone ({direct.interval}), or a dash if there are "
+            "none."
         )
+        text = (
+            "Each direct estimate has its own τ, and that of a single trial allows for none. So it can be narrower "
+            "than the network's, and differ from the direct estimate in the checks, which shares the network's τ."
+        )
+        notes += [Note("own_tau", text)] if outcome.fits["nma"].is_random else []
     else:
         guide += f" There are no direct estimates of the {fit.measure.words} to set above it."
 

@@ -7,7 +7,9 @@ from everyarm.analyses.borrow.fit import BorrowingFit
 from everyarm.analyses.historical.result import HistoricalPrior
 from everyarm.analyses.nma.fit import FrequentistFit
 from everyarm.analyses.spec import NetworkSpec
+from everyarm.core.notes import has_note
 from everyarm.core.words import counted, in_words
+from everyarm.families.continuous import CONTINUOUS
 from everyarm.render.blocks import Block, Paragraph
 from everyarm.reports.changes import shown
 from everyarm.reports.outcome import Outcome, checks_run, part_of
@@ -41,6 +43,22 @@ ESTIMATORS = {
     "ml": "maximum likelihood",
     "dl": "the method of DerSimonian and Laird 1986",
 }
+PREPARATIONS = {  # by the code of the note that records each
+    "mean_from_median": "means were estimated from medians (Luo et al. 2018)",
+    "sd_from_quantiles": "SDs were estimated from quartiles or ranges (Wan et al. 2014)",
+    "sd_from_test": "SDs were worked out from tests",
+    "se_from_test": "standard errors were worked out from tests",
+    "sd_imputed": "missing SDs were imputed",
+    "design_effect_applied": "the sizes of cluster trials were divided by their design effects",
+    "missing_imputed": "the outcomes of missing participants were imputed",
+    "missing_informative": "missing participants were taken to differ from the rest",
+    "missing_left_out": "missing participants were left out",
+    "change_and_final": "changes from baseline were pooled with final values",
+    "crossover_as_parallel": "crossover trials were analysed as parallel ones",
+    "kept_as_effects": "dependent arms were turned into effects that allow for their correlation",
+    "scale_reversed": "scales were reversed",
+    "ratio_inverted": "ratios were inverted",
+}
 CORRECTIONS = "zero_cell_corrected", "all_counts_corrected", "variances_smoothed"
 RANGES = {
     "weight": "the single-arm studies' weight",
@@ -48,7 +66,7 @@ RANGES = {
     "omitted": "the studies included",
     "prior": "the priors",
 }
-BY_RULE = "No primary model was named, so a rule chose it, which does not look at the results: "
+BY_RULE = "The plan does not name its framework, so a rule chose it, which does not look at the results: "
 REASONS: dict[Reason, str] = {
     "named": "The plan names it.",
     "usual": f"{BY_RULE}it is the frequentist one, wherever that can be fitted.",
@@ -84,6 +102,17 @@ def _plan(outcome: Outcome) -> list[str]:
     return sentences
 
 
+def _preparation(outcome: Outcome) -> Iterator[str]:
+    if steps := dict.fromkeys(PREPARATIONS[note.code] for note in outcome.data.notes if note.code in PREPARATIONS):
+        yield f"For the studies that the notes name, {in_words(steps)}."
+    if (fit := outcome.primary) is None:
+        return
+    if fit.measure.name == "SMD" and CONTINUOUS.is_in(fit.data):
+        yield "Standardised mean differences are Hedges' g, on the SD pooled over each trial's arms."
+    if has_note(fit.notes, "constant_hazard"):
+        yield "Each hazard was taken as constant over time, and risks are over the reference's commonest follow-up."
+
+
 def _adjustment(spec: NetworkSpec) -> list[str]:
     if not spec.covariates:
         return []
@@ -102,7 +131,7 @@ def _frequentist(fit: FrequentistFit) -> list[str]:
         f"{LIKELIHOODS[used.likelihood]}{multi_arm}."
     ]
     if used.likelihood != "normal" and fit.spec.likelihood == "auto":
-        sentences.append("That was chosen because events are rare, or some arms have none.")
+        sentences.append("A rule chose that, because many of the trials have few events or none in some arm.")
     if any(note.code in CORRECTIONS for note in fit.notes):
         sentences.append("Small counts were corrected, as the notes say.")
     if len(fit.treatments) > 2:
@@ -233,6 +262,7 @@ def _scenario(outcome: Outcome, title: str, case: Outcome) -> str:
 
 def _paragraphs(outcome: Outcome) -> Iterator[list[str]]:
     yield _plan(outcome)
+    yield list(_preparation(outcome))
     for fit in sorted(outcome.fits.values(), key=lambda fit: fit is not outcome.primary):
         yield _model_in_words(outcome, fit)
     yield from map(_pooling, outcome.pooled.values())

@@ -84,10 +84,12 @@ def absolute_table(outcome: Outcome, fit: FullFit) -> Iterator[Part]:
     noun = absolute_scale(fit.data, fit.measure).noun
     if fit is outcome.primary and scope_of_risks(outcome, fit):  # its differences are beside the effects
         table = replace(table.without(*PER_1000), notes=tuple(note for note in table.notes if note.code != "per_1000"))
-    guide = (
-        f"The {noun} that each treatment would give in the same patients. Its interval includes the doubt about "
-        "their baseline."
+    doubt = (
+        "includes any doubt that the plan gives about"
+        if "baseline_risk" in outcome.options
+        else "includes the doubt about"
     )
+    guide = f"The {noun} that each treatment would give in the same patients. Its interval {doubt} their baseline."
     yield from shown(
         replace(table, title=f"{table.title}, from the {model_name(fit)} model", measure=capitalised(noun)), guide
     )

@@ -96,7 +96,8 @@ def _refits(tipping: TippingPoints, names: list[str]) -> Iterator[Part]:
         yield Plot(f"tipping-{at}", title, partial(diagnostics.tipping, tipping, name), guide)
     for kind, table in tipping.tables.items():
         own = table.take(np.flatnonzero([name in names[:MOST_IN_DETAIL] for name in table["treatment"]]))
-        if kind in ("weight", "omitted") and set(table[kind].tolist()) - set(own[kind].tolist()):
+        is_needed = any(point.rests_on for point in tipping.findings if point.treatment in names[:MOST_IN_DETAIL])
+        if kind in ("weight", "omitted") and (is_needed or set(table[kind].tolist()) - set(own[kind].tolist())):
             own = own.noting(Note("rows_left_out", "A refit that has no study of a treatment has no row for it."))
         if "prior_on" in own.columns:
             own = replace(

@@ -61,6 +61,8 @@ def summary(outcomes: Sequence[Outcome]) -> Iterator[Block]:
     for outcome in outcomes:
         yield from [Heading(outcome.heading, 2)] if several else []
         yield Bullets("", sentences_of(outcome))
+    if any(outcome.methods for outcome in outcomes):
+        yield Paragraph('The section "Single-arm studies" spells out each method\'s short name, and what it assumes.')
     if warnings := tuple(_warnings(outcomes)):
         yield from [Heading("Warnings", 2)] if several else []
         yield Bullets("" if several else "Warnings", warnings, is_warning=True)

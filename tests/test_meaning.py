@@ -229,7 +229,7 @@ def test_the_findings_name_the_methods_that_disagree():
 
 
 def test_trials_without_events_are_still_trials():
-    text = said(with_single_arms(trials(("B", 14, 90, 0, 90), ("B", 11, 80, 0, 80)), ("B", 9, 200)))
+    text = said(with_single_arms(trials(("B", 14, 90, 0, 90), ("B", 11, 80, 0, 80)), ("B", 9, 200)), draws=500)
     assert "the trials' events alone give no estimate" in text
     assert "unanchored" not in text
 

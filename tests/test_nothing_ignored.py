@@ -117,8 +117,8 @@ def run(analysis, arms, **options):
         for name, part in result.to_dict()["outcomes"]["Outcome"].items()
         if name in ("nma", "bayes", "borrow", "tipping")
     }
-    repeats_the_input = "borrow differences"
-    parts |= {name: numbers_in(table.records()) for name, table in outcome.tables.items() if name != repeats_the_input}
+    repeating = "borrow differences", "comparisons"  # the input, and other tables
+    parts |= {name: numbers_in(table.records()) for name, table in outcome.tables.items() if name not in repeating}
     parts["runs"] = [len(outcome.draws or ())]
     if len(outcome.network_fits) < 2:  # another model then stands in, or fewer are set side by side
         parts = {name: part for name, part in parts.items() if name in outcome.fits}

@@ -72,7 +72,7 @@ def test_the_contents_name_every_sheet(tmp_path, monkeypatch):
     assert len(sheets["draws"]) == 1500
 
 
-@pytest.mark.parametrize(("columns", "tables"), [(5, 1), (70, 6)])
+@pytest.mark.parametrize(("columns", "tables"), [(5, 1), (70, 7)])
 def test_a_wide_word_table_is_continued_with_its_labels(columns, tables):
     header = ("Study", "Treatment", *(f"Rank {at}" for at in range(columns)))
     rows = tuple((study, "Placebo", *(f"{at}.{study}%" for at in range(columns))) for study in "12")

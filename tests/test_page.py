@@ -52,7 +52,7 @@ def browser(request):
         yield started
 
 
-@pytest.fixture(params=[PHONE, DESK])
+@pytest.fixture(scope="module", params=[PHONE, DESK])
 def width(request, browser):
     """A window cannot be made as narrow as a phone, but its viewport can."""
     viewport = {"width": request.param, "height": 800}
@@ -62,8 +62,11 @@ def width(request, browser):
 
 @pytest.fixture
 def page(browser, width, folder):
-    browser.get("about:blank")
-    browser.get((folder / "report.html").as_uri())
+    """As it is first shown, though it is loaded again only if a test has left it."""
+    if browser.current_url != (address := (folder / "report.html").as_uri()):
+        browser.get("about:blank")
+        browser.get(address)
+    choose(browser, "Placebo")
     assert browser.execute_script("return innerWidth") == width
     return browser
 

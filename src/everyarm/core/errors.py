@@ -65,15 +65,16 @@ class InputError(ValueError):
             lines.append(f"... and {len(self.problems) - MOST_PROBLEMS_SHOWN:,} more.")
         return "\n".join([f"{len(self.problems):,} problems:", *lines])
 
-    def as_note(self, code: str = "refused", lead: str = "") -> Note:
-        """With its remedies as advice, and each file by its name alone, since a report is for others to read."""
-        bare = (replace(one, remedy="", file=one.file and Path(one.file).name) for one in self.problems)
-        remedies = dict.fromkeys(problem.remedy for problem in self.problems)
-        return Note(code, lead + " ".join(str(one).strip() for one in bare)).advising(" ".join(remedies))
-
 
 def refusal(found: str, remedy: str, choices: Iterable[Settling] = ()) -> InputError:
     return InputError(Problem(found, remedy, choices=tuple(choices)))
+
+
+def as_note(refused: InputError, code: str = "refused", lead: str = "") -> Note:
+    """With its remedies as advice, and each file by its name alone, since a report is for others to read."""
+    bare = (replace(one, remedy="", file=one.file and Path(one.file).name) for one in refused.problems)
+    remedies = dict.fromkeys(problem.remedy for problem in refused.problems)
+    return Note(code, lead + " ".join(str(one).strip() for one in bare)).advising(" ".join(remedies))
 
 
 def each_of(option: str, values: Iterable[Any]) -> tuple[Settling, ...]:

@@ -10,7 +10,7 @@ from everyarm.analyses.historical.result import HistoricalPrior
 from everyarm.analyses.tipping.points import TippingPoints
 from everyarm.checks.catalogue import checks_of
 from everyarm.checks.check import Check
-from everyarm.core.errors import InputError
+from everyarm.core.errors import InputError, as_note
 from everyarm.core.notes import Caution, Note, Notes
 from everyarm.core.spec import Options
 from everyarm.core.tables import Table
@@ -140,7 +140,7 @@ def attempt(omitted: dict[str, Note], part: str, work: Callable[[], Made]) -> Ma
     try:
         return work()
     except InputError as refused:
-        omitted[part] = refused.as_note()
+        omitted[part] = as_note(refused)
     except Exception as error:  # noqa: BLE001 (one part's fault must not lose the others)
         omitted[part] = Caution(FAULT, f"It failed, through a fault in everyarm ({type(error).__name__}: {error}).")
     return None

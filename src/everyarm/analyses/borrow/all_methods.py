@@ -17,7 +17,7 @@ from everyarm.analyses.borrow.fitting import fit_plan
 from everyarm.analyses.borrow.methods import METHODS, Method
 from everyarm.analyses.borrow.plan import plan_borrowing
 from everyarm.analyses.borrow.spec import OneMethodSpec
-from everyarm.core.errors import InputError
+from everyarm.core.errors import InputError, as_note
 from everyarm.core.notes import Failure, Note, failures, once_each, reworded, without_failures
 from everyarm.core.progress import task
 from everyarm.core.summaries import Summary
@@ -71,7 +71,7 @@ def fit_all_methods(source: Data, spec: OneMethodSpec) -> MethodsCompared:
 
 
 def _not_fitted(label: str, error: InputError) -> Note:
-    return error.as_note("method_not_fitted", f"{label} was not fitted. ")
+    return as_note(error, "method_not_fitted", f"{label} was not fitted. ")
 
 
 def _classical_models(base: BorrowingPlan, spec: OneMethodSpec) -> dict[str, Callable[[], FullFit]]:

@@ -54,6 +54,7 @@ PREPARATIONS = {  # by the code of the note that records each
     "missing_informative": "missing participants were taken to differ from the rest",
     "missing_left_out": "missing participants were left out",
     "change_and_final": "changes from baseline were pooled with final values",
+    "crossover_paired": "crossover trials were analysed as paired",
     "crossover_as_parallel": "crossover trials were analysed as parallel ones",
     "kept_as_effects": "dependent arms were turned into effects that allow for their correlation",
     "scale_reversed": "scales were reversed",

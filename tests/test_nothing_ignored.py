@@ -13,6 +13,7 @@ from everyarm.readers.spec import ReadSpec
 from everyarm.reports.cautions import warnings_of
 from everyarm.reports.spec import FilesSpec, FolderSpec, PartsSpec, SettingsFileSpec, TitleSpec
 
+pytestmark = pytest.mark.usefixtures("short_runs")
 DESIGNS = ["AB", "AB", "AB", "AB", "AC", "AC", "BC", "ABC", "A", "A", "B"]
 ANALYSES = {
     "nma": ea.nma,
@@ -84,12 +85,6 @@ OPTIONS = [
 ]
 
 
-@pytest.fixture(autouse=True)
-def short_runs(monkeypatch):
-    """Whether a number changes does not depend on its accuracy."""
-    monkeypatch.setattr("everyarm.engines.sampler.running._shortfall", lambda *state: 0)
-
-
 def arms_of(kind):
     arms = simulated(4, DESIGNS, kind=kind, tau=0.5).replace({"treatment": {"A": "Placebo"}})
     return arms.assign(age=40 + arms.study.str[1:].astype(int) * 7 % 23)
@@ -119,7 +114,7 @@ def run(analysis, arms, **options):
     }
     repeating = "borrow differences", "comparisons"  # the input, and other tables
     parts |= {name: numbers_in(table.records()) for name, table in outcome.tables.items() if name not in repeating}
-    parts["runs"] = [len(outcome.draws or ())]
+    parts["runs"] = [len(outcome.draws)] if outcome.draws else []
     if len(outcome.network_fits) < 2:  # another model then stands in, or fewer are set side by side
         parts = {name: part for name, part in parts.items() if name in outcome.fits}
     notes = {note for fit in outcome.fits.values() for note in fit.notes}

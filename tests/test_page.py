@@ -67,6 +67,7 @@ def page(browser, width, folder):
         browser.get("about:blank")
         browser.get(address)
     choose(browser, "Placebo")
+    browser.execute_script("scrollTo(0, 0)")
     assert browser.execute_script("return innerWidth") == width
     return browser
 

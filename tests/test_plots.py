@@ -1,7 +1,6 @@
 """Every plot as a journal would have it, and what the forest plots mean. The data are simulated."""
 
 from functools import cache, partial
-from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -54,13 +53,12 @@ def plots_of(count=4, name="Drug {}"):
 
 
 def drawn_boxes(figure):
-    drawn, canvas = [], FigureCanvasAgg(figure)
-    canvas.draw()
+    drawn = []
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Text, "draw", lambda text, renderer: drawn.append(text))
-        canvas.draw()
+        (canvas := FigureCanvasAgg(figure)).draw()
     shown = [text for text in dict.fromkeys(drawn) if text.get_visible() and text.get_text().strip()]
-    return [(text, text.get_window_extent()) for text in shown]
+    return [(text, text.get_window_extent(canvas.get_renderer())) for text in shown]
 
 
 def texts_of(figure):
@@ -71,7 +69,9 @@ def assert_legible(figure):
     boxes = drawn_boxes(figure)
     assert not [text for text, box in boxes if not all(figure.bbox.padded(1).contains(*at) for at in box.corners())]
     upright = [(text.get_text(), box.padded(-0.5)) for text, box in boxes if text.get_rotation() % 90 == 0]
-    assert not [(a, b) for (a, one), (b, other) in combinations(upright, 2) if one.overlaps(other)]
+    left, bottom, right, top = np.array([box.extents for _, box in upright]).T
+    reaches = (left[:, None] <= right) & (bottom[:, None] <= top)
+    assert not [(upright[a][0], upright[b][0]) for a, b in np.argwhere(np.triu(reaches & reaches.T, 1))]
     assert min(text.get_size() for text, _ in boxes) >= 6
 
 

@@ -17,6 +17,7 @@ def outcome_of(*fits, **options):
     return ea.report(*fits, **options).outcomes["Outcome"]
 
 
+@pytest.mark.usefixtures("short_runs")
 def test_the_fits_of_analyze_give_its_findings_and_tables():
     data = ea.example("spondylitis")
     fits = ea.nma(data), ea.bayes(data), ea.borrow(data, method="all"), ea.tipping(data)
@@ -92,6 +93,7 @@ def test_a_model_that_uses_single_arm_studies_is_not_called_randomised():
     assert [note.code for note in warnings_of(outcome)] == ["across_studies"]
 
 
+@pytest.mark.usefixtures("short_runs")
 def test_what_does_not_go_together_is_refused():
     data = ea.example("spondylitis")
     points = ea.tipping(data, draws=20)
@@ -102,6 +104,7 @@ def test_what_does_not_go_together_is_refused():
 
 
 @pytest.mark.parametrize("option", [{"level": 0.5}, {"link": "logit"}, {"priors": "published"}, {"alpha": 0.1}])
+@pytest.mark.usefixtures("short_runs")
 def test_methods_and_tipping_points_that_assume_otherwise_are_not_spoken_of_as_one_analysis(option):
     borrow = partial(ea.borrow, "example:spondylitis", draws=20)
     for other in borrow(method="all"), ea.tipping("example:spondylitis", method="hpp", draws=20):

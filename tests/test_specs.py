@@ -54,6 +54,7 @@ def test_a_spec_is_frozen_checked_and_serialisable():
         spec.seed = 1
 
 
+@pytest.mark.usefixtures("short_runs")
 def test_a_report_gives_each_option_to_its_fits_and_saves_it(tmp_path):
     options = {
         "estimator": "dl",
@@ -79,8 +80,8 @@ def test_a_report_gives_each_option_to_its_fits_and_saves_it(tmp_path):
 
 
 @pytest.mark.parametrize("verb", ["nma", "bayes", "borrow", "tipping", "analyze"])
-def test_every_verb_takes_a_path_or_any_table(verb, tmp_path, monkeypatch):
-    monkeypatch.setattr("everyarm.engines.sampler.running._shortfall", lambda *state: 0)  # accuracy is not the point
+@pytest.mark.usefixtures("short_runs")
+def test_every_verb_takes_a_path_or_any_table(verb, tmp_path):
     ARMS.to_csv(tmp_path / "arms.csv", index=False)
     options = {"exclude": pd.Series(["S0"])} | ({} if verb == "nma" else {"draws": 20, "chains": 1})
 

@@ -31,6 +31,7 @@ def cancelling_at(call, error=ea.Cancelled):
 
 
 @pytest.mark.parametrize("verb", WORK)
+@pytest.mark.usefixtures("short_runs")
 def test_progress_runs_from_nothing_to_all_and_not_to_standard_error(verb, capfd):
     seen = []
     WORK[verb](progress=seen.append)

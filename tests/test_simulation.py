@@ -17,6 +17,7 @@ from everyarm.simulation.catalogue import PAPER, TwoTreatments
 from everyarm.simulation.performance import performance
 from everyarm.simulation.result import PERFORMANCE_TYPES
 
+pytestmark = pytest.mark.xdist_group("simulation")  # so that what they share is made once
 QUICK = {"scenario": "S4", "methods": ["bp", "bglmm1"], "replicates": 120}
 
 

@@ -132,7 +132,7 @@ def _frequentist(fit: FrequentistFit) -> list[str]:
         f"{LIKELIHOODS[used.likelihood]}{multi_arm}."
     ]
     if used.likelihood != "normal" and fit.spec.likelihood == "auto":
-        sentences.append("A rule chose that, because many of the trials have few events or none in some arm.")
+        sentences.append("A rule chose that, because events or non-events are few, or absent from some arm.")
     if any(note.code in CORRECTIONS for note in fit.notes):
         sentences.append("Small counts were corrected, as the notes say.")
     if len(fit.treatments) > 2:

@@ -22,6 +22,6 @@ def side_by_side(
         columns.append([header, *(texts.get(pair, UNDEFINED) for pair in pairs)])
         strong |= {(row, column) for row, pair in enumerate(pairs) if is_clear(entries.get(pair))}
     headers, *rows = zip(["Comparison", *(f"{treatment} vs {versus}" for treatment, versus in pairs)], *columns)
-    guide += " An effect is in bold where its interval excludes no effect, and a dash where those studies lack it."
+    guide += " An effect is in bold where its interval excludes no effect. A dash marks one that is not given."
     numeric = (False, *[True] * len(columns))
     return Grid(title, headers, tuple(rows), numeric, tuple(notes), guide=guide, strong=frozenset(strong))

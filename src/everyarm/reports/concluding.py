@@ -99,6 +99,10 @@ def _sides(fit: Fit) -> dict[str, Side]:
     return {row["treatment"]: side_of(row["lower"], row["upper"]) for row in fit.table("effects").rows()}
 
 
+def _unanchored(fit: Fit) -> set[str]:
+    return {row["treatment"] for row in fit.table("effects").rows() if row.get("unanchored")}
+
+
 def _evidence_base(outcome: Outcome) -> EvidenceBase:
     data = outcome.data
     used = outcome.primary.data if outcome.primary else data
@@ -252,8 +256,7 @@ def _subject(outcome: Outcome, fit: FullFit) -> str | None:
 def _ranking(outcome: Outcome, fit: FullFit, ranks: Table) -> Ranking:
     names, chances = ranks["treatment"].tolist(), ranks[rank_column(1)]
     likeliest = int(chances.argmax())
-    fits = (one for one in (fit, outcome.appraising) if one)
-    marked = {row["treatment"] for one in fits for row in one.table("effects").rows() if row.get("unanchored")}
+    marked = _unanchored(fit) | _unanchored(outcome.appraising or fit)
     rest = [name for name in outcome.data.treatments if name not in names]
     unranked, unanchored = (tuple(name for name in rest if (name in marked) == flag) for flag in (False, True))
     return Ranking(
@@ -324,7 +327,7 @@ def _tipping(fit: BorrowingFit, tipping: TippingPoints, treatments: Sequence[str
 
 def _agreement(fit: BorrowingFit, compared: MethodsCompared) -> MethodsAgreement:
     others = {label: _sides(one) for label, one in compared.methods.items() if label != fit.label and one.converged}
-    dissent, unanchored = [], {row["treatment"] for row in fit.table("effects").rows() if row.get("unanchored")}
+    dissent, unanchored = [], _unanchored(fit)
     for name, side in _sides(fit).items():
         by_side: dict[Side, list[str]] = {}
         for label, sides in others.items():

@@ -1,13 +1,13 @@
 """How the methods of two fits differ: between reports, or between a scenario and its base case."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from everyarm.core.spec import options_of
+from everyarm.core.spec import Options, options_of
 from everyarm.core.tables import plain
 from everyarm.data.identity import same_arms
 from everyarm.reports.changes import Changed, shown
-from everyarm.reports.pins import PARTS
+from everyarm.reports.pins import OF_SAMPLING, PARTS
 from everyarm.results.fit import Fit
 from everyarm.results.full_fit import FullFit
 
@@ -19,11 +19,6 @@ OPTIONS_IN_WORDS = {
     "at": "covariate values",
     "correction": "correction for zero cells",
 }
-OF_SAMPLING = "seed", "chains", "draws"
-
-
-def option_in_words(option: str) -> str:
-    return OPTIONS_IN_WORDS.get(option, option.replace("_", " "))
 
 
 def method_of(fit: Fit) -> dict[str, Any]:
@@ -36,11 +31,19 @@ def method_of(fit: Fit) -> dict[str, Any]:
     return plain({name: one.default for name, one in known.items() if name != "interval"} | method)
 
 
+def changed_options(before: Options, now: Options, names: Iterable[str]) -> dict[str, Changed]:
+    pairs = {name: (shown(before.get(name)), shown(now.get(name))) for name in names}
+    return {
+        name: Changed(OPTIONS_IN_WORDS.get(name, name.replace("_", " ")), old, new)
+        for name, (old, new) in pairs.items()
+        if old != new
+    }
+
+
 def _differences(before: Fit, now: Fit) -> dict[str, Changed]:
     """By option. Between two analyses, a prior counts though only one of them takes it."""
     old, new = ({"prior": None} | method_of(fit) for fit in (before, now))
-    pairs = {name: (shown(old[name]), shown(new[name])) for name in new if name in old}
-    return {name: Changed(option_in_words(name), *pair) for name, pair in pairs.items() if pair[0] != pair[1]}
+    return changed_options(old, new, (name for name in new if name in old))
 
 
 def method_changes(before: Fit, now: Fit) -> Iterator[Changed]:

@@ -50,7 +50,8 @@ def arms_as_published(data: Data, reference: str | None, as_analysed: Iterable[s
     if not data.measure or not MEASURES[data.measure].is_ratio:
         return texts
     for study in np.flatnonzero(data.kind[data.first_arm] == CONTRAST_KIND):
-        names = {arm: data.treatments[data.treatment[arm]] for arm in np.flatnonzero(data.study == study).tolist()}
+        arms = range(data.first_arm[study], data.first_arm[study] + data.sizes[study])
+        names = {arm: data.treatments[data.treatment[arm]] for arm in arms}
         versus = next((arm for arm, name in names.items() if name == reference), min(names))
         others = [arm for arm in names if arm != versus]
         estimates, errors = np.transpose([_contrast(data, arm, versus) for arm in others])

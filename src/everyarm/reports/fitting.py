@@ -1,6 +1,6 @@
 """The plan of `analyze`: which fits an outcome gets, and with which of its options."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -15,17 +15,17 @@ from everyarm.analyses.nma.fit import fit_nma
 from everyarm.analyses.nma.spec import NmaSpec
 from everyarm.analyses.tipping.refits import find_tipping_points
 from everyarm.analyses.tipping.spec import TippingSpec
-from everyarm.core.errors import InputError, refusal
+from everyarm.core.errors import InputError
 from everyarm.core.notes import Note, has_note
 from everyarm.core.spec import Options, options_of
 from everyarm.core.words import in_words
 from everyarm.data.dataset import Data
-from everyarm.priors.given import UserPriors
 from everyarm.readers.spec import ReadSpec
 from everyarm.reports.outcome import Outcome, attempt
 from everyarm.reports.pinning import as_pinned
 from everyarm.reports.pins import PARTS, Choices, Pins, deciding
 from everyarm.reports.primary import choose_primary, with_primary_effects
+from everyarm.reports.reading import Reader
 from everyarm.reports.scenarios import bare_case, led_by_what_it_changes
 from everyarm.reports.settings import Settings, under_scenario
 from everyarm.reports.spec import FilesSpec
@@ -40,8 +40,6 @@ NOTHING_TO_BORROW = Note(
 TOO_MANY_REFITS = Note("too_slow", "With this many studies and treatments, the refits would take too long.").advising(
     "Run `everyarm tipping`."
 )
-
-Reader = Callable[[Options, bool], Data]  # the flag says that the options' files are the only data
 
 
 def _bayesian_spec(data: Data, options: Options) -> BayesSpec:
@@ -196,35 +194,6 @@ def _unused_options(outcome: Outcome, options: Options, scenarios: Mapping[str, 
         for title, scenario in scenarios.items():
             if "alpha" in scenario and not TippingSpec.taking({**outcome.options, **scenario}).chosen.takes_alpha:
                 yield f'`alpha` went unused in the scenario "{title}", whose `method` is neither "rbp" nor "hpp".'
-
-
-def _with_its_rows(name: str, settings: Settings, options: Options, read: Reader) -> Options:
-    """An outcome that does not pick its rows has those of its own name, where the data have several outcomes."""
-    own = settings.given.get("outcomes", {}).get(name)
-    if own is None or "outcome" in own or ("outcome" in options and len(settings.outcomes) == 1):
-        return options
-    try:
-        read({option: value for option, value in options.items() if option != "outcome"}, False)
-    except InputError as refused:
-        offered = (choice.get("outcome") for problem in refused.problems for choice in problem.choices)
-        if found := next((one for one in offered if str(one).casefold() == name.casefold()), None):
-            if options.get("outcome", found) != found:
-                problem = f'`outcome` is "{options["outcome"]}" for every outcome, and "{name}" is another in the data'
-                raise refusal(problem, "Leave it out, or give it under each outcome.") from None
-            return {**options, "outcome": found}
-    return options
-
-
-def read_outcome(name: str, settings: Settings, read: Reader) -> Outcome:
-    """With no fits yet, so that whatever is wrong in any outcome is refused before the long work."""
-    options = _with_its_rows(name, settings, {**settings.earlier_defaults, **settings.outcomes[name]}, read)
-    try:
-        data = read(options, False)
-    except InputError as refused:
-        place = f'for the outcome "{name}", ' if options.keys() & {"outcome", "sheet"} else ""
-        raise InputError(*(replace(problem, found=place + problem.found) for problem in refused.problems)) from None
-    UserPriors.parse(options.get("prior", {}))  # one that cannot be read is refused, and not left out
-    return Outcome(name=name, options=options, data=data, fits={})
 
 
 def fit_outcome(bare: Outcome, settings: Settings, read: Reader) -> Outcome:

@@ -22,7 +22,8 @@ from everyarm.reports.spec import PlanSpec
 from everyarm.results.full_fit import FullFit
 
 PARTS: dict[str, type[Spec]] = {"plan": PlanSpec, "nma": NmaSpec, "bayes": BayesSpec, "borrow": OneMethodSpec}
-DECIDE_NOTHING = "level", "seed", "chains", "draws"  # so that changing one releases no pin
+OF_SAMPLING = "seed", "chains", "draws"
+DECIDE_NOTHING = "level", *OF_SAMPLING  # so that changing one releases no pin
 Choices = Mapping[str, Options]  # by part
 
 

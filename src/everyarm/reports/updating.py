@@ -18,8 +18,8 @@ from everyarm.core.tables import LIMITS, Table, Types, beside, columns_of
 from everyarm.core.version import __version__
 from everyarm.data.identity import study_records
 from everyarm.readers.spec import ReadSpec
-from everyarm.reports.changes import Cause, Changed, Changes, Reversal, shown
-from everyarm.reports.differing import method_changes, method_of, option_in_words
+from everyarm.reports.changes import Cause, Changes, Reversal
+from everyarm.reports.differing import changed_options, method_changes, method_of
 from everyarm.reports.outcome import Outcome, attempt, part_of
 from everyarm.reports.pins import PARTS
 from everyarm.reports.primary import model_name
@@ -56,11 +56,6 @@ def _study_changes(outcome: Outcome, stored: Mapping[str, Any]) -> Changes:
             name for name in shared if any(before[name].get(key, one) != one for key, one in now[name].items())
         ),
     )
-
-
-def _differing(before: Options, now: Options, names: list[str]) -> tuple[Changed, ...]:
-    pairs = {name: (shown(before.get(name)), shown(now.get(name))) for name in names}
-    return tuple(Changed(option_in_words(name), old, new) for name, (old, new) in pairs.items() if old != new)
 
 
 def _entries(fit: Fit | None) -> dict[Pair, Entry]:
@@ -144,10 +139,11 @@ def changes_since(earlier: Earlier, outcome: Outcome, names: list[str]) -> Chang
     was = {**settings, "version": earlier.document["version"], "scenarios": sorted(stored["scenarios"])}
     is_now = {**outcome.options, "version": __version__, "scenarios": sorted(outcome.cases)}
     was.setdefault("outcome", is_now.get("outcome"))  # which an outcome's name may have picked
+    of_reading = [name for name in options_of(ReadSpec) if name != "measure"]
     changes = replace(
         _study_changes(outcome, stored),
-        reading=_differing(was, is_now, [name for name in options_of(ReadSpec) if name != "measure"]),
-        methods=_differing(was, is_now, ["version", "better", "baseline_risk", "scenarios"]),
+        reading=tuple(changed_options(was, is_now, of_reading).values()),
+        methods=tuple(changed_options(was, is_now, ["version", "better", "baseline_risk", "scenarios"]).values()),
         notes=notes,
     )
     before, now = fits.get(stored.get("primary") or next(iter(fits), "")), outcome.primary

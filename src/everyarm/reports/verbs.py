@@ -20,10 +20,11 @@ from everyarm.readers.joining import Input
 from everyarm.readers.sources import standard_input
 from everyarm.readers.spec import ReadSpec
 from everyarm.render.blocks import Block, Listing, Paragraph
-from everyarm.reports.fitting import fit_outcome, read_outcome
+from everyarm.reports.fitting import fit_outcome
 from everyarm.reports.gathering import Reportable, gather_outcome
 from everyarm.reports.names import noting_twins, require_limits, require_names
 from everyarm.reports.outcome import NETWORKS, Outcome
+from everyarm.reports.reading import read_outcome
 from everyarm.reports.report import Report
 from everyarm.reports.settings import SAVED_INPUT, UNNAMED, Settings, relative_to
 from everyarm.reports.spec import (

@@ -81,7 +81,6 @@ REASONS: dict[Reason, str] = {
         "No model of the trials alone can estimate the treatment under appraisal, so it is the one that adds the "
         "other studies."
     ),
-    "reached": "It is the one that the scenario changes.",
     "only": "There is no model of the trials alone.",
 }
 

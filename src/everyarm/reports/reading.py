@@ -1,0 +1,57 @@
+"""Reading the rows of one outcome of a report."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from everyarm.core.errors import InputError, refusal
+from everyarm.core.spec import Options
+from everyarm.data.dataset import Data
+from everyarm.priors.given import UserPriors
+from everyarm.reports.outcome import Outcome
+from everyarm.reports.settings import Settings
+
+Reader = Callable[[Options, bool], Data]  # the flag says that the options' files are the only data
+
+
+def _read_for(name: str, options: Options, read: Reader) -> Data:
+    try:
+        return read(options, False)
+    except InputError as refused:
+        place = f'for the outcome "{name}", ' if options.keys() & {"outcome", "sheet"} else ""
+        raise InputError(*(replace(problem, found=place + problem.found) for problem in refused.problems)) from None
+
+
+def _offered_as(name: str, refused: InputError) -> str | None:
+    """The outcome of this name, if the data were refused for having several."""
+    offered = (choice.get("outcome") for problem in refused.problems for choice in problem.choices)
+    return next((one for one in offered if str(one).casefold() == name.casefold()), None)
+
+
+def _require_own_rows(name: str, options: Options, read: Reader) -> None:
+    try:
+        read({option: value for option, value in options.items() if option != "outcome"}, False)
+    except InputError as refused:
+        if _offered_as(name, refused) not in (None, options["outcome"]):
+            problem = f'`outcome` is "{options["outcome"]}" for every outcome, and "{name}" is another in the data'
+            raise refusal(problem, "Leave it out, or give it under each outcome.") from None
+
+
+def read_outcome(name: str, settings: Settings, read: Reader) -> Outcome:
+    """With no fits yet, so that whatever is wrong in any outcome is refused before the long work.
+
+    One that does not pick its rows has those of its own name, where the data have several outcomes.
+    """
+    options = {**settings.earlier_defaults, **settings.outcomes[name]}
+    own = settings.given.get("outcomes", {}).get(name)
+    goes_by_name = own is not None and "outcome" not in own
+    if goes_by_name and "outcome" in options and len(settings.outcomes) > 1:
+        _require_own_rows(name, options, read)
+    try:
+        data = _read_for(name, options, read)
+    except InputError as refused:
+        if not goes_by_name or "outcome" in options or not (found := _offered_as(name, refused)):
+            raise
+        options["outcome"] = found
+        data = _read_for(name, options, read)
+    UserPriors.parse(options.get("prior", {}))  # one that cannot be read is refused, and not left out
+    return Outcome(name=name, options=options, data=data, fits={})

@@ -27,7 +27,7 @@ def test_examples_run(page, tmp_path, monkeypatch):
         elif language == "toml":
             Path("page.toml").write_text(code, encoding="utf-8")
             if "files" in code:
-                report = ea.analyze(settings="page.toml", out="drawn" if "figures" in code else None)
+                report = ea.analyze(settings="page.toml", out="from-settings")
                 assert not report.failed
                 assert not any(outcome.omitted_scenarios or outcome.notes for outcome in report.outcomes.values())
             else:

@@ -76,7 +76,8 @@ def assert_legible(figure):
     assert min(text.get_size() for text, _ in boxes) >= 6
 
 
-@pytest.mark.parametrize(("count", "size"), [(2, 85), (5, None), (5, 85), (12, 85), (40, None)])
+@pytest.mark.parametrize("size", [None, 85])
+@pytest.mark.parametrize("count", [2, 5, 12, 40])
 def test_no_text_overlaps_or_is_cut_off_or_too_small(count, size, subtests):
     for name in EVERY if count == 5 else OF_TRIALS:
         with subtests.test(name):

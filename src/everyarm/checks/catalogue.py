@@ -2,6 +2,7 @@
 
 from everyarm.checks import (
     back_calculation,
+    bias_contributions,
     borrowed,
     comparison,
     conflict,
@@ -18,7 +19,9 @@ from everyarm.checks import (
     subgroups,
     unrelated_means,
 )
+from everyarm.checks.certainty.table import CERTAINTY
 from everyarm.checks.check import Check
+from everyarm.checks.thresholds.display import THRESHOLDS
 from everyarm.results.full_fit import FullFit
 
 CHECKS: tuple[Check, ...] = (
@@ -43,6 +46,9 @@ CHECKS: tuple[Check, ...] = (
     conflict.CONFLICT,
     predictive_check.PREDICTIVE_CHECK,
     borrowed.BORROWED,
+    *bias_contributions.BIAS_CONTRIBUTIONS,
+    *CERTAINTY,
+    *THRESHOLDS,
 )
 
 
@@ -52,4 +58,4 @@ def checks_of(analysis: str) -> dict[str, Check]:
 
 def applicable(fit: FullFit) -> list[Check]:
     """Those that can run on this fit as it is."""
-    return [check for check in CHECKS if check.applies_to(fit) and not check.needs_arguments]
+    return [check for check in CHECKS if not check.needs_arguments and check.applies_to(fit)]

@@ -47,7 +47,7 @@ class Check:
     run: Callable[..., Table]  # of the fit, and then any options
     plot: Callable[..., Any] | None = None  # likewise. It imports what it needs of `plots` when it is called
     why_not: Callable[[Any], str | None] = _nothing  # the reason that it does not apply to a fit
-    needs_arguments: bool = False  # so that neither `--show` nor a report can run it
+    needs_arguments: bool = False  # so that it is not run with all the others
 
     # In a report:
     section: Section | None = None  # without one, its table is in the workbook and the JSON alone

@@ -1,8 +1,4 @@
-"""Where each estimate's evidence comes from, by the random-walk method of Davies et al. (2022).
-
-An estimate is a unit flow through the network from one treatment to the other. Each path's flow is shared equally
-among its comparisons. Unlike the shortest-path method, this does not depend on the order of the treatments.
-"""
+"""Where each estimate's evidence comes from: each direct comparison, or each study."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -14,13 +10,20 @@ from everyarm.analyses.nma.fit import FrequentistFit
 from everyarm.analyses.nma.regression import Network
 from everyarm.checks.approximation import has_several_trials, plain_network, with_caveats, without_approximation
 from everyarm.checks.check import Check, Exhibit, Plot
+from everyarm.checks.flow import (
+    COVARIATES_IGNORED,
+    REFERENCE_ONLY,
+    are_too_many,
+    pair_weights,
+    shares_of_comparisons,
+    within_comparisons,
+)
 from everyarm.core.arrays import Floats, Ints
 from everyarm.core.kinds import Choice
 from everyarm.core.limits import require_within
-from everyarm.core.notes import Note, Notes
+from everyarm.core.notes import Notes
 from everyarm.core.tables import Table, Types
 from everyarm.data.reference import facing_reference
-from everyarm.families.normal import for_each_pair
 from everyarm.results.effects import COMPARISON
 from everyarm.results.spec import Better
 
@@ -29,7 +32,6 @@ if TYPE_CHECKING:
 
     from everyarm.plots.look import Look
 
-MOST_CELLS = 2_000_000
 MOST_SOURCES_PLOTTED = 12
 LONGEST_NAME_PLOTTED = 30
 CONTRIBUTION_TYPES: Types = {
@@ -41,60 +43,17 @@ CONTRIBUTION_TYPES: Types = {
 }
 
 
-def _pair_weights(network: Network) -> Floats:
-    """For each of `arm_pairs`, the weight that it has once its study is written as independent two-arm studies."""
-    data, weights = network.data, network.contrasts.weights
-
-    def conductances(arms: Ints) -> Floats:
-        size = arms.shape[1]
-        rows = np.flatnonzero(data.sizes[network.contrasts.study] == size)
-        taken = weights.take(rows)
-        by_row = np.zeros((len(rows), size))
-        by_row[taken.row, taken.column - data.first_arm[data.study[taken.column]]] = taken.value
-        rotation = by_row.reshape(-1, size - 1, size)
-        return -rotation.mT @ (rotation * network.solution.weight[rows].reshape(-1, size - 1, 1))
-
-    return for_each_pair(data, conductances)
-
-
-def _shares(conductance: Floats, resistance: Floats, source: Ints, sink: Ints) -> Floats:
-    """For each estimate, a matrix of the share of each directed edge."""
-    count = len(conductance)
-    potential = resistance[source] - resistance[sink]
-    flow = np.maximum(conductance * (potential[:, :, None] - potential[:, None, :]), 0)
-    flow[flow < 1e-12] = 0
-    onward = flow / np.maximum(flow.sum(axis=2, keepdims=True), 1e-300)
-    reached, ending = [np.eye(count)[source]], [np.eye(count)[sink]]  # by the number of steps
-    while len(reached) < count and reached[-1].max() > 1e-13:
-        reached.append((reached[-1][:, None] @ onward)[:, 0])
-        ending.append((onward @ ending[-1][:, :, None])[:, :, 0])
-    steps = np.arange(len(reached))
-    return onward * (np.stack(reached, axis=2) @ (1 / (steps[:, None] + steps + 1)) @ np.stack(ending, axis=1))
-
-
 def _by_comparison(network: Network, weight: Floats, columns: int) -> tuple[Ints, Ints, Floats, Notes]:
     """The estimates' treatments, and a matrix of estimates by direct comparisons."""
-    later, earlier, which = network.data.direct
     count, notes = len(network.data.treatments), []
     first, second = facing_reference(*np.tril_indices(count, -1), network.reference)
-    if len(first) * max(columns, count**2 // 50) > MOST_CELLS:
+    if are_too_many(len(first), count, columns):
         first, second = first[second == network.reference], second[second == network.reference]
-        notes.append(
-            Note("reference_only", "The network is large, so only the estimates against the reference are shown.")
-        )
+        notes.append(REFERENCE_ONLY)
     require_within("cells in a table", len(first) * columns, "Check a part of the network.")
     if network.spec.covariates:
-        notes.append(Note("covariates_ignored", "The shares take no account of the covariates."))
-    conductance = np.zeros((count, count))
-    conductance[later, earlier] = conductance[earlier, later] = np.bincount(which, weight)
-    conductance /= conductance.max()
-    resistance = np.linalg.inv(np.diag(conductance.sum(axis=1)) - conductance + 1 / count)
-    parts = []
-    for part in np.array_split(np.arange(len(first)), 1 + len(first) * count**2 // MOST_CELLS):
-        shares = _shares(conductance, resistance, first[part], second[part])
-        parts.append(shares[:, later, earlier] + shares[:, earlier, later])
-    matrix = np.vstack(parts)
-    return first, second, matrix / matrix.sum(axis=1, keepdims=True), tuple(notes)
+        notes.append(COVARIATES_IGNORED)
+    return first, second, np.vstack(list(shares_of_comparisons(network.data, weight, first, second))), tuple(notes)
 
 
 def _long(network: Network, first: Ints, second: Ints, matrix: Floats, sources: dict[str, Floats]) -> dict[str, Floats]:
@@ -122,7 +81,7 @@ def contributions(fit: FrequentistFit, by: Literal["comparison", "study"] = "com
         return study_contributions(fit)
     network = plain_network(fit)
     later, earlier, _ = network.data.direct
-    first, second, matrix, notes = _by_comparison(network, _pair_weights(network), len(later))
+    first, second, matrix, notes = _by_comparison(network, pair_weights(network, network.solution), len(later))
     names = np.array(network.data.treatments, dtype=object)
     treatment, versus = facing_reference(later, earlier, network.reference)
     columns = _long(
@@ -142,10 +101,9 @@ def study_contributions(fit: FrequentistFit) -> Table:
         31
     """
     network = plain_network(fit)
-    data, weight = network.data, _pair_weights(network)
+    data, weight = network.data, pair_weights(network, network.solution)
     first, second, matrix, notes = _by_comparison(network, weight, len(weight))
-    which, study, size = data.direct[2], data.study[data.arm_pairs[0]], np.abs(weight) + 1e-300
-    by_pair = matrix[:, which] * (size / np.bincount(which, size)[which])
+    by_pair, study = matrix[:, data.direct[2]] * within_comparisons(data, weight), data.study[data.arm_pairs[0]]
     by_study = np.add.reduceat(by_pair, np.searchsorted(study, np.arange(len(data.studies))), axis=1)
     columns = _long(network, first, second, by_study, {"study": np.array(data.studies, dtype=object)})
     return with_caveats(Table(OF_STUDIES.title, columns, CONTRIBUTION_TYPES, notes), fit)

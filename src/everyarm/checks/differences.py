@@ -15,6 +15,7 @@ from everyarm.core.summaries import Summary
 from everyarm.core.tables import Table, Types, columns_of
 from everyarm.core.words import quoted
 from everyarm.data.dataset import Data
+from everyarm.data.ratings import other_covariates
 from everyarm.terms.covariates import study_means
 
 DIFFERENCE_TYPES: Types = {
@@ -62,7 +63,7 @@ def differences(fit: BorrowingFit) -> Table:
     """
     plan, rows = fit.plan, list[dict[str, Any]]()
     data = plan.data
-    for name in data.covariates:
+    for name in other_covariates(data):
         for term, values in _values(data, name):
             trials = _over_studies(data, values, ~plan.single)
             for at, treatment in plan.borrowed.items():
@@ -84,7 +85,7 @@ def differences(fit: BorrowingFit) -> Table:
 
 
 def _why_not(fit: BorrowingFit) -> str | None:
-    return without_single_arms(fit) or (None if fit.source.covariates else "The data have no covariates.")
+    return without_single_arms(fit) or (None if other_covariates(fit.source) else "The data have no covariates.")
 
 
 def _warning(table: Table) -> Note | None:

@@ -10,7 +10,16 @@ import everyarm as ea
 from everyarm.cli.building import Command, Commands
 from everyarm.cli.spec import CompareSpec, CsvSpec, ExportSpec, JsonSpec, LikeSpec, SaveSpec, ShowSpec
 from everyarm.core.spec import Option, options_of
-from everyarm.results.spec import DrawsSpec, InterpretationSpec, OrderSpec, PredictionSpec, RankingSpec
+from everyarm.results.spec import (
+    CertaintySpec,
+    DrawsSpec,
+    InterpretationSpec,
+    JudgementsSpec,
+    OrderSpec,
+    PredictionSpec,
+    RankingSpec,
+    ThresholdSpec,
+)
 
 
 def _of(verb: Callable[..., Any], *more: type) -> dict[str, Option]:
@@ -57,7 +66,9 @@ def nma() -> Command:
 
     FILE is CSV, text or a workbook; - for standard input; or example:NAME. Several are joined.
     """
-    return _fitting(ea.nma, InterpretationSpec, OrderSpec, CompareSpec, ShowSpec)
+    return _fitting(
+        ea.nma, InterpretationSpec, CertaintySpec, JudgementsSpec, ThresholdSpec, OrderSpec, CompareSpec, ShowSpec
+    )
 
 
 def bayes() -> Command:
@@ -65,7 +76,17 @@ def bayes() -> Command:
 
     FILE is CSV, text or a workbook; - for standard input; or example:NAME. Several are joined.
     """
-    return _fitting(ea.bayes, InterpretationSpec, ExportSpec, DrawsSpec, PredictionSpec, ShowSpec)
+    return _fitting(
+        ea.bayes,
+        InterpretationSpec,
+        CertaintySpec,
+        JudgementsSpec,
+        ThresholdSpec,
+        ExportSpec,
+        DrawsSpec,
+        PredictionSpec,
+        ShowSpec,
+    )
 
 
 def borrow() -> Command:
@@ -73,7 +94,9 @@ def borrow() -> Command:
 
     FILE is CSV, text or a workbook; - for standard input; or example:NAME. Several are joined.
     """
-    return _fitting(ea.borrow, InterpretationSpec, RankingSpec, ExportSpec, DrawsSpec, ShowSpec)
+    return _fitting(
+        ea.borrow, InterpretationSpec, CertaintySpec, JudgementsSpec, RankingSpec, ExportSpec, DrawsSpec, ShowSpec
+    )
 
 
 def tipping() -> Command:

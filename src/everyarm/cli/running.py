@@ -14,15 +14,24 @@ from everyarm.core.tables import Table, tables_as_json
 from everyarm.readers.bundled import EXAMPLES, example_path
 from everyarm.readers.inputs import as_data
 from everyarm.readers.spec import ReadSpec
+from everyarm.render.blocks import Grid
 from everyarm.render.data_summary import describe_data
-from everyarm.render.grids import grid, league_grid
+from everyarm.render.grids import grid, league_grid, with_comparisons
 from everyarm.render.summary import describe
 from everyarm.render.text import as_text, harmless
 from everyarm.results.full_fit import FullFit
 
 FAILED, NOT_CONVERGED_STATUS = 1, 3
-DEPENDS_ON = {"runs": "save_draws", "predictive": "save_draws", "unanchored": "better"}
-FOR_ONE_FIT = "better", "baseline_risk", "save_draws", "export_jags", "show"
+DEPENDS_ON = {
+    "runs": "save_draws",
+    "predictive": "save_draws",
+    "unanchored": "better",
+    "by": "better",
+    "rule": "important",
+    "judgements": "important",
+}
+NEEDS = {"certainty": "important", "thresholds": "better"}  # the option, without which a table is not among all
+FOR_ONE_FIT = "better", "baseline_risk", "save_draws", "export_jags", "show", "important"
 
 
 def _print_json(document: Any) -> None:
@@ -45,14 +54,17 @@ def _print_result(result: Any, given: Options, tables: Mapping[str, Table] | Non
     return 0 if result.converged else NOT_CONVERGED_STATUS
 
 
-def _further_tables(fit: FullFit, asked: list[str]) -> list[str]:
+def _further_tables(fit: FullFit, asked: list[str], given: Options) -> list[str]:
     if not asked and not fit.estimand.has_subgroups:  # the checks need not even be loaded
         return []
-    from everyarm.checks.catalogue import applicable
+    from everyarm.checks.catalogue import applicable, checks_of
 
     offered = ["league", *(check.name for check in applicable(fit))]
     if fit.scope or "risks" in asked:  # without a baseline from the user it may be refused, and says why itself
         offered.insert(1, "risks")
+    for name, needed in NEEDS.items():
+        check = checks_of(fit.analysis).get(name)
+        offered += [name] if check and (name in asked or (needed in given and check.applies_to(fit))) else []
     refuse_any(
         unknown("table for this fit called", name, [*offered, "all"]) for name in asked if name not in (*offered, "all")
     )
@@ -60,8 +72,12 @@ def _further_tables(fit: FullFit, asked: list[str]) -> list[str]:
 
 
 def _tables(fit: FullFit, given: Options) -> dict[str, Table]:
-    names = _further_tables(fit, [name.replace("-", "_") for name in given.get("show", ())])
+    names = _further_tables(fit, [name.replace("-", "_") for name in given.get("show", ())], given)
     wanted: dict[str, Options] = {name: {} for name in names}
+    if "important" in given:
+        wanted["certainty"] = _among(given, ["important", "rule", "judgements", "baseline_risk"])
+    if "thresholds" in wanted or "by" in given:
+        wanted["thresholds"] = _among(given, ["better", "by", "important", "baseline_risk"])
     if "better" in given:
         wanted["ranks"] = _among(given, ["better", "unanchored"])
     if "baseline_risk" in given:
@@ -90,13 +106,22 @@ def _export(fit: Any, given: Options) -> None:
         print(harmless(" ".join(draws.notes)), file=sys.stderr)
 
 
+def _printed(fit: FullFit, name: str, table: Table) -> list[Grid]:
+    if name not in NEEDS:
+        return [league_grid(fit) if name == "league" else grid(table)]
+    from everyarm.checks.catalogue import checks_of
+
+    exhibits = checks_of(fit.analysis)[name].exhibits_of(fit, table, None)
+    return [grid(with_comparisons(one)) for one in exhibits if isinstance(one, Table)]
+
+
 def _print_fit(fit: FullFit, given: Options) -> int:
     tables = _tables(fit, given)
     if given.get("json"):
         document = fit.to_dict() | {name: other.to_dict() for name, other in fit.companions.items()}
         _print_json(document | tables_as_json(tables) if tables else document)
     else:
-        further = (league_grid(fit) if name == "league" else grid(table) for name, table in tables.items())
+        further = (one for name, table in tables.items() for one in _printed(fit, name, table))
         print(as_text(dict.fromkeys([*describe(fit), *further])))
     _export(fit, given)
     converged = all(one.converged for one in (fit, *fit.companions.values())) and all(

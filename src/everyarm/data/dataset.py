@@ -49,6 +49,7 @@ class Data:
         randomised: False for single-arm studies, and for comparative studies marked as not randomised.
         values: Each family's columns, and `follow_up`, with NaN where an arm has none. `data["n"]` gives one.
         covariates: The other columns, as text, which is empty where it is missing.
+        ratings: The covariates that rate each study's risk of bias or indirectness.
         covariances: By name, for studies that give the contrasts of more than two arms.
         measure: As the input states it: what contrasts measure, or else the default for arms.
         notes: What was assumed or left out, and what looks wrong.
@@ -73,6 +74,7 @@ class Data:
     randomised: Flags
     values: Mapping[str, Floats]
     covariates: Mapping[str, Array] = field(default_factory=dict)
+    ratings: tuple[str, ...] = ()
     # Only differences between a contrast study's estimates mean anything. Two arms share the contrast's variance
     # equally in `se`; a study with more has here a matrix that gives each difference its variance.
     covariances: Mapping[str, Floats] = field(default_factory=dict)
@@ -130,10 +132,11 @@ class Data:
         above("data_csv")(self, Path(Place().read("path", path)))
 
     @with_plot_keywords
-    def plot_network(self, **options: Any) -> "Figure":
+    def plot_network(self, rob: bool = True, **options: Any) -> "Figure":
         """The treatments, and the comparisons that the studies make.
 
         Args:
+            rob: Colour each line by its trials' risk of bias, where the data rate it.
             **options
 
         Returns:
@@ -142,7 +145,37 @@ class Data:
         Example:
             >>> ea.example("antiplatelet").plot_network().savefig("network.png")
         """
-        return above("plots")("network", self, **options)
+        return above("plots")("network", self, rob, **options)
+
+    @with_plot_keywords
+    def plot_traffic_lights(self, **options: Any) -> "Figure":
+        """Each study's risk of bias, in each domain and overall.
+
+        Args:
+            **options
+
+        Returns:
+            A matplotlib figure.
+
+        Example:
+            >>> ea.example("diabetes").plot_traffic_lights().savefig("lights.png")
+        """
+        return above("plots")("traffic lights", self, **options)
+
+    @with_plot_keywords
+    def plot_bias_summary(self, **options: Any) -> "Figure":
+        """The share of the studies at each risk of bias, in each domain and overall.
+
+        Args:
+            **options
+
+        Returns:
+            A matplotlib figure.
+
+        Example:
+            >>> ea.example("diabetes").plot_bias_summary().savefig("bias.png")
+        """
+        return above("plots")("bias summary", self, **options)
 
     @with_plot_keywords
     def plot_arms(self, **options: Any) -> "Figure":

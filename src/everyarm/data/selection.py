@@ -1,8 +1,10 @@
 """What an analysis can use of the data: its trials, their links, and the reference."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from everyarm.core.arrays import Flags, Ints
+from everyarm.core.arrays import Flags, Ints, totals
 from everyarm.core.errors import refusal
 from everyarm.core.notes import Caution, Note, Notes
 from everyarm.core.words import quoted, studies_in_words
@@ -109,3 +111,20 @@ def unanchored_notes(data: Data, reference: int) -> Notes:
         "unanchored: they rest wholly on the assumption that the studies' populations are alike."
     )
     return (Caution("unanchored", text, data.study_names(is_apart[data.treatment])),)
+
+
+class Direct(NamedTuple):
+    trials: int
+    patients: float  # in the two treatments' arms, or NaN if some trial does not say
+
+
+NO_TRIALS = Direct(0, np.nan)
+
+
+def direct_trials(data: Data) -> dict[frozenset[str], Direct]:
+    """For each pair of treatments that randomised trials compare."""
+    trials = data.keep(data.randomised)
+    (later, earlier, which), (first, second), size = trials.direct, trials.arm_pairs, trials["n"]
+    patients = totals(which, size[first] * ~trials.is_repeat[second] + size[second] * ~trials.is_repeat[first])
+    pairs = map(frozenset, zip(trials.treatment_names(later), trials.treatment_names(earlier)))
+    return dict(zip(pairs, map(Direct, trials.direct_studies.tolist(), patients.tolist())))

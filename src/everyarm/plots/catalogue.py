@@ -7,7 +7,7 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from everyarm.core.plot_spec import OF_PLOTS, PlotSpec
-from everyarm.plots import design, diagnostics, forests, matrices, study_forest, treatments
+from everyarm.plots import bias, design, diagnostics, forests, matrices, study_forest, treatments
 from everyarm.plots.forest import Forest
 from everyarm.plots.forest_layout import draw_forest
 from everyarm.plots.look import Look
@@ -15,6 +15,8 @@ from everyarm.plots.style import styled
 
 FIGURES: dict[str, Callable[..., Figure | Forest]] = {
     "network": treatments.network,
+    "traffic lights": bias.traffic_lights,
+    "bias summary": bias.summary,
     "arms": forests.by_arm,
     "forest": forests.against_reference,
     "studies": study_forest.by_study,

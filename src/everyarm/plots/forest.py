@@ -24,6 +24,8 @@ class Row(NamedTuple):
     marks: tuple[str, ...] = ()
     details: tuple[str, ...] = ()  # such as each arm's events
     weight: float = np.nan  # as a share
+    band: tuple[float, float] | None = None  # to shade behind it
+    aside: tuple[str, ...] = ()  # texts to follow its numbers
 
     @property
     def is_text(self) -> bool:
@@ -56,6 +58,7 @@ class Forest:
     legend: tuple[str, ...] = ()  # for each series
     favours: tuple[str, str] | None = None  # to the left of the null, and to the right
     details: tuple[str, ...] = ()  # the headers of the rows' details
+    asides: tuple[str, ...] = ()  # likewise
     caption: str = ""
     converged: bool = True
 

@@ -23,6 +23,7 @@ GAP, MARGIN, GUTTER = 0.045, 0.04, 0.14
 PAGE_HEIGHT = 7.0
 NARROWEST_PLOT = 1.15
 LARGEST_SQUARE = 9  # points
+BAND = "#CFE3F0"
 OVER_THE_NULL = {"facecolor": "white", "linewidth": 0, "pad": 0.5}
 
 
@@ -70,7 +71,7 @@ class Layout:
         return columns
 
     @cached_property
-    def right(self) -> list[Column]:
+    def _numbers(self) -> list[Column]:
         rows = self.forest.rows
         columns = [self._column(literal(self.forest.axis, 20), [row.numbers(self.digits) for row in rows])]
         if any(np.isfinite(row.weight) for row in rows):
@@ -78,8 +79,20 @@ class Layout:
         return columns
 
     @cached_property
+    def _asides(self) -> list[Column]:
+        return [
+            self._column(header, [self.look.wrapped(row.aside[at], 0.17 * self.width) for row in self.forest.rows])
+            for at, header in enumerate(self.forest.asides)
+        ]
+
+    @property
+    def right(self) -> list[Column]:
+        return self._numbers + ([] if self.is_stacked else self._asides)
+
+    @cached_property
     def is_stacked(self) -> bool:
-        return self.width - sum(one.width for one in self._beside + self.right) < min(NARROWEST_PLOT, self.width / 4)
+        text = sum(one.width for one in self._beside + self._numbers + self._asides)
+        return self.width - text < min(NARROWEST_PLOT, self.width / 4)
 
     @property
     def left(self) -> list[Column]:
@@ -96,6 +109,9 @@ class Layout:
         for row in self.forest.rows:
             details = " vs ".join(filter(None, row.details))
             text = f"{row.label}: {details}" if details else row.label
+            text = ". ".join(
+                [text, *(f"{header} {aside}" for header, aside in zip(self.forest.asides, row.aside) if aside)]
+            )
             size = self.look.font * (1.12 if row.kind == "heading" else 1)
             texts.append(self._across(text, size) if row.is_text or self.is_stacked else "")
         return texts
@@ -103,7 +119,8 @@ class Layout:
     @cached_property
     def own_heights(self) -> Floats:
         """Of each row, below any text that spans it."""
-        lines = [1] * len(self.forest.rows) if self.is_stacked else map(lines_of, self._beside[0].cells)
+        tallest = (max(map(lines_of, cells)) for cells in zip(*(one.cells for one in self._beside[:1] + self._asides)))
+        lines = [1] * len(self.forest.rows) if self.is_stacked else tallest
         return np.array([0 if row.is_text else self.line * count for row, count in zip(self.forest.rows, lines)]) + GAP
 
     @cached_property
@@ -294,6 +311,9 @@ def _write_around(axes: Axes, layout: Layout) -> None:
 def _draw_intervals(axes: Axes, layout: Layout, middles: Floats) -> None:
     (low, high), rows = layout.span, layout.forest.rows
     heaviest = max((row.weight for row in rows if row.kind == "point" and np.isfinite(row.weight)), default=1.0)
+    if banded := [(*np.clip(row.band, low, high), y) for row, y in zip(rows, middles) if row.band]:
+        start, end, y = np.transpose(banded)
+        axes.hlines(y, start, end, color=BAND, linewidth=65 * layout.line, zorder=-1)
     for series, kind in dict.fromkeys((row.series, row.kind) for row in layout.forest.entries):
         placed = [
             (*row.interval, row.weight, y) for row, y in zip(rows, middles) if (row.series, row.kind) == (series, kind)

@@ -8,16 +8,21 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from everyarm.core.arrays import Floats
+from everyarm.core.kinds import Flag
 from everyarm.data.dataset import Data
+from everyarm.data.rating_names import LEVELS, UNRATED
+from everyarm.data.ratings import Ratings, ratings_of
+from everyarm.plots.bias import FILLS, IN_ORDER
 from everyarm.plots.look import SMALL_WIDTH, Look, figure_of, lines_of
 from everyarm.plots.style import BLUE, GREY, WIDTH, inches
 
 MOST_LEVEL_LABELS = 12  # beyond this, labels point away from the centre
 MOST_COUNTED_EDGES = 10
+KEY = "green, low; pale yellow, some concerns; dark red, high"
 CLEARANCE = 0.16  # inches, between a circle and its label
 
 
-def network(data: Data, *, look: Look) -> Figure:
+def network(data: Data, rob: bool = True, *, look: Look) -> Figure:
     """The axes are in inches. Where names leave the circle too little room, numbers stand for them."""
     look.require_among(data.treatments)
     names, count = look.arranged(data.treatments), len(data.treatments)
@@ -27,6 +32,10 @@ def network(data: Data, *, look: Look) -> Figure:
     labels = [look.wrapped(look.name(name), 0.24 * width, size) for name in names]
     radius = min(width / 2 - inches(labels, size) - CLEARANCE - 0.05, max(1.1, 0.05 * count))
     key = ["Lines grow with the number of trials, and circles with the number of studies."]
+    ratings = ratings_of(data) if Flag().read("rob", rob) else None
+    if ratings:
+        unrated = "" if ratings.overall.all() else "; white, no rating"
+        key.append(f"Each line is divided by its trials' risk of bias: {KEY}{unrated}.")
     key += [] if data.trials.all() else ["Hollow: in no trial."]
     between = 2 * np.pi * radius / count if radial else radius * (1 - np.cos(2 * np.pi / max(count, 4)))
     if radius < 0.17 * width or line * max(map(lines_of, labels)) > between + (0 if radial else line):
@@ -45,7 +54,7 @@ def network(data: Data, *, look: Look) -> Figure:
     axes.set_axis_off()
 
     nodes = radius * outward[[names.index(name) for name in data.treatments]]
-    _draw_edges(axes, data, nodes, look)
+    _draw_edges(axes, data, nodes, ratings, look)
     studies = np.bincount(data.treatment[~data.is_repeat])
     area = (20 + 90 * studies / studies.max()) * (min(1, 25 * radius / count) if radial else 2 * radius)
     fill = np.where(data.trials > 0, BLUE, "white").tolist()
@@ -59,17 +68,23 @@ def network(data: Data, *, look: Look) -> Figure:
     return figure_of(axes)
 
 
-def _draw_edges(axes: Axes, data: Data, nodes: Floats, look: Look) -> None:
+def _draw_edges(axes: Axes, data: Data, nodes: Floats, ratings: Ratings | None, look: Look) -> None:
     first, second = data.arm_pairs
     later, earlier, which = data.direct
     is_counted = data.randomised & ~data.is_repeat
-    trials = np.bincount(which, is_counted[first] & is_counted[second], len(later))
-    ends = np.stack([nodes[later], nodes[earlier]], axis=1)[trials > 0]
-    trials = trials[trials > 0]
+    by_level = np.zeros((len(later), len(LEVELS)))
+    level = ratings.overall[data.study[first]] if ratings else np.full(len(first), UNRATED)
+    np.add.at(by_level, (which, level), is_counted[first] & is_counted[second])
+    ends = np.stack([nodes[later], nodes[earlier]], axis=1)[by_level.any(axis=1)]
+    by_level = by_level[by_level.any(axis=1)]
+    trials = by_level.sum(axis=1)
     fewest, most = look.limits() or (1, max(trials.max(initial=1), 5))
     thickness = np.sqrt(np.clip((trials - fewest) / (most - fewest), 0, 1))
     widths = 0.6 + (2 if len(nodes) > MOST_LEVEL_LABELS else 4) * thickness
-    axes.add_collection(LineCollection(list(ends), linewidths=widths, colors="#9A9A9A", zorder=1))
+    if ratings:
+        _draw_by_level(axes, ends, by_level / trials[:, None], widths + 1)
+    else:
+        axes.add_collection(LineCollection(list(ends), linewidths=widths, colors="#9A9A9A", zorder=1))
     if len(trials) <= MOST_COUNTED_EDGES and len(nodes) <= MOST_LEVEL_LABELS:
         backing = {"facecolor": "white", "linewidth": 0, "pad": 1}
         placed = [*nodes]
@@ -77,6 +92,17 @@ def _draw_edges(axes: Axes, data: Data, nodes: Floats, look: Look) -> None:
             places = [start + share * (end - start) for share in ((0.5,) if len(nodes) < 4 else (0.42, 0.3, 0.6, 0.7))]
             placed.append(max(places, key=lambda place: np.linalg.norm(place - placed, axis=1).min()))
             axes.text(placed[-1][0], placed[-1][1], f"{number:.0f}", ha="center", va="center", size=7, bbox=backing)
+
+
+def _draw_by_level(axes: Axes, ends: Floats, shares: Floats, widths: Floats) -> None:
+    """Over an outline, without which the pale colours would be lost."""
+    axes.add_collection(LineCollection(list(ends), linewidths=widths + 0.7, colors=GREY, zorder=1))
+    start = np.zeros(len(ends))
+    for level in IN_ORDER:
+        along, drawn = np.c_[start, start + shares[:, level]], shares[:, level] > 0
+        parts = ends[:, :1] + along[:, :, None] * (ends[:, 1:] - ends[:, :1])
+        axes.add_collection(LineCollection(list(parts[drawn]), linewidths=widths[drawn], colors=FILLS[level], zorder=1))
+        start = along[:, 1]
 
 
 def _radial_place(x: float, degrees: float) -> dict[str, Any]:

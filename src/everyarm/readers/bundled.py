@@ -22,6 +22,13 @@ EXAMPLES = {
         "Chootrakool and Shi (2008), Open Medical Informatics Journal, Table 2; "
         "from the Antiplatelet Trialists' Collaboration (1994), BMJ 308:159.",
     ),
+    "diabetes": Example(
+        "New diabetes",
+        "New diabetes in 22 trials of five classes of blood-pressure drug and placebo, each with a risk of bias. "
+        "Lower is better.",
+        "Elliott and Meyer (2007), Lancet 369:201. The ratings are those with which Papakonstantinou et al. (2020), "
+        "Campbell Systematic Reviews 16:e1080, demonstrate CINeMA.",
+    ),
     "spondylitis": Example(
         "ASAS20 response",
         "ASAS20 response in one trial of secukinumab against placebo, and in eight earlier placebo groups. "

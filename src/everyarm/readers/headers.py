@@ -5,6 +5,7 @@ from copy import copy
 from functools import cached_property
 
 from everyarm.core.errors import InputError, unknown
+from everyarm.data.rating_names import TOPICS
 from everyarm.readers import vocabulary as words
 from everyarm.readers.sheets import Row
 from everyarm.readers.vocabulary import key_of
@@ -97,7 +98,7 @@ class Header:
 
 
 def require_known_roles(mapping: Mapping[str, str]) -> None:
-    known = [*words.ROLES, "covariate", "treatment1", "treatment2", *words.RATIO_NAMES]
+    known = [*words.ROLES, *TOPICS, "covariate", "treatment1", "treatment2", *words.RATIO_NAMES]
     for role in mapping:
         if key_of(role).rstrip("0123456789") not in map(key_of, known):
             raise InputError(unknown("role for a column called", role, known))

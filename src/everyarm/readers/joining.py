@@ -74,6 +74,12 @@ def _with_covariates(data: Data, table: StudyTable) -> Data:
     return replace(data, covariates=columns | dict(data.covariates))
 
 
+def _outcomes_read(tables: Iterable[Table], held: Iterable[Data], spec: ReadSpec) -> list[str]:
+    """The names that the outcome goes by."""
+    names = [table.found.outcome for table in tables] + [origin.outcome for data in held for origin in data.origins]
+    return list(dict.fromkeys(filter(None, [*names, spec.outcome])))
+
+
 def read_each(given: Sequence[Input], spec: ReadSpec) -> list[File]:
     problems, sources = Problems(), list[Opened | Data]()
     for source in given:
@@ -97,6 +103,12 @@ def read_each(given: Sequence[Input], spec: ReadSpec) -> list[File]:
             descriptions.append(table_of_studies)
         else:
             problems += unread[at]
+    outcomes = _outcomes_read(tables.values(), held.values(), spec)
+    descriptions = [one.for_outcome(outcomes, spec.rated_outcome) for one in descriptions]
+    if spec.rated_outcome and not any(one.rates_outcomes for one in descriptions) and not problems:
+        raise refusal(
+            "`rated_outcome` is given, and no table of ratings names its outcomes", "Add one, or leave it out."
+        )
     for description in descriptions:
         tables = {at: table._replace(found=joined(table.found, description)) for at, table in tables.items()}
         held = {at: _with_covariates(data, description) for at, data in held.items()}

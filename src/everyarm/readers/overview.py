@@ -10,6 +10,7 @@ import numpy as np
 from everyarm.core.files import as_csv, write_new
 from everyarm.core.notes import note_details
 from everyarm.data.dataset import Data
+from everyarm.data.rating_names import meaning_of
 from everyarm.families.catalogue import FAMILIES, MEASURES, families_of
 from everyarm.families.estimates import CONTRAST
 from everyarm.families.events import has_events, has_non_events
@@ -64,6 +65,7 @@ def overview(data: Data) -> dict[str, Any]:
         "not_randomised": data.study_names(~data.randomised & (sizes > 1)),
         "zero_cells": data.study_names(~has_events(data) | ~has_non_events(data)),
         "covariates": list(data.covariates),
+        "ratings": list(data.ratings),
         "analyses": _applicable(data),
         "notes": [str(note) for note in data.notes],
         "note_details": note_details(data.notes),
@@ -116,6 +118,7 @@ def _columns(data: Data, family: Family) -> dict[str, list[Any]]:
         columns["keep_apart"] = np.where(data.study_total(data.is_repeat)[rows] > 0, "yes", "no")
     for name, column in data.covariates.items():
         could_be_misread = name in columns or names_a_value(key_of(name)) or key_of(name) in CONVERTED_ONCE
+        could_be_misread |= name not in data.ratings and meaning_of(name) is not None
         columns[f"covariate: {name}" if could_be_misread else name] = column[rows]
     return {name: [_cell(value) for value in column.tolist()] for name, column in columns.items()}
 

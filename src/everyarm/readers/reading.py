@@ -23,6 +23,7 @@ from everyarm.readers.conversions.imputed_sds import with_imputed_sds
 from everyarm.readers.headers import require_known_roles
 from everyarm.readers.joining import Input, read_each
 from everyarm.readers.one_file import File
+from everyarm.readers.ratings import with_ratings
 from everyarm.readers.repeats import repeated_arm_problems
 from everyarm.readers.reshaping import (
     one_group,
@@ -98,6 +99,7 @@ def read_by(spec: ReadSpec, sources: Sequence[Input]) -> Data:
         still_repeated = set(data.study_names(data.is_repeat))
         refuse_any(problem for problem in repeats if problem.study in still_repeated)
     data = with_measure(data if spec.group is None else one_group(data, spec.group), merged, spec.measure)
+    data = with_ratings(data, merged, spec)
     wholes = {part: whole for file in files for part, whole in file.wholes.items()}
     return converted(data, merged, spec, [*spec.reverse, *(part for part in wholes if wholes[part] in spec.reverse)])
 
@@ -164,7 +166,8 @@ def example(name: str) -> Data:
     """A published data set that comes with the package.
 
     Args:
-        name: "antiplatelet", 31 trials of three treatments; or "spondylitis", a trial and eight single-arm studies.
+        name: "antiplatelet", 31 trials of three treatments; "diabetes", 22 trials of six, with their risk of bias; or
+            "spondylitis", a trial and eight single-arm studies.
 
     Returns:
         Its `Data`, as from `read("example:NAME")`.

@@ -62,7 +62,9 @@ def _rows(data: Data, given: str | None, file: str | None) -> Rows:
         | {role: cells(role, np.full(count, "", dtype=object), number) for role, number in numbers.items()},
         lines=np.zeros(count, dtype=int),
         file=file,
-        covariates={f"covariate: {name}": column for name, column in data.covariates.items()},
+        covariates={
+            name if name in data.ratings else f"covariate: {name}": column for name, column in data.covariates.items()
+        },
         covariances=data.covariances,
         measure=data.measure or (given if family is CONTRAST else None),
     )

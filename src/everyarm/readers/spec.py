@@ -24,6 +24,12 @@ class ReadSpec(Spec):
         group="Input",
     )
     outcome: str | None = option(None, "The outcome to read, from a file that has several.", Label(), group="Input")
+    rated_outcome: tuple[str, ...] = option(
+        (),
+        "What a separate table of risk of bias calls this outcome, if it rates several and the names differ.",
+        Labels("NAME"),
+        group="Input",
+    )
     treatments: tuple[str, ...] | None = option(
         None,
         "Names for the groups of a file that does not name them, in the order of its columns.",

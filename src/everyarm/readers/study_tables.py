@@ -1,14 +1,14 @@
 """A separate table with a row of covariates for each study, and its join to the results."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from everyarm.core.arrays import Array
 from everyarm.core.errors import InputError, Problem, refuse_any, unknown
 from everyarm.core.limits import require_within
-from everyarm.core.notes import Caution, Note
+from everyarm.core.notes import Caution, Note, Notes
 from everyarm.core.numbers import is_missing
 from everyarm.core.words import quoted
 from everyarm.data.dataset import Origin
@@ -17,6 +17,7 @@ from everyarm.readers.finding import Found
 from everyarm.readers.headers import Header
 from everyarm.readers.locating import HEADER_WITHIN_LINES
 from everyarm.readers.naming import YEAR_KEYS
+from everyarm.readers.rating_tables import ROB2_NAME, apparatus, of_outcome, rated_columns, require_known_words
 from everyarm.readers.rows import texts
 from everyarm.readers.sheets import TOO_BIG, Line, Opened, Sheet
 
@@ -28,10 +29,30 @@ class StudyTable(NamedTuple):
     header: Header
     label: int
     rows: Mapping[str, list[Line]]  # by each name that a study may go by
+    lines: Sequence[Line]
+    unused: Collection[int] = ()  # columns
+    notes: Notes = ()
+
+    @property
+    def own_columns(self) -> list[int]:
+        return [at for at, name in enumerate(self.header.cells) if name and at != self.label and at not in self.unused]
+
+    @property
+    def rates_outcomes(self) -> bool:
+        return any(self.header.keys[at] in words.OF_STUDY["outcome"] for at in self.unused)
+
+    def for_outcome(self, read: Sequence[str], asked: Sequence[str]) -> "StudyTable":
+        """Ratings may differ between outcomes, as covariates cannot."""
+        if not (rated := rated_columns(self.header, self.lines)):
+            return self
+        require_known_words(self.header, self.lines, self.label, self.origin.name)
+        lines, notes = of_outcome(self.header, self.lines, self.label, read, asked)
+        rows = _by_name(self.header, self.label, lines)
+        return self._replace(rows=rows, lines=lines, unused=apparatus(self.header, rated), notes=notes)
 
     def line_of(self, study: str) -> Line | None:
         lines = self.rows.get(_plain(study), [])
-        if len({cells for _, cells in lines}) > 1:
+        if len(lines) > 1 and len({tuple(row[at] for at in self.own_columns) for _, row in lines}) > 1:
             found = "the table of studies has several rows for it"
             raise InputError(
                 Problem(found, "Keep one.", study, lines=tuple(line for line, _ in lines), file=self.origin.name)
@@ -41,14 +62,23 @@ class StudyTable(NamedTuple):
     def columns(self, studies: Array) -> Iterator[tuple[int, Array]]:
         """Each of its own, with a cell for each of these."""
         lines = {study: self.line_of(study) for study in dict.fromkeys(studies.tolist())}
-        for at, header in enumerate(self.header.cells):
-            if at != self.label and header:
-                cells = {study: line[1][at] if line else "" for study, line in lines.items()}
-                yield at, texts(list(map(cells.__getitem__, studies.tolist())))
+        for at in self.own_columns:
+            cells = {study: line[1][at] if line else "" for study, line in lines.items()}
+            yield at, texts(list(map(cells.__getitem__, studies.tolist())))
 
 
 def _plain(study: str) -> str:
     return words.plain_form(study).casefold()
+
+
+def _by_name(header: Header, label: int, lines: Sequence[Line]) -> dict[str, list[Line]]:
+    year, other = header.find(YEAR_KEYS, is_label=True), header.find([ROB2_NAME], is_label=True)
+    rows: dict[str, list[Line]] = {}
+    for line, row in lines:
+        name = row[label] if other is None else row[label] or row[other]
+        for one in {name, name if year is None else f"{name} {row[year]}"} - {""}:
+            rows.setdefault(_plain(one), []).append((line, row))
+    return rows
 
 
 def _on_sheet(opened: Opened, sheet: Sheet, mapping: Mapping[str, str]) -> StudyTable | None:
@@ -56,22 +86,21 @@ def _on_sheet(opened: Opened, sheet: Sheet, mapping: Mapping[str, str]) -> Study
     for _, cells in islice(lines, HEADER_WITHIN_LINES):
         require_within("columns", len(cells), TOO_BIG)
         header = Header(cells, mapping)
-        label = header.find(words.OF_STUDY["study"], is_label=True)
+        label = header.find((*words.OF_STUDY["study"], ROB2_NAME), is_label=True)
         if label is None or sum(map(bool, cells)) < 2:
             continue
-        year = header.find(YEAR_KEYS, is_label=True)
-        rows: dict[str, list[Line]] = {}
+        body: list[Line] = []
         for line, row in lines:
             if any(row[len(cells) :]):
                 found = f"the row has {len(row)} cells, but the header has {len(cells)}"
                 raise InputError(Problem(found, "Quote any value that holds the separator.", lines=(line,)))
-            row = (row + ("",) * len(cells))[: len(cells)]
-            for name in {row[label], row[label] if year is None else f"{row[label]} {row[year]}"} - {""}:
-                rows.setdefault(_plain(name), []).append((line, row))
+            body.append((line, (row + ("",) * len(cells))[: len(cells)]))
+        if ROB2_NAME in header.keys and not any(row[label] for _, row in body):
+            label = header.keys.index(ROB2_NAME)
         origin = Origin(
             opened.name, "study covariates", {cells[label]: "study"}, sheet.name, opened.encoding, opened.checksum
         )
-        return StudyTable(origin, header, label, rows)
+        return StudyTable(origin, header, label, _by_name(header, label, body), body)
     return None
 
 
@@ -80,7 +109,12 @@ def study_table_in(opened: Opened, mapping: Mapping[str, str], sheet_name: str |
     if sheet_name is not None and sheet_name not in names:
         raise InputError(unknown("sheet", sheet_name, list(filter(None, names))))
     sheets = [sheet for sheet in opened.sheets if sheet_name in (None, sheet.name)]
-    return next(filter(None, (_on_sheet(opened, sheet, mapping) for sheet in sheets)), None)
+    if (first := next(filter(None, tables := (_on_sheet(opened, one, mapping) for one in sheets)), None)) is None:
+        return None
+    if ROB2_NAME not in first.header.keys:
+        return first
+    # RoB 2's workbook has the same assessments on several sheets, and on some as symbols.
+    return next((one for one in chain([first], tables) if one and rated_columns(one.header, one.lines)), first)
 
 
 def describes(table: StudyTable, studies: set[str]) -> bool:
@@ -92,7 +126,8 @@ def describes(table: StudyTable, studies: set[str]) -> bool:
 
 def join_notes(table: StudyTable, studies: list[str]) -> Iterator[Note]:
     name = table.origin.sheet or table.origin.name
-    headers = [header for at, header in enumerate(table.header.cells) if header and at != table.label]
+    headers = [table.header.cells[at] for at in table.own_columns]
+    yield from table.notes
     yield Note("covariates_joined", f'"{name}" was read as a table of studies, which gave {quoted(headers, most=12)}.')
     used = {line[0] for line in map(table.line_of, studies) if line}
     if others := list(

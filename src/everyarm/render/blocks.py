@@ -50,6 +50,11 @@ class Grid:
     guide: str = ""  # how to read it
     strong: frozenset[tuple[int, int]] = frozenset()  # cells, by row and column
     is_matrix: bool = False  # so that its rows keep their order, and it gets a wide page
+    is_wide: bool = False  # it gets one too, and each of its notes a line
+
+    @property
+    def needs_wide_page(self) -> bool:
+        return self.is_matrix or self.is_wide
 
 
 @dataclass(frozen=True)

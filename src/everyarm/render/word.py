@@ -117,7 +117,7 @@ def _add_caption(document: Any, kind: Literal["Table", "Figure"], block: Grid | 
 
 
 def _add_grid(document: Any, grid: Grid) -> None:
-    twips = Cm((LONG_SIDE if grid.is_matrix else SHORT_SIDE) - 2 * MARGIN).twips
+    twips = Cm((LONG_SIDE if grid.needs_wide_page else SHORT_SIDE) - 2 * MARGIN).twips
     first, *further = column_groups(grid, twips)
     _add_caption(document, "Table", grid)
     add_table(document, grid, first, twips)
@@ -125,7 +125,7 @@ def _add_grid(document: Any, grid: Grid) -> None:
         caption = document.add_paragraph(f"Table {grid.number}, continued: further columns", "Caption")
         caption.paragraph_format.keep_with_next = True
         add_table(document, grid, columns, twips)
-    document.add_paragraph(legal(" ".join(grid.notes)), "Table Note")
+    document.add_paragraph(("\n" if grid.is_wide else " ").join(map(legal, grid.notes)), "Table Note")
 
 
 def _add_picture(document: Any, picture: Picture) -> None:
@@ -149,7 +149,7 @@ def _turn_page(document: Any, *, wide: bool) -> None:
 def _is_wide(blocks: Sequence[Block], at: int) -> bool:
     """A heading goes with what follows it."""
     block = blocks[at + len(list(takewhile(lambda one: isinstance(one, Heading), blocks[at:-1])))]
-    return isinstance(block, Grid) and block.is_matrix
+    return isinstance(block, Grid) and block.needs_wide_page
 
 
 def as_word(title: str, blocks: Sequence[Block]) -> bytes:

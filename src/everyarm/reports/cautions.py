@@ -72,6 +72,10 @@ def _missing_parts(outcome: Outcome) -> Iterator[Note]:
         expected["tipping"] = "There are no tipping points for the given threshold."
     if "baseline_risk" in outcome.options:
         expected |= {f"{analysis} risks": "The given baseline risk could not be used." for analysis in outcome.fits}
+    if "important" in outcome.options and outcome.primary:
+        expected[part_of(outcome.primary, "certainty")] = "Certainty was not rated."
+        expected.setdefault("borrow certainty", "With the single-arm studies, certainty was not rated.")
+        expected[part_of(outcome.primary, "thresholds")] = "There are no thresholds."
     expected |= {
         "subgroups": "The subgroups could not be pooled.",
         "borrowed draws": "There are no draws with single-arm studies.",

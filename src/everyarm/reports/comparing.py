@@ -8,6 +8,7 @@ import numpy as np
 
 from everyarm.core.notes import Note, once_each, reworded
 from everyarm.core.tables import LIMITS, Table, Types, beside, columns_of, marks_of
+from everyarm.data.selection import NO_TRIALS, direct_trials
 from everyarm.families.catalogue import absolute_scale
 from everyarm.reports.outcome import NETWORKS, Outcome, part_of
 from everyarm.reports.primary import model_name
@@ -44,36 +45,34 @@ def scope_of_risks(outcome: Outcome, fit: FullFit) -> Scope | None:
     return given_scope(fit.estimand, scale) if "baseline_risk" in outcome.options else fit.scope
 
 
-def _per_1000(outcome: Outcome, fit: FullFit, pairs: Sequence[Pair]) -> Iterator[dict[str, float]]:
+def per_1000(fit: FullFit, table: Table, pairs: Sequence[Pair], *, is_given: bool) -> Iterator[dict[str, float]]:
     """As in GRADE's tables: each effect and its limits move the comparator's risk, which is held at its estimate."""
-    risks = {row["treatment"]: row for row in outcome.tables[part_of(fit, "risks")].rows()}
-    adding = fit if "baseline_risk" in outcome.options else fit.on_link_scale
+    risks, adding = {row["treatment"]: row for row in table.rows()}, fit if is_given else fit.on_link_scale
     scale, effects = absolute_scale(adding.data, adding.measure), by_pair(adding)
     for treatment, versus in pairs:
         risk = np.array(risks[versus]["estimate"])
         if versus == fit.reference and "per_1000" in risks[treatment]:
             changes = [risks[treatment][part] for part in PER_1000]
         else:
-            moved = scale.forward(np.clip(risk, 1e-12, 1 - 1e-12)) + [
-                effects[treatment, versus][part] for part in PARTS
-            ]
+            start = scale.forward(np.clip(risk, 1e-12, scale.range[1] - 1e-12))
+            moved = start + [effects[treatment, versus][part] for part in PARTS]
             changes = (1000 * (scale.inverse(moved) - risk)).round(9).tolist()
         yield {"comparator_risk": 1000 * float(risk), **dict(zip(PER_1000, changes))}
 
 
 def comparison_table(outcome: Outcome, fit: FullFit, pairs: Sequence[Pair], title: str) -> Table:
-    entries, trials = by_pair(fit), fit.data.keep(fit.data.randomised)
-    direct = dict(
-        zip(map(frozenset, zip(*map(trials.treatment_names, trials.direct[:2]))), trials.direct_studies.tolist())
-    )
+    entries, direct = by_pair(fit), direct_trials(fit.data)
     rows = [
-        {"treatment": pair[0], "versus": pair[1], "trials": direct.get(frozenset(pair), 0)}
+        {"treatment": pair[0], "versus": pair[1], "trials": direct.get(frozenset(pair), NO_TRIALS).trials}
         | {name: value for name, value in entries[pair].items() if name not in (*COMPARISON, "se", "p")}
         for pair in pairs
     ]
     notes = fit.estimand.notes
     if scope := scope_of_risks(outcome, fit):
-        rows = [row | absolute for row, absolute in zip(rows, _per_1000(outcome, fit, pairs))]
+        changes = per_1000(
+            fit, outcome.tables[part_of(fit, "risks")], pairs, is_given="baseline_risk" in outcome.options
+        )
+        rows = [row | absolute for row, absolute in zip(rows, changes)]
         notes += (scope.sentence("risk"),)
     notes += tuple(note for note in fit.notes if note.code in ("unanchored", "not_estimable"))
     types: Types = {**COMPARISON, "trials": "count", "comparator_risk": "per_1000", "per_1000": "per_1000"}

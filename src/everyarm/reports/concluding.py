@@ -1,6 +1,7 @@
 """From an outcome's numbers to its findings. There are no sentences here."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import get_args
 
 import numpy as np
@@ -16,17 +17,21 @@ from everyarm.core.notes import Note, has_note, reworded
 from everyarm.core.summaries import Side, side_of
 from everyarm.core.tables import Table
 from everyarm.core.words import in_words
+from everyarm.readers.judgements import RATINGS
 from everyarm.render.data_summary import Size
 from everyarm.reports.comparing import counterpart, leading_fit, pairs_compared, scope_of_risks
 from everyarm.reports.differing import unasked_changes
 from everyarm.reports.findings import (
     Borrowed,
+    Claim,
+    Claims,
     Clash,
     Comparison,
     Consistency,
     Disagreement,
     Dissent,
     EvidenceBase,
+    Extent,
     Focus,
     Heterogeneity,
     Interval,
@@ -45,8 +50,10 @@ from everyarm.reports.findings import (
     Tipping,
     Update,
 )
+from everyarm.reports.grading import BY_STUDY
 from everyarm.reports.outcome import Outcome, part_of
 from everyarm.reports.primary import model_name
+from everyarm.reports.summary_of_findings import SUMMARY, certainty_between, claim_of, rated_rows
 from everyarm.reports.verdicts import Pair, Verdict, by_pair, pairs_of, verdict_of
 from everyarm.results.fit import Fit
 from everyarm.results.full_fit import FullFit
@@ -132,6 +139,13 @@ def _of_comparisons(outcome: Outcome, primary: FullFit) -> Iterator[ReportFindin
         yield from _of_table(outcome, primary, outcome.tables["comparisons"], of_focus=False)
 
 
+def _as_worded(claim: Claim) -> Claim:
+    """Without what its sentence would not show."""
+    if claim.certainty == RATINGS[-1]:
+        return replace(claim, extent="important", reduces=True)
+    return replace(claim, reduces=True) if claim.extent in ("unimportant", "perhaps important") else claim
+
+
 def _of_table(outcome: Outcome, fit: FullFit, table: Table, *, of_focus: bool) -> Iterator[ReportFinding]:
     yield from fit.estimand.notes
     comparisons = list(_comparisons(outcome, fit, table))
@@ -140,8 +154,16 @@ def _of_table(outcome: Outcome, fit: FullFit, table: Table, *, of_focus: bool) -
         if (scope := scope_of_risks(outcome, fit)) and any(one.verdict != "not estimable" for one in comparisons):
             yield scope.sentence("risk")
         return
+    by_claim: dict[Claim, list[Comparison]] = {}
+    for one in comparisons:
+        if one.claim:
+            by_claim.setdefault(_as_worded(one.claim), []).append(one)
+    for claim in sorted(
+        by_claim, key=lambda claim: (RATINGS.index(claim.certainty), get_args(Extent).index(claim.extent))
+    ):
+        yield Claims(of_focus, tuple(by_claim[claim]))
     for verdict in get_args(Verdict):
-        if alike := tuple(one for one in comparisons if one.verdict == verdict):
+        if alike := tuple(one for one in comparisons if one.verdict == verdict and not one.claim):
             yield Tally(verdict, of_focus, alike)
 
 
@@ -149,6 +171,8 @@ def _of_primary(outcome: Outcome, fit: FullFit) -> Iterator[ReportFinding]:
     yield _models(outcome, fit)
     if (ranks := outcome.tables.get(part_of(fit, "ranks"))) and len(ranks) > 2:
         yield _ranking(outcome, fit, ranks)
+    if "important" in outcome.options:
+        yield from _decision(outcome, fit)
     adjusted_for = () if fit is outcome.borrowing_fit else tuple(fit.model["covariates"])
     i2 = fit.statistics["I2"] if fit.statistics.get("Q_df") else None
     if (tau := fit.parameter_summaries.get("tau")) and np.isfinite(tau.estimate):
@@ -173,6 +197,14 @@ def _of_primary(outcome: Outcome, fit: FullFit) -> Iterator[ReportFinding]:
         yield Subgroups(outcome.options["subgroup"], tested, tuple(one for one in tested if one.p < SIGNIFICANT))
 
 
+def _decision(outcome: Outcome, fit: FullFit) -> Iterator[Note]:
+    if table := outcome.tables.get(part_of(fit, "thresholds") if len(fit.treatments) > 2 else BY_STUDY):
+        said = [note for note in table.notes if note.code in ("decision", "most_sensitive", "treatment_not_checked")]
+        if absent := [name for name in outcome.data.treatments if name not in fit.treatments]:
+            said.append(Note("treatment_not_checked", f"No trial places {in_words(absent, 'or', 8)} in that decision."))
+        yield Note("most_sensitive", " ".join(said))
+
+
 def _comparisons(outcome: Outcome, fit: FullFit, table: Table) -> Iterator[Comparison]:
     absolute: list[Per1000 | None] = [None] * len(table)
     if scope := scope_of_risks(outcome, fit):
@@ -182,6 +214,7 @@ def _comparisons(outcome: Outcome, fit: FullFit, table: Table) -> Iterator[Compa
             Per1000(risk, digits, change, period)
             for risk, change in zip(risks.tolist(), Interval.each_of(table, "per_1000"))
         ]
+    rated = rated_rows(outcome, fit)
     for row, effect, per_1000 in zip(table.rows(), Interval.each_of(table), absolute):
         yield Comparison(
             row["treatment"],
@@ -194,11 +227,12 @@ def _comparisons(outcome: Outcome, fit: FullFit, table: Table) -> Iterator[Compa
             fit.title,
             per_1000,
             bool(row.get("unanchored")),
+            claim_of(outcome, rated.get((row["treatment"], row["versus"]))),
         )
 
 
 def _disagreements(
-    base: FullFit, other: FullFit, pairs: Sequence[Pair], ours_better: Better | None, theirs_better: Better | None
+    outcome: Outcome, base: FullFit, other: FullFit, pairs: Sequence[Pair], theirs_better: Better | None
 ) -> tuple[Disagreement, ...] | None:
     """None if the other has none of these comparisons."""
     ours, theirs, league = by_pair(base), by_pair(other), other.table("league")
@@ -206,8 +240,11 @@ def _disagreements(
         return None
     places, measure = {pair: at for at, pair in enumerate(theirs)}, other.measure
     effects = Interval.each_of(league.take([places[pair] for pair in shared]))
+    ours_better, is_bare = outcome.better, SUMMARY in outcome.tables
     return tuple(
-        Disagreement(*pair, verdict, effect, measure.words, measure.no_effect, bool(theirs[pair].get("unanchored")))
+        Disagreement(
+            *pair, verdict, effect, measure.words, measure.no_effect, bool(theirs[pair].get("unanchored")), is_bare
+        )
         for pair, effect in zip(shared, effects)
         if (verdict := verdict_of(theirs[pair], theirs_better)) != verdict_of(ours[pair], ours_better or theirs_better)
     )
@@ -216,9 +253,7 @@ def _disagreements(
 def _models(outcome: Outcome, fit: FullFit) -> Models:
     (name, _), *others = outcome.models.items()
     pairs, focus = pairs_compared(outcome), outcome.options.get("focus")
-    found = {
-        label: _disagreements(fit, one, pairs, outcome.better, outcome.better) for label, one in others if one.converged
-    }
+    found = {label: _disagreements(outcome, fit, one, pairs, outcome.better) for label, one in others if one.converged}
     lacks_focus = outcome.appraising is fit and not any(focus in one.treatments for _, one in others)
     return Models(
         primary=name,
@@ -241,7 +276,7 @@ def _scenario(outcome: Outcome, title: str, case: Outcome) -> Scenario:
         model=None if base is leading_fit(outcome) else model_name(base),
         switches=unasked_changes(base, fit),
         converged=fit.converged,
-        differences=_disagreements(base, fit, pairs, outcome.better, case.better) or (),
+        differences=_disagreements(outcome, base, fit, pairs, case.better) or (),
         lost=lost,
         shared=len(pairs) - len(lost),
     )
@@ -260,7 +295,15 @@ def _ranking(outcome: Outcome, fit: FullFit, ranks: Table) -> Ranking:
     rest = [name for name in outcome.data.treatments if name not in names]
     unranked, unanchored = (tuple(name for name in rest if (name in marked) == flag) for flag in (False, True))
     return Ranking(
-        score_name(fit.relative), names[0], chances[0], names[likeliest], chances[likeliest], unranked, unanchored
+        score_name(fit.relative),
+        names[0],
+        chances[0],
+        names[likeliest],
+        chances[likeliest],
+        unranked,
+        unanchored,
+        names[1],
+        certainty_between(rated_rows(outcome, fit), *names[:2]),
     )
 
 

@@ -13,6 +13,8 @@ from everyarm.core.numbers import parse_numbers
 from everyarm.core.summaries import wald
 from everyarm.core.tables import Table, Types, columns_of
 from everyarm.data.dataset import CONTRAST_KIND, Data
+from everyarm.data.rating_names import LEVELS, TOPICS
+from everyarm.data.ratings import other_covariates, ratings_of
 from everyarm.data.reference import facing_reference
 from everyarm.families.catalogue import FAMILIES, MEASURES
 from everyarm.reports.outcome import Outcome
@@ -120,6 +122,18 @@ def treatment_table(data: Data) -> Table:
     return Table("The evidence for each treatment", columns, types)
 
 
+def ratings_table(data: Data) -> Table | None:
+    columns: dict[str, Any] = {}
+    for topic in TOPICS:
+        if ratings := ratings_of(data, topic):
+            by_name = {f"{topic}: {name}": levels for name, levels in ratings.domains.items()} | {
+                topic: ratings.overall
+            }
+            columns |= {name: [LEVELS[level] for level in levels] for name, levels in by_name.items()}
+    columns = columns and {"study": data.studies, **columns}
+    return Table("Each study's ratings", columns, dict.fromkeys(columns, "label")) if columns else None
+
+
 def pooled_table(outcome: Outcome) -> Table:
     rows = [
         {"treatment": name, "studies": len(prior.studies)}
@@ -163,7 +177,8 @@ def covariates_by_comparison(data: Data, reference: str | None) -> Table:
         "versus": trials.treatment_names(earlier),
         "studies": trials.direct_studies,
     }
-    for name, texts in trials.covariates.items():
+    for name in other_covariates(trials):
+        texts = trials.covariates[name]
         is_numeric = not parse_numbers(texts)[1].any()
         by_comparison = (
             np.r_[texts[first[own]], texts[second[own]][texts[second[own]] != texts[first[own]]]]

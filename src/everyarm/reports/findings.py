@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Literal, Self
 
 from everyarm.analyses.tipping.finding import Finding
 from everyarm.core.formats import Digits
@@ -48,6 +48,22 @@ class Per1000:
     period: str | None  # in words, where it is one number
 
 
+# Of an effect, by where its interval and its estimate lie beside the effects that are too small to matter.
+Extent = Literal["important", "perhaps slight", "perhaps none", "perhaps opposite", "perhaps important", "unimportant"]
+
+
+@dataclass(frozen=True)
+class Claim:
+    """What may be said of a comparison whose certainty is known."""
+
+    certainty: str
+    is_proposed: bool
+    extent: Extent
+    reduces: bool
+    outcome: str
+    not_randomised: float | None  # its share, if the estimate leans on such studies
+
+
 @dataclass(frozen=True)
 class Comparison:
     treatment: str
@@ -60,6 +76,7 @@ class Comparison:
     model: str
     per_1000: Per1000 | None
     unanchored: bool
+    claim: Claim | None
 
 
 @dataclass(frozen=True)
@@ -67,6 +84,14 @@ class Tally:
     """Those of many comparisons that share a verdict, and either their treatment or their comparator."""
 
     verdict: Verdict
+    of_focus: bool
+    comparisons: tuple[Comparison, ...]
+
+
+@dataclass(frozen=True)
+class Claims:
+    """Likewise, for those that share a claim."""
+
     of_focus: bool
     comparisons: tuple[Comparison, ...]
 
@@ -90,6 +115,7 @@ class Disagreement:
     measure: str
     no_effect: float
     unanchored: bool
+    is_bare: bool  # it speaks only of its interval, since the findings' firmness follows their certainty
 
 
 @dataclass(frozen=True)
@@ -146,6 +172,8 @@ class Ranking:
     chance_of_likeliest: float
     unranked: tuple[str, ...]  # for want of an estimate
     unanchored: tuple[str, ...]  # and so unranked too
+    second: str
+    certainty: str | None  # of the highest against the second
 
 
 @dataclass(frozen=True)
@@ -253,6 +281,7 @@ ReportFinding = (
     EvidenceBase
     | Comparison
     | Tally
+    | Claims
     | Focus
     | Models
     | Scenarios

@@ -26,7 +26,7 @@ from everyarm.reports.pinning import as_pinned
 from everyarm.reports.pins import PARTS, Choices, Pins, deciding
 from everyarm.reports.primary import choose_primary, with_primary_effects
 from everyarm.reports.reading import Reader
-from everyarm.reports.scenarios import bare_case, led_by_what_it_changes
+from everyarm.reports.scenarios import bare_case, led_by_what_it_changes, without_high_risk
 from everyarm.reports.settings import Settings, under_scenario
 from everyarm.reports.spec import FilesSpec
 from everyarm.results.full_fit import FullFit
@@ -201,6 +201,7 @@ def fit_outcome(bare: Outcome, settings: Settings, read: Reader) -> Outcome:
     fit = partial(_fitted, in_full=True, tipped=True) if bare.data.randomised.any() else _each_by_itself
     outcome = as_pinned(bare, pins, fit)
     if outcome.fits:
-        outcome = _with_scenarios(outcome, scenarios, read, pins)
+        ready_made = {title: own for title, own in without_high_risk(outcome).items() if title not in scenarios}
+        outcome = _with_scenarios(outcome, {**scenarios, **ready_made}, read, pins)
     unused = (Note("option_unused", text) for text in _unused_options(outcome, given, scenarios))
     return replace(outcome, notes=(*outcome.notes, *settings.notes_on(bare.name), *unused))

@@ -7,11 +7,23 @@ from everyarm.analyses.borrow.methods import METHODS
 from everyarm.core.errors import Problem, refuse_any, unknown
 from everyarm.core.notes import Caution
 from everyarm.data.identity import same_arms
+from everyarm.data.ratings import ratings_of
 from everyarm.reports.outcome import Outcome
 from everyarm.reports.primary import with_primary_effects
 from everyarm.reports.spec import FIGURE_NAMES
 
-FIGURES_OF_EFFECTS = "forest", "focus", "studies", "subgroups", "league", "node-split", "funnel", "methods", "tipping"
+FIGURES_OF_EFFECTS = (
+    "forest",
+    "focus",
+    "studies",
+    "subgroups",
+    "league",
+    "node-split",
+    "funnel",
+    "methods",
+    "tipping",
+    "thresholds",
+)
 
 
 def _problems(outcome: Outcome, outcomes: Sequence[Outcome]) -> Iterator[Problem]:
@@ -27,6 +39,9 @@ def _problems(outcome: Outcome, outcomes: Sequence[Outcome]) -> Iterator[Problem
     known = dict.fromkeys([*treatments, *columns, *(name for data in every for name in data.studies)])
     known |= dict.fromkeys(label for one in METHODS.values() for label in (one.label, one.trials_label, "FEMA", "REMA"))
     known |= dict.fromkeys(text for data in every for texts in data.covariates.values() for text in texts.tolist())
+    known |= dict.fromkeys(
+        name for data in every if (rated := ratings_of(data)) for name in (*rated.domains, "Overall")
+    )
     figures = options.get("figures", {})
     for look in figures, *(figures[name] for name in FIGURE_NAMES if name in figures):
         for name in (name for name in (*look.get("order", ()), *look.get("labels", ())) if name not in known):

@@ -1,21 +1,39 @@
 """Reading the rows of one outcome of a report."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 from everyarm.core.errors import InputError, refusal
+from everyarm.core.notes import has_note
 from everyarm.core.spec import Options
 from everyarm.data.dataset import Data
 from everyarm.priors.given import UserPriors
 from everyarm.reports.outcome import Outcome
 from everyarm.reports.settings import Settings
 
+OF_UNMATCHED_RATINGS = "rated_outcome_assumed", "outcome_unrated"  # the codes of notes
 Reader = Callable[[Options, bool], Data]  # the flag says that the options' files are the only data
 
 
-def _read_for(name: str, options: Options, read: Reader) -> Data:
+def _with_own_ratings(name: str, options: Options, read: Reader) -> tuple[Data, Options]:
+    """Where a table of ratings does not know the outcome by the data's name for it, it may by the report's."""
     try:
-        return read(options, False)
+        data = read(options, False)
+        if not any(has_note(data.notes, code) for code in OF_UNMATCHED_RATINGS):
+            return data, options
+    except InputError as refused:
+        if not any("rated_outcome" in choice for choice in refused.choices):
+            raise
+    for title in filter(None, (options.get("outcome_name"), name, options.get("sheet"))):
+        with suppress(InputError):
+            return read(named := {**options, "rated_outcome": (title,)}, False), named
+    return read(options, False), options
+
+
+def _read_for(name: str, options: Options, read: Reader) -> tuple[Data, Options]:
+    try:
+        return _with_own_ratings(name, options, read)
     except InputError as refused:
         place = f'for the outcome "{name}", ' if options.keys() & {"outcome", "sheet"} else ""
         raise InputError(*(replace(problem, found=place + problem.found) for problem in refused.problems)) from None
@@ -41,17 +59,16 @@ def read_outcome(name: str, settings: Settings, read: Reader) -> Outcome:
 
     One that does not pick its rows has those of its own name, where the data have several outcomes.
     """
-    options = {**settings.earlier_defaults, **settings.outcomes[name]}
+    options: Options = {**settings.earlier_defaults, **settings.outcomes[name]}
     own = settings.given.get("outcomes", {}).get(name)
     goes_by_name = own is not None and "outcome" not in own
     if goes_by_name and "outcome" in options and len(settings.outcomes) > 1:
         _require_own_rows(name, options, read)
     try:
-        data = _read_for(name, options, read)
+        data, options = _read_for(name, options, read)
     except InputError as refused:
         if not goes_by_name or "outcome" in options or not (found := _offered_as(name, refused)):
             raise
-        options["outcome"] = found
-        data = _read_for(name, options, read)
+        data, options = _read_for(name, {**options, "outcome": found}, read)
     UserPriors.parse(options.get("prior", {}))  # one that cannot be read is refused, and not left out
     return Outcome(name=name, options=options, data=data, fits={})

@@ -5,9 +5,14 @@ from dataclasses import replace
 from everyarm.core.notes import Caution, Note
 from everyarm.core.spec import Options
 from everyarm.data.dataset import Data
+from everyarm.data.rating_names import HIGH
+from everyarm.data.ratings import studies_at
+from everyarm.readers.rows import arms_of
 from everyarm.reports.differing import is_same_model
 from everyarm.reports.outcome import Outcome
 from everyarm.reports.primary import Chosen, named_analysis, named_effects
+
+WITHOUT_HIGH_RISK = "Without high risk of bias"
 
 
 def _after_merging(treatment: str, scenario: Options) -> str:
@@ -39,3 +44,14 @@ def led_by_what_it_changes(base: Outcome, case: Outcome) -> Outcome:
     if changed and leading and leading[0] in shared and leading[0] not in changed:
         return replace(case, chosen=Chosen(changed[0], "reached"))
     return case
+
+
+def without_high_risk(base: Outcome) -> dict[str, Options]:
+    """The ready-made scenario, where it leaves some trial. If it splits the network, it keeps the reference's part."""
+    data, high = base.data, studies_at(base.data, HIGH)
+    kept = data.randomised & ~arms_of(data, high)
+    if not high or not kept.any() or base.primary is None:
+        return {}
+    trials, reference = data.keep(kept), base.primary.reference
+    group = {"group": reference} if trials.group.any() and reference in trials.treatments else {}
+    return {WITHOUT_HIGH_RISK: {"exclude": tuple(high), **group}}

@@ -86,6 +86,8 @@ class Settings:
                     *(one if one.startswith(EXAMPLE_PREFIX) else move(one) for one in options["files"]),
                     *more,
                 ]
+            if "judgements" in options:
+                changed["judgements"] = move(options["judgements"])
             if "outcomes" in options:
                 changed["outcomes"] = {name: moved(own, more) for name, own in options["outcomes"].items()}
             if "scenarios" in options:

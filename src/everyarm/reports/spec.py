@@ -9,11 +9,11 @@ from everyarm.analyses.bayes.spec import BayesSpec
 from everyarm.analyses.nma.spec import NmaSpec
 from everyarm.analyses.tipping.spec import TippingSpec
 from everyarm.core.errors import InputError, Problem, refusal, refuse_any, unknown
-from everyarm.core.kinds import Kind, Label, Place, Places, Text, wrong
+from everyarm.core.kinds import Kind, Label, Numbers, Place, Places, Text, wrong
 from everyarm.core.plot_spec import PlotSpec
 from everyarm.core.spec import Option, Options, Spec, checked, option, options_of
 from everyarm.readers.spec import ReadSpec
-from everyarm.results.spec import DrawsSpec, InterpretationSpec, OrderSpec
+from everyarm.results.spec import CertaintySpec, DrawsSpec, InterpretationSpec, JudgementsSpec, OrderSpec
 
 FRAMEWORKS = {"frequentist": "nma", "bayesian": "bayes"}
 EFFECTS = "common", "random"
@@ -21,6 +21,7 @@ SAME_AS = {"nma": "frequentist", "bayes": "bayesian", "fixed": "common"}
 FIGURE_NAMES = (
     *("network", "forest", "focus", "studies", "league", "ranks", "node-split", "contributions", "funnel"),
     *("subgroups", "deviance", "traces", "arms", "methods", "tipping"),
+    *("traffic-lights", "bias-summary", "bias-contributions", "thresholds"),
 )
 
 
@@ -102,6 +103,17 @@ class PresentationSpec(Spec):
 
 
 @dataclass(frozen=True, kw_only=True)
+class GradingSpec(CertaintySpec):
+    baselines: float | tuple[float, ...] | None = option(
+        None,
+        "Further risks, rates or means under the reference, as in 0.05,0.3, at each of which the summary of findings "
+        "gives absolute effects too.",
+        Numbers("RISK,RISK"),
+        group="Output",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
 class PreviousSpec(Spec):
     previous: str | None = option(
         None,
@@ -150,7 +162,7 @@ class FilesSpec(Spec):
 
 OF_FITS = options_of(NmaSpec, BayesSpec, TippingSpec, ReadSpec)
 OF_SCENARIO = {**OF_FITS, **options_of(PlanSpec, InterpretationSpec, DrawsSpec, FilesSpec)}
-OF_OUTCOME = {**OF_SCENARIO, **options_of(PresentationSpec, OrderSpec)}
+OF_OUTCOME = {**OF_SCENARIO, **options_of(PresentationSpec, OrderSpec, GradingSpec)}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -197,6 +209,16 @@ class PartsSpec(Spec):
     )
 
 
-OF_SETTINGS = {**OF_OUTCOME, **options_of(TitleSpec, PartsSpec)}
+OF_SETTINGS = {**OF_OUTCOME, **options_of(TitleSpec, PartsSpec, JudgementsSpec)}
 OF_ANALYZE = {**OF_SETTINGS, **options_of(SettingsFileSpec, PreviousSpec, FolderSpec)}
-OF_REPORT = options_of(PlanSpec, InterpretationSpec, DrawsSpec, PresentationSpec, OrderSpec, TitleSpec, FolderSpec)
+OF_REPORT = options_of(
+    PlanSpec,
+    InterpretationSpec,
+    DrawsSpec,
+    PresentationSpec,
+    OrderSpec,
+    GradingSpec,
+    JudgementsSpec,
+    TitleSpec,
+    FolderSpec,
+)

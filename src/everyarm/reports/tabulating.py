@@ -20,6 +20,7 @@ from everyarm.core.progress import checkpoint
 from everyarm.core.spec import Options
 from everyarm.core.tables import Table
 from everyarm.core.words import quoted
+from everyarm.data.ratings import other_covariates
 from everyarm.data.reference import standing
 from everyarm.reports import comparing, evidence
 from everyarm.reports.outcome import Outcome, attempt, part_of
@@ -30,7 +31,7 @@ from everyarm.results.spec import DrawsSpec
 Work = Iterator[tuple[str, Callable[[], Table]]]
 
 
-def _options_of_check(outcome: Outcome, fit: FullFit, check: Check) -> Options:
+def options_of_check(outcome: Outcome, fit: FullFit, check: Check) -> Options:
     """Treatments that the order lacks follow those that it has."""
     if not (
         check.takes_order and (order := [name for name in outcome.options.get("order", ()) if name in fit.treatments])
@@ -45,7 +46,7 @@ def _of_checks(outcome: Outcome, fit: FullFit, omitted: dict[str, Note]) -> Work
         if reason := check.too_slow(fit):
             omitted[part_of(fit, check.name)] = reason
         else:
-            yield part_of(fit, check.name), partial(fit.table, check.name, **_options_of_check(outcome, fit, check))
+            yield part_of(fit, check.name), partial(fit.table, check.name, **options_of_check(outcome, fit, check))
 
 
 def _of_one_fit(outcome: Outcome, fit: FullFit) -> Work:
@@ -73,7 +74,9 @@ def _of_evidence(outcome: Outcome) -> Work:
         yield "pooled", partial(evidence.pooled_table, outcome)
     yield "treatments", partial(evidence.treatment_table, data)
     yield "studies", partial(evidence.included_studies, outcome)
-    if data.covariates and data.randomised.any():
+    if ratings := evidence.ratings_table(data):
+        yield "ratings", lambda: ratings
+    if other_covariates(data) and data.randomised.any():
         yield (
             "covariates",
             partial(evidence.covariates_by_comparison, data, outcome.primary.reference if outcome.primary else None),
@@ -137,7 +140,7 @@ def _beyond_borrowing(outcome: Outcome, borrowing: BorrowingFit) -> Iterator[str
         yield "The given baseline risk does not reach the table of borrowing methods, which estimate their own."
 
 
-def _doing(outcome: Outcome, plan: Callable[[dict[str, Note]], Work]) -> Outcome:
+def doing(outcome: Outcome, plan: Callable[[dict[str, Note]], Work]) -> Outcome:
     tables, omitted = dict(outcome.tables), dict(outcome.omitted)
     for part, work in plan(omitted):
         checkpoint()
@@ -148,9 +151,9 @@ def _doing(outcome: Outcome, plan: Callable[[dict[str, Note]], Work]) -> Outcome
 
 def _tabulated_case(case: Outcome) -> Outcome:
     fit = comparing.leading_fit(case)
-    with_risks = _doing(_with_draws(case), lambda omitted: _of_one_fit(case, fit))
+    with_risks = doing(_with_draws(case), lambda omitted: _of_one_fit(case, fit))
     table = comparing.focus_table if case.appraising else comparing.against_table
-    return _doing(with_risks, lambda omitted: iter([("comparisons", partial(table, with_risks))]))
+    return doing(with_risks, lambda omitted: iter([("comparisons", partial(table, with_risks))]))
 
 
 def with_tables(outcome: Outcome) -> Outcome:
@@ -164,5 +167,5 @@ def with_tables(outcome: Outcome) -> Outcome:
         notes = (*(Note("option_unused", text) for text in _beyond_borrowing(outcome, outcome.borrowing_fit)), *notes)
     cases = {title: _tabulated_case(case) for title, case in outcome.cases.items()}
     outcome = _with_draws(replace(outcome, variants=variants, cases=cases, notes=notes, omitted=omitted))
-    with_fits = _doing(outcome, lambda omitted: chain(_of_fits(outcome, omitted), _of_evidence(outcome)))
-    return _doing(with_fits, lambda omitted: _of_findings(with_fits))
+    with_fits = doing(outcome, lambda omitted: chain(_of_fits(outcome, omitted), _of_evidence(outcome)))
+    return doing(with_fits, lambda omitted: _of_findings(with_fits))

@@ -22,6 +22,8 @@ from everyarm.readers.spec import ReadSpec
 from everyarm.render.blocks import Block, Listing, Paragraph
 from everyarm.reports.fitting import fit_outcome
 from everyarm.reports.gathering import Reportable, gather_outcome
+from everyarm.reports.grading import with_grading
+from everyarm.reports.judging import Judged, find_judgements
 from everyarm.reports.names import noting_twins, require_limits, require_names
 from everyarm.reports.outcome import NETWORKS, Outcome
 from everyarm.reports.reading import read_outcome
@@ -68,13 +70,15 @@ def analyze(*sources: Input, progress: Callback | None = None, **options: Any) -
     known = checked(without_blanks(options) | paths, OF_ANALYZE)
     folder, file = FolderSpec.taking(known), SettingsFileSpec.taking(known).settings
     settings = Settings.joining(file, {name: value for name, value in known.items() if name in OF_SETTINGS})
+    previous = PreviousSpec.taking(known).previous
+    settings = _with_judgements(settings, file and Path(file).parent, folder.out, previous)
 
     copies = {
         f"data-{at}.csv": copy for at, copy in enumerate((one for source in held for one in csv_copies(source)), 1)
     }
     stored = settings.with_paths(partial(relative_to, Path(folder.out or "")), list(copies))
     is_as_filed = not known.keys() & OF_SETTINGS.keys()
-    earlier = (previous := PreviousSpec.taking(known).previous) and load_previous(previous)
+    earlier = previous and load_previous(previous)
     destination = None
     if folder.out is not None:
         destination = _for_settings(folder, settings, copies, file, is_as_filed=is_as_filed, is_update=bool(earlier))
@@ -83,18 +87,26 @@ def analyze(*sources: Input, progress: Callback | None = None, **options: Any) -
         show(0, steps)
         outcomes = noting_twins({name: read_outcome(name, settings, read) for name in settings.outcomes})
         require_names(list(outcomes.values()))
+        judged = Judged.in_table(settings.given.get("judgements"), list(outcomes.values()))
         for done, (name, bare) in enumerate(outcomes.items()):
             show(done, steps)
-            outcome = with_tables(require_limits(fit_outcome(bare, settings, read)))
+            outcome = with_grading(with_tables(require_limits(fit_outcome(bare, settings, read))), judged)
             outcomes[name] = (
                 replace(outcome, changes=changes_since(earlier, outcome, list(outcomes))) if earlier else outcome
             )
         _require_results(outcomes.values())
+        outcomes = judged.finished(outcomes, is_kept=destination is not None)
         stored = replace(stored, pinned={name: outcome.pins for name, outcome in outcomes.items() if outcome.pins})
         if destination is None:
             return Report(stored, outcomes)
         show(steps - 1, steps)
         return destination.write(Report(stored, outcomes))
+
+
+def _with_judgements(settings: Settings, *folders: str | Path | None) -> Settings:
+    if "judgements" in settings.given or (found := find_judgements(folders)) is None:
+        return settings
+    return replace(settings, given={**settings.given, "judgements": found})
 
 
 def _require_results(outcomes: Collection[Outcome]) -> None:
@@ -176,13 +188,16 @@ def report(*fits: Reportable, progress: Callback | None = None, **options: Any) 
     """
     known = checked(without_blanks(options), OF_REPORT)
     folder = FolderSpec.taking(known)
-    settings = Settings({name: value for name, value in known.items() if name in OF_SETTINGS})
+    settings = _with_judgements(Settings({name: known[name] for name in known if name in OF_SETTINGS}), folder.out)
     results = _flattened(fits)
     outcome = gather_outcome(results, settings.outcomes[UNNAMED])
     require_names([outcome])
+    judged = Judged.in_table(settings.given.get("judgements"), [outcome])
+    settings = settings.with_paths(lambda name: Path(name).name)
     with watching(progress), task("Reporting") as show:
         destination = None if folder.out is None else _for_fits(folder, settings, results)
-        made = Report(settings, {outcome.name: with_tables(require_limits(outcome))})
+        outcome = with_grading(with_tables(require_limits(outcome)), judged)
+        made = Report(settings, judged.finished({outcome.name: outcome}, is_kept=destination is not None))
         if destination is None:
             return made
         show(1, 2)

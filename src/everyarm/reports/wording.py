@@ -12,9 +12,11 @@ from everyarm.core.notes import Note
 from everyarm.core.summaries import Side
 from everyarm.core.words import counted, in_words, quoted
 from everyarm.reports.changes import Cause, Changed, Reversal
+from everyarm.reports.claims import claim_in_words, grounds_of
 from everyarm.reports.concluding import MOST_SPELT_OUT, findings_of
 from everyarm.reports.findings import (
     Borrowed,
+    Claims,
     Comparison,
     Consistency,
     Disagreement,
@@ -51,6 +53,13 @@ PLURAL_VERBS: dict[Verdict, str] = {
     "higher": "give a higher outcome than",
     "lower": "give a lower outcome than",
     "unclear": "are not clearly different from",
+}
+INTERVALS: dict[Verdict, str] = {
+    "better": "shows a benefit",
+    "worse": "shows a harm",
+    "higher": "shows a higher outcome",
+    "lower": "shows a lower outcome",
+    "unclear": "shows no clear difference",
 }
 CAUSES: dict[Cause, str] = {
     "data": "the change in the data",
@@ -96,7 +105,7 @@ def _evidence_base(found: EvidenceBase) -> str:
     return " ".join(sentences)
 
 
-def _change(events: float, digits: Digits) -> str:
+def change_in_words(events: float, digits: Digits) -> str:
     size = digits.number(abs(events))
     if events and not float(size):
         size = f"under {digits.number(10.0**-digits.decimals)}"
@@ -123,45 +132,63 @@ def _when(period: str | None) -> str:
 def _comparison(found: Comparison) -> str:
     if found.verdict == "not estimable":
         return f"The effect of {found.treatment} against {found.versus} cannot be estimated from these events."
-    sentence = (
-        f"{found.treatment} {VERBS[found.verdict]} {found.versus}{_caveat(found.unanchored)}: {found.measure} "
-        f"{_with_limits(found.effect, found.no_effect, found.interval)}."
-    )
+    lead = f"{found.treatment} {VERBS[found.verdict]} {found.versus}{_caveat(found.unanchored)}"
+    if claim := found.claim:
+        lead = (
+            f"{claim_in_words(claim, found.treatment, found.versus + _caveat(found.unanchored))} ({grounds_of(claim)})"
+        )
+    sentence = f"{lead}: {found.measure} {_with_limits(found.effect, found.no_effect, found.interval)}."
     if (absolute := found.per_1000) is None or not np.isfinite(absolute.change.estimate):
         return sentence
     change = absolute.change
-    middle, lower, upper = (_change(events, change.digits) for events in (change.estimate, change.lower, change.upper))
+    middle, lower, upper = (
+        change_in_words(events, change.digits) for events in (change.estimate, change.lower, change.upper)
+    )
     return (
         f"{sentence} In 1,000 patients, of whom {absolute.digits.number(absolute.under_reference)} would have the "
         f"event under {found.versus}{_when(absolute.period)}, that is {middle} ({lower} to {upper})."
     )
 
 
-@worded.register
-def _tally(found: Tally) -> str:
-    first, count = found.comparisons[0], len(found.comparisons)
-    names = [
+def _names(found: Tally | Claims) -> list[str]:
+    return [
         (one.versus if found.of_focus else one.treatment) + (" (unanchored)" if one.unanchored else "")
         for one in found.comparisons
     ]
-    if found.verdict == "not estimable":
-        pair = (
-            f"{first.treatment} against {in_words(names)}"
-            if found.of_focus
-            else f"{in_words(names)} against {first.versus}"
-        )
-        return f"The effect of {pair} cannot be estimated from these events."
-    if count == 1:
-        return _comparison(replace(first, per_1000=None))
+
+
+def _sizes(found: Tally | Claims) -> str:
+    first = found.comparisons[0]
     sizes = [
         f"{_with_limits(one.effect, one.no_effect, one.interval if one is first else '')} "
         f"{'against' if found.of_focus else 'for'} {name}"
-        for one, name in zip(found.comparisons, names)
+        for one, name in zip(found.comparisons, _names(found))
     ]
+    return f"The {first.measure} is {in_words(sizes, most=None if found.of_focus else MOST_SIZES)}."
+
+
+@worded.register
+def _tally(found: Tally) -> str:
+    first, count, names = found.comparisons[0], len(found.comparisons), in_words(_names(found))
+    if found.verdict == "not estimable":
+        pair = f"{first.treatment} against {names}" if found.of_focus else f"{names} against {first.versus}"
+        return f"The effect of {pair} cannot be estimated from these events."
+    if count == 1:
+        return _comparison(replace(first, per_1000=None))
     lead = f"{first.treatment} {VERBS[found.verdict]} {count} comparators"
     if not found.of_focus:
         lead = f"{count} treatments {PLURAL_VERBS[found.verdict]} {first.versus}"
-    return f"{lead}. The {first.measure} is {in_words(sizes, most=None if found.of_focus else MOST_SIZES)}."
+    return f"{lead}. {_sizes(found)}"
+
+
+@worded.register
+def _claims(found: Claims) -> str:
+    first, count = found.comparisons[0], len(found.comparisons)
+    if count == 1 or first.claim is None:
+        return _comparison(replace(first, per_1000=None))
+    sides = (first.treatment, f"{count} comparators") if found.of_focus else (f"{count} treatments", first.versus)
+    lead = claim_in_words(first.claim, *sides, is_plural=not found.of_focus)
+    return f"{lead} ({grounds_of(first.claim)}). {_sizes(found)}"
 
 
 @worded.register
@@ -186,6 +213,9 @@ def _disagreement(one: Disagreement) -> str:
     if one.verdict == "not estimable":
         return f"{one.treatment} against {one.versus} cannot be estimated"
     size = _with_limits(one.effect, one.no_effect).replace(" (", ", ").removesuffix(")")
+    if one.is_bare:
+        pair = f"{one.treatment} against {one.versus}{_caveat(one.unanchored)}"
+        return f"the interval for {pair} {INTERVALS[one.verdict]} ({one.measure} {size})"
     return f"{one.treatment} {VERBS[one.verdict]} {one.versus}{_caveat(one.unanchored)} ({one.measure} {size})"
 
 
@@ -321,6 +351,8 @@ def _ranking(found: Ranking) -> str:
             f"{found.highest} has the highest {found.score}, but {found.likeliest} is likeliest to be {best} "
             f"({of_likeliest}, against {of_highest})."
         )
+    if found.certainty:
+        sentence += f" The certainty of {found.highest} against {found.second}, which ranks next, is {found.certainty}."
     if found.unranked:
         sentence += f" {in_words(found.unranked, most=8)} could not be estimated from the trials, nor ranked."
     if found.unanchored:

@@ -8,10 +8,12 @@ from everyarm.core.tables import Table, columns_of
 from everyarm.render.blocks import Grid
 from everyarm.render.sheets import Sheet, sheets_of
 from everyarm.reports.cautions import unconverged
+from everyarm.reports.document.findings_table import findings_across, findings_table
 from everyarm.reports.document.league import league_table
 from everyarm.reports.document.summary import across_outcomes
 from everyarm.reports.outcome import Outcome
 from everyarm.reports.report import Report
+from everyarm.reports.summary_of_findings import rated_fits, summary_key
 
 
 def _as_table(grid: Grid) -> Table:
@@ -19,6 +21,15 @@ def _as_table(grid: Grid) -> Table:
     columns = dict(zip(("", *grid.header[1:]), zip(*grid.rows)))
     notes = tuple(Note("about_table", text) for text in (grid.guide, *grid.notes))
     return Table(grid.title, columns, dict.fromkeys(columns, "label"), notes)
+
+
+def _as_printed(grid: Grid) -> Table:
+    """With its headers, of which several may be alike."""
+    names = [
+        name if grid.header.count(name) == 1 else f"{name} ({grid.header[:at].count(name) + 1})"
+        for at, name in enumerate(grid.header)
+    ]
+    return replace(_as_table(grid), columns=dict(zip(names, zip(*grid.rows))), types=dict.fromkeys(names, "label"))
 
 
 def _saying_what_it_is(draws: Table, title: str) -> Table:
@@ -50,7 +61,10 @@ def _tables(outcome: Outcome) -> Iterator[tuple[str, Table]]:
             yield f"scenario {at} comparisons", table.titled(f'{table.title}, in the scenario "{title}"')
     if league := league_table(outcome):
         yield "league table", _as_table(league)
-    yield from outcome.tables.items()
+    for fit in rated_fits(outcome):
+        if findings := findings_table(outcome, fit):
+            yield summary_key(outcome, fit), _as_printed(findings)
+    yield from ((f"unrounded {key}" if key.startswith("summary") else key, one) for key, one in outcome.tables.items())
     yield from (
         (f"tipping {name}", table) for name, table in (outcome.tipping.tables if outcome.tipping else {}).items()
     )
@@ -64,6 +78,8 @@ def sheets_of_report(report: Report) -> list[Sheet]:
     outcome_of: dict[str, str] = {}
     if across := across_outcomes(list(report.outcomes.values())):
         tables["every outcome"] = _as_table(across)
+    if findings := findings_across(list(report.outcomes.values())):
+        tables["summary of findings"] = _as_printed(findings)
     for at, outcome in enumerate(report.outcomes.values(), 1):
         prefix = f"{at} " if len(report.outcomes) > 1 else ""
         for name, table in _tables(outcome):

@@ -17,6 +17,7 @@ from everyarm.render.spreadsheets import workbook_of
 from everyarm.render.word import as_word
 from everyarm.reports.document.composing import compose, title_of
 from everyarm.reports.document.figures import Illustrator
+from everyarm.reports.judging import blank_judgements
 from everyarm.reports.report import Report
 from everyarm.reports.spec import FolderSpec
 from everyarm.reports.workbook import sheets_of_report
@@ -71,7 +72,9 @@ class Destination:
         files = _files(written, blocks)
         files |= {SETTINGS_FILE: report.settings.as_toml().encode()} if self.has_settings else {}
         checkpoint()
-        write_new({self.folder.path / name: content for name, content in self.kept.items()})
+        blank = {} if "judgements" in report.settings.given else blank_judgements(list(outcomes.values()))
+        kept = {name: content for name, content in blank.items() if not (self.folder.path / name).exists()}
+        write_new({self.folder.path / name: content for name, content in {**kept, **self.kept}.items()})
         self.folder.write(files | dict(self.sources))
         return written
 

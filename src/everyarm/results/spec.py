@@ -1,15 +1,33 @@
 """The options with which a fit's results are read, once it has been made."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from everyarm.core.defaults import RUNS
-from everyarm.core.kinds import Labels, Numbers, Whole
+from everyarm.core.kinds import Kind, Labels, Number, Numbers, Place, Whole, wrong
 from everyarm.core.spec import Spec, option
 
 Better = Literal["higher", "lower"]
 GivenBaseline = float | Sequence[float] | None
+Rule = Literal["average", "majority", "highest"]
+Source = Literal["comparison", "study"]
+IN_1000 = re.compile(r"(?i)\s*(\d*\.?\d+)\s*(?:per|in|/)\s*1[ ,]?000\s*")
+
+
+class Important(Kind):
+    """A number, or a text such as "20 per 1000"."""
+
+    def read(self, name: str, value: Any) -> float | str:
+        remedy = 'Give a ratio such as 1.2, a difference above zero, or a number of events as in "20 per 1000".'
+        if not isinstance(value, str):
+            return Number(least=1e-12, remedy=remedy).read(name, value)
+        if (found := IN_1000.fullmatch(value)) and float(found[1]):
+            return f"{found[1]} per 1000"
+        if isinstance(number := Number().from_command(name, value), str):
+            raise wrong(name, value, remedy)
+        return self.read(name, number)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,5 +79,46 @@ class OrderSpec(Spec):
         "Every treatment, from the oldest to the newest, for the funnel plot and Egger's test of whether small studies "
         "favour the newer one.",
         Labels("TREATMENT"),
+        group="Output",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImportantSpec(Spec):
+    important: float | str | None = option(
+        None,
+        'The smallest effect that matters: a ratio such as 1.2, a difference, or "20 per 1000". With it, the '
+        "certainty of each comparison is rated, and a threshold is where another treatment becomes better by so much.",
+        Important("EFFECT"),
+        group="Output",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class CertaintySpec(ImportantSpec):
+    rule: Rule = option(
+        "average",
+        "How the studies' risk of bias, or their indirectness, becomes that of an estimate: the average of their "
+        "levels by how much each contributes, the level that contributes most (majority), or the highest.",
+        group="Output",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class JudgementsSpec(Spec):
+    judgements: str | None = option(
+        None,
+        "A table of your own judgements of certainty, which replace the proposed ones. For a report it is by default "
+        "judgements.csv, beside the settings or in the report's folder.",
+        Place("FILE"),
+        group="Input",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ThresholdSpec(Spec):
+    by: Source = option(
+        "comparison",
+        "Whether thresholds are for all the direct evidence on a comparison, or for each study.",
         group="Output",
     )

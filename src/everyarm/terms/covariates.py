@@ -13,6 +13,7 @@ from everyarm.core.notes import Caution, Note, Notes
 from everyarm.core.numbers import is_missing, parse_numbers
 from everyarm.core.words import in_words, quoted
 from everyarm.data.dataset import Data
+from everyarm.data.ratings import other_covariates
 from everyarm.families.events import floors
 from everyarm.families.measures import Measure
 
@@ -128,7 +129,7 @@ def about_values(at: Mapping[str, float | str]) -> Note:
 def unadjusted_notes(data: Data, used: Sequence[str] = (), slopes: str = "shared") -> Notes:
     """Names the columns, and the option, that a model has no use for."""
     notes = []
-    if unused := [name for name in data.covariates if name not in used]:
+    if unused := [name for name in other_covariates(data) if name not in used]:
         notes.append(Note("covariates_unused", f"The model does not adjust for {quoted(unused, 'or', most=20)}."))
     if slopes != "shared" and not used:
         notes.append(Note("option_unused", "`slopes` was not used, since the model has no `covariates`."))

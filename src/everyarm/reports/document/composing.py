@@ -3,14 +3,16 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from everyarm.core.notes import Note
 from everyarm.core.words import in_words
 from everyarm.render.blocks import Block, Bullets, Grid, Heading, Paragraph, Picture, Switch, as_first_shown, numbered
-from everyarm.reports.document import appendices, checks, evidence, results, single_arms
+from everyarm.reports.document import appendices, certainty, checks, evidence, results, single_arms
 from everyarm.reports.document.changes import changes_in_full
 from everyarm.reports.document.citations import references
 from everyarm.reports.document.figures import Illustrator
+from everyarm.reports.document.findings_table import findings_across
 from everyarm.reports.document.glossary import abbreviations
 from everyarm.reports.document.methods import methods
 from everyarm.reports.document.parts import Part
@@ -25,6 +27,7 @@ RESULTS: Sections = {
     "Absolute effects": results.absolute_effects,
     "Ranks": results.ranks,
     "League table": results.league,
+    "Certainty of the evidence": certainty.certainty,
     "Each treatment by itself": results.pooled_arms,
 }
 CHECKS: Sections = {
@@ -32,10 +35,13 @@ CHECKS: Sections = {
     "Scenarios": checks.scenarios,
     "Agreement between the trials": checks.heterogeneity,
     "Small-study effects": checks.small_studies,
+    "Risk of bias in each estimate": certainty.contributions_by_bias,
+    "Decision thresholds": certainty.thresholds,
     "Single-arm studies": single_arms.single_arm_studies,
 }
 APPENDICES: Sections = {
-    "The studies": evidence.studies_in_full,
+    "The studies": lambda outcome: chain(evidence.studies_in_full(outcome), certainty.traffic_lights(outcome)),
+    "Reasons for the certainty": certainty.reasons,
     "League table": results.large_league,
     "More from the other models": checks.other_models_in_full,
     "Further checks": checks.further_checks,
@@ -113,9 +119,10 @@ def compose(illustrators: Sequence[Illustrator], reproducing: Sequence[Block]) -
     changes: Sections = {"": lambda outcome: changes_in_full(outcome.changes) if outcome.changes else ()}
     chapters = {
         "Summary": summary(outcomes),
-        "Evidence": _by_outcome(illustrators, {"": evidence.evidence}),
+        "Evidence": _by_outcome(illustrators, {"": evidence.evidence, "Risk of bias": certainty.risk_of_bias}),
         "Methods": methods(outcomes),
         "Results": _by_outcome(illustrators, RESULTS),
+        "Summary of findings across outcomes": filter(None, [findings_across(outcomes)]),
         "Checks": _by_outcome(illustrators, CHECKS),
         "Changes since the earlier report": _by_outcome(illustrators, changes),
     }

@@ -10,6 +10,7 @@ import numpy as np
 from everyarm.checks.check import Plot
 from everyarm.core.words import counted, in_words
 from everyarm.data.dataset import Data
+from everyarm.data.ratings import other_covariates
 from everyarm.plots import forests, study_forest, treatments
 from everyarm.render.blocks import Paragraph
 from everyarm.render.data_summary import Size
@@ -78,7 +79,7 @@ def evidence(outcome: Outcome) -> Iterator[Part]:
     yield from table_or_reason(outcome, "treatments", "The evidence for each treatment", guide)
     yield from () if _is_long(outcome, "studies") else _included(outcome)
     yield from () if _is_long(outcome, "covariates") else _covariates(outcome)
-    if len(trials.treatments) > 2 and not data.covariates:
+    if len(trials.treatments) > 2 and not other_covariates(data):
         yield Paragraph("The data have no covariates by which to judge whether the comparisons' trials are alike.")
 
 

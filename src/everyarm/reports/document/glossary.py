@@ -9,6 +9,7 @@ from everyarm.render.blocks import Grid
 
 ABBREVIATIONS = {
     "CI": "confidence interval",
+    "CINeMA": "Confidence in Network Meta-Analysis, a framework for rating certainty",
     "CrI": "credible interval, the Bayesian counterpart of a confidence interval",
     "df": "degrees of freedom",
     "DIC": "deviance information criterion: how well a Bayesian model fits, less a penalty for its size",

@@ -267,8 +267,11 @@ def _paragraphs(outcome: Outcome) -> Iterator[list[str]]:
         yield _model_in_words(outcome, fit)
     yield from map(_pooling, outcome.pooled.values())
     yield list(_derived_results(outcome, outcome.primary)) if outcome.primary else []
+    said: list[str] = []
     for fit in outcome.fits.values():
-        yield [sentence for check, table in checks_run(outcome, fit) if (sentence := check.method(fit, table))]
+        own = [check.method(fit, table) for check, table in checks_run(outcome, fit)]
+        yield [sentence for sentence in own if sentence and sentence not in said]
+        said += filter(None, own)
     if outcome.cases:
         scenarios = in_words(_scenario(outcome, title, case) for title, case in outcome.cases.items())
         yield [

@@ -17,6 +17,7 @@ from everyarm.reports.document.league import league_table
 from everyarm.reports.document.parts import ByReference, Part, checks, explained, not_included, shown, table_or_reason
 from everyarm.reports.outcome import Outcome, part_of
 from everyarm.reports.primary import model_name
+from everyarm.reports.summary_of_findings import certainty_between, rated_rows
 from everyarm.results.full_fit import FullFit
 from everyarm.results.ranking import rank_column, score_name
 
@@ -109,7 +110,19 @@ def ranks_table(outcome: Outcome, fit: FullFit) -> Iterator[Part]:
         titled = replace(
             table, title=f"Ranks, from the {model_name(fit)} model", headers={"score": score_name(fit.relative)}
         )
-        yield from shown(titled.without(*later_places), guide)
+        yield from shown(_with_certainty(outcome, fit, titled.without(*later_places)), guide)
+
+
+def _with_certainty(outcome: Outcome, fit: FullFit, ranks: Table) -> Table:
+    if not (rated := rated_rows(outcome, fit)):
+        return ranks
+    column = [certainty_between(rated, name, fit.reference) for name in ranks["treatment"].tolist()]
+    return replace(
+        ranks,
+        columns={**ranks.columns, "certainty": column},
+        types={**ranks.types, "certainty": "label"},
+        headers={**ranks.headers, "certainty": f"Certainty against {fit.reference}"},
+    )
 
 
 def ranks(outcome: Outcome) -> Iterator[Part]:

@@ -1,0 +1,159 @@
+"""From a fit to the proposed judgements of each of its comparisons."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from everyarm.checks.certainty import domains
+from everyarm.checks.certainty.domains import Estimate, Proposed, Split, unassessed
+from everyarm.checks.certainty.rules import Span
+from everyarm.checks.margin import Margin, between_measures
+from everyarm.checks.small_studies import LEAST_FREEDOM, OF_ONE_SIZE
+from everyarm.checks.sources import Sources, places_in
+from everyarm.checks.stand_in import stand_in, with_prediction
+from everyarm.core.arrays import Floats
+from everyarm.core.formats import Digits, p_in_words
+from everyarm.core.notes import has_note, studies_noted
+from everyarm.core.tables import LIMITS
+from everyarm.core.words import counted, quoted
+from everyarm.data.selection import NO_TRIALS, direct_trials
+from everyarm.readers.judgements import DOMAINS
+from everyarm.results.full_fit import FullFit
+from everyarm.results.spec import Rule
+
+WHOLLY = 1 - 1e-7
+OF_MISSING_RESULTS = "study_without_values", "arm_incomplete"  # the codes of notes
+UNBOUNDED = unassessed("The events give no estimate.")
+ONE_COMPARISON = Proposed("no", "With two treatments, there is no indirect evidence to disagree with.")
+UNANCHORED = Proposed("major", "No trial links the two, so nothing can test the comparison across studies.", 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Proposer:
+    sources: Sources
+    margin: Margin
+    rule: Rule
+    order: Sequence[str] | None  # of the treatments, for Egger's test
+
+    @property
+    def fit(self) -> FullFit:
+        return self.sources.fit
+
+    @cached_property
+    def bounds(self) -> Floats:
+        return self.margin.bounds(self.sources.second)
+
+    @cached_property
+    def trials(self) -> list[int]:
+        """That make each comparison directly."""
+        direct, effects = direct_trials(self.fit.data), self.sources.effects
+        pairs = map(frozenset, zip(effects["treatment"], effects["versus"]))
+        return [direct.get(pair, NO_TRIALS).trials for pair in pairs]
+
+    @cached_property
+    def estimates(self) -> list[Estimate]:
+        effects, measure = self.sources.effects, self.fit.measure
+        read = effects.readable()
+        digits = Digits.of_intervals(read["estimate"], read["lower"], read["upper"], is_ratio=measure.is_ratio)
+        values = np.c_[effects["estimate"], effects["lower"], effects["upper"], self.bounds.T].tolist()
+        return [
+            Estimate(value, Span(lower, upper), Span(below, above), measure, effects.interval, digits)
+            for value, lower, upper, below, above in values
+        ]
+
+    @cached_property
+    def _varying(self) -> FullFit | None:
+        return with_prediction(self.fit)
+
+    @cached_property
+    def _predictions(self) -> list[Span | None]:
+        sources, varying = self.sources, self._varying
+        limits = np.full((2, len(sources.first)), np.nan)
+        if varying is not None:
+            place = places_in(self.fit, varying.treatments)
+            rows = np.flatnonzero((place[sources.first] >= 0) & (place[sources.second] >= 0))
+            table = sources.effects
+            if varying is not self.fit:
+                table = varying.relative.between(place[sources.first[rows]], place[sources.second[rows]])
+            limits[:, rows] = [table[f"prediction_{limit}"] for limit in LIMITS]
+            limits = between_measures(self.fit, limits, sources.second, varying.measure, self.fit.measure)
+        return [None if np.isnan(lower) else Span(lower, upper) for lower, upper in limits.T.tolist()]
+
+    @cached_property
+    def _splits(self) -> dict[tuple[str, str], Split | bool]:
+        """For each direct comparison, both ways round: its split, or else whether it rests on its own trials alone."""
+        splits: dict[tuple[str, str], Split | bool] = {}
+        if (checked := stand_in(self.fit)) is None:
+            return splits
+        table, place = checked.table("node_split"), {name: at for at, name in enumerate(self.fit.treatments)}
+        limits = np.array([table[f"{kind}_{limit}"] for kind in ("direct", "indirect") for limit in LIMITS])
+        ways = (
+            (table["treatment"], table["versus"], limits),
+            (table["versus"], table["treatment"], -limits[[1, 0, 3, 2]]),
+        )
+        for names, versus, own in ways:
+            comparators = np.array([place.get(name, 0) for name in versus])
+            rescaled = between_measures(self.fit, own, comparators, checked.measure, self.fit.measure).T.tolist()
+            for pair, ends, p, share in zip(zip(names, versus), rescaled, table["p"], table["direct_share"]):
+                splits[pair] = (
+                    bool(share > WHOLLY) if np.isnan(p) else Split(Span(*ends[:2]), Span(*ends[2:]), float(p))
+                )
+        return splits
+
+    @cached_property
+    def _global_p(self) -> float:
+        checked = stand_in(self.fit)
+        return float(checked.table("inconsistency")["p"][-1]) if checked else np.nan
+
+    def _incoherence(self, at: int, pair: tuple[str, str]) -> Proposed:
+        group = self.fit.data.group
+        if group[self.sources.first[at]] != group[self.sources.second[at]]:
+            return UNANCHORED
+        if len(self.fit.treatments) == 2:
+            return ONE_COMPARISON
+        if isinstance(split := self._splits.get(pair), Split):
+            source = ", in the frequentist model of the trials" if self.fit.relative.is_posterior else ""
+            return domains.from_split(self.estimates[at], split, source)
+        return domains.from_global_test(self._global_p, is_direct=(split or None) if self.trials[at] else False)
+
+    @cached_property
+    def _about_reporting(self) -> str:
+        """What bears on every comparison."""
+        checked, sentences = stand_in(self.fit), list[str]()
+        order = [name for name in self.order or () if checked and name in checked.treatments]
+        test = checked and checked.table("egger", order=order or None)
+        if not test or np.isnan(test["p"][0]) or has_note(test.notes, OF_ONE_SIZE.code):
+            sentences.append("The trials are too few, or too alike in size, for a test of small-study effects.")
+        else:
+            power = ", with little power" if test["df"][0] < LEAST_FREEDOM else ""
+            sentences.append(f"Over all the trials, Egger's test gives {p_in_words(test['p'][0])}{power}.")
+        if lacking := sorted(set().union(*(studies_noted(self.fit.data.notes, code) for code in OF_MISSING_RESULTS))):
+            sentences.append(f"Results are missing from {quoted(lacking, most=4)}.")
+        return " ".join(sentences)
+
+    def _reporting(self, at: int) -> Proposed:
+        studies = counted(len(self.fit.data.studies), "study", "studies")
+        direct = f"{self.trials[at] or 'none'} {'compares' if self.trials[at] < 2 else 'compare'} the two in a trial"
+        return unassessed(f"Of {studies}, {direct}. {self._about_reporting}")
+
+    def _of(self, at: int, pair: tuple[str, str]) -> dict[str, Proposed]:
+        estimate, by_level = self.estimates[at], self.sources.by_level
+        if np.isnan([estimate.value, *estimate.unimportant]).any():
+            return dict.fromkeys(DOMAINS, UNBOUNDED)
+        shares = {topic: matrix[at].tolist() for topic, matrix in by_level.items()}
+        source = "" if self.fit.is_random else " (by a frequentist model of the trials with random effects)"
+        return {
+            "within_study_bias": domains.from_ratings("rob", shares.get("rob"), self.rule),
+            "reporting_bias": self._reporting(at),
+            "indirectness": domains.from_ratings("indirectness", shares.get("indirectness"), self.rule),
+            "imprecision": domains.imprecision(estimate),
+            "heterogeneity": domains.heterogeneity(estimate, self._predictions[at], source),
+            "incoherence": self._incoherence(at, pair),
+        }
+
+    def proposals(self) -> Iterator[tuple[tuple[str, str], dict[str, Proposed]]]:
+        effects = self.sources.effects
+        for at, pair in enumerate(zip(effects["treatment"].tolist(), effects["versus"].tolist())):
+            yield pair, self._of(at, pair)

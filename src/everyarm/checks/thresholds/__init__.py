@@ -1,0 +1,1 @@
+"""How far the evidence would have to move to change the decision (Phillippo et al. 2018)."""

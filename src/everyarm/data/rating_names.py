@@ -1,0 +1,78 @@
+"""The headers and the words in which reviewers rate a study's risk of bias and its indirectness."""
+
+import re
+from typing import Literal, NamedTuple
+
+from everyarm.core.numbers import is_missing
+
+Topic = Literal["rob", "indirectness"]
+TOPICS: dict[Topic, str] = {"rob": "risk of bias", "indirectness": "indirectness"}
+UNRATED, LOW, SOME, HIGH = range(4)
+LEVELS = "no rating", "low", "some concerns", "high"
+
+WORDS = {
+    **dict.fromkeys(("no information", "ni", "not assessed", "not rated", "not applicable", "no rating"), UNRATED),
+    **dict.fromkeys(("1", "l", "low", "no concerns", "no concern"), LOW),
+    **dict.fromkeys(("2", "m", "u", "sc", "some", "some concerns", "some concern", "moderate", "unclear"), SOME),
+    "medium": SOME,
+    **dict.fromkeys(("3", "h", "high", "major concerns", "major concern"), HIGH),
+}
+OF_ROBINS = dict.fromkeys(("serious", "critical"), HIGH)  # of indirectness, GRADE's "serious" would be only SOME
+
+ROB2_DOMAINS = {
+    "1": "Randomisation",
+    "2": "Deviations",
+    "3": "Missing data",
+    "4": "Measurement",
+    "5": "Reported result",
+}
+OF_ROB2_WORKBOOK = re.compile(r"(?i)(?:(\w+)\.0 )?assessor.?s (?:overall )?judge?ment")
+OF_REVMAN = re.compile(r"(?i)domain \(judge?ment\):? *(.+)")
+WITH_TOPIC = re.compile(r"(?i)(rob|risk.of.bias|indirectness)(?:[\s._:(-]+|(?=\d))(.+?)")
+OVERALL = re.compile(r"(?i)(overall[\W_]*)?(rob ?2?|(risk.of.)?bias|risk.of.bias.judge?ment|judge?ment)?")
+NUMBERED_DOMAIN = re.compile(r"(?i)(d|domain)[ ._]?(\d[ab]?|s)(?![^\W_]).*")
+NAMED_DOMAIN = re.compile(
+    r"(?i)bias|sequence|conceal|blinding|outcome.data|selective|randomi[sz]ation|deviations|measurement.of"
+    r"|selection.of|confounding"
+)
+OPTIONAL_DOMAIN = re.compile(r"(?i)(d|domain)[ ._]?(1b|s)\b.*")  # of cluster and crossover trials
+
+
+class Meaning(NamedTuple):
+    """Of a column's header."""
+
+    topic: Topic
+    domain: str = ""  # blank for the study's overall rating
+    is_sure: bool = True  # or else it rates nothing unless its cells and its neighbours show that it does
+
+
+def level_of(text: str, topic: Topic) -> int | None:
+    """None for a word that is no rating."""
+    word = re.sub(r"( risk( of bias)?| indirectness|\.0)$", "", " ".join(text.replace("_", " ").casefold().split()))
+    if is_missing(word):
+        return UNRATED
+    return WORDS.get(word, OF_ROBINS.get(word) if topic == "rob" else None)
+
+
+def _domain(label: str) -> str:
+    return "" if OVERALL.fullmatch(label) and "overall" in label.casefold() else re.sub(r"[._]+", " ", label).strip()
+
+
+def meaning_of(header: str) -> Meaning | None:
+    if re.fullmatch(r"(?i)(overall[\W_]*)?indirectness", header):
+        return Meaning("indirectness")
+    if re.fullmatch(r"(?i)(overall[\W_]*)?(rob|risk.?of.?bias)|overall[\W_]*(bias|rob ?2)", header):
+        return Meaning("rob")
+    if found := OF_ROB2_WORKBOOK.fullmatch(header):
+        return Meaning("rob", ROB2_DOMAINS.get(found[1], f"D{found[1]}") if found[1] else "")
+    if found := OF_REVMAN.fullmatch(header):
+        return Meaning("rob", _domain(found[1]))
+    if found := WITH_TOPIC.fullmatch(header):
+        topic: Topic = "indirectness" if found[1].casefold() == "indirectness" else "rob"
+        label = found[2] if "(" in found[2] else found[2].removesuffix(")")
+        return Meaning(topic, _domain(header if label.isdigit() else label))
+    if header and OVERALL.fullmatch(header):
+        return Meaning("rob", is_sure=False)
+    if NUMBERED_DOMAIN.fullmatch(header) or NAMED_DOMAIN.search(header):
+        return Meaning("rob", _domain(header), is_sure=False)
+    return None

@@ -1,0 +1,67 @@
+"""A table of studies that rates them: RoB 2's workbook, robvis's table or RevMan's export."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from everyarm.core.errors import InputError, Problem, each_of, refusal, refuse_any, unknown
+from everyarm.core.notes import Caution, Note, Notes
+from everyarm.core.words import quoted
+from everyarm.data.rating_names import OF_REVMAN, OF_ROB2_WORKBOOK, Meaning, level_of
+from everyarm.readers import vocabulary as words
+from everyarm.readers.headers import Header
+from everyarm.readers.ratings import rating_columns, unknown_word
+from everyarm.readers.sheets import Line
+
+ROB2_NAME = "uniqueid"  # the key of the column that names each assessment
+
+
+def rated_columns(header: Header, lines: Sequence[Line]) -> dict[int, Meaning]:
+    columns = {name: [row[at] for _, row in lines] for at, name in enumerate(header.cells) if header.keys[at]}
+    meanings = rating_columns(columns)
+    return {at: meanings[name] for at, name in enumerate(header.cells) if name in meanings}
+
+
+def apparatus(header: Header, rated: Iterable[int]) -> set[int]:
+    """The columns that serve the tool which made the table, and describe no study."""
+    is_export = any(OF_ROB2_WORKBOOK.fullmatch(name) or OF_REVMAN.fullmatch(name) for name in header.cells)
+    if is_export or ROB2_NAME in header.keys:
+        return set(range(len(header.cells))).difference(rated)
+    return {at for at, key in enumerate(header.keys) if key in ("weight", *words.OF_STUDY["outcome"])}
+
+
+def require_known_words(header: Header, lines: Sequence[Line], label: int, file: str) -> None:
+    def problems() -> Iterator[Problem]:
+        for at, (topic, _, _) in rated_columns(header, lines).items():
+            for line, row in lines:
+                if level_of(row[at], topic) is None:
+                    one = unknown_word(row[at], topic, header.cells[at])
+                    yield replace(one, study=row[label], lines=(line,), file=file)
+
+    refuse_any(problems())
+
+
+def of_outcome(
+    header: Header, lines: Sequence[Line], label: int, read: Sequence[str], asked: Sequence[str]
+) -> tuple[list[Line], Notes]:
+    """The rows for the outcome that was `read`, or those `asked` for. A row that names none serves for any other."""
+    if (at := header.find(words.OF_STUDY["outcome"], is_label=True)) is None:
+        return list(lines), ()
+    named = {words.key_of(row[at]): row[at] for _, row in lines if row[at]}
+    if missing := [name for name in asked if words.key_of(name) not in named]:
+        raise InputError(unknown("rated outcome", missing[0], list(named.values())))
+    if not (wanted := set(map(words.key_of, asked or read))):
+        if len({(row[label], words.key_of(row[at])) for _, row in lines}) > len({row[label] for _, row in lines}):
+            found = f"the ratings are of several outcomes: {quoted(named.values(), most=12)}"
+            raise refusal(found, "Pick one with `rated_outcome`.", each_of("rated_outcome", named.values()))
+        text = (
+            f"The ratings are for {quoted(named.values(), most=4)}, which was taken to be the outcome of the results."
+        )
+        return list(lines), (Caution("rated_outcome_assumed", text),) if named else ()
+    own = [line for line in lines if words.key_of(line[1][at]) in wanted]
+    studies = {row[label] for _, row in own}
+    kept = [*own, *(line for line in lines if not line[1][at] and line[1][label] not in studies)]
+    if own or not named:
+        return kept, ()
+    text = f"The ratings for {quoted(named.values(), most=6)} were not used, since the outcome is {quoted(read[:1])}."
+    note = (Note if kept else Caution)("outcome_unrated", text)
+    return kept, (note.advising("If one of those is this outcome, name it with `rated_outcome`."),)

@@ -17,6 +17,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
+import pandas as pd
 from inputs import network
 
 import everyarm as ea
@@ -40,6 +41,18 @@ def all_checks(path):
         fit.ranks("lower"),
         *(fit.table(name) for name in ("league", "risks", *(check.name for check in applicable(fit)))),
     ]
+
+
+def rated(verb):
+    """With invented ratings."""
+
+    def work(path):
+        arms = pd.read_csv(path)
+        level = 1 + arms.study.str[1:].astype(int) % 3
+        fit = verb(arms.assign(rob=level, indirectness=4 - level))
+        return fit.certainty(1.2), fit.thresholds("lower"), fit.thresholds("lower", by="study")
+
+    return work
 
 
 def borrow(**options):
@@ -83,6 +96,10 @@ CASES = {
     "nma, random baseline": Case(SMALL, nma(baseline="random"), grows=True),
     "nma, meta-regression, 200 of 30": Case(MEDIUM, nma(covariates="age"), "nma --covariate age", grows=True),
     "nma, all checks, 200 of 30": Case(MEDIUM, all_checks, "nma --show all --better lower", grows=True),
+    "nma, certainty and thresholds, 200 of 30": Case(
+        MEDIUM, rated(ea.nma), "nma --important 1.2 --better lower --by study", grows=True
+    ),
+    "bayes, certainty and thresholds, 200 of 30": Case(MEDIUM, rated(ea.bayes), grows=True),
     "bayes, 25 studies of 4": Case(SMALL, bayes(), "bayes", grows=True),
     "bayes, 1,000 of 100": Case(shape(1000, 100), bayes(), "bayes"),
     "bayes, one trial": Case(shape(1, 2), bayes(), "bayes"),

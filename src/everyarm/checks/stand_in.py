@@ -16,6 +16,7 @@ from everyarm.core.spec import options_of
 from everyarm.data.selection import linked_trials
 from everyarm.families.links import PROBIT_IN_LOGITS
 from everyarm.families.measures import OR, PROBIT
+from everyarm.families.zero_cells import usual_correction
 from everyarm.results.full_fit import FullFit, remembered
 
 
@@ -25,6 +26,7 @@ def _spec_like(fit: FullFit) -> NmaSpec:
     measure = OR if fit.on_link_scale.measure == PROBIT else fit.on_link_scale.measure
     options = {name: getattr(fit.spec, name) for name in options_of(AnalysisSpec)}
     options |= {"measure": measure.name, "reference": fit.reference}
+    options |= {"likelihood": "normal", "correction": usual_correction(measure)}  # all that a check can use
     options["effects"] = "common" if isinstance(fit, ConditionalFit) and not fit.is_random else "random"
     if isinstance(fit, BayesianFit):
         covariates = tuple(name for name in fit.spec.covariates if name in fit.data.covariates)

@@ -21,6 +21,7 @@ class Sheet(NamedTuple):
     table: str  # the key of the table that it comes from
     title: str
     rows: Rows  # the header first
+    is_text: bool = False  # it is for reading, and so its cells wrap
 
 
 def rows_of(table: Table) -> Rows:
@@ -45,7 +46,7 @@ def sheets_of(tables: Mapping[str, Table], *, captions: bool = False) -> list[Sh
         for title, part in titled:
             name = next(name for name in _names_for(key) if name.casefold() not in taken)
             taken.add(name.casefold())
-            sheets.append(Sheet(name, key, title, part))
+            sheets.append(Sheet(name, key, title, part, set(table.types.values()) == {"label"}))
     return sheets
 
 

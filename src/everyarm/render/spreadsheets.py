@@ -19,12 +19,12 @@ def workbook_of(sheets: Iterable[Sheet]) -> bytes:
     buffer = io.BytesIO()
     with Workbook(buffer, {"strings_to_formulas": False, "strings_to_urls": False, "in_memory": True}) as book:
         book.set_properties({"created": datetime(2000, 1, 1)})  # so that the same results give the same file
-        bold = book.add_format({"bold": True})
+        bold, wrapped = book.add_format({"bold": True}), book.add_format({"text_wrap": True, "valign": "top"})
         for sheet in sheets:
             page = book.add_worksheet(sheet.name)
             page.add_write_handler(str, lambda page, row, column, *rest: page.write_string(row, column, *rest))
             for at, row in enumerate(sheet.rows):
-                page.write_row(at, 0, row, None if at else bold)
+                page.write_row(at, 0, row, (wrapped if sheet.is_text and len(row) > 1 else None) if at else bold)
             above_notes = takewhile(len, sheet.rows[:200])
             for at, column in enumerate(zip(*above_notes)):
                 longest = max((len(cell) for cell in column if isinstance(cell, str)), default=0)

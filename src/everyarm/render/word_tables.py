@@ -61,7 +61,8 @@ def _widths(grid: Grid, columns: list[int], room: int) -> list[int]:
     least = np.array(_least_widths(grid))[columns]
     longest = np.ceil([_widest(row[at] for row in grid.rows) for at in columns]) + MARGINS
     wanted = least if grid.is_matrix else np.maximum(longest, least)
-    capped = (np.clip(cap, least, wanted) for cap in range(room, 0, -1))
+    share = np.sqrt(wanted / wanted.max()) if grid.is_wide else 1.0  # a column of sentences gets more
+    capped = (np.clip(cap * share, least, wanted) for cap in range(room, 0, -1))
     widths = next((one for one in capped if one.sum() <= room), least)
     return (widths / widths.sum() * room).astype(int).tolist()
 

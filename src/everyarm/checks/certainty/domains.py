@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -49,9 +50,11 @@ class Estimate:
         return [float(np.exp(min(one, 700))) if self.measure.is_ratio else one for one in values]
 
     def digits(self, *spans: Span) -> Digits:
-        """Enough to show on which side of each mark every limit lies."""
+        """Enough to show on which side of each mark every limit lies, and of the range's ends the estimate."""
         marks, limits = self._as_read([*self.unimportant, 0]), self._as_read(end for span in spans for end in span)
-        near = [(mark, limit) for mark in marks for limit in limits if mark != limit]
+        own = self._as_read([self.value] if self.interval in spans else [])
+        pairs = [*product(marks, limits), *product(marks[:2], own)]
+        near = [(mark, limit) for mark, limit in pairs if mark != limit]
         decimals = self.usual_digits.decimals
         while decimals < MOST_DECIMALS and any(round(a, decimals) == round(b, decimals) for a, b in near):
             decimals += 1
@@ -76,7 +79,9 @@ class Estimate:
             return "lies on one side of no effect"
         if span.ends_reached(self.unimportant) == 2:
             return "includes an important effect in each direction"
-        return f"includes both an important effect and {'none' if span.includes_no_effect else 'an unimportant one'}"
+        return (
+            f"includes both {'no effect' if span.includes_no_effect else 'an unimportant effect'} and an important one"
+        )
 
 
 def unassessed(reason: str) -> Proposed:

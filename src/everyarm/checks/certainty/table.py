@@ -10,7 +10,7 @@ from everyarm.checks.certainty.overall import OF_NOT_RANDOMISED, THE_RULE, domai
 from everyarm.checks.certainty.overruling import Cell, Reviewer, require_known_treatments
 from everyarm.checks.certainty.proposing import UNBOUNDED, Proposer
 from everyarm.checks.certainty.rules import NOT_RANDOMISED, counted_once
-from everyarm.checks.check import Check
+from everyarm.checks.check import Check, Exhibit
 from everyarm.checks.margin import Margin
 from everyarm.checks.sources import Sources
 from everyarm.core.errors import refusal
@@ -23,7 +23,7 @@ from everyarm.readers.judgements import DOMAINS, NOT_ASSESSED, OVERALL, read_jud
 from everyarm.readers.sources import Source
 from everyarm.results.effects import COMPARISON
 from everyarm.results.full_fit import FullFit
-from everyarm.results.spec import CertaintySpec, GivenBaseline, Rule
+from everyarm.results.spec import Better, CertaintySpec, GivenBaseline, Rule
 
 TITLE = "Certainty of the evidence"
 CELLS = *DOMAINS, OVERALL
@@ -184,6 +184,12 @@ def reasons_table(table: Table) -> Table:
     return Table("The reason for each judgement", columns, dict.fromkeys(columns, "label"))
 
 
+def _exhibits(fit: FullFit, table: Table, better: Better | None) -> list[Exhibit]:
+    main = table.take(np.flatnonzero(table["versus"] == fit.reference))
+    rest = [Note("rows_left_out", "These are against the reference. The JSON has those of every comparison.")]
+    return [domains_table(table), reasons_table(main).noting(*rest if len(main) < len(table) else ())]
+
+
 def _method(fit: FullFit, table: Table) -> str:
     return (
         "Certainty was assessed in the six domains of CINeMA (Nikolakopoulou et al. 2020), and worded after "
@@ -199,7 +205,7 @@ CERTAINTY = tuple(
         title=TITLE,
         run=certainty,
         needs_arguments=True,
-        exhibits=lambda fit, table, better: [domains_table(table), reasons_table(table)],
+        exhibits=_exhibits,
         method=_method,
         citations={
             "Nikolakopoulou et al. 2020": (

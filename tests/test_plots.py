@@ -20,7 +20,8 @@ from everyarm.plots.style import literal, shortened
 pytestmark = pytest.mark.xdist_group("plots")  # so that what they share is made once
 LONG_NAME = "Extended-release intravenous combination therapy, weight-adjusted {}"
 OF_TRIALS = ["network", "arms", "forest", "studies", "league", "ranks", "contributions", "funnel", "deviance", "traces"]
-EVERY = [*OF_TRIALS, "node_split", "methods", "tipping", "design"]
+OF_BIAS = ["traffic_lights", "bias_summary", "bias_contributions"]
+EVERY = [*OF_TRIALS, *OF_BIAS, "thresholds", "node_split", "methods", "tipping", "design"]
 
 
 @cache
@@ -29,7 +30,9 @@ def plots_of(count=4, name="Drug {}"):
     letters = [chr(65 + at) for at in range(count)]
     designs = [f"A{letter}" for letter in letters[1:]] * 2 + ["".join(letters[:3])]
     names = {"treatment": {letter: name.format(at) for at, letter in enumerate(letters)}}
-    data = ea.read(simulated(designs=[*designs, "A", "B"], kind="continuous").replace(names))
+    arms = simulated(designs=[*designs, "A", "B"], kind="continuous").replace(names)
+    invented = {f"rob: {name.format(at)}": 1 + arms.study.str[1:].astype(int) % (at + 1) for at in range(3)}
+    data = ea.read(arms.assign(**invented))
     fit, posterior = (analysis(data, reference=name.format(0)) for analysis in (ea.nma, ea.bayes))
     with_single_arms = {"data": data, "reference": name.format(0), "draws": 500}
     methods = cache(partial(ea.borrow, method="all", **with_single_arms))
@@ -38,6 +41,10 @@ def plots_of(count=4, name="Drug {}"):
     return {
         "network": data.plot_network,
         "arms": data.plot_arms,
+        "traffic_lights": data.plot_traffic_lights,
+        "bias_summary": data.plot_bias_summary,
+        "bias_contributions": fit.plot_bias_contributions,
+        "thresholds": partial(fit.plot_thresholds, "lower"),
         "forest": partial(fit.plot_forest, "lower"),
         "studies": partial(fit.plot_studies, "higher"),
         "league": fit.plot_league,
@@ -90,7 +97,7 @@ def test_no_text_overlaps_or_is_cut_off_or_too_small(count, size, subtests):
 def test_every_plot_takes_every_option(name):
     plot = plots_of()[name]
     subject = "Drug 0" if name == "design" else "Drug 1"
-    limits = (1.0, 60.0) if name in ("network", "ranks", "contributions") else (-1.25, 12.5)
+    limits = (1.0, 60.0) if name in ("network", "ranks", "contributions", *OF_BIAS) else (-1.25, 12.5)
     figure = plot(
         order=[subject], labels={subject: "Renamed"}, limits=limits, size=(120, 250), decimals=4, title="Mine"
     )
@@ -99,7 +106,7 @@ def test_every_plot_takes_every_option(name):
     assert "Mine" in said and subject not in said
     assert "Renamed" in said or name == "deviance"  # which names only outliers
     ranges = [found for axes in figure.axes for found in (axes.get_xlim(), axes.get_ylim())]
-    assert name == "network" or limits in [tuple(sorted(found)) for found in ranges]
+    assert name in ("network", "traffic_lights") or limits in [tuple(sorted(found)) for found in ranges]
     assert 'Did you mean "Drug' in refused(plot, labels={"Drg 0": "x"})
 
 

@@ -28,6 +28,7 @@ ROB2_DOMAINS = {
 }
 OF_ROB2_WORKBOOK = re.compile(r"(?i)(?:(\w+)\.0 )?assessor.?s (?:overall )?judge?ment")
 OF_REVMAN = re.compile(r"(?i)domain \(judge?ment\):? *(.+)")
+OF_SUPPORT = re.compile(r"(?i)domain \(support\)")
 WITH_TOPIC = re.compile(r"(?i)(rob|risk.of.bias|indirectness)(?:[\s._:(-]+|(?=\d))(.+?)")
 OVERALL = re.compile(r"(?i)(overall[\W_]*)?(rob ?2?|(risk.of.)?bias|risk.of.bias.judge?ment|judge?ment)?")
 NUMBERED_DOMAIN = re.compile(r"(?i)(d|domain)[ ._]?(\d[ab]?|s)(?![^\W_]).*")
@@ -71,6 +72,8 @@ def meaning_of(header: str) -> Meaning | None:
         topic: Topic = "indirectness" if found[1].casefold() == "indirectness" else "rob"
         label = found[2] if "(" in found[2] else found[2].removesuffix(")")
         return Meaning(topic, _domain(header if label.isdigit() else label))
+    if OF_SUPPORT.match(header):
+        return None
     if header and OVERALL.fullmatch(header):
         return Meaning("rob", is_sure=False)
     if NUMBERED_DOMAIN.fullmatch(header) or NAMED_DOMAIN.search(header):

@@ -93,8 +93,8 @@ def _notes(proposer: Proposer, rows: Sequence[Mapping[str, Any]]) -> Iterator[No
         text = "The data do not rate the studies' risk of bias, without which certainty cannot be rated."
         yield Caution("no_ratings", text).advising("Add a column `rob`, or a table of ratings.")
     changed = [
-        f"{domain_in_words(name)} for {row['treatment']} against {row['versus']}"
-        for row in rows
+        f"{domain_in_words(name)} for {treatment} against {versus}"
+        for row, treatment, versus in zip(rows, sources.effects["treatment"], sources.effects["versus"])
         for name in filter(None, row["evidence_changed"].split(", "))
     ]
     if changed:

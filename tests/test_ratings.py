@@ -1,0 +1,141 @@
+"""Ratings of risk of bias, as reviewers keep them. The data are simulated, and the ratings invented."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import choices, codes, note_of, refused, trials
+from matplotlib.colors import to_hex
+
+import everyarm as ea
+from everyarm.data.ratings import ratings_of
+from everyarm.plots.bias import FILLS
+
+ARMS = trials(("B", 30, 100, 20, 100), ("B", 25, 100, 20, 100), ("B", 35, 100, 20, 100), ("C", 30, 100, 25, 100))
+STUDIES, LEVELS = ["T0", "T1", "T2", "T3"], [1, 2, 3, 1]
+WORDS, LOW = ["Low", "Some concerns", "High", "Low"], ["Low"] * 4
+RISKS = ["Low risk", "Unclear risk", "High risk", "Low risk"]
+ROB2 = ["Randomization process", "Deviations from intended interventions", "Mising outcome data"]
+SECOND_TABLES = {
+    "CINeMA": {"id": STUDIES, "rob": list("LUHL"), "indirectness": [1, 1, 1, 1]},
+    "robvis": {"Study": STUDIES, "D1": LOW, "D2": LOW, "D3": LOW, "Overall": WORDS, "Weight": [1, 2, 3, 4]},
+    "robvis, RoB 1": {
+        "Study": STUDIES,
+        "Random.sequence.generation.": LOW,
+        "Allocation.concealment.": RISKS,
+        "Selective.reporting.": LOW,
+    },
+    "in numbers": {"Study": STUDIES, **{f"D{at}": [1] * 4 for at in range(1, 5)}, "D5": LEVELS},
+    "cluster trials": {"Study": STUDIES, "D1": LOW, "D1b": ["Low", "NA", "NA", ""], "D2": WORDS},
+    "RoB 2's summary": {"Unique ID": STUDIES, "Study ID": "", **dict.fromkeys(ROB2, LOW), "Overall Bias": WORDS},
+    "RevMan": {
+        "Study": STUDIES,
+        "Domain (judgement): Blinding (performance bias)": RISKS,
+        "Domain (support): Blinding (performance bias)": ["Low", "High", "Quote: open", ""],
+        "Domain (judgement): Other bias": ["Low risk"] * 4,
+    },
+}
+
+
+def levels(data, topic="rob"):
+    return ratings_of(data, topic).overall.tolist()
+
+
+def by_study(**columns):
+    return ARMS.assign(**{name: np.repeat(values, 2) for name, values in columns.items()})
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"rob": LEVELS},
+        {"Risk of bias": RISKS},
+        {"RoB": ["low", "MODERATE", "critical", "l"]},
+        {"rob.blinding": LEVELS, "rob.attrition": [1] * 4},
+        {"Overall": WORDS},
+    ],
+    ids=str,
+)
+def test_as_columns_of_the_results(columns, tmp_path):
+    data = ea.read(by_study(**columns))
+    assert levels(data) == LEVELS and "covariates_unused" not in codes(ea.nma(data))
+    data.to_csv(tmp_path / "again.csv")
+    assert levels(ea.read(tmp_path / "again.csv")) == LEVELS
+    assert levels(ea.read(data, exclude="T0")) == LEVELS[1:]
+
+
+@pytest.mark.parametrize("layout", SECOND_TABLES)
+def test_as_a_second_table(layout):
+    data = ea.read(ARMS, pd.DataFrame(SECOND_TABLES[layout])[::-1])
+    assert levels(data) == LEVELS and set(data.covariates) == set(data.ratings)
+
+
+def test_rob_2s_workbook_gives_the_assessors_judgement_of_the_outcome(tmp_path):
+    names = {
+        "Unique ID": [f"A{at}" for at in range(8)],
+        "Study ID": STUDIES * 2,
+        "Outcome": np.repeat(["Pain", "Death"], 4),
+    }
+    judged = {
+        "1.1": "PY",
+        "1.0 Algorithm result": "High",
+        "1.0 Assessor's Judgement": "Low",
+        "Algorithm's overall Judgement": "High",
+        "Assessor's overall Judgement": LOW + WORDS,
+    }
+    with pd.ExcelWriter(path := tmp_path / "rob.xlsx") as book:
+        pd.DataFrame(names | {"D1": "+", "D2": "!", "D3": "-"}).to_excel(book, sheet_name="Figure", index=False)
+        pd.DataFrame(names | judged).to_excel(book, sheet_name="Results", index=False, startrow=1)
+    assert choices(ea.read, ARMS, path) == [{"rated_outcome": "Pain"}, {"rated_outcome": "Death"}]
+    assert levels(ea.read(ARMS, path, rated_outcome="Pain")) == [1] * 4
+    data = ea.read(ARMS.assign(outcome="death"), path)
+    assert levels(data) == LEVELS and list(ratings_of(data).domains) == ["Randomisation"]
+    other = ea.read(ARMS.assign(outcome="Stroke"), path)
+    assert ratings_of(other) is None and "outcome_unrated" in codes(other)
+
+
+def test_each_outcome_takes_its_own_column_or_its_own_row():
+    both = pd.concat([ARMS.assign(outcome="death"), ARMS.assign(outcome="pain")])
+    columns = pd.DataFrame({"study": STUDIES, "rob_death": LEVELS, "rob_pain": [3] * 4})
+    assert levels(ea.read(both, columns, outcome="death")) == LEVELS
+    rows = pd.DataFrame({"study": [*STUDIES, "T0"], "outcome": [""] * 4 + ["pain"], "rob": [*LEVELS, 3]})
+    assert [levels(ea.read(both, rows, outcome=name))[0] for name in ("death", "pain")] == [1, 3]
+
+
+def test_a_study_with_no_rating_or_a_blank_domain_is_named_and_not_low():
+    ratings = pd.DataFrame({"study": STUDIES[:3], "rob.a": ["low", "low", "high"], "rob.b": ["low", "", "NI"]})
+    data = ea.read(ARMS, ratings)
+    assert levels(data) == [1, 0, 3, 0] and note_of(data, "study_unrated").studies == ("T1", "T3")
+
+
+def test_an_unknown_word_is_refused_where_it_stands():
+    wrong = ["low", "lwo", "high", "low"]
+    assert (
+        'study "t1", column "rob", lines 4 and 5: "lwo" is no rating' in refused(ea.read, by_study(rob=wrong)).lower()
+    )
+    assert 'line 3: "lwo"' in refused(ea.read, ARMS, pd.DataFrame({"study": STUDIES, "rob": wrong}))
+    assert '"serious" is no rating' in refused(ea.read, by_study(indirectness=["low", "low", "serious", "low"]))
+    assert 'both "low" and "high"' in refused(ea.read, by_study(rob=LEVELS, Overall=["Low risk"] * 4))
+
+
+def test_a_column_that_is_something_else_stays_a_covariate(tmp_path):
+    scores = ea.read(by_study(rob=[10, 20, 35, 2]))
+    assert ratings_of(scores) is None and "not_ratings" in codes(scores)
+    assert ratings_of(ea.read(by_study(dose=["low", "high", "low", "high"], D1=LEVELS, blinding=LOW))) is None
+    aside = ea.read(by_study(rob=LEVELS), column={"covariate": "rob"})
+    aside.to_csv(tmp_path / "again.csv")
+    assert [one.ratings for one in (aside, ea.read(aside, exclude="T0"), ea.read(tmp_path / "again.csv"))] == [()] * 3
+    assert levels(ea.read(by_study(Judged=WORDS), column={"rob": "Judged"})) == LEVELS
+
+
+def test_the_plots_show_the_ratings():
+    data = ea.read(ARMS, pd.DataFrame({"Study": STUDIES, "D1": LOW, "D2": WORDS, "D3": LOW}))
+    discs = [line for line in data.plot_traffic_lights().axes[0].lines if line.get_marker() == "o"]
+    lights = {(x, y): FILLS.index(line.get_color()) for line in discs for x, y in line.get_xydata().tolist()}
+    assert [[lights[column, row] for row in range(4)] for column in range(4)] == [[1] * 4, LEVELS, [1] * 4, LEVELS]
+    assert [bars[-1].get_width() for bars in data.plot_bias_summary().axes[0].containers] == [50, 25, 25, 0]
+    lengths = {
+        to_hex(lines.get_color()[0]).upper(): sum(np.linalg.norm(np.diff(one, axis=0)) for one in lines.get_segments())
+        for lines in data.plot_network().axes[0].collections[1:4]
+    }
+    assert [lengths[fill] / lengths[FILLS[3]] for fill in FILLS[1:]] == pytest.approx([4, 1, 1])
+    assert "Add a column `rob`" in refused(ea.read(ARMS).plot_traffic_lights)

@@ -106,7 +106,8 @@ def test_without_ratings_nothing_is_called_certain():
 
 
 def test_related_concerns_count_once_and_others_add():
-    wide = one_comparison((0.1, 0.4), (0.9, 0.4), rob="some concerns")
+    rows = contrasts(*(("B", "Placebo", effect, 0.1) for effect in (-0.3, 0.9) * 3)).assign(rob="some concerns")
+    wide = ea.nma(rows).certainty(0.5).iloc[0]
     assert wide[["within_study_bias", "imprecision", "heterogeneity"]].tolist() == ["some"] * 3
     assert wide.certainty == "low" and wide.heterogeneity_steps == 0
     assert one_comparison((0, 1), rob="high").certainty == "very low"
@@ -207,3 +208,31 @@ def test_a_judgement_that_is_unclear_is_refused_with_its_line(rows, cause):
 def test_a_table_of_judgements_without_its_treatments_is_refused():
     own = pd.DataFrame({"comparison": ["B vs A"], "domain": "imprecision", "judgement": "no", "reason": "x"})
     assert 'no column headed "treatment"' in refused(ea.nma(simulated()).certainty, 1.2, judgements=own)
+
+
+def test_another_outcomes_judgement_is_not_applied_and_is_named():
+    own = table(f"outcome,{JUDGED}Death,B,A,certainty,very low,Ours\npain,C,A,certainty,very low,Ours")
+    found = ea.nma(with_ratings(simulated()).assign(outcome="Pain"), reference="A").table(
+        "certainty", 1.2, judgements=own
+    )
+    assert found["proposed"].tolist()[:2] == [True, False] and "Line 2 " in note_of(found, "option_unused")
+
+
+def test_multi_arm_trials_alone_are_direct_evidence():
+    found = ea.nma(with_ratings(simulated(1, ["ABC"] * 4, n=2000))).certainty(1.2)
+    assert not found.incoherence_steps.any()
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_common_effect_is_never_more_precise_in_its_rating_than_random_effects(seed):
+    arms = simulated(seed, ["AB"] * 4 + ["AC"] * 3 + ["BC"] * 2, n=300).assign(rob=1)
+    common, random = (ea.nma(arms, effects=kind).certainty(1.2) for kind in ("common", "random"))
+    worst = common[["imprecision", "heterogeneity"]].map(["no", "some", "major"].index).max(axis=1)
+    assert (worst >= random.imprecision.map(["no", "some", "major"].index)).all()
+
+
+def test_a_prior_of_the_users_own_is_not_credited_to_the_trials():
+    """Its precision is 100, and the trial's 4."""
+    fit = ea.bayes(contrasts(("B", "Placebo", -2, 0.5)).assign(rob=1), effects="common", prior="effect=normal(-2, 0.1)")
+    found = fit.certainty(0.5).iloc[0]
+    assert (found.not_randomised, found.certainty) == (pytest.approx(100 / 104, abs=0.01), "low")

@@ -139,3 +139,32 @@ def test_the_plots_show_the_ratings():
     }
     assert [lengths[fill] / lengths[FILLS[3]] for fill in FILLS[1:]] == pytest.approx([4, 1, 1])
     assert "Add a column `rob`" in refused(ea.read(ARMS).plot_traffic_lights)
+
+
+@pytest.mark.parametrize("header", ["Attrition", "Other", "Overall risk", "Funding"])
+def test_no_column_that_could_be_the_worst_domain_is_passed_over(header):
+    data = ea.read(ARMS, pd.DataFrame({"Study": STUDIES, "D1": LOW, "D2": LOW, "D3": LOW, header: WORDS}))
+    assert levels(data) == LEVELS and ("domain_assumed" in codes(data)) == (header == "Funding")
+
+
+@pytest.mark.parametrize("cells", [["Probably high"] * 4, ["+", "-", "+", "?"]])
+def test_a_domain_in_unknown_words_or_symbols_is_refused(cells):
+    ratings = pd.DataFrame({"Study": STUDIES, "D1": LOW, "D2": LOW, "D3": LOW, "D4": cells})
+    assert f'"{cells[0]}" is no rating' in refused(ea.read, ARMS, ratings)
+
+
+def test_another_outcomes_rating_is_never_taken_for_a_domain():
+    assert levels(ea.read(by_study(rob_death=LOW).assign(outcome="Pain"))) == [0] * 4
+    named = by_study(**{"Risk of bias (All-cause death)": LOW, "Risk of bias (Pain)": WORDS})
+    assert levels(ea.read(named.assign(outcome="All-cause death"))) == [1] * 4
+    assert levels(ea.read(by_study(rob=LEVELS, rob_pain=["high", "", "", ""]).assign(outcome="pain"))) == [3, 2, 3, 1]
+
+
+def test_a_condition_on_a_rating_takes_every_spelling():
+    assert ea.read(by_study(rob=["High risk", "3", "high", "low"]), where="rob != high").studies == ("T3",)
+
+
+def test_of_several_assessments_of_one_outcome_the_worst_is_taken():
+    ratings = pd.DataFrame({"Unique ID": list("abcde"), "Study ID": [*STUDIES, "T0"], "Overall Bias": [*WORDS, "High"]})
+    data = ea.read(ARMS, ratings)
+    assert levels(data) == [3, 2, 3, 1] and note_of(data, "worst_assessment").studies == ("T0",)

@@ -65,6 +65,7 @@ def test_the_table_in_word_and_excel_against_closed_forms(tmp_path):
     ]
     assert b[3] == "200 against 300 per 1,000: {} fewer ({} fewer to {} fewer)".format(*fewer[0])
     assert b[4] == "30 against 50 per 1,000: {} fewer ({} fewer to {} fewer)".format(*fewer[1])
+    assert header[4] == "At 50 per 1,000 under Placebo"
     assert b[5:] == ["High [a]", "1 (1 to 1)", "B reduces =relapse, compared with Placebo."]
     assert c[5] == "Low [a, b, c]" and c[7].startswith("C may make little or no difference to =relapse")
     footnotes = [text for text in sheet[0].dropna() if text.startswith("[")]
@@ -88,7 +89,8 @@ def test_the_table_in_word_and_excel_against_closed_forms(tmp_path):
         (2, 0.2, 2, "B probably increases the outcome, compared with Placebo ("),
         (-2, 0.2, 3, "B may reduce the outcome, compared with Placebo ("),
         (0.2, 0.05, 1, "B makes little or no difference to the outcome, compared with Placebo ("),
-        (0.45, 0.1, 1, "B increases the outcome, compared with Placebo, though perhaps by too little to matter"),
+        (0.45, 0.1, 1, "B slightly increases the outcome, compared with Placebo, though an important effect is not"),
+        (0.55, 0.1, 1, "B increases the outcome, compared with Placebo, though perhaps by too little to matter"),
         (-0.6, 0.4, 1, "B probably reduces the outcome, compared with Placebo, though there could be no effect"),
         (
             0.3,
@@ -161,10 +163,13 @@ def test_judgements_survive_reruns_and_are_flagged_until_they_are_confirmed(tmp_
     table.write_text(typed := f"{JUDGED},C,Placebo,imprecision,major,Too wide for us\n,B,,rob,some,Open label\n")
     rated = only(run(out=first)).tables["nma certainty"]
     assert (rated["imprecision"][1], rated["within_study_bias"][0]) == ("major", "some")
-    assert not any(rated["evidence_changed"])
+    assert not warned(run(previous=first, reference="C"), "evidence_changed")
 
     TWO_DRUGS.replace({"events": {285: 240}}).to_csv(data, index=False)
-    for again in partial(ea.analyze, settings=first / "settings.toml", out=second), partial(run, previous=first):
+    for again in (
+        partial(ea.analyze, settings=first / "settings.toml", out=second),
+        partial(run, previous=second / "results.json"),
+    ):
         report = again()
         [warning] = warned(report, "evidence_changed")
         assert "judged imprecision for C against Placebo." in warning
@@ -175,13 +180,20 @@ def test_judgements_survive_reruns_and_are_flagged_until_they_are_confirmed(tmp_
             and "Now: The odds ratio is 0.74" in reason
         )
     assert table.read_text() == typed
-    table.write_text(typed.replace("for us", "for us, even now"))
+    table.write_text(typed.replace("for us", "for us even now"))
     assert not warned(run(previous=first), "evidence_changed")
+
+    (other := tmp_path / "other.csv").write_text(f"{JUDGED},B,Placebo,certainty,very low,Ours\n")
+    report = run(previous=first, judgements=other)
+    assert "was not read" in warned(report, "option_unused")[0]
+    assert "to very low for B against Placebo" in (update := sentences_of(only(report))[-1])
+    assert "No conclusion has changed" not in update
 
 
 def test_a_record_of_format_1_is_read_and_a_later_one_refused(tmp_path):
     (table := tmp_path / "mine.csv").write_text(f"{JUDGED},B,Placebo,imprecision,no,Fine\n")
-    record = {"format": 1, "evidence": {"Outcome": {'["B", "Placebo", "imprecision", "no", "Fine"]': "It was other."}}}
+    then = {"judgement": "no", "reason": "It was otherwise.", "numbers": [0.1, 0.2, -0.18, 0.18]}
+    record = {"format": 1, "evidence": {"Its old name": {'["B", "Placebo", "imprecision", "no", "Fine"]': then}}}
     (tmp_path / "mine-evidence.json").write_text(json.dumps(record))
     run = partial(ea.report, ea.nma(TWO_DRUGS), important=1.2, judgements=table, runs=10)
     assert warned(run(), "evidence_changed")

@@ -146,3 +146,18 @@ def test_the_command_and_the_refusals():
     fit = ea.nma(simulated())
     assert "`better`" in refused(fit.thresholds)
     assert '"study"' in refused(fit.thresholds, "lower", by="studies")
+
+
+def test_a_comparison_of_one_trial_is_that_trial_with_its_own_interval():
+    fit = ea.nma(
+        contrasts(("B", "A", -0.4, 0.1), ("C", "A", -0.28, 0.1), ("C", "B", 0.12, 0.1)), effects="common", reference="A"
+    )
+    by_study, by_comparison = (fit.thresholds("lower", by).set_index("shift_up") for by in ("study", "comparison"))
+    assert by_study.within_interval.tolist() == by_comparison.within_interval.tolist() == [True, False, False]
+
+
+def test_a_vague_prior_makes_no_threshold_of_its_own():
+    rows = contrasts(*[("B", "Placebo", -1, 0.1), ("C", "Placebo", -0.5, 0.1)] * 2, ("D", "C", 0.4, 0.1))
+    found = [fit(rows, effects="common").thresholds("lower").set_index("treatment") for fit in (ea.nma, ea.bayes)]
+    assert np.isnan([one.shift_up["D"] for one in found]).all()
+    assert found[1].shift_down["D"] == pytest.approx(found[0].shift_down["D"], abs=0.02)

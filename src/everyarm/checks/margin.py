@@ -69,7 +69,7 @@ class Margin:
         return float(str(self.important).split()[0])
 
     @property
-    def _needs_risks(self) -> bool:
+    def needs_risks(self) -> bool:
         return isinstance(self.important, str) and self.fit.measure != RD
 
     @cached_property
@@ -78,12 +78,12 @@ class Margin:
 
     @property
     def converged(self) -> bool:
-        return not self._needs_risks or self._risks.converged
+        return not self.needs_risks or self._risks.converged
 
     def bounds(self, versus: Ints) -> Floats:
         """Below and above no effect, on the scale of the fit's effects: (2, comparators)."""
         sides = np.outer([-1.0, 1.0], np.ones(len(versus)))
-        if self._needs_risks:
+        if self.needs_risks:
             return _rescaled(sides * self._events / 1000, self._risks["estimate"][versus], MEAN, self._scale)
         if isinstance(self.important, str):
             return sides * self._events / 1000
@@ -100,7 +100,7 @@ class Margin:
 
     def notes(self) -> Iterator[Note]:
         text = f"The smallest effect that matters is {self.in_words}"
-        if self._needs_risks:
+        if self.needs_risks:
             source = "the trials' baseline" if self.baseline_risk is None else "the given baseline"
             text += f", from the comparator's {self._scale.noun} at {source}"
         yield Note("important", f"{text}.")
@@ -109,3 +109,8 @@ class Margin:
             yield Caution("important_large", f"Any effect short of {self.in_words} is taken not to matter.").advising(
                 advice
             )
+
+
+def idle_baseline_notes(baseline_risk: GivenBaseline, margin: Margin | None) -> Iterator[Note]:
+    if baseline_risk is not None and not (margin and margin.needs_risks):
+        yield Note("baseline_unused", "`baseline_risk` was not used here, since `important` needs no risk.")

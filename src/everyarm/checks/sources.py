@@ -17,7 +17,7 @@ from everyarm.checks.flow import (
     shares_of_comparisons,
     within_comparisons,
 )
-from everyarm.checks.stand_in import of_trials_alone, posterior_tau, stand_in, stand_in_notes
+from everyarm.checks.stand_in import has_own_priors, of_trials_alone, posterior_tau, stand_in, stand_in_notes
 from everyarm.core.arrays import Flags, Floats, Ints
 from everyarm.core.notes import Note, Notes
 from everyarm.core.tables import Table
@@ -75,15 +75,20 @@ class Sources:
         ignored = [COVARIATES_IGNORED] if self.network and self.network.spec.covariates else []
         return *self.left_out, *stand_in_notes(self.fit), *ignored
 
+    @property
+    def has_other_evidence(self) -> bool:
+        """Than that of randomised trials."""
+        return not self.fit.data.randomised.all() or has_own_priors(self.fit)
+
     @cached_property
     def _beside_trials(self) -> tuple[Floats, Flags]:
         count, fit = len(self.first), self.fit
-        if fit.data.randomised.all():
+        if not self.has_other_evidence:
             return np.zeros(count), np.zeros(count, dtype=bool)
         group = fit.data.group
         share = np.where(group[self.first] == group[self.second], 0.0, 1.0)
         alone, moved = of_trials_alone(fit), np.zeros(count, dtype=bool)
-        if alone is not None and (not isinstance(fit, BorrowingFit) or fit.informs_trials):
+        if alone is not None and (not isinstance(fit, BorrowingFit) or fit.informs_trials or has_own_priors(fit)):
             place = places_in(fit, alone.treatments)
             rows = np.flatnonzero((place[self.first] >= 0) & (place[self.second] >= 0))
             before = alone.on_link_scale.relative.between(place[self.first[rows]], place[self.second[rows]])
@@ -101,7 +106,7 @@ class Sources:
 
     @property
     def leans(self) -> Flags:
-        """On studies that were not randomised: for its precision, or because they move it."""
+        """On that other evidence: for its precision, or because they move it."""
         return self._beside_trials[1]
 
     def _by_size(self, kinds: Floats, arms: Flags) -> Floats:
@@ -136,7 +141,7 @@ class Sources:
         if network and len(rows := np.flatnonzero((place[self.first] >= 0) & (place[self.second] >= 0))):
             shares[rows] = self._by_flow(network, kinds, place[self.first[rows]], place[self.second[rows]])
             others = _as_shares(self._by_size(kinds, ~data.randomised)[rows]) * len(rated)
-            shares[rows] += self.not_randomised[rows, None] * (others - shares[rows])
+            shares[rows] += (self.not_randomised[rows] * others.any(axis=1))[:, None] * (others - shares[rows])
         return dict(zip(rated, map(_as_shares, np.hsplit(shares, len(rated)))))
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from everyarm.analyses.bayes.conditional_fit import ConditionalFit
-from everyarm.analyses.bayes.fit import BayesianFit
+from everyarm.analyses.bayes.fit import BayesianFit, fit_bayes
 from everyarm.analyses.nma.fit import FrequentistFit, fit_nma
 from everyarm.analyses.nma.spec import NmaSpec
 from everyarm.analyses.spec import AnalysisSpec
@@ -62,9 +62,20 @@ def with_prediction(fit: FullFit) -> FullFit | None:
     return varying if varying and varying.is_random and varying.converged else None
 
 
+def has_own_priors(fit: FullFit) -> bool:
+    """On the effects, which the user gave."""
+    return isinstance(fit, ConditionalFit) and bool(fit.spec.user_priors.on_effects())
+
+
 def of_trials_alone(fit: FullFit) -> FullFit | None:
-    """The counterpart of a fit that has other studies too."""
-    return fit.companions.get("rct_only") or _of_trials(fit, _spec_like(fit))
+    """The counterpart of a fit that has other studies too, or priors of the user's on its effects."""
+    if isinstance(fit, FrequentistFit):
+        return _of_trials(fit, _spec_like(fit))
+    alone = fit.companions.get("rct_only", fit)
+    if isinstance(alone, BayesianFit) and has_own_priors(alone):
+        prior = alone.spec.user_priors.without("effect").as_text()
+        return fit_bayes(alone.source, replace(alone.spec, prior=prior, reference=alone.reference))
+    return alone
 
 
 def unit_of(fit: FullFit) -> float:

@@ -74,10 +74,11 @@ def _further_tables(fit: FullFit, asked: list[str], given: Options) -> list[str]
 def _tables(fit: FullFit, given: Options) -> dict[str, Table]:
     names = _further_tables(fit, [name.replace("-", "_") for name in given.get("show", ())], given)
     wanted: dict[str, Options] = {name: {} for name in names}
+    of_margin = ["important", *(["baseline_risk"] if isinstance(given.get("important"), str) else [])]
     if "important" in given:
-        wanted["certainty"] = _among(given, ["important", "rule", "judgements", "baseline_risk"])
+        wanted["certainty"] = _among(given, [*of_margin, "rule", "judgements"])
     if "thresholds" in wanted or "by" in given:
-        wanted["thresholds"] = _among(given, ["better", "by", "important", "baseline_risk"])
+        wanted["thresholds"] = _among(given, [*of_margin, "better", "by"])
     if "better" in given:
         wanted["ranks"] = _among(given, ["better", "unanchored"])
     if "baseline_risk" in given:

@@ -28,14 +28,15 @@ ROB2_DOMAINS = {
 }
 OF_ROB2_WORKBOOK = re.compile(r"(?i)(?:(\w+)\.0 )?assessor.?s (?:overall )?judge?ment")
 OF_REVMAN = re.compile(r"(?i)domain \(judge?ment\):? *(.+)")
-OF_SUPPORT = re.compile(r"(?i)domain \(support\)")
+REMARK = re.compile(r"(?i)support|note|comment|reason|rationale|justif|quote|direction")
 WITH_TOPIC = re.compile(r"(?i)(rob|risk.of.bias|indirectness)(?:[\s._:(-]+|(?=\d))(.+?)")
-OVERALL = re.compile(r"(?i)(overall[\W_]*)?(rob ?2?|(risk.of.)?bias|risk.of.bias.judge?ment|judge?ment)?")
-NUMBERED_DOMAIN = re.compile(r"(?i)(d|domain)[ ._]?(\d[ab]?|s)(?![^\W_]).*")
+OVERALL = re.compile(r"(?i)(overall[\W_]*)?(rob ?2?|risk|(risk.of.)?bias|risk.of.bias.judge?ment|judge?ment|rating)?")
+NUMBERED_DOMAIN = re.compile(r"(?i)(d|domain|rob)[ ._]?(\d[ab]?|s)(?![^\W_]).*")
 NAMED_DOMAIN = re.compile(
-    r"(?i)bias|sequence|conceal|blinding|outcome.data|selective|randomi[sz]ation|deviations|measurement.of"
-    r"|selection.of|confounding"
+    r"(?i)bias|sequence|allocation|conceal|blind|masking|outcome.data|attrition|missing|selecti|report|random|deviation"
+    r"|measurement|confounding|classification|performance|detection|^other\b"
 )
+OF_PICO = re.compile(r"(?i)population|intervention|comparator|setting")  # the domains of indirectness
 OPTIONAL_DOMAIN = re.compile(r"(?i)(d|domain)[ ._]?(1b|s)\b.*")  # of cluster and crossover trials
 
 
@@ -59,6 +60,11 @@ def _domain(label: str) -> str:
     return "" if OVERALL.fullmatch(label) and "overall" in label.casefold() else re.sub(r"[._]+", " ", label).strip()
 
 
+def names_a_domain(label: str) -> bool:
+    """Unlike "death" in rob_death, which may rate another outcome."""
+    return len(label) <= 2 or any((NUMBERED_DOMAIN.fullmatch(label), NAMED_DOMAIN.search(label), OF_PICO.search(label)))
+
+
 def meaning_of(header: str) -> Meaning | None:
     if re.fullmatch(r"(?i)(overall[\W_]*)?indirectness", header):
         return Meaning("indirectness")
@@ -68,13 +74,13 @@ def meaning_of(header: str) -> Meaning | None:
         return Meaning("rob", ROB2_DOMAINS.get(found[1], f"D{found[1]}") if found[1] else "")
     if found := OF_REVMAN.fullmatch(header):
         return Meaning("rob", _domain(found[1]))
+    if REMARK.search(header):
+        return None
     if found := WITH_TOPIC.fullmatch(header):
         topic: Topic = "indirectness" if found[1].casefold() == "indirectness" else "rob"
         label = found[2] if "(" in found[2] else found[2].removesuffix(")")
         return Meaning(topic, _domain(header if label.isdigit() else label))
-    if OF_SUPPORT.match(header):
-        return None
-    if header and OVERALL.fullmatch(header):
+    if OVERALL.fullmatch(header) and header.casefold() not in ("", "risk", "rating"):
         return Meaning("rob", is_sure=False)
     if NUMBERED_DOMAIN.fullmatch(header) or NAMED_DOMAIN.search(header):
         return Meaning("rob", _domain(header), is_sure=False)

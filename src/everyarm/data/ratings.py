@@ -8,7 +8,16 @@ import numpy as np
 from everyarm.core.arrays import Ints
 from everyarm.core.errors import InputError, refusal
 from everyarm.data.dataset import Data
-from everyarm.data.rating_names import HIGH, OPTIONAL_DOMAIN, UNRATED, Topic, level_of, meaning_of
+from everyarm.data.rating_names import (
+    HIGH,
+    OPTIONAL_DOMAIN,
+    UNRATED,
+    Meaning,
+    Topic,
+    level_of,
+    meaning_of,
+    names_a_domain,
+)
 
 
 class Ratings(NamedTuple):
@@ -38,12 +47,13 @@ def _worst(domains: Mapping[str, Ints]) -> Ints:
 def ratings_of(data: Data, topic: Topic = "rob") -> Ratings | None:
     by_domain: dict[str, Ints] = {}
     for column in data.ratings:
-        if (meaning := meaning_of(column)) and meaning.topic == topic:
+        if (meaning := meaning_of(column) or Meaning("rob", column)).topic == topic:
             by_domain[meaning.domain] = np.maximum(by_domain.get(meaning.domain, UNRATED), _levels(data, column, topic))
     if not by_domain:
         return None
     given = by_domain.pop("", np.full(len(data.studies), UNRATED))
-    overall = np.where(given == UNRATED, _worst(by_domain), given) if by_domain else given
+    are_domains = any(map(names_a_domain, by_domain))
+    overall = np.where(given == UNRATED, _worst(by_domain), given) if are_domains else given
     return Ratings(overall, by_domain, bool((overall != given).any()))
 
 

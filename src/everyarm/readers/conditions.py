@@ -12,6 +12,7 @@ from everyarm.core.errors import Problem, refusal, unknown
 from everyarm.core.notes import Note
 from everyarm.core.numbers import parse_number, parse_numbers
 from everyarm.core.words import quoted, studies_in_words
+from everyarm.data.rating_names import level_of, meaning_of
 from everyarm.readers.rows import in_every_row_of_study
 
 Conditions = Sequence[str] | Mapping[str, Sequence[str]]
@@ -50,18 +51,23 @@ def condition_problems(where: Conditions, tables: list[dict[str, Array]]) -> Ite
         if relation not in ORDERINGS:
             known = sorted(set(texts.tolist()) - {""})
             yield from (
-                unknown(f'value of "{name}" called', one, known) for one in values if not _equals(texts, one).any()
+                unknown(f'value of "{name}" called', one, known)
+                for one in values
+                if not _equals(name, texts, one).any()
             )
         elif parse_numbers(texts)[1].any() or np.isnan(parse_number(values[0], ".")):
             found = f'"{name} {relation} {values[0]}" compares what are not all numbers'
             yield Problem(found, "Use = or != for text.")
 
 
-def _equals(texts: Array, value: str) -> Flags:
+def _equals(name: str, texts: Array, value: str) -> Flags:
+    """A rating is the same however it is spelt."""
+    if (meaning := meaning_of(name)) and meaning.is_sure and (level := level_of(value, meaning.topic)):
+        return np.array([level_of(text, meaning.topic) == level for text in texts.tolist()], dtype=bool)
     return (texts == value) | (parse_numbers(texts)[0] == parse_number(value, "."))
 
 
-def _meets(texts: Array, study: Ints, relation: str, values: list[str]) -> Flags:
+def _meets(name: str, texts: Array, study: Ints, relation: str, values: list[str]) -> Flags:
     # A study's one value is often typed on its first row alone. Where its arms differ, a blank does not apply.
     given: list[set[str]] = [set() for _ in range(study.max() + 1)]
     for at, text in zip(study[texts != ""].tolist(), texts[texts != ""]):
@@ -72,7 +78,7 @@ def _meets(texts: Array, study: Ints, relation: str, values: list[str]) -> Flags
     exempt = (texts == "") & np.array([len(values) > 1 for values in given])[study]
     if relation in ORDERINGS:
         return ORDERINGS[relation](parse_numbers(texts)[0], parse_number(values[0], ".")) | exempt
-    return (np.any([_equals(texts, value) for value in values], axis=0) == (relation == "=")) | exempt
+    return (np.any([_equals(name, texts, value) for value in values], axis=0) == (relation == "=")) | exempt
 
 
 def columns_tested(where: Conditions) -> list[str]:
@@ -84,7 +90,7 @@ def failures(where: Conditions, columns: Mapping[str, Array], studies: Array) ->
     failed, notes = np.zeros(len(studies), dtype=bool), []
     study = np.unique(studies.astype(str), return_inverse=True)[1]
     for name, relation, values in (one for one in _conditions(where) if one[0] in columns):
-        fails = ~_meets(columns[name], study, relation, values)
+        fails = ~_meets(name, columns[name], study, relation, values)
         whole = in_every_row_of_study(studies, fails)
         purpose = f"to keep only {name} {relation} {' or '.join(values)}"
         if names := list(dict.fromkeys(studies[whole].tolist())):

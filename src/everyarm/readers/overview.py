@@ -10,12 +10,13 @@ import numpy as np
 from everyarm.core.files import as_csv, write_new
 from everyarm.core.notes import note_details
 from everyarm.data.dataset import Data
-from everyarm.data.rating_names import meaning_of
+from everyarm.data.rating_names import TOPICS
 from everyarm.families.catalogue import FAMILIES, MEASURES, families_of
 from everyarm.families.estimates import CONTRAST
 from everyarm.families.events import has_events, has_non_events
 from everyarm.families.family import Family
 from everyarm.families.normal import ArmEstimates
+from everyarm.readers.rating_columns import rating_columns
 from everyarm.readers.vocabulary import DECLARED, key_of, names_a_value
 
 # Reading these again would apply them again.
@@ -116,9 +117,10 @@ def _columns(data: Data, family: Family) -> dict[str, list[Any]]:
         columns["randomised"] = np.where(data.randomised[rows], "yes", "no")
     if data.is_repeat.any():
         columns["keep_apart"] = np.where(data.study_total(data.is_repeat)[rows] > 0, "yes", "no")
+    could_rate = {*rating_columns(data.covariates), *TOPICS}
     for name, column in data.covariates.items():
         could_be_misread = name in columns or names_a_value(key_of(name)) or key_of(name) in CONVERTED_ONCE
-        could_be_misread |= name not in data.ratings and meaning_of(name) is not None
+        could_be_misread |= name in could_rate.difference(data.ratings)
         columns[f"covariate: {name}" if could_be_misread else name] = column[rows]
     return {name: [_cell(value) for value in column.tolist()] for name, column in columns.items()}
 

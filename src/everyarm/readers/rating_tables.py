@@ -1,15 +1,16 @@
 """A table of studies that rates them: RoB 2's workbook, robvis's table or RevMan's export."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from everyarm.core.errors import InputError, Problem, each_of, refusal, refuse_any, unknown
+from everyarm.core.errors import InputError, Problem, each_of, refusal, unknown
 from everyarm.core.notes import Caution, Note, Notes
-from everyarm.core.words import quoted
-from everyarm.data.rating_names import OF_REVMAN, OF_ROB2_WORKBOOK, Meaning, level_of
+from everyarm.core.words import quoted, studies_in_words
+from everyarm.data.rating_names import OF_REVMAN, OF_ROB2_WORKBOOK, UNRATED, Meaning, level_of
 from everyarm.readers import vocabulary as words
 from everyarm.readers.headers import Header
-from everyarm.readers.ratings import rating_columns, unknown_word
+from everyarm.readers.rating_columns import rating_columns
+from everyarm.readers.ratings import unknown_word
 from everyarm.readers.sheets import Line
 
 ROB2_NAME = "uniqueid"  # the key of the column that names each assessment
@@ -29,15 +30,27 @@ def apparatus(header: Header, rated: Iterable[int]) -> set[int]:
     return {at for at, key in enumerate(header.keys) if key in ("weight", *words.OF_STUDY["outcome"])}
 
 
-def require_known_words(header: Header, lines: Sequence[Line], label: int, file: str) -> None:
-    def problems() -> Iterator[Problem]:
-        for at, (topic, _, _) in rated_columns(header, lines).items():
-            for line, row in lines:
-                if level_of(row[at], topic) is None:
-                    one = unknown_word(row[at], topic, header.cells[at])
-                    yield replace(one, study=row[label], lines=(line,), file=file)
+def unknown_words(header: Header, lines: Sequence[Line], label: int, file: str) -> Iterator[Problem]:
+    for at, (topic, _, _) in rated_columns(header, lines).items():
+        for line, row in lines:
+            if level_of(row[at], topic) is None:
+                yield replace(
+                    unknown_word(row[at], topic, header.cells[at]), study=row[label], lines=(line,), file=file
+                )
 
-    refuse_any(problems())
+
+def worst_of_each(lines: Sequence[Line], label: int, rated: Mapping[int, Meaning]) -> tuple[list[Line], Notes]:
+    """RoB 2 assesses results, of which a multi-arm trial has several for one outcome."""
+    overall_first = sorted(rated, key=lambda at: bool(rated[at].domain))
+    by_study: dict[str, dict[tuple[int, ...], Line]] = {}
+    for line in lines:
+        levels = tuple(level_of(line[1][at], rated[at].topic) or UNRATED for at in overall_first)
+        by_study.setdefault(line[1][label] or f"line {line[0]}", {}).setdefault(levels, line)
+    worst = [own[max(own, key=lambda levels: (max(levels), levels))] for own in by_study.values()]
+    if not (differing := [study for study, own in by_study.items() if len(own) > 1]):
+        return worst, ()
+    text = f"{studies_in_words(differing, 'has', 'have')} assessments that differ, of which the worst was taken."
+    return worst, (Caution("worst_assessment", text, differing),)
 
 
 def of_outcome(

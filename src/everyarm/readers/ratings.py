@@ -1,8 +1,9 @@
-"""Which of the data's other columns rate the studies, and whether every rating can be read."""
+"""The data's ratings: those of the outcome that was read, with every word known and every gap named."""
 
-import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+
+import numpy as np
 
 from everyarm.core.arrays import Array
 from everyarm.core.errors import Problem, refuse_any
@@ -10,43 +11,15 @@ from everyarm.core.notes import Caution, Note
 from everyarm.core.numbers import is_missing
 from everyarm.core.words import quoted, studies_in_words
 from everyarm.data.dataset import Data
-from everyarm.data.rating_names import LEVELS, TOPICS, UNRATED, Meaning, Topic, level_of, meaning_of
+from everyarm.data.rating_names import LEVELS, TOPICS, UNRATED, Meaning, Topic, level_of, meaning_of, names_a_domain
 from everyarm.data.ratings import ratings_of, studies_at
+from everyarm.readers.rating_columns import is_mostly_ratings, rating_columns
 from everyarm.readers.rows import Rows
 from everyarm.readers.spec import ReadSpec
 from everyarm.readers.vocabulary import key_of
 
-FEWEST_DOMAINS, FEWEST_IN_NUMBERS = 3, 5  # from which headers such as D1 are taken for those of a tool
-TELLING_WORD = re.compile(r"(?i)concern|risk|unclear")
-NOTE_CODES = "ratings_read", "study_unrated", "not_ratings"
+NOTE_CODES = "ratings_read", "study_unrated", "not_ratings", "domain_assumed"
 REMEDY = "Enter low, some concerns or high, or 1, 2 or 3, and leave it blank if it is not known."
-
-
-def _filled(cells: Collection[str]) -> list[str]:
-    return [text for text in cells if not is_missing(text)]
-
-
-def _is_mostly_ratings(cells: Collection[str], topic: Topic, *, in_words: bool = False) -> bool:
-    known = {text for text in set(cells) if level_of(text, topic) is not None and not (in_words and text[:1].isdigit())}
-    filled = _filled(cells)
-    return 2 * sum(text in known for text in filled) >= len(filled) > 0
-
-
-def rating_columns(columns: Mapping[str, Collection[str]]) -> dict[str, Meaning]:
-    """Those whose headers and cells both say so. One that is blank counts beside others, as a domain not yet rated."""
-    meanings = {header: meaning for header in columns if (meaning := meaning_of(header))}
-    sure = {
-        header for header, one in meanings.items() if one.is_sure and _is_mostly_ratings(columns[header], one.topic)
-    }
-    unsure = {header for header, one in meanings.items() if not one.is_sure}
-    in_words = {header for header in unsure if _is_mostly_ratings(columns[header], "rob", in_words=True)}
-    in_numbers = {header for header in unsure if {"1", "2", "3"} >= set(_filled(columns[header])) != set()}
-    if len(in_numbers) >= FEWEST_IN_NUMBERS:
-        sure |= in_numbers
-    if sum(bool(meanings[header].domain) for header in sure | in_words) >= FEWEST_DOMAINS:
-        sure |= in_words
-    sure |= {one for one in in_words if not meanings[one].domain and any(map(TELLING_WORD.search, set(columns[one])))}
-    return {header: meaning for header, meaning in meanings.items() if header in sure}
 
 
 def unknown_word(text: str, topic: Topic, header: str) -> Problem:
@@ -80,8 +53,10 @@ def _named_for(topic: Topic, columns: Mapping[str, Array], spec: ReadSpec, outco
     """The column that the user gives the role; or one such as rob_death, for the outcome that was read."""
     if given := spec.column.get(topic):
         return next((header for header in columns if key_of(header) == key_of(given)), None)
-    suited = (header for header in columns if (one := meaning_of(header)) and one.topic == topic and one.is_sure)
-    return next((header for header in suited if key_of(header).removeprefix(topic) in outcomes), None)
+    labels = {
+        key_of(one.domain): name for name in columns if (one := meaning_of(name)) and one.topic == topic and one.is_sure
+    }
+    return next((labels[name] for name in sorted(outcomes) if name in labels), None)
 
 
 def _set_aside(parts: Sequence[Rows], spec: ReadSpec) -> set[str]:
@@ -91,33 +66,51 @@ def _set_aside(parts: Sequence[Rows], spec: ReadSpec) -> set[str]:
     return set(map(key_of, names))
 
 
+def _as_overall(data: Data, header: str, topic: Topic, *, falls_back: bool) -> Data:
+    """With this column under the topic's name. A study that it leaves blank may fall back on the one that had it."""
+    own = data.covariates[header]
+    if falls_back and topic in data.covariates:
+        is_rated = data.study_total(np.array([not is_missing(text) for text in own])) > 0
+        own = np.where(is_rated, own, data.covariates[topic])
+    renamed = {topic: f"shared {topic}", header: topic}
+    return replace(
+        data, covariates={renamed.get(name, name): cells for name, cells in data.covariates.items()} | {topic: own}
+    )
+
+
 def with_ratings(data: Data, parts: Sequence[Rows], spec: ReadSpec) -> Data:
-    columns, set_aside = dict(data.covariates), _set_aside(parts, spec)
-    offered = {header: cells for header, cells in columns.items() if key_of(header) not in set_aside}
-    outcomes = {key_of(name) for name in (spec.outcome, *(origin.outcome for origin in data.origins)) if name}
-    meanings = rating_columns({header: cells.tolist() for header, cells in offered.items() if meaning_of(header)})
-    doubtful = [header for header, cells in offered.items() if _is_doubtful(header, cells) and header not in meanings]
+    set_aside = _set_aside(parts, spec)
+    offered = {header: cells for header, cells in data.covariates.items() if key_of(header) not in set_aside}
+    names = spec.outcome, spec.sheet, *(origin.outcome for origin in data.origins)
+    meanings = rating_columns(offered)
+    doubtful = [header for header, cells in offered.items() if header not in meanings and _is_doubtful(header, cells)]
     for topic in TOPICS:
-        if header := _named_for(topic, offered, spec, outcomes):
-            meanings = {name: one for name, one in meanings.items() if one.topic != topic} | {topic: Meaning(topic)}
+        if header := _named_for(topic, offered, spec, {key_of(name) for name in names if name} - {""}):
+            data = _as_overall(data, header, topic, falls_back=topic not in spec.column and topic in meanings)
+            kept = {
+                name: one
+                for name, one in meanings.items()
+                if one.topic != topic or (one.domain and names_a_domain(one.domain))
+            }
+            meanings = {name: one for name, one in kept.items() if name != header} | {topic: Meaning(topic)}
             doubtful = [name for name in doubtful if name not in (header, topic)]
-            renamed = {topic: f"other {topic}", header: topic}
-            columns = {renamed.get(name, name): cells for name, cells in columns.items()}
     if not meanings and not doubtful:
         return data
     notes = tuple(note for note in data.notes if note.code not in NOTE_CODES)
-    rated = replace(data, covariates=columns, ratings=tuple(meanings), notes=notes)
+    rated = replace(data, ratings=tuple(meanings), notes=notes)
     refuse_any(_problems(rated, meanings, parts))
     return rated.noting(*_notes(rated, meanings), *map(_not_ratings, doubtful))
 
 
 def _is_doubtful(header: str, cells: Array) -> bool:
-    return meaning_of(header) in [Meaning(topic) for topic in TOPICS] and bool(_filled(set(cells.tolist())))
+    if (meaning := meaning_of(header)) is None or meaning.domain:
+        return False
+    return not all(map(is_missing, set(cells))) if meaning.is_sure else is_mostly_ratings(cells, in_words=True)
 
 
 def _not_ratings(header: str) -> Note:
-    text = f'The column "{header}" does not hold ratings from low to high, and so rates no study.'
-    return Caution("not_ratings", text).advising(REMEDY)
+    text = f'The column "{header}" is not plainly a rating of bias or indirectness, and so rates no study.'
+    return Caution("not_ratings", text).advising(f"If it is one, head it rob or indirectness. {REMEDY}")
 
 
 def _notes(data: Data, meanings: Mapping[str, Meaning]) -> Iterator[Note]:
@@ -130,4 +123,10 @@ def _notes(data: Data, meanings: Mapping[str, Meaning]) -> Iterator[Note]:
         yield Note("ratings_read", text)
         if unrated := studies_at(data, UNRATED, topic):
             subject = studies_in_words(unrated, "has", "have")
-            yield Caution("study_unrated", f"{subject} no overall rating of {words}.", unrated)
+            advice = (
+                f"If one column has this outcome's, name it with `column`: {topic}=HEADER." if ratings.domains else ""
+            )
+            yield Caution("study_unrated", f"{subject} no overall rating of {words}.", unrated).advising(advice)
+    if assumed := [header for header in meanings if meaning_of(header) is None]:
+        text = f"Since it has their words, {quoted(assumed)} was counted among the domains of bias."
+        yield Caution("domain_assumed", text).advising("If it is none, say so with `column`: covariate=HEADER.")

@@ -17,7 +17,7 @@ from everyarm.readers.finding import Found
 from everyarm.readers.headers import Header
 from everyarm.readers.locating import HEADER_WITHIN_LINES
 from everyarm.readers.naming import YEAR_KEYS
-from everyarm.readers.rating_tables import ROB2_NAME, apparatus, of_outcome, rated_columns, require_known_words
+from everyarm.readers.rating_tables import ROB2_NAME, apparatus, of_outcome, rated_columns, unknown_words, worst_of_each
 from everyarm.readers.rows import texts
 from everyarm.readers.sheets import TOO_BIG, Line, Opened, Sheet
 
@@ -41,12 +41,19 @@ class StudyTable(NamedTuple):
     def rates_outcomes(self) -> bool:
         return any(self.header.keys[at] in words.OF_STUDY["outcome"] for at in self.unused)
 
+    @property
+    def unknown_words(self) -> list[Problem]:
+        return list(unknown_words(self.header, self.lines, self.label, self.origin.name))
+
     def for_outcome(self, read: Sequence[str], asked: Sequence[str]) -> "StudyTable":
         """Ratings may differ between outcomes, as covariates cannot."""
         if not (rated := rated_columns(self.header, self.lines)):
             return self
-        require_known_words(self.header, self.lines, self.label, self.origin.name)
+        refuse_any(self.unknown_words)
         lines, notes = of_outcome(self.header, self.lines, self.label, read, asked)
+        if ROB2_NAME in self.header.keys:
+            lines, of_worst = worst_of_each(lines, self.label, rated)
+            notes += of_worst
         rows = _by_name(self.header, self.label, lines)
         return self._replace(rows=rows, lines=lines, unused=apparatus(self.header, rated), notes=notes)
 
@@ -114,7 +121,14 @@ def study_table_in(opened: Opened, mapping: Mapping[str, str], sheet_name: str |
     if ROB2_NAME not in first.header.keys:
         return first
     # RoB 2's workbook has the same assessments on several sheets, and on some as symbols.
-    return next((one for one in chain([first], tables) if one and rated_columns(one.header, one.lines)), first)
+    return next(
+        (
+            one
+            for one in chain([first], tables)
+            if one and rated_columns(one.header, one.lines) and not one.unknown_words
+        ),
+        first,
+    )
 
 
 def describes(table: StudyTable, studies: set[str]) -> bool:
@@ -129,7 +143,7 @@ def join_notes(table: StudyTable, studies: list[str]) -> Iterator[Note]:
     headers = [table.header.cells[at] for at in table.own_columns]
     yield from table.notes
     yield Note("covariates_joined", f'"{name}" was read as a table of studies, which gave {quoted(headers, most=12)}.')
-    used = {line[0] for line in map(table.line_of, studies) if line}
+    used = {line for study in studies for line, _ in table.rows.get(_plain(study), ())}
     if others := list(
         dict.fromkeys(row[table.label] for lines in table.rows.values() for line, row in lines if line not in used)
     ):

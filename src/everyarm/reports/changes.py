@@ -40,6 +40,7 @@ class Changes:
     methods: tuple[Changed, ...] = ()
     reversals: tuple[Reversal, ...] = ()
     ranked_first: tuple[str, str] | None = None  # before and now, if they differ
+    regraded: tuple[Changed, ...] = ()  # the comparisons whose certainty differs
     estimates: tuple[Table, ...] = ()
     notes: Notes = ()
 

@@ -4,6 +4,7 @@ from everyarm.reports.findings import Claim, Extent
 
 DOUBTS: dict[Extent, str] = {
     "perhaps slight": ", though perhaps by too little to matter",
+    "slight": ", though an important effect is not ruled out",
     "perhaps none": ", though there could be no effect",
     "perhaps opposite": ", though the opposite could be true",
     "perhaps important": ", though an important effect is not ruled out",
@@ -21,6 +22,7 @@ def claim_in_words(claim: Claim, subject: str, versus: str, *, is_plural: bool =
         verb, rest = "make", " little or no difference to"
     verb += "" if is_plural or claim.certainty == "low" else "s"
     hedge = {"high": "", "moderate": "probably ", "low": "may "}[claim.certainty]
+    hedge += "slightly " if claim.extent == "slight" else ""
     return f"{subject} {hedge}{verb}{rest} {claim.outcome}, compared with {versus}{DOUBTS.get(claim.extent, '')}"
 
 

@@ -96,6 +96,7 @@ def findings_of(outcome: Outcome) -> list[ReportFinding]:
                 bool(new.estimates),
                 new.reversals,
                 new.ranked_first,
+                new.regraded,
             )
         )
     return found

@@ -14,6 +14,8 @@ from everyarm.results.full_fit import FullFit
 KINDS = {"nma": "frequentist", "bayes": "Bayesian", "borrow": "Bayesian, with single-arm studies"}
 OPTIONS_IN_WORDS = {
     "better": "direction of benefit",
+    "important": "smallest effect that matters",
+    "rule": "rule for the studies' ratings",
     "effects": "kind of effects",
     "interval": "kind of interval",
     "at": "covariate values",

@@ -49,7 +49,9 @@ class Per1000:
 
 
 # Of an effect, by where its interval and its estimate lie beside the effects that are too small to matter.
-Extent = Literal["important", "perhaps slight", "perhaps none", "perhaps opposite", "perhaps important", "unimportant"]
+Extent = Literal[
+    "important", "perhaps slight", "slight", "perhaps none", "perhaps opposite", "perhaps important", "unimportant"
+]
 
 
 @dataclass(frozen=True)
@@ -161,6 +163,7 @@ class Update:
     is_compared: bool  # in its estimates
     reversals: tuple[Reversal, ...]
     ranked_first: tuple[str, str] | None
+    regraded: tuple[Changed, ...]
 
 
 @dataclass(frozen=True)

@@ -46,8 +46,12 @@ def _of_fits(outcome: Outcome, primary: FullFit, judged: Judged) -> Work:
     for fit in rated_fits(outcome) if "important" in outcome.options else ():
         yield part_of(fit, "certainty"), partial(_certainty, outcome, fit, judged)
     check = checks_of(primary.analysis).get("thresholds")
-    if outcome.better and check and check.applies_to(primary):
-        given = {name: outcome.options.get(name) for name in ("important", "baseline_risk")}
+    important = outcome.options.get("important")
+    if outcome.better and check and (important or len(primary.treatments) > 2) and check.applies_to(primary):
+        given = {
+            "important": important,
+            "baseline_risk": outcome.options.get("baseline_risk") if isinstance(important, str) else None,
+        }
         yield part_of(primary, "thresholds"), partial(primary.table, "thresholds", outcome.better, **given)
         yield BY_STUDY, partial(primary.table, "thresholds", outcome.better, "study", **given)
 

@@ -6,29 +6,53 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
-from everyarm.checks.certainty.overruling import Reviewer, require_known_treatments
+from everyarm.checks.certainty.overruling import Evidence, Reviewer, require_known_treatments, unused_notes
 from everyarm.core.errors import InputError, as_note, refusal, refuse_any, unknown
-from everyarm.core.files import as_csv, content_of, require_format, write_together
-from everyarm.core.notes import Caution, Note
+from everyarm.core.files import as_csv, content_of, read_toml, require_format, write_together
+from everyarm.core.notes import Caution, Note, Notes
 from everyarm.core.words import quoted
-from everyarm.readers.finding import lines_in_words
 from everyarm.readers.judgements import COLUMNS, OVERALL, Judgement, read_judgements
 from everyarm.reports.outcome import Outcome
+from everyarm.reports.settings import SETTINGS_FILE, SETTINGS_FORMAT
 from everyarm.results.full_fit import FullFit
 
 JUDGEMENTS_FILE = "judgements.csv"
 RECORD_FORMAT = 1
-Record = dict[str, dict[str, str]]  # by outcome, the evidence under each judged cell
+WITH_SINGLE_ARMS = ", with single-arm studies"
+Record = dict[str, dict[str, Evidence]]  # by outcome, and then by judged cell
 
 
-def find_judgements(folders: Iterable[str | Path | None]) -> str | None:
-    """The one table in these folders that has been filled in."""
-    places = (Path(folder, JUDGEMENTS_FILE) for folder in folders if folder is not None)
-    tables = {path.resolve(): path for path in places if path.is_file()}.values()
-    filled = {content_of(path): str(path) for path in reversed(tables) if read_judgements(path)}
-    if len(filled) > 1:
-        raise refusal(f"{quoted(filled.values())} hold different judgements", "Name one with `judgements`.")
-    return next(iter(filled.values()), None)
+def _filled_in(folders: Iterable[Path]) -> Iterator[Path]:
+    return (path for folder in folders if (path := folder / JUDGEMENTS_FILE).is_file() and read_judgements(path))
+
+
+def _named_in(report: Path) -> Path | None:
+    """The table that the report in this folder used."""
+    try:
+        name = read_toml(report / SETTINGS_FILE, SETTINGS_FORMAT)[1].get("judgements")
+    except InputError:
+        return None
+    if isinstance(name, str) and not (report / name).is_file():
+        found = f'the report in "{report}" used the judgements in "{name}", which is no longer there'
+        raise refusal(found, f"Name the table with `judgements`, or remove that line from its {SETTINGS_FILE}.")
+    return report / name if isinstance(name, str) else None
+
+
+def find_judgements(named: str | None, settings: str | None, *reports: str | None) -> tuple[str | None, Notes]:
+    """The table that is named; or else the one beside the settings, or that these reports hold or used."""
+    earlier = [Path(one).parent if Path(one).is_file() else Path(one) for one in reports if one is not None]
+    found = list(_filled_in([*([Path(settings).parent] if settings else []), *earlier]))
+    if named is not None:
+        own = content_of(Path(named))
+        others = {path.resolve(): path for path in found if content_of(path) != own}.values()
+        advice = f'Move its rows to "{named}", or name it with `judgements`.'
+        text = f'A filled "{JUDGEMENTS_FILE}" was not read, since the plan names another table.'
+        return named, tuple(Caution("option_unused", text).advising(f'It is "{path}". {advice}') for path in others)
+    found += filter(None, map(_named_in, earlier))
+    distinct = {content_of(path): str(path) for path in reversed(found) if read_judgements(path)}
+    if len(distinct) > 1:
+        raise refusal(f"{quoted(distinct.values())} hold different judgements", "Name one with `judgements`.")
+    return next(iter(distinct.values()), None), ()
 
 
 def _record_of(table: Path) -> Path:
@@ -41,11 +65,23 @@ def _read_record(path: Path) -> Record:
     try:
         stored = json.loads(content)
         require_format(path, stored["format"], RECORD_FORMAT)
-        return {name: dict(cells) for name, cells in stored["evidence"].items()}
+        return {
+            name: {key: Evidence(**one) for key, one in cells.items()} for name, cells in stored["evidence"].items()
+        }
     except InputError:
         raise
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise refusal(f'"{path}" is damaged', "Remove it, and review the judgements beside it.") from error
+
+
+def _with_renamed(record: Record, outcomes: Sequence[str]) -> Record:
+    """An outcome that the record lacks may be one that it has under an earlier name, and so starts from those."""
+    for ending in "", WITH_SINGLE_ARMS:
+        alike = [name for name in record if name.endswith(WITH_SINGLE_ARMS) == bool(ending)]
+        gone = [name for name in alike if name.removesuffix(WITH_SINGLE_ARMS) not in outcomes]
+        for outcome in outcomes:
+            record.setdefault(outcome + ending, {key: one for name in gone for key, one in record[name].items()})
+    return record
 
 
 def _names_of(outcome: Outcome) -> list[str]:
@@ -61,10 +97,11 @@ class Judged:
     table: Path | None = None
     judgements: Sequence[Judgement] = ()
     record: Record = field(default_factory=dict)
+    notes: Notes = ()
     used: set[Judgement] = field(default_factory=set)
 
     @classmethod
-    def in_table(cls, table: str | None, outcomes: Sequence[Outcome]) -> Self:
+    def in_table(cls, table: str | None, outcomes: Sequence[Outcome], notes: Notes) -> Self:
         if table is None:
             return cls()
         judgements = read_judgements(table)
@@ -72,23 +109,24 @@ class Judged:
         strays = (one for one in judgements if not any(_is_for(one, outcome) for outcome in outcomes))
         refuse_any(one.locating(unknown("outcome", one.outcome, known)) for one in strays)
         require_known_treatments(judgements, dict.fromkeys(name for one in outcomes for name in one.data.treatments))
-        return cls(Path(table), judgements, _read_record(_record_of(Path(table))))
+        record = _with_renamed(_read_record(_record_of(Path(table))), [outcome.name for outcome in outcomes])
+        return cls(Path(table), judgements, record, notes)
 
     def reviewer(self, outcome: Outcome, fit: FullFit) -> Reviewer:
         """An overall rating of the primary estimate says nothing of the one that adds single-arm studies."""
         own, name = [one for one in self.judgements if _is_for(one, outcome)], outcome.name
         if outcome.primary and fit is not outcome.primary:
             own = [one for one in own if one.domain != OVERALL or one.names - set(outcome.primary.treatments)]
-            name += ", with single-arm studies"
+            name += WITH_SINGLE_ARMS
         return Reviewer(own, self.record.setdefault(name, {}), self.used)
 
     def _notes(self, *, is_kept: bool) -> Iterator[Note]:
-        if idle := [one for one in self.judgements if one not in self.used]:
-            lines = lines_in_words([one.line for one in idle])
-            text = f'{lines} of "{idle[0].file}" reached no comparison that was rated.'
-            yield Caution("option_unused", text).advising("An outcome is rated only if it has `important`.")
+        yield from self.notes
+        for note in unused_notes(self.judgements, self.used):
+            yield note.advising("An outcome is rated only if it has `important`.")
         if self.table and self.used and is_kept:
-            content = json.dumps({"format": RECORD_FORMAT, "evidence": self.record}, indent=1, ensure_ascii=False)
+            cells = {name: {key: one._asdict() for key, one in own.items()} for name, own in self.record.items() if own}
+            content = json.dumps({"format": RECORD_FORMAT, "evidence": cells}, indent=1, ensure_ascii=False)
             try:
                 write_together({_record_of(self.table): content.encode()})
             except InputError as refused:

@@ -30,7 +30,7 @@ def _finding_as_json(finding: ReportFinding) -> dict[str, Any]:
 
 
 def _changes_as_json(changes: Changes) -> dict[str, Any]:
-    options = {name: [one._asdict() for one in getattr(changes, name)] for name in ("reading", "methods")}
+    options = {name: [one._asdict() for one in getattr(changes, name)] for name in ("reading", "methods", "regraded")}
     estimates = {table.title: table.records() for table in changes.estimates}
     return plain(vars(changes) | options | {"reversals": list(map(asdict, changes.reversals)), "estimates": estimates})
 

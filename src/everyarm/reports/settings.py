@@ -18,6 +18,7 @@ from everyarm.reports.pins import Pins, read_pins
 from everyarm.reports.primary import with_primary_effects, without_overruled
 from everyarm.reports.spec import OF_OUTCOME, OF_SETTINGS
 
+SETTINGS_FILE = "settings.toml"
 SETTINGS_FORMAT = 2
 EARLIER_DEFAULTS: dict[int, Options] = {1: {"priors": "weak", "method": "hcp", "interval": "hartung-knapp"}}
 UNNAMED = "Outcome"

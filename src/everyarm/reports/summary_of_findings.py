@@ -52,10 +52,10 @@ def _extent(row: Entry) -> Extent:
     interval, unimportant = Span(row["lower"], row["upper"]), Span(row["unimportant_lower"], row["unimportant_upper"])
     if interval.is_within(unimportant):
         return "unimportant"
+    if unimportant.lower < row["estimate"] < unimportant.upper:
+        return "perhaps important" if interval.includes_no_effect else "slight"
     if not interval.includes_no_effect:
         return "perhaps slight" if interval.areas_entered(unimportant)[1] else "important"
-    if unimportant.lower < row["estimate"] < unimportant.upper:
-        return "perhaps important"
     return "perhaps opposite" if interval.ends_reached(unimportant) == 2 else "perhaps none"
 
 
@@ -72,6 +72,10 @@ def claim_of(outcome: Outcome, row: Entry | None) -> Claim | None:
         outcome=outcome.title or "the outcome",
         not_randomised=None if np.isnan(share) else share,
     )
+
+
+def further_baselines(outcome: Outcome) -> list[float]:
+    return np.atleast_1d(outcome.options.get("baselines", ())).tolist()
 
 
 def at_baseline(column: str, number: int) -> str:
@@ -96,8 +100,7 @@ def _absolute(fit: FullFit, pairs: Sequence[Pair], rows: Sequence[Entry], given:
 
 
 def _at_each_baseline(outcome: Outcome, fit: FullFit, pairs: Sequence[Pair], rows: Sequence[Entry]) -> Iterator[Table]:
-    further = np.atleast_1d(outcome.options.get("baselines", ())).tolist()
-    for number, given in enumerate([outcome.options.get("baseline_risk"), *further], 1):
+    for number, given in enumerate([outcome.options.get("baseline_risk"), *further_baselines(outcome)], 1):
         try:
             table = _absolute(fit, pairs, rows, given)
         except InputError as refused:
@@ -135,6 +138,9 @@ def summary_table(outcome: Outcome, fit: FullFit) -> Table:
     types: Types = {**TYPES, "patients": "count", "ranked": "label", "median_rank": "estimate"}
     for table in _at_each_baseline(outcome, fit, pairs, rows):
         columns, types, notes = columns | dict(table.columns), {**types, **table.types}, [*notes, *table.notes]
+    if side and len(pairs) > 1 and len(columns) > len(rows[0]):
+        text = f"Each row starts from its comparator's estimate, so that of {focus} can differ a little between them."
+        notes.append(Note("from_comparator", text))
     if shared := ranks.get(name := pairs[0][1 - side]):
         rank, lower, upper = shared.values()
         notes.append(Note("rank", f"{name} ranks {rank:g} ({lower:g} to {upper:g}) of {len(ranks)}, where 1 is best."))

@@ -1,6 +1,6 @@
 """An outcome beside an earlier report's. The earlier method is refitted, to tell data from method."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -17,13 +17,16 @@ from everyarm.core.spec import Options, options_of
 from everyarm.core.tables import LIMITS, Table, Types, beside, columns_of
 from everyarm.core.version import __version__
 from everyarm.data.identity import study_records
+from everyarm.readers.judgements import NOT_ASSESSED, OVERALL
 from everyarm.readers.spec import ReadSpec
-from everyarm.reports.changes import Cause, Changes, Reversal
+from everyarm.reports.changes import Cause, Changed, Changes, Reversal
+from everyarm.reports.comparing import leading_fit
 from everyarm.reports.differing import changed_options, method_changes, method_of
 from everyarm.reports.outcome import Outcome, attempt, part_of
 from everyarm.reports.pins import PARTS
 from everyarm.reports.primary import model_name
 from everyarm.reports.settings import Settings
+from everyarm.reports.summary_of_findings import SUMMARY, certainty_between, rated_rows
 from everyarm.reports.verdicts import Entry, Pair, Verdict, by_pair, in_a_cell, pairs_of, verdict_of
 from everyarm.results.effects import COMPARISON
 from everyarm.results.fit import Fit
@@ -127,6 +130,15 @@ def _ranked_first(earlier: list[dict[str, Any]] | None, outcome: Outcome) -> tup
     return earlier[0]["treatment"], ranks["treatment"][0]
 
 
+def _regraded(earlier: list[dict[str, Any]], outcome: Outcome) -> Iterator[Changed]:
+    """Of the comparisons in the earlier summary of findings."""
+    rated = rated_rows(outcome, leading_fit(outcome)) if outcome.primary else {}
+    for row in earlier:
+        now = certainty_between(rated, row["treatment"], row["versus"]) or NOT_ASSESSED
+        if now != row[OVERALL]:
+            yield Changed(f"{row['treatment']} against {row['versus']}", row[OVERALL], now)
+
+
 def changes_since(earlier: Earlier, outcome: Outcome, names: list[str]) -> Changes:
     """Outcomes go by their `names`, unless each report has only one."""
     name = next(iter(earlier.outcomes)) if len(earlier.outcomes) == len(names) == 1 else outcome.name
@@ -143,7 +155,12 @@ def changes_since(earlier: Earlier, outcome: Outcome, names: list[str]) -> Chang
     changes = replace(
         _study_changes(outcome, stored),
         reading=tuple(changed_options(was, is_now, of_reading).values()),
-        methods=tuple(changed_options(was, is_now, ["version", "better", "baseline_risk", "scenarios"]).values()),
+        methods=tuple(
+            changed_options(
+                was, is_now, ["version", "better", "baseline_risk", "scenarios", "important", "rule"]
+            ).values()
+        ),
+        regraded=tuple(_regraded(stored["tables"].get(SUMMARY, []), outcome)),
         notes=notes,
     )
     before, now = fits.get(stored.get("primary") or next(iter(fits), "")), outcome.primary

@@ -11,6 +11,7 @@ from typing import Any
 
 from everyarm.core.errors import refusal
 from everyarm.core.hooks import above
+from everyarm.core.notes import Notes
 from everyarm.core.progress import Callback, task, watching
 from everyarm.core.spec import Options, checked, with_keywords
 from everyarm.core.version import __version__
@@ -28,7 +29,7 @@ from everyarm.reports.names import noting_twins, require_limits, require_names
 from everyarm.reports.outcome import NETWORKS, Outcome
 from everyarm.reports.reading import read_outcome
 from everyarm.reports.report import Report
-from everyarm.reports.settings import SAVED_INPUT, UNNAMED, Settings, relative_to
+from everyarm.reports.settings import SAVED_INPUT, SETTINGS_FILE, UNNAMED, Settings, relative_to
 from everyarm.reports.spec import (
     OF_ANALYZE,
     OF_REPORT,
@@ -40,7 +41,7 @@ from everyarm.reports.spec import (
 )
 from everyarm.reports.tabulating import with_tables
 from everyarm.reports.updating import changes_since, load_previous
-from everyarm.reports.writing import SETTINGS_FILE, Destination
+from everyarm.reports.writing import Destination
 
 
 @with_keywords(OF_ANALYZE.values())
@@ -71,7 +72,7 @@ def analyze(*sources: Input, progress: Callback | None = None, **options: Any) -
     folder, file = FolderSpec.taking(known), SettingsFileSpec.taking(known).settings
     settings = Settings.joining(file, {name: value for name, value in known.items() if name in OF_SETTINGS})
     previous = PreviousSpec.taking(known).previous
-    settings = _with_judgements(settings, file and Path(file).parent, folder.out, previous)
+    settings, passed_over = _with_judgements(settings, file, folder.out, previous)
 
     copies = {
         f"data-{at}.csv": copy for at, copy in enumerate((one for source in held for one in csv_copies(source)), 1)
@@ -87,7 +88,7 @@ def analyze(*sources: Input, progress: Callback | None = None, **options: Any) -
         show(0, steps)
         outcomes = noting_twins({name: read_outcome(name, settings, read) for name in settings.outcomes})
         require_names(list(outcomes.values()))
-        judged = Judged.in_table(settings.given.get("judgements"), list(outcomes.values()))
+        judged = Judged.in_table(settings.given.get("judgements"), list(outcomes.values()), passed_over)
         for done, (name, bare) in enumerate(outcomes.items()):
             show(done, steps)
             outcome = with_grading(with_tables(require_limits(fit_outcome(bare, settings, read))), judged)
@@ -103,10 +104,9 @@ def analyze(*sources: Input, progress: Callback | None = None, **options: Any) -
         return destination.write(Report(stored, outcomes))
 
 
-def _with_judgements(settings: Settings, *folders: str | Path | None) -> Settings:
-    if "judgements" in settings.given or (found := find_judgements(folders)) is None:
-        return settings
-    return replace(settings, given={**settings.given, "judgements": found})
+def _with_judgements(settings: Settings, file: str | None, *reports: str | None) -> tuple[Settings, Notes]:
+    table, notes = find_judgements(settings.given.get("judgements"), file, *reports)
+    return replace(settings, given={**settings.given, "judgements": table}) if table else settings, notes
 
 
 def _require_results(outcomes: Collection[Outcome]) -> None:
@@ -188,14 +188,15 @@ def report(*fits: Reportable, progress: Callback | None = None, **options: Any) 
     """
     known = checked(without_blanks(options), OF_REPORT)
     folder = FolderSpec.taking(known)
-    settings = _with_judgements(Settings({name: known[name] for name in known if name in OF_SETTINGS}), folder.out)
+    own = Settings({name: value for name, value in known.items() if name in OF_SETTINGS})
+    settings, passed_over = _with_judgements(own, None, folder.out)
     results = _flattened(fits)
     outcome = gather_outcome(results, settings.outcomes[UNNAMED])
     require_names([outcome])
-    judged = Judged.in_table(settings.given.get("judgements"), [outcome])
-    settings = settings.with_paths(lambda name: Path(name).name)
+    judged = Judged.in_table(settings.given.get("judgements"), [outcome], passed_over)
+    settings = settings.with_paths(lambda name: f"judgements-used{Path(name).suffix}")
     with watching(progress), task("Reporting") as show:
-        destination = None if folder.out is None else _for_fits(folder, settings, results)
+        destination = None if folder.out is None else _for_fits(folder, settings, results, judged.table)
         outcome = with_grading(with_tables(require_limits(outcome)), judged)
         made = Report(settings, judged.finished({outcome.name: outcome}, is_kept=destination is not None))
         if destination is None:
@@ -204,7 +205,9 @@ def report(*fits: Reportable, progress: Callback | None = None, **options: Any) 
         return destination.write(made)
 
 
-def _for_fits(folder: FolderSpec, settings: Settings, fits: Sequence[Reportable]) -> Destination:
+def _for_fits(
+    folder: FolderSpec, settings: Settings, fits: Sequence[Reportable], judgements: Path | None
+) -> Destination:
     """Each is saved under a name of its own, since the folder may come to hold its only copy."""
     archives = [above("archive")(fit) for fit in fits]
     names = [f"fits/{sha256(archive).hexdigest()[:12]}.everyarm" for archive in archives]
@@ -213,5 +216,8 @@ def _for_fits(folder: FolderSpec, settings: Settings, fits: Sequence[Reportable]
         texts = [] if name == "figures" else OF_REPORT[name].kind.to_command(value)
         line += [part for text in texts for part in (f"--{name.replace('_', '-')}", text)]
     how = f"This report was made by everyarm {__version__}, from the fits saved beside it. To make it again, run:"
-    destination = Destination.with_room(folder, {}, [Paragraph(how), Listing(shlex.join([*line, "--out", "FOLDER"]))])
+    copies = {settings.given["judgements"]: judgements.read_bytes()} if judgements else {}
+    destination = Destination.with_room(
+        folder, copies, [Paragraph(how), Listing(shlex.join([*line, "--out", "FOLDER"]))]
+    )
     return replace(destination, kept=dict(zip(names, archives)))

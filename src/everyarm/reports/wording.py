@@ -315,9 +315,12 @@ def _update(found: Update) -> str:
         sentences.append(
             f"{counted(len(found.reversals) - MOST_SIZES, 'other conclusion has', 'other conclusions have')} changed."
         )
+    if found.regraded:
+        changes = (f"from {one.before} to {one.now} for {one.what}" for one in found.regraded)
+        sentences.append(f"Certainty has changed {in_words(changes, most=MOST_SIZES)}.")
     if found.ranked_first:
         sentences.append(f"{found.ranked_first[1]} now ranks highest, in place of {found.ranked_first[0]}.")
-    elif found.is_compared and not found.reversals:
+    elif found.is_compared and not (found.reversals or found.regraded):
         sentences.append("No conclusion has changed.")
     return " ".join(sentences)
 

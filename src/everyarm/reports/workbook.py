@@ -23,13 +23,9 @@ def _as_table(grid: Grid) -> Table:
     return Table(grid.title, columns, dict.fromkeys(columns, "label"), notes)
 
 
-def _as_printed(grid: Grid) -> Table:
-    """With its headers, of which several may be alike."""
-    names = [
-        name if grid.header.count(name) == 1 else f"{name} ({grid.header[:at].count(name) + 1})"
-        for at, name in enumerate(grid.header)
-    ]
-    return replace(_as_table(grid), columns=dict(zip(names, zip(*grid.rows))), types=dict.fromkeys(names, "label"))
+def _with_headers(grid: Grid) -> Table:
+    columns = dict(zip(grid.header, zip(*grid.rows)))
+    return replace(_as_table(grid), columns=columns, types=dict.fromkeys(columns, "label"))
 
 
 def _saying_what_it_is(draws: Table, title: str) -> Table:
@@ -63,7 +59,7 @@ def _tables(outcome: Outcome) -> Iterator[tuple[str, Table]]:
         yield "league table", _as_table(league)
     for fit in rated_fits(outcome):
         if findings := findings_table(outcome, fit):
-            yield summary_key(outcome, fit), _as_printed(findings)
+            yield summary_key(outcome, fit), _with_headers(findings)
     yield from ((f"unrounded {key}" if key.startswith("summary") else key, one) for key, one in outcome.tables.items())
     yield from (
         (f"tipping {name}", table) for name, table in (outcome.tipping.tables if outcome.tipping else {}).items()
@@ -79,7 +75,7 @@ def sheets_of_report(report: Report) -> list[Sheet]:
     if across := across_outcomes(list(report.outcomes.values())):
         tables["every outcome"] = _as_table(across)
     if findings := findings_across(list(report.outcomes.values())):
-        tables["summary of findings"] = _as_printed(findings)
+        tables["summary of findings"] = _with_headers(findings)
     for at, outcome in enumerate(report.outcomes.values(), 1):
         prefix = f"{at} " if len(report.outcomes) > 1 else ""
         for name, table in _tables(outcome):

@@ -19,10 +19,10 @@ from everyarm.reports.document.composing import compose, title_of
 from everyarm.reports.document.figures import Illustrator
 from everyarm.reports.judging import blank_judgements
 from everyarm.reports.report import Report
+from everyarm.reports.settings import SETTINGS_FILE
 from everyarm.reports.spec import FolderSpec
 from everyarm.reports.workbook import sheets_of_report
 
-SETTINGS_FILE = "settings.toml"
 MAIN_FILES = "report.html", "report.docx", "results.xlsx", "results.json"
 
 

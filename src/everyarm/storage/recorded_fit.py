@@ -76,6 +76,8 @@ class RecordedFit(Fit):
                 return self.tables[name]
             case "ranks", [str(better)] if better == self._better():
                 return self.tables[name]
+            case "certainty" | "thresholds", _:
+                raise InputError(not_in_json(f"`{name}()` gives the file's own table. Making it again"))
         raise InputError(not_in_json(f"the file's `{name}` is not for {in_words(map(repr, asked))}. Making that"))
 
     def _better(self) -> Better | None:

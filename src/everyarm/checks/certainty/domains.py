@@ -17,6 +17,7 @@ from everyarm.families.measures import Measure
 from everyarm.readers.judgements import CONCERNS, NOT_ASSESSED
 from everyarm.results.spec import Rule
 
+SLACK = 0.03  # of an interval's length
 AT_EACH_LEVEL: dict[Topic, tuple[str, ...]] = {
     "rob": ("at low risk of bias", "with some concerns about bias", "at high risk of bias"),
     "indirectness": ("of low indirectness", "of moderate indirectness", "of high indirectness"),
@@ -27,6 +28,15 @@ class Proposed(NamedTuple):
     judgement: str
     reason: str
     most_steps: int = 2  # that it may cost the overall rating
+    numbers: tuple[float, ...] = ()  # behind it, the same whichever way round the comparison is
+    slack: float = 0.01  # within which they are taken as unchanged, since a sampler's are never the same twice
+
+
+class Varying(NamedTuple):
+    """Under random effects."""
+
+    prediction: Span
+    interval: Span
 
 
 class Split(NamedTuple):
@@ -59,6 +69,11 @@ class Estimate:
         while decimals < MOST_DECIMALS and any(round(a, decimals) == round(b, decimals) for a, b in near):
             decimals += 1
         return replace(self.usual_digits, decimals=decimals)
+
+    def proposing(self, judgement: str, reason: str, *spans: Span) -> Proposed:
+        sign, length = np.copysign(1.0, self.value), self.interval.upper - self.interval.lower
+        numbers = tuple(float(end) for span in (*spans, self.unimportant) for end in sorted(sign * np.array(span)))
+        return Proposed(judgement, reason, numbers=numbers, slack=SLACK * length)
 
     def limits(self, span: Span, digits: Digits) -> str:
         return digits.limits(*self._as_read(span))
@@ -108,7 +123,7 @@ def from_ratings(topic: Topic, shares: Sequence[float] | None, rule: Rule) -> Pr
     if rule == "average" and len(parts) > 1:
         average = rules.average_level(counted)
         reason += f" From 1 to 3, their average level is {number_beside(average, 1.5 if average < 2 else 2.5)}."
-    return Proposed(CONCERNS[rules.of_shares(counted, rule)], reason)
+    return Proposed(CONCERNS[rules.of_shares(counted, rule)], reason, numbers=tuple(shares))
 
 
 def imprecision(estimate: Estimate) -> Proposed:
@@ -117,26 +132,27 @@ def imprecision(estimate: Estimate) -> Proposed:
         f"{estimate.in_words}, and {estimate.about_range(estimate.digits(interval))}. The interval "
         f"{estimate.allowed_by(interval)}."
     )
-    return Proposed(CONCERNS[rules.count_of(interval, interval, estimate.unimportant)], reason)
+    return estimate.proposing(CONCERNS[rules.count_of(interval, interval, estimate.unimportant)], reason, interval)
 
 
-def heterogeneity(estimate: Estimate, prediction: Span | None, source: str) -> Proposed:
-    """`source` names the model of the prediction, if it is another."""
-    if prediction is None:
-        return unassessed("The trials are too few to show how far this effect varies between them.")
-    own = estimate.interval
+def heterogeneity(estimate: Estimate, varying: Varying | None, *, is_own: bool) -> Proposed:
+    """A fit that `is_own` has random effects. Any other must not gain from an interval that leaves them out."""
+    if varying is None:
+        return unassessed("Too few trials bear on this effect to show how far it varies between them.")
+    own, unimportant, prediction = estimate.interval, estimate.unimportant, varying.prediction
     covering = Span(min(prediction.lower, own.lower), max(prediction.upper, own.upper))
-    before, after = (rules.count_of(span, own, estimate.unimportant) for span in (own, covering))
-    digits = estimate.digits(prediction)
-    lead = (
+    before, after = (rules.count_of(span, own, unimportant) for span in (own, covering))
+    digits, steps = estimate.digits(prediction), after - before
+    source = "" if is_own else " (by a frequentist model of the trials with random effects)"
+    reason = (
         f"In a new trial the {estimate.measure.words} could be from {estimate.limits(prediction, digits)}{source}, and "
-        f"{estimate.about_range(digits)}."
+        f"{estimate.about_range(digits)}. {'Unlike' if steps else 'Like'} the {estimate.kind}, that "
+        f"{estimate.allowed_by(covering)}."
     )
-    if after > before:
-        return Proposed(
-            CONCERNS[after - before], f"{lead} Unlike the {estimate.kind}, that {estimate.allowed_by(covering)}."
-        )
-    return Proposed("no", f"{lead} That allows no conclusion that the {estimate.kind} does not.")
+    if not is_own and (widened := rules.count_of(varying.interval, varying.interval, unimportant)) > max(before, steps):
+        limits = estimate.limits(varying.interval, estimate.digits(varying.interval))
+        reason, steps = f"{reason} That model's interval for the estimate itself is {limits}.", widened
+    return estimate.proposing(CONCERNS[steps], reason, prediction, own)
 
 
 def _p(p: float) -> str:
@@ -148,10 +164,10 @@ def from_split(estimate: Estimate, split: Split, source: str) -> Proposed:
     direct, indirect = (estimate.limits(span, digits) for span in (split.direct, split.indirect))
     reason = f"Direct evidence gives {direct}, and indirect evidence {indirect}{source}."
     if split.p >= rules.SPLIT_P:
-        return Proposed("no", f"{reason} They do not clearly disagree ({_p(split.p)}).")
+        return estimate.proposing("no", f"{reason} They do not clearly disagree ({_p(split.p)}).", *split[:2])
     extent = "but allow the same conclusions", "and differ in one conclusion", "and lead to different conclusions"
     reason += f" They disagree ({_p(split.p)}), {extent[steps]}, given that {estimate.about_range(digits)}."
-    return Proposed(CONCERNS[steps], reason)
+    return estimate.proposing(CONCERNS[steps], reason, *split[:2])
 
 
 def from_global_test(p: float, *, is_direct: bool | None) -> Proposed:
@@ -164,4 +180,4 @@ def from_global_test(p: float, *, is_direct: bool | None) -> Proposed:
     if np.isnan(p):
         return Proposed("major", f"{lead}, and the network has no loop in which to test it.", 0 if is_direct else 1)
     reason = f"{lead}. Over the whole network, the design-by-treatment test of disagreement gives {_p(p)}."
-    return Proposed(CONCERNS[rules.of_global_test(p)], reason, 0 if is_direct else 2)
+    return Proposed(CONCERNS[rules.of_global_test(p)], reason, 0 if is_direct else 2, (p,))

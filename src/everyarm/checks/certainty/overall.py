@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from everyarm.checks.certainty.domains import Proposed
+from everyarm.checks.certainty.domains import Estimate, Proposed
 from everyarm.checks.certainty.overruling import Cell
 from everyarm.checks.certainty.rules import MOSTLY, NOT_RANDOMISED, counted_once
 from everyarm.core.notes import Note
@@ -24,9 +24,10 @@ THE_RULE = Note(
 )
 OF_NOT_RANDOMISED = Note(
     "not_randomised_evidence",
-    "An estimate that leans on single-arm or non-randomised studies is non-randomised evidence. Its share is the part "
-    "of its precision that the trials alone would not give. It falls two levels if that is over half and otherwise "
-    "one, or as far as for within-study bias if that is further.",
+    "An estimate is non-randomised evidence if single-arm or non-randomised studies, or the plan's own prior on the "
+    "effects, give a tenth of its precision or move it by a quarter of a standard error. Its share is that of the "
+    "precision. It falls two levels if that is over half and otherwise one, or as far as for within-study bias if that "
+    "is further. Where no trial links two treatments, each one's studies count for half of its risk of bias.",
 )
 
 
@@ -43,17 +44,22 @@ def steps_down(cells: Mapping[str, Cell], not_randomised: float | None) -> dict[
     return steps
 
 
-def overall(cells: Mapping[str, Cell], steps: Mapping[str, int], lead: str) -> Proposed:
+def overall(cells: Mapping[str, Cell], steps: Mapping[str, int], estimate: Estimate) -> Proposed:
     """Without the studies' risk of bias, any rating but the lowest would take it to be low."""
     counted = counted_once(steps)
     rating = RATINGS[min(sum(counted.values()), len(RATINGS) - 1)]
     falls = in_words(f"{STEPS[count]} for {domain_in_words(name)}" for name, count in counted.items())
-    sentences = [lead, f"From high, it falls {falls}." if counted else "Nothing that was assessed lowers it."]
-    if spared := [name for name, cell in cells.items() if cell.judgement in CONCERNS[1:] and name not in counted]:
-        sentences.append(f"The concerns about {in_words(map(domain_in_words, spared))} lower it no further.")
+    sentences = [
+        f"{estimate.in_words}.",
+        f"From high, it falls {falls}." if counted else "Nothing that was assessed lowers it.",
+    ]
+    if cells["incoherence"].judgement in CONCERNS[1:] and not steps["incoherence"]:
+        sentences.append("Incoherence does not count, since it rests on direct evidence alone.")
+    if spared := [name for name in cells if steps.get(name) and name not in counted]:
+        sentences.append(f"The related concerns about {in_words(map(domain_in_words, spared))} are not counted again.")
     if unassessed := [name for name, cell in cells.items() if cell.judgement == NOT_ASSESSED]:
         sentences.append(f"Not assessed: {in_words(map(domain_in_words, unassessed))}.")
     if "within_study_bias" in unassessed and rating != RATINGS[-1]:
         sentences.append(f"So it cannot be rated, but is at best {rating}.")
         rating = NOT_ASSESSED
-    return Proposed(rating, " ".join(sentences))
+    return estimate.proposing(rating, " ".join(sentences), estimate.interval)

@@ -1,14 +1,26 @@
 """The reviewer's judgements over the proposed ones, and whether the evidence under them has changed."""
 
 import json
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+
 from everyarm.checks.certainty.domains import Proposed
 from everyarm.core.errors import refuse_any, unknown
+from everyarm.core.notes import Caution, Note
+from everyarm.readers.finding import lines_in_words
 from everyarm.readers.judgements import NOT_ASSESSED, Judgement
+
+
+class Evidence(NamedTuple):
+    """What the rules made of a cell."""
+
+    judgement: str
+    reason: str
+    numbers: list[float]
 
 
 class Cell(NamedTuple):
@@ -49,9 +61,7 @@ class Reviewer:
     """Of one outcome."""
 
     judgements: Collection[Judgement] = ()
-    evidence: dict[str, str] = field(
-        default_factory=dict
-    )  # under each cell when it was first judged; it gains new ones
+    evidence: dict[str, Evidence] = field(default_factory=dict)  # under each cell when it was first judged
     used: set[Judgement] = field(default_factory=set)
 
     @cached_property
@@ -78,5 +88,14 @@ class Reviewer:
         if not self.judgements or (own := self._judgement_of(pair, domain)) is None:
             return Cell(proposed)
         key = json.dumps([*sorted(pair), domain, own.judgement, own.reason], ensure_ascii=False)
-        earlier = self.evidence.setdefault(key, proposed.reason)
-        return Cell(proposed, own, None if earlier == proposed.reason else earlier)
+        now = Evidence(proposed.judgement, proposed.reason, np.clip(proposed.numbers, -1e300, 1e300).tolist())
+        then = self.evidence.setdefault(key, now)
+        is_alike = then.judgement == now.judgement and len(then.numbers) == len(now.numbers)
+        is_same = is_alike and np.allclose(then.numbers, now.numbers, rtol=0, atol=proposed.slack)
+        return Cell(proposed, own, None if is_same else then.reason)
+
+
+def unused_notes(judgements: Sequence[Judgement], used: Collection[Judgement]) -> Iterator[Note]:
+    if idle := [one for one in judgements if one not in used]:
+        lines = lines_in_words([one.line for one in idle])
+        yield Caution("option_unused", f'{lines} of "{idle[0].file}" reached no comparison that was rated.')

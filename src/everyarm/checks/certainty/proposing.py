@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from everyarm.checks.certainty import domains
-from everyarm.checks.certainty.domains import Estimate, Proposed, Split, unassessed
+from everyarm.checks.certainty.domains import Estimate, Proposed, Split, Varying, unassessed
 from everyarm.checks.certainty.rules import Span
 from everyarm.checks.margin import Margin, between_measures
 from everyarm.checks.small_studies import LEAST_FREEDOM, OF_ONE_SIZE
@@ -19,7 +19,7 @@ from everyarm.core.notes import has_note, studies_noted
 from everyarm.core.tables import LIMITS
 from everyarm.core.words import counted, quoted
 from everyarm.data.selection import NO_TRIALS, direct_trials
-from everyarm.readers.judgements import DOMAINS
+from everyarm.readers.judgements import DOMAINS, NOT_ASSESSED
 from everyarm.results.full_fit import FullFit
 from everyarm.results.spec import Rule
 
@@ -64,22 +64,18 @@ class Proposer:
         ]
 
     @cached_property
-    def _varying(self) -> FullFit | None:
-        return with_prediction(self.fit)
-
-    @cached_property
-    def _predictions(self) -> list[Span | None]:
-        sources, varying = self.sources, self._varying
-        limits = np.full((2, len(sources.first)), np.nan)
-        if varying is not None:
-            place = places_in(self.fit, varying.treatments)
+    def _varying(self) -> list[Varying | None]:
+        sources, other = self.sources, with_prediction(self.fit)
+        limits = np.full((4, len(sources.first)), np.nan)
+        if other is not None:
+            place = places_in(self.fit, other.treatments)
             rows = np.flatnonzero((place[sources.first] >= 0) & (place[sources.second] >= 0))
             table = sources.effects
-            if varying is not self.fit:
-                table = varying.relative.between(place[sources.first[rows]], place[sources.second[rows]])
-            limits[:, rows] = [table[f"prediction_{limit}"] for limit in LIMITS]
-            limits = between_measures(self.fit, limits, sources.second, varying.measure, self.fit.measure)
-        return [None if np.isnan(lower) else Span(lower, upper) for lower, upper in limits.T.tolist()]
+            if other is not self.fit:
+                table = other.relative.between(place[sources.first[rows]], place[sources.second[rows]])
+            limits[:, rows] = [table[f"{kind}{limit}"] for kind in ("prediction_", "") for limit in LIMITS]
+            limits = between_measures(self.fit, limits, sources.second, other.measure, self.fit.measure)
+        return [None if np.isnan(ends[0]) else Varying(Span(*ends[:2]), Span(*ends[2:])) for ends in limits.T.tolist()]
 
     @cached_property
     def _splits(self) -> dict[tuple[str, str], Split | bool]:
@@ -116,11 +112,14 @@ class Proposer:
         if isinstance(split := self._splits.get(pair), Split):
             source = ", in the frequentist model of the trials" if self.fit.relative.is_posterior else ""
             return domains.from_split(self.estimates[at], split, source)
-        return domains.from_global_test(self._global_p, is_direct=(split or None) if self.trials[at] else False)
+        is_alone = split or np.isnan(self._global_p)  # without a loop, only its own multi-arm trials can add to it
+        return domains.from_global_test(
+            self._global_p, is_direct=(True if is_alone else None) if self.trials[at] else False
+        )
 
     @cached_property
-    def _about_reporting(self) -> str:
-        """What bears on every comparison."""
+    def _about_reporting(self) -> tuple[str, tuple[float, ...]]:
+        """What bears on every comparison: in words, and the numbers that do not depend on the treatments' order."""
         checked, sentences = stand_in(self.fit), list[str]()
         order = [name for name in self.order or () if checked and name in checked.treatments]
         test = checked and checked.table("egger", order=order or None)
@@ -131,25 +130,25 @@ class Proposer:
             sentences.append(f"Over all the trials, Egger's test gives {p_in_words(test['p'][0])}{power}.")
         if lacking := sorted(set().union(*(studies_noted(self.fit.data.notes, code) for code in OF_MISSING_RESULTS))):
             sentences.append(f"Results are missing from {quoted(lacking, most=4)}.")
-        return " ".join(sentences)
+        return " ".join(sentences), (len(lacking), float(np.nansum(self.fit.data["n"])))
 
     def _reporting(self, at: int) -> Proposed:
         studies = counted(len(self.fit.data.studies), "study", "studies")
         direct = f"{self.trials[at] or 'none'} {'compares' if self.trials[at] < 2 else 'compare'} the two in a trial"
-        return unassessed(f"Of {studies}, {direct}. {self._about_reporting}")
+        numbers = len(self.fit.data.studies), self.trials[at], *self._about_reporting[1]
+        return Proposed(NOT_ASSESSED, f"Of {studies}, {direct}. {self._about_reporting[0]}", numbers=numbers)
 
     def _of(self, at: int, pair: tuple[str, str]) -> dict[str, Proposed]:
         estimate, by_level = self.estimates[at], self.sources.by_level
         if np.isnan([estimate.value, *estimate.unimportant]).any():
             return dict.fromkeys(DOMAINS, UNBOUNDED)
         shares = {topic: matrix[at].tolist() for topic, matrix in by_level.items()}
-        source = "" if self.fit.is_random else " (by a frequentist model of the trials with random effects)"
         return {
             "within_study_bias": domains.from_ratings("rob", shares.get("rob"), self.rule),
             "reporting_bias": self._reporting(at),
             "indirectness": domains.from_ratings("indirectness", shares.get("indirectness"), self.rule),
             "imprecision": domains.imprecision(estimate),
-            "heterogeneity": domains.heterogeneity(estimate, self._predictions[at], source),
+            "heterogeneity": domains.heterogeneity(estimate, self._varying[at], is_own=self.fit.is_random),
             "incoherence": self._incoherence(at, pair),
         }
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from everyarm.checks.certainty.overall import OF_NOT_RANDOMISED, THE_RULE, domain_in_words, overall, steps_down
-from everyarm.checks.certainty.overruling import Cell, Reviewer, require_known_treatments
+from everyarm.checks.certainty.overruling import Cell, Reviewer, require_known_treatments, unused_notes
 from everyarm.checks.certainty.proposing import UNBOUNDED, Proposer
 from everyarm.checks.certainty.rules import NOT_RANDOMISED, counted_once
 from everyarm.checks.check import Check, Exhibit
-from everyarm.checks.margin import Margin
+from everyarm.checks.margin import Margin, idle_baseline_notes
 from everyarm.checks.sources import Sources
 from everyarm.core.errors import refusal
 from everyarm.core.notes import Caution, Note
@@ -72,7 +72,7 @@ def _rows(proposer: Proposer, reviewer: Reviewer) -> Iterator[dict[str, Any]]:
             steps, rating = dict[str, int](), UNBOUNDED
         else:
             steps = steps_down(cells, float(sources.not_randomised[at]) if sources.leans[at] else None)
-            rating = overall(cells, steps, f"{proposer.estimates[at].in_words}.")
+            rating = overall(cells, steps, proposer.estimates[at])
         yield _row({**cells, OVERALL: reviewer.cell(pair, OVERALL, rating)}, counted_once(steps))
 
 
@@ -108,7 +108,7 @@ def certainty_table(proposer: Proposer, reviewer: Reviewer) -> Table:
     effects, (below, above) = sources.effects, proposer.bounds
     columns = dict(effects.only(*COMPARISON, "estimate", "lower", "upper", *EFFECT_MARKS).columns)
     columns |= {"trials": proposer.trials, "unimportant_lower": below, "unimportant_upper": above}
-    if not fit.data.randomised.all():
+    if sources.has_other_evidence:
         columns[NOT_RANDOMISED] = np.where(sources.leans, sources.not_randomised, np.nan)
     table = fit.relative.table(
         TITLE, columns | columns_of(rows), TYPES, ["estimate", "unimportant"], _notes(proposer, rows)
@@ -145,11 +145,17 @@ def certainty(
         raise refusal("certainty needs the smallest effect that matters", remedy)
     own = () if judgements is None else read_judgements(judgements)
     require_known_treatments(own, fit.source.treatments)
-    outcomes = {one.outcome for one in own} - {""}
-    if len(outcomes) > 1 and not (outcomes := outcomes & {origin.outcome for origin in fit.source.origins}):
-        raise refusal("the judgements are of several outcomes, and none is that of these data", "Give this one's rows.")
-    proposer = Proposer(Sources.of(fit), Margin(fit, spec.important, baseline_risk), spec.rule, None)
-    return certainty_table(proposer, Reviewer([one for one in own if one.outcome in ("", *outcomes)]))
+    outcomes = {one.outcome.casefold() for one in own} - {""}
+    if named := {origin.outcome.casefold() for origin in fit.source.origins if origin.outcome}:
+        outcomes &= named
+    elif len(outcomes) > 1:
+        raise refusal("the judgements are of several outcomes, and the data name none", "Give this one's rows.")
+    margin, mine = (
+        Margin(fit, spec.important, baseline_risk),
+        [one for one in own if one.outcome.casefold() in ("", *outcomes)],
+    )
+    table = certainty_table(Proposer(Sources.of(fit), margin, spec.rule, None), reviewer := Reviewer(mine))
+    return table.noting(*unused_notes(own, reviewer.used), *idle_baseline_notes(baseline_risk, margin))
 
 
 def domains_table(table: Table) -> Table:

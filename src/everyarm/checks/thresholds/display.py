@@ -72,6 +72,7 @@ def invariant_intervals(table: Table, fit: FullFit, *, look: "Look") -> "Forest"
             )
         )
     caption = [
+        *([] if "study" in table.columns else ["Each estimate is that of the direct evidence alone."]),
         f"{look.name(table['best'][0])} is recommended while the evidence stays in the shaded interval.",
         "Beyond an end, it is the treatment named; a blank marks no end.",
         "A hollow circle marks an estimate whose own interval runs past an end.",
@@ -114,8 +115,9 @@ def plot_thresholds(
     Example:
         >>> ea.nma("example:diabetes").plot_thresholds(better="lower").savefig("thresholds.svg")
     """
-    look.require_among(fit.treatments, fit.source.studies)
-    return invariant_intervals(fit.table("thresholds", better, by, important, baseline_risk), fit, look=look)
+    table = fit.table("thresholds", better, by, important, baseline_risk)
+    look.require_among(fit.treatments, table.columns.get("study", ()))
+    return invariant_intervals(table, fit, look=look)
 
 
 THRESHOLDS = tuple(

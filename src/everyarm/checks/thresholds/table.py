@@ -1,6 +1,7 @@
 """The table of thresholds for a fit."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,20 +11,21 @@ from everyarm.analyses.nma.fit import FrequentistFit
 from everyarm.analyses.nma.regression import Network
 from everyarm.checks.approximation import plain_network
 from everyarm.checks.flow import pair_weights
-from everyarm.checks.margin import Margin, between_measures
+from everyarm.checks.margin import Margin, between_measures, idle_baseline_notes
 from everyarm.checks.stand_in import posterior_tau, stand_in, stand_in_notes, unit_of
-from everyarm.checks.thresholds.shifts import Evidence, arms_of, comparisons_of, nearest_shifts, own_results
+from everyarm.checks.thresholds.shifts import Evidence, Shifts, arms_of, comparisons_of, nearest_shifts, own_results
 from everyarm.checks.thresholds.wording import about_decision, about_shifts, most_sensitive
 from everyarm.core.arrays import Floats, Ints
 from everyarm.core.errors import refusal
 from everyarm.core.notes import Note
 from everyarm.core.summaries import wald
-from everyarm.core.tables import Table, Types
+from everyarm.core.tables import LIMITS, Table, Types
 from everyarm.core.words import quoted
 from everyarm.results.effects import COMPARISON, effect_name
 from everyarm.results.full_fit import FullFit
 from everyarm.results.spec import Better, GivenBaseline, ImportantSpec, InterpretationSpec, Source, ThresholdSpec
 
+FURTHEST_BY_PRIOR = 5  # lengths of a piece's own interval
 TITLES: dict[Source, str] = {"comparison": "Thresholds for each comparison", "study": "Thresholds for each study"}
 TYPES: Types = {
     **COMPARISON,
@@ -33,37 +35,47 @@ TYPES: Types = {
 }
 
 
-def _weights_and_covariance(fit: FullFit, network: Network) -> tuple[Floats, Floats]:
-    if isinstance(fit, FrequentistFit):
-        tau2 = fit.workings.estimates.tau2
-        solution = network.regression.at(tau2) if isinstance(tau2, float) else network.solution
-        return pair_weights(network, solution), solution.covariance
-    assert isinstance(fit, BayesianFit)
-    solution = network.regression.at(posterior_tau(fit) ** 2)
+def _prior_precision(fit: BayesianFit, network: Network) -> Floats:
     priors = {one.name: one.sd * unit_of(fit) for one in fit.plan.model.coefficients if isinstance(one.sd, float | int)}
     names = [effect_name(name) for name, column in zip(network.data.treatments, network.column) if column >= 0]
     sds = np.array([priors.get(name, np.inf) for name in names])
     if network.spec.covariates:
         slopes = network.modifiers
         sds = np.r_[sds, slopes.spread * [priors.get(name, np.inf) for name in slopes.names]]
-    return pair_weights(network, solution), np.linalg.inv(solution.information + np.diag(sds**-2.0))
+    return np.diag(sds**-2.0)
 
 
-def _labels(fit: FullFit, network: Network, evidence: Evidence, place: Ints) -> dict[str, Any]:
-    """With each piece's estimate and limits: a study's own, or for a comparison the network's."""
-    table = fit.on_link_scale.relative.between(place[evidence.treatment], place[evidence.versus])
+def _shifts(fit: FullFit, network: Network, evidence: Evidence, lead: Floats, best: int, length: Floats) -> Shifts:
+    """`length` is that of each piece's own interval."""
+    if isinstance(fit, FrequentistFit):
+        tau2 = fit.workings.estimates.tau2
+        solution = network.regression.at(tau2) if isinstance(tau2, float) else network.solution
+        return nearest_shifts(network, evidence, pair_weights(network, solution), solution.covariance, lead, best)
+    assert isinstance(fit, BayesianFit)
+    solution = network.regression.at(posterior_tau(fit) ** 2)
+    with_prior = np.linalg.inv(solution.information + _prior_precision(fit, network))
+    weight = pair_weights(network, solution)
+    found, bare = (
+        nearest_shifts(network, evidence, weight, one, lead, best) for one in (with_prior, solution.covariance)
+    )
+    # Through a vague prior alone, any piece reaches every effect, if it is moved absurdly far.
+    is_absurd = np.isnan(bare.size) & ~(np.abs(found.size) < FURTHEST_BY_PRIOR * length)
+    return found._replace(size=np.where(is_absurd, np.nan, found.size))
+
+
+def _pieces(fit: FullFit, checked: FrequentistFit, evidence: Evidence) -> dict[str, Any]:
+    """Each one's labels, and its own estimate and confidence limits."""
+    network = plain_network(checked)
+    data, names = network.data, np.array(network.data.treatments, dtype=object)
+    labels = {"treatment": names[evidence.treatment], "versus": names[evidence.versus]}
     if evidence.arms is None:
-        return dict(table.only(*COMPARISON, "estimate", "lower", "upper").columns)
-    estimate, se = np.divide(own_results(network.estimates, *evidence.arms), unit_of(fit))
-    own = wald(estimate, se, fit.level)
-    studies = np.array(network.data.studies, dtype=object)[network.data.study[evidence.arms[0]]]
-    return {
-        "study": studies,
-        **table.only(*COMPARISON).columns,
-        "estimate": estimate,
-        "lower": own.lower,
-        "upper": own.upper,
-    }
+        split = checked.table("node_split")
+        own = [split["direct"], split["direct_lower"], split["direct_upper"]]
+    else:
+        labels = {"study": np.array(data.studies, dtype=object)[data.study[evidence.arms[0]]], **labels}
+        found = wald(*own_results(network.estimates, *evidence.arms), fit.level)
+        own = [np.asarray(part) for part in (found.estimate, found.lower, found.upper)]
+    return labels | dict(zip(("estimate", *LIMITS), np.divide(own, unit_of(fit))))
 
 
 def _needed(margin: Margin | None, best: int, better: Better) -> float:
@@ -76,9 +88,15 @@ def _needed(margin: Margin | None, best: int, better: Better) -> float:
 
 
 def _notes(fit: FullFit, candidates: Ints, margin: Margin | None) -> Iterator[Note]:
-    if absent := [name for at, name in enumerate(fit.treatments) if at not in candidates]:
-        text = f"The decision leaves out {quoted(absent)}, which the trials' events do not place."
-        yield Note("treatment_not_checked", text)
+    unanchored = fit.relative.marks.get("unanchored", np.zeros(len(fit.treatments), dtype=bool))
+    reasons = {True: "no trial links to the rest", False: "the trials' events do not place"}
+    for is_unanchored, reason in reasons.items():
+        if absent := [
+            name for at, name in enumerate(fit.treatments) if at not in candidates and unanchored[at] == is_unanchored
+        ]:
+            yield Note("treatment_not_checked", f"The decision leaves out {quoted(absent)}, which {reason}.")
+    if not fit.data.randomised.all():
+        yield Note("study_not_checked", "Only the randomised trials are moved, and not the other studies in this fit.")
     if fit.on_link_scale is not fit:
         yield Note("own_measure", f"These are {fit.on_link_scale.measure.plural}, the model's own measure.")
     yield from stand_in_notes(fit)
@@ -125,8 +143,8 @@ def thresholds(
     lead = sign * (gain[best] - gain + _needed(margin, place[best], better))
 
     evidence = arms_of(network) if by == "study" else comparisons_of(network)
-    size, rival = nearest_shifts(network, evidence, *_weights_and_covariance(fit, network), lead, best)
-    names, columns = np.array(network.data.treatments, dtype=object), _labels(fit, network, evidence, place)
+    names, columns = np.array(network.data.treatments, dtype=object), _pieces(fit, checked, evidence)
+    size, rival = _shifts(fit, network, evidence, lead, best, columns["upper"] - columns["lower"])
     lower, upper = columns["estimate"] + np.where(np.isnan(size), [[-np.inf], [np.inf]], size)
     down, up = np.where(np.isnan(size), np.array(None), names[rival])
     columns |= {"shift_down": size[0], "shift_up": size[1], "invariant_lower": lower, "invariant_upper": upper}
@@ -136,10 +154,12 @@ def thresholds(
     table = effects.table(
         TITLES[by], {name: one[order] for name, one in columns.items()}, TYPES, ["estimate", "invariant"]
     )
+    table = replace(table, interval=checked.relative.interval)
     gap = fit.relative.between(place[[best]], place[[runner_up]])
     return table.noting(
         about_decision(gap, fit, margin),
         most_sensitive(table, effects.estimand.measure),
         about_shifts(table, effects.estimand.measure, is_random=fit.is_random),
         *_notes(fit, place[np.isfinite(gain)], margin),
+        *idle_baseline_notes(baseline_risk, margin),
     ).marked_unless(margin is None or margin.converged)

@@ -39,7 +39,7 @@ def most_sensitive(table: Table, measure: Measure) -> Note:
     subject = f'the study "{row["study"]}", for {pair}' if is_study else f"the direct evidence on {pair}"
     pieces = table["study"].tolist() if is_study else range(len(table))
     within, every = len({one for one, flag in zip(pieces, table["within_interval"]) if flag}), len(set(pieces))
-    interval = f"its own {table.interval}" if is_study else f"the network's {table.interval}"
+    interval = f"its own {table.interval}"
     extent = f"No {piece} could change the decision by a shift within {interval}."
     if within and every > 1:
         kind = "studies" if is_study else "direct comparisons"

@@ -37,9 +37,9 @@ ABOUT_DOMAINS = (
     "and indirect evidence allow different conclusions. An appendix gives the reasons."
 )
 ABOUT_THRESHOLDS = (
-    "Each row shows how far one piece of evidence could move before another treatment is recommended on this outcome, "
-    "and which. Where that is within the interval, chance alone could do it. Otherwise, ask whether a bias so large is "
-    "plausible."
+    "Each row shows how far one piece of evidence could move from its own estimate before another treatment is "
+    "recommended on this outcome, and which. Where that is within its interval, chance alone could do it. Otherwise, "
+    "ask whether a bias so large is plausible."
 )
 
 
@@ -54,7 +54,9 @@ def risk_of_bias(outcome: Outcome) -> Iterator[Part]:
         for level, names in studies.items()
         if names
     ]
-    yield Paragraph(f"The ratings show {in_words(counts)}.")
+    all_high = set(studies[HIGH]).issuperset(data.study_names(data.randomised)) and data.randomised.any()
+    scenario = " No trial would be left in an analysis without those at high risk." if all_high else ""
+    yield Paragraph(f"The ratings show {in_words(counts)}.{scenario}")
     guide = "Each study counts once, whatever its size. The first appendix shows each one's ratings."
     yield Plot("bias-summary", "Risk of bias over the studies", partial(bias.summary, data), guide)
 

@@ -27,4 +27,9 @@ def changes_in_full(changes: Changes) -> Iterator[Block]:
         f"{one.what[0].upper()}{one.what[1:]}: was {one.before}, and is now {one.now}." for one in changes.methods
     ]
     yield Bullets("Changes in the methods", tuple(methods or ["None."]))
+    if changes.regraded:
+        yield Bullets(
+            "Changes in certainty",
+            tuple(f"{one.what}: was {one.before}, and is now {one.now}." for one in changes.regraded),
+        )
     yield from (explained(table, GUIDE) for table in changes.estimates)

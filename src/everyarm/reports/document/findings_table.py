@@ -22,15 +22,23 @@ from everyarm.reports.claims import claim_in_words, share_in_words
 from everyarm.reports.comparing import PARTS, PER_1000, capitalised, leading_fit
 from everyarm.reports.outcome import Outcome, part_of
 from everyarm.reports.primary import model_name
-from everyarm.reports.summary_of_findings import RANK, SUMMARY, at_baseline, claim_of, rated_rows, summary_key
+from everyarm.reports.summary_of_findings import (
+    RANK,
+    SUMMARY,
+    at_baseline,
+    claim_of,
+    further_baselines,
+    rated_rows,
+    summary_key,
+)
 from everyarm.reports.verdicts import Entry
 from everyarm.reports.wording import change_in_words
 from everyarm.results.full_fit import FullFit
 
 GUIDE = (
-    "Each row gives the trials that compare the two directly, the effect from the whole network, and what it means for "
-    "patients. An absolute effect is the outcome with the treatment against that with its comparator. A letter leads "
-    "to the reason for a rating."
+    "Each row gives the trials that compare the two treatments, the effect from all the evidence, and what it means. "
+    "An absolute effect is the outcome with the treatment against that with its comparator, each rounded by itself. A "
+    "letter leads to the reason for a rating."
 )
 HEADERS = {
     "comparison": "Comparison",
@@ -42,13 +50,12 @@ HEADERS = {
     "rank": "Rank",
     "meaning": "What it means",
 }
-AT_ANOTHER = "At another baseline"
 PROPOSED = Note("certainty_proposed", "A rating is proposed by a rule, unless it is marked as the reviewers' own.")
 
 
 class Line(NamedTuple):
     cells: Mapping[str, str]
-    further: Sequence[str]  # the absolute effects at other baselines
+    further: Mapping[str, str]  # the absolute effects at other baselines, by their headers
     footnotes: Sequence[str]
 
 
@@ -79,14 +86,12 @@ def _absolute(table: Table, fit: FullFit, number: int) -> list[str] | None:
         return None
     unit = "per 1,000" + (" units of exposure" if absolute_scale(fit.data, fit.measure).noun == "rate" else "")
     digits, texts = Digits.of_events([column(name) for name in PER_1000]), []
-    for under, *changes in zip(*map(column, ("comparator_risk", *PER_1000))):
+    for own, under, *changes in zip(*map(column, ("treatment_risk", "comparator_risk", *PER_1000))):
         if np.isnan([under, *changes]).any():
             texts.append(UNDEFINED)
             continue
         middle, lower, upper = (change_in_words(events, digits) for events in changes)
-        # From the rounded numbers, so that the three add up.
-        own = digits.number(max(round(under, digits.decimals) + round(changes[0], digits.decimals), 0))
-        texts.append(f"{own} against {digits.number(under)} {unit}: {middle} ({lower} to {upper})")
+        texts.append(f"{digits.number(own)} against {digits.number(under)} {unit}: {middle} ({lower} to {upper})")
     return texts
 
 
@@ -99,7 +104,7 @@ def _footnotes(row: Entry) -> Iterator[str]:
         yield lead if name == NOT_RANDOMISED else f"{lead} {row[reason_column(name)]}"
     for name in filter(None, row["overruled"].split(", ")):
         if not row[steps_column(name)]:
-            yield f"Not lowered for {domain_in_words(name)}. {row[reason_column(name)]}"
+            yield f"No step of its own for {domain_in_words(name)}. {row[reason_column(name)]}"
     if unassessed := [domain_in_words(name) for name in DOMAINS if row[name] == NOT_ASSESSED]:
         yield f"Not assessed, and so could lower it further: {in_words(unassessed)}."
 
@@ -119,9 +124,18 @@ def _rank(row: Entry) -> str:
     return f"{rank:g} ({lower:g} to {upper:g})" + (f" for {row['versus']}" if row["ranked"] == row["versus"] else "")
 
 
+def _at(fit: FullFit, baseline: float) -> str:
+    is_mean = absolute_scale(fit.data, fit.measure).noun == "mean"
+    return f"At {f'a mean of {baseline:g}' if is_mean else f'{1000 * baseline:,g} per 1,000'} under {fit.reference}"
+
+
 def _lines(outcome: Outcome, fit: FullFit, table: Table) -> Iterator[Line]:
-    rated, baselines = rated_rows(outcome, fit), 1 + np.size(outcome.options.get("baselines", ()))
-    first, *further = (_absolute(table, fit, number) for number in range(1, baselines + 1))
+    rated, first = rated_rows(outcome, fit), _absolute(table, fit, 1)
+    further = {
+        _at(fit, baseline): texts
+        for number, baseline in enumerate(further_baselines(outcome), 2)
+        if (texts := _absolute(table, fit, number))
+    }
     for at, (row, effect) in enumerate(zip(table.rows(), _effects(table, fit))):
         own = rated[pair := (row["treatment"], row["versus"])]
         claim = claim_of(outcome, own)
@@ -134,23 +148,23 @@ def _lines(outcome: Outcome, fit: FullFit, table: Table) -> Iterator[Line]:
         cells["meaning"] = f"{claim_in_words(claim, *pair)}." if claim else "Its certainty is not rated."
         cells |= {"absolute": first[at]} if first else {}
         cells |= {"rank": _rank(row)} if "ranked" in row else {}
-        yield Line(cells, [texts[at] for texts in further if texts], list(_footnotes(own)))
+        yield Line(cells, {header: texts[at] for header, texts in further.items()}, list(_footnotes(own)))
 
 
 def _grid(title: str, lines: Sequence[Line], notes: Sequence[str]) -> Grid:
     letters = map("".join, (marks for size in count(1) for marks in product(ascii_lowercase, repeat=size)))
     marks = dict(zip(dict.fromkeys(text for line in lines for text in line.footnotes), letters))
-    further = [f"baseline {at}" for at in range(max(len(line.further) for line in lines))]
+    further = dict.fromkeys(header for line in lines for header in line.further)
     names = [name for header in HEADERS for name in (header, *(further if header == "absolute" else ()))]
     rows = []
     for line in lines:
         cited = ", ".join(sorted((marks[text] for text in line.footnotes), key=lambda mark: (len(mark), mark)))
         certainty = line.cells["certainty"] + (f" [{cited}]" if cited else "")
-        rows.append({**line.cells, **dict(zip(further, line.further)), "certainty": certainty})
+        rows.append({**line.cells, **line.further, "certainty": certainty})
     names = [name for name in names if any(name in row for row in rows)]
     return Grid(
         title,
-        tuple(HEADERS.get(name, AT_ANOTHER) for name in names),
+        tuple(HEADERS.get(name, name) for name in names),
         tuple(tuple(row.get(name, UNDEFINED) for name in names) for row in rows),
         (False,) * len(names),
         (*notes, PROPOSED, *(f"[{mark}] {text}" for text, mark in marks.items())),
@@ -182,7 +196,12 @@ def findings_across(every: Sequence[Outcome]) -> Grid | None:
         fit, table = leading_fit(outcome), outcome.tables[SUMMARY]
         notes[outcome.heading] = [Note("model", f"The model is {model_name(fit)}."), *_notes(outcome, fit, table)]
         for line in _lines(outcome, fit, table):
-            named = line._replace(cells={**line.cells, "outcome": outcome.heading})
+            joined = " ".join(f"{header}, {text}." for header, text in line.further.items())
+            named = Line(
+                {**line.cells, "outcome": outcome.heading},
+                {"At other baselines": joined} if joined else {},
+                line.footnotes,
+            )
             by_comparison.setdefault(line.cells["comparison"], []).append(named)
     unrated = [f"{one.heading} was not rated, and so has no row." for one in every if one not in outcomes]
     lines = [line for own in by_comparison.values() for line in own]

@@ -49,7 +49,7 @@ def by_study(**columns):
     [
         {"rob": LEVELS},
         {"Risk of bias": RISKS},
-        {"RoB": ["low", "MODERATE", "critical", "l"]},
+        {"RoB": ["low", "MODERATE", "critical.", "l"]},
         {"rob.blinding": LEVELS, "rob.attrition": [1] * 4},
         {"Overall": WORDS},
     ],

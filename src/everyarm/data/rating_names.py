@@ -1,6 +1,7 @@
 """The headers and the words in which reviewers rate a study's risk of bias and its indirectness."""
 
 import re
+import unicodedata
 from typing import Literal, NamedTuple
 
 from everyarm.core.numbers import is_missing
@@ -50,8 +51,9 @@ class Meaning(NamedTuple):
 
 def level_of(text: str, topic: Topic) -> int | None:
     """None for a word that is no rating."""
-    word = re.sub(r"( risk( of bias)?| indirectness|\.0)$", "", " ".join(text.replace("_", " ").casefold().split()))
-    if is_missing(word):
+    plain = " ".join(unicodedata.normalize("NFKC", text).replace("_", " ").casefold().split())
+    word = re.sub(r"( risk( of bias)?| indirectness|\.0)$", "", plain.rstrip("."))
+    if is_missing(plain):
         return UNRATED
     return WORDS.get(word, OF_ROBINS.get(word) if topic == "rob" else None)
 

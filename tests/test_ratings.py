@@ -168,3 +168,56 @@ def test_of_several_assessments_of_one_outcome_the_worst_is_taken():
     ratings = pd.DataFrame({"Unique ID": list("abcde"), "Study ID": [*STUDIES, "T0"], "Overall Bias": [*WORDS, "High"]})
     data = ea.read(ARMS, ratings)
     assert levels(data) == [3, 2, 3, 1] and note_of(data, "worst_assessment").studies == ("T0",)
+    hidden = {"Unique ID": list("abcd"), "Study ID": ["T0", "T0", "T1", "T1"], "D1": ["High", "Low", "Low", ""]}
+    ratings = pd.DataFrame(hidden | {"D2": LOW, "D3": LOW, "Overall Bias": ["Low", "Some concerns", "Low", ""]})
+    assert levels(ea.read(ARMS, ratings)) == [2, 0, 0, 0]
+
+
+DOMAINS = {"D1": LOW, "D2": LOW, "D3": LOW}
+
+
+@pytest.mark.parametrize(
+    ("columns", "expected"),
+    [
+        (DOMAINS | {"D4": LEVELS}, LEVELS),
+        (DOMAINS | {"Overall": LEVELS}, LEVELS),
+        (DOMAINS | {"Bias in support of the sponsor": WORDS}, LEVELS),
+        (DOMAINS | {"Overall": [*WORDS[:2], "", "Low"], "Funding": WORDS}, LEVELS),
+        (DOMAINS | {"sex": list("MMMF"), "severity": ["mild", *["moderate"] * 3]}, [1] * 4),
+        (DOMAINS | {"Algorithm's overall Judgement": WORDS}, [1] * 4),
+        (DOMAINS | {"D4": ["-"] * 4}, [0] * 4),
+        ({"rob_OS": LOW}, [0] * 4),
+        ({"rob_self-reported nausea": LOW}, [0] * 4),
+        ({"rob_blinding": LOW}, [0] * 4),
+        ({"rob": LOW, "Pain RoB": WORDS}, LEVELS),
+        *(({header: WORDS}, LEVELS) for header in ("RoB 2.0", "rob_rating", "Risk of bias (Cochrane)", "ROBINS-I")),
+    ],
+    ids=lambda one: "".join(map(str, one)),
+)
+def test_what_counts_towards_the_overall_rating(columns, expected):
+    assert levels(ea.read(by_study(**columns).assign(outcome="Pain", dose=["low", "high"] * 4))) == expected
+
+
+@pytest.mark.parametrize(
+    "column",
+    [{"D4": "Serious (no adjustment)"}, {"Overall": "poor"}, {"Attrition": "High: " + "many left, " * 9}],
+    ids=str,
+)
+def test_a_tools_column_is_read_or_refused(column):
+    assert "is no rating" in refused(ea.read, by_study(**DOMAINS).assign(**column))
+
+
+def test_the_patients_traits_are_no_ratings():
+    traits = dict.fromkeys(["missing", "attrition", "performance status", "selection"], ["low", "high"] * 2)
+    assert not ea.read(by_study(**traits)).ratings
+    assert not ea.read(by_study(**{"overall risk": ["low risk", "high risk"] * 2})).ratings
+    table = pd.DataFrame({"Unique ID": list("abcd"), "Study": STUDIES, "rob": WORDS, "weight": [70, 80, 75, 72]})
+    assert list(ea.read(ARMS, table).covariates) == ["rob", "weight"]
+
+
+def test_a_rating_whose_name_is_like_the_outcomes_is_not_passed_over_in_silence():
+    later = {"outcome": "Pain at 6 months"}
+    assert "like_the_outcome" in codes(ea.read(by_study(rob=LOW, rob_pain=WORDS).assign(**later)))
+    assert "like_the_outcome" not in codes(ea.read(by_study(rob=LOW, rob_death=WORDS).assign(**later)))
+    rows = pd.DataFrame({"study": STUDIES * 2, "outcome": [""] * 4 + ["Pain"] * 4, "rob": LOW + WORDS})
+    assert "names differ" in note_of(ea.read(ARMS.assign(**later), rows), "outcome_unrated")

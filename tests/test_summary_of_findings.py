@@ -210,3 +210,28 @@ def test_no_judgement_or_option_goes_unused_in_silence(tmp_path):
     assert "Certainty was not rated" in warned(run(important=0.05), "part_missing")[0]
     table.write_text(f"{JUDGED}Deth,B,,imprecision,no,Fine\n")
     assert 'no outcome "Deth"' in refused(run, judgements=table)
+
+
+@pytest.mark.usefixtures("no_figures")
+def test_a_report_of_fits_keeps_its_judgements_and_their_evidence(tmp_path):
+    (table := tmp_path / "mine.csv").write_text(f"{JUDGED},B,Placebo,certainty,very low,Ours\n")
+    run = partial(ea.report, important=1.2, out=tmp_path / "out", runs=10)
+    assert not warned(run(ea.nma(TWO_DRUGS), judgements=table), "evidence_changed")
+    report = run(ea.nma(TWO_DRUGS.assign(events=1000 - TWO_DRUGS["events"])))
+    assert only(report).tables["nma certainty"]["certainty"][0] == "very low"
+    assert warned(report, "evidence_changed")
+
+
+@pytest.mark.usefixtures("no_figures")
+def test_one_table_serves_each_outcomes_report_and_a_copy_finds_its_record(tmp_path):
+    both = pd.concat([TWO_DRUGS.assign(outcome="Death"), TWO_DRUGS.assign(outcome="Pain", n=2000)])
+    (table := tmp_path / "mine.csv").write_text(f"{JUDGED},,,reporting_bias,no,All\nDeath,B,,rob,major,Open\n")
+    run = partial(analyze, important=1.2, judgements=table)
+    run(both, outcome="Death", out=tmp_path / "death")
+    pain = run(both, outcome="Pain")
+    assert not warned(pain, "evidence_changed") and only(pain).tables["nma certainty"]["within_study_bias"][0] == "no"
+    (copy := tmp_path / "copy.csv").write_text(table.read_text())
+    swapped = both.replace({"study": {"T0": "Another"}, "rob": {2: 3}})
+    report = run(swapped, outcome="Death", judgements=copy, previous=tmp_path / "death", rule="average")
+    assert "reporting bias" in warned(report, "evidence_changed")[0]
+    assert "The method is the same." in sentences_of(only(report))[-1]

@@ -30,12 +30,14 @@ ROB2_DOMAINS = {
 OF_ROB2_WORKBOOK = re.compile(r"(?i)(?:(\w+)\.0 )?assessor.?s (?:overall )?judge?ment")
 OF_REVMAN = re.compile(r"(?i)domain \(judge?ment\):? *(.+)")
 REMARK = re.compile(r"(?i)support|note|comment|reason|rationale|justif|quote|direction")
-WITH_TOPIC = re.compile(r"(?i)(rob|risk.of.bias|indirectness)(?:[\s._:(-]+|(?=\d))(.+?)")
+WITH_TOPIC = re.compile(r"(?i)(?P<topic>rob|risk.of.bias|indirectness)(?:[\s._:(-]+|(?=\d))(?P<label>.+?)")
+ENDS_WITH_TOPIC = re.compile(r"(?i)(?P<label>(?!low|high|unclear).+?)[\s._:-]+(?P<topic>rob|risk.of.bias|indirectness)")
+OF_NO_PART = re.compile(r"(?i)rating|judge?ment|assessment|cochrane|2\.0")  # as in rob_rating
 OVERALL = re.compile(r"(?i)(overall[\W_]*)?(rob ?2?|risk|(risk.of.)?bias|risk.of.bias.judge?ment|judge?ment|rating)?")
 NUMBERED_DOMAIN = re.compile(r"(?i)(d|domain|rob)[ ._]?(\d[ab]?|s)(?![^\W_]).*")
 NAMED_DOMAIN = re.compile(
-    r"(?i)bias|sequence|allocation|conceal|blind|masking|outcome.data|attrition|missing|selecti|report|random|deviation"
-    r"|measurement|confounding|classification|performance|detection|^other\b"
+    r"(?i)bias|sequence|allocation|conceal|blind|masking|outcome.data|attrition|missing|selecti|reporting|random|deviation"
+    r"|reported.result|measurement|confounding|classification|performance(?!.status)|detection|^other\b"
 )
 OF_PICO = re.compile(r"(?i)population|intervention|comparator|setting")  # the domains of indirectness
 OPTIONAL_DOMAIN = re.compile(r"(?i)(d|domain)[ ._]?(1b|s)\b.*")  # of cluster and crossover trials
@@ -59,18 +61,19 @@ def level_of(text: str, topic: Topic) -> int | None:
 
 
 def _domain(label: str) -> str:
-    return "" if OVERALL.fullmatch(label) and "overall" in label.casefold() else re.sub(r"[._]+", " ", label).strip()
+    is_overall = OF_NO_PART.fullmatch(label) or (OVERALL.fullmatch(label) and "overall" in label.casefold())
+    return "" if is_overall else re.sub(r"[._]+", " ", label).strip()
 
 
 def names_a_domain(label: str) -> bool:
     """Unlike "death" in rob_death, which may rate another outcome."""
-    return len(label) <= 2 or any((NUMBERED_DOMAIN.fullmatch(label), NAMED_DOMAIN.search(label), OF_PICO.search(label)))
+    return len(label) == 1 or any((NUMBERED_DOMAIN.fullmatch(label), NAMED_DOMAIN.search(label), OF_PICO.search(label)))
 
 
 def meaning_of(header: str) -> Meaning | None:
     if re.fullmatch(r"(?i)(overall[\W_]*)?indirectness", header):
         return Meaning("indirectness")
-    if re.fullmatch(r"(?i)(overall[\W_]*)?(rob|risk.?of.?bias)|overall[\W_]*(bias|rob ?2)", header):
+    if re.fullmatch(r"(?i)(overall[\W_]*)?(rob|risk.?of.?bias|robins.?[ie])|overall[\W_]*(bias|rob ?2)", header):
         return Meaning("rob")
     if found := OF_ROB2_WORKBOOK.fullmatch(header):
         return Meaning("rob", ROB2_DOMAINS.get(found[1], f"D{found[1]}") if found[1] else "")
@@ -78,9 +81,9 @@ def meaning_of(header: str) -> Meaning | None:
         return Meaning("rob", _domain(found[1]))
     if REMARK.search(header):
         return None
-    if found := WITH_TOPIC.fullmatch(header):
-        topic: Topic = "indirectness" if found[1].casefold() == "indirectness" else "rob"
-        label = found[2] if "(" in found[2] else found[2].removesuffix(")")
+    if found := WITH_TOPIC.fullmatch(header) or ENDS_WITH_TOPIC.fullmatch(header):
+        topic: Topic = "indirectness" if found["topic"].casefold() == "indirectness" else "rob"
+        label = found["label"] if "(" in found["label"] else found["label"].removesuffix(")")
         return Meaning(topic, _domain(header if label.isdigit() else label))
     if OVERALL.fullmatch(header) and header.casefold() not in ("", "risk", "rating"):
         return Meaning("rob", is_sure=False)

@@ -52,7 +52,7 @@ def ratings_of(data: Data, topic: Topic = "rob") -> Ratings | None:
     if not by_domain:
         return None
     given = by_domain.pop("", np.full(len(data.studies), UNRATED))
-    are_domains = any(map(names_a_domain, by_domain))
+    are_domains = sum(map(names_a_domain, by_domain)) > 1
     overall = np.where(given == UNRATED, _worst(by_domain), given) if are_domains else given
     return Ratings(overall, by_domain, bool((overall != given).any()))
 

@@ -117,7 +117,7 @@ def _columns(data: Data, family: Family) -> dict[str, list[Any]]:
         columns["randomised"] = np.where(data.randomised[rows], "yes", "no")
     if data.is_repeat.any():
         columns["keep_apart"] = np.where(data.study_total(data.is_repeat)[rows] > 0, "yes", "no")
-    could_rate = {*rating_columns(data.covariates), *TOPICS}
+    could_rate = {*rating_columns(data.covariates, data.study), *TOPICS}
     for name, column in data.covariates.items():
         could_be_misread = name in columns or names_a_value(key_of(name)) or key_of(name) in CONVERTED_ONCE
         could_be_misread |= name in could_rate.difference(data.ratings)

@@ -16,9 +16,9 @@ from everyarm.data.ratings import ratings_of, studies_at
 from everyarm.readers.rating_columns import is_mostly_ratings, rating_columns
 from everyarm.readers.rows import Rows
 from everyarm.readers.spec import ReadSpec
-from everyarm.readers.vocabulary import key_of
+from everyarm.readers.vocabulary import are_alike, key_of
 
-NOTE_CODES = "ratings_read", "study_unrated", "not_ratings", "domain_assumed"
+NOTE_CODES = "ratings_read", "study_unrated", "not_ratings", "domain_assumed", "like_the_outcome"
 REMEDY = "Enter low, some concerns or high, or 1, 2 or 3, and leave it blank if it is not known."
 
 
@@ -61,7 +61,7 @@ def _named_for(topic: Topic, columns: Mapping[str, Array], spec: ReadSpec, outco
 
 def _set_aside(parts: Sequence[Rows], spec: ReadSpec) -> set[str]:
     """The keys of the columns that are said to be covariates alone."""
-    names = [spec.column.get("covariate", ""), *spec.column.get("covariate", "").split(",")]
+    names = [spec.column.get("covariate", ""), *spec.column.get("covariate", "").split(","), *spec.distinct]
     names += [name.partition(": ")[2] for rows in parts for name in rows.covariates if name.startswith("covariate: ")]
     return set(map(key_of, names))
 
@@ -82,10 +82,11 @@ def with_ratings(data: Data, parts: Sequence[Rows], spec: ReadSpec) -> Data:
     set_aside = _set_aside(parts, spec)
     offered = {header: cells for header, cells in data.covariates.items() if key_of(header) not in set_aside}
     names = spec.outcome, spec.sheet, *(origin.outcome for origin in data.origins)
-    meanings = rating_columns(offered)
+    outcomes, passed_over = {key_of(name) for name in names if name} - {""}, list[Note]()
+    meanings = rating_columns(offered, data.study)
     doubtful = [header for header, cells in offered.items() if header not in meanings and _is_doubtful(header, cells)]
     for topic in TOPICS:
-        if header := _named_for(topic, offered, spec, {key_of(name) for name in names if name} - {""}):
+        if header := _named_for(topic, offered, spec, outcomes):
             data = _as_overall(data, header, topic, falls_back=topic not in spec.column and topic in meanings)
             kept = {
                 name: one
@@ -94,12 +95,21 @@ def with_ratings(data: Data, parts: Sequence[Rows], spec: ReadSpec) -> Data:
             }
             meanings = {name: one for name, one in kept.items() if name != header} | {topic: Meaning(topic)}
             doubtful = [name for name in doubtful if name not in (header, topic)]
+        else:
+            passed_over += _like_the_outcome(topic, meanings, outcomes)
     if not meanings and not doubtful:
         return data
     notes = tuple(note for note in data.notes if note.code not in NOTE_CODES)
     rated = replace(data, ratings=tuple(meanings), notes=notes)
     refuse_any(_problems(rated, meanings, parts))
-    return rated.noting(*_notes(rated, meanings), *map(_not_ratings, doubtful))
+    return rated.noting(*_notes(rated, meanings), *map(_not_ratings, doubtful), *passed_over)
+
+
+def _like_the_outcome(topic: Topic, meanings: Mapping[str, Meaning], outcomes: set[str]) -> Iterator[Note]:
+    for header, one in meanings.items():
+        if one.topic == topic and not names_a_domain(one.domain) and are_alike(one.domain, outcomes):
+            text = f'"{header}" was not taken for this outcome\'s {TOPICS[topic]}, since their names differ.'
+            yield Caution("like_the_outcome", text).advising(f"If it is, say so with `column`: {topic}={header}.")
 
 
 def _is_doubtful(header: str, cells: Array) -> bool:

@@ -293,3 +293,8 @@ FINAL = re.compile(
 )
 DIRECTION_KEYS = "direction", "higherisbetter", "higherbetter", "highbetter", "lowerisbetter", "lowerbetter", "better"
 STATA_STUBS = _names(n="total n", exposure="exposure py", events="events event d r e x", mean="mean m y", sd="sd s")
+
+
+def are_alike(name: str, keys: Iterable[str]) -> bool:
+    """As "Pain" is with "Pain at 6 months"."""
+    return bool(own := key_of(name)) and any(own in key or key in own for key in keys)

@@ -12,6 +12,7 @@ from everyarm.analyses.borrow.fit import BorrowingFit
 from everyarm.analyses.nma.fit import FrequentistFit, tau_interval_notes
 from everyarm.analyses.tipping.points import TippingPoints
 from everyarm.checks.check import SIGNIFICANT
+from everyarm.checks.stand_in import has_own_priors
 from everyarm.core.formats import Digits
 from everyarm.core.notes import Note, has_note, reworded
 from everyarm.core.summaries import Side, side_of
@@ -189,9 +190,9 @@ def _of_primary(outcome: Outcome, fit: FullFit) -> Iterator[ReportFinding]:
     elif fit.is_random and fit is not outcome.borrowing_fit:
         yield Heterogeneity(fit.tau_meaning, None, i2, adjusted_for, ())
     if (tests := outcome.tables.get("nma inconsistency")) and np.isfinite(p := tests["p"][-1]):
-        yield _consistency(
-            float(p), outcome.tables.get(part_of(fit, "node_split"), outcome.tables.get("nma node_split"))
-        )
+        own = outcome.tables.get(part_of(fit, "node_split"))
+        found = _consistency(float(p), outcome.tables.get("nma node_split") if own is None else own)
+        yield replace(found, with_prior=own is not None and has_own_priors(fit))
     if subgroups := outcome.tables.get("subgroups"):
         by_comparison = {(row["treatment"], row["versus"]): row["p_difference"] for row in subgroups.rows()}
         tested = tuple(Clash(*pair, p) for pair, p in by_comparison.items() if np.isfinite(p))

@@ -201,6 +201,7 @@ class Consistency:
     disagrees: bool  # by that test
     tested: int  # comparisons
     clashes: tuple[Clash, ...]
+    with_prior: bool = False  # the plan's own, on the effects
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Reading the rows of one outcome of a report."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -39,19 +39,32 @@ def _read_for(name: str, options: Options, read: Reader) -> tuple[Data, Options]
         raise InputError(*(replace(problem, found=place + problem.found) for problem in refused.problems)) from None
 
 
-def _offered_as(name: str, refused: InputError) -> str | None:
-    """The outcome of this name, if the data were refused for having several."""
-    offered = (choice.get("outcome") for problem in refused.problems for choice in problem.choices)
-    return next((one for one in offered if str(one).casefold() == name.casefold()), None)
+def _offered(refused: InputError) -> list[str]:
+    """The outcomes, if the data were refused for having several."""
+    return [str(choice["outcome"]) for problem in refused.problems for choice in problem.choices if "outcome" in choice]
 
 
-def _require_own_rows(name: str, options: Options, read: Reader) -> None:
+def _called(name: str, outcomes: Iterable[str]) -> str | None:
+    return next((one for one in outcomes if one.casefold() == name.casefold()), None)
+
+
+def _on_offer(options: Options, read: Reader) -> list[str]:
     try:
         read({option: value for option, value in options.items() if option != "outcome"}, False)
     except InputError as refused:
-        if _offered_as(name, refused) not in (None, options["outcome"]):
-            problem = f'`outcome` is "{options["outcome"]}" for every outcome, and "{name}" is another in the data'
-            raise refusal(problem, "Leave it out, or give it under each outcome.") from None
+        return _offered(refused)
+    return []
+
+
+def outcomes_in_data(outcomes: Iterable[Outcome], read: Reader) -> list[str]:
+    """Those from which one of these was picked."""
+    return next((_on_offer(one.options, read) for one in outcomes if "outcome" in one.options), [])
+
+
+def _require_own_rows(name: str, options: Options, read: Reader) -> None:
+    if _called(name, _on_offer(options, read)) not in (None, options["outcome"]):
+        problem = f'`outcome` is "{options["outcome"]}" for every outcome, and "{name}" is another in the data'
+        raise refusal(problem, "Leave it out, or give it under each outcome.")
 
 
 def read_outcome(name: str, settings: Settings, read: Reader) -> Outcome:
@@ -67,7 +80,7 @@ def read_outcome(name: str, settings: Settings, read: Reader) -> Outcome:
     try:
         data, options = _read_for(name, options, read)
     except InputError as refused:
-        if not goes_by_name or "outcome" in options or not (found := _offered_as(name, refused)):
+        if not goes_by_name or "outcome" in options or not (found := _called(name, _offered(refused))):
             raise
         data, options = _read_for(name, {**options, "outcome": found}, read)
     UserPriors.parse(options.get("prior", {}))  # one that cannot be read is refused, and not left out

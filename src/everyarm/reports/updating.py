@@ -1,6 +1,6 @@
 """An outcome beside an earlier report's. The earlier method is refitted, to tell data from method."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -25,12 +25,14 @@ from everyarm.reports.differing import changed_options, method_changes, method_o
 from everyarm.reports.outcome import Outcome, attempt, part_of
 from everyarm.reports.pins import PARTS
 from everyarm.reports.primary import model_name
+from everyarm.reports.scenarios import WITHOUT_HIGH_RISK
 from everyarm.reports.settings import Settings
 from everyarm.reports.summary_of_findings import SUMMARY, certainty_between, rated_rows
 from everyarm.reports.verdicts import Entry, Pair, Verdict, by_pair, in_a_cell, pairs_of, verdict_of
 from everyarm.results.effects import COMPARISON
 from everyarm.results.fit import Fit
 from everyarm.results.full_fit import FullFit
+from everyarm.results.spec import CertaintySpec
 
 FITTERS: dict[str, Any] = {"nma": fit_nma, "bayes": fit_bayes, "borrow": fit_borrowing}
 STAGES = {"before": "Before", "bridge": "Earlier method, present data", "now": "Now"}
@@ -139,6 +141,12 @@ def _regraded(earlier: list[dict[str, Any]], outcome: Outcome) -> Iterator[Chang
             yield Changed(f"{row['treatment']} against {row['versus']}", row[OVERALL], now)
 
 
+def _as_planned(options: Options, version: str, scenarios: Iterable[str]) -> dict[str, Any]:
+    """The ready-made scenario comes and goes with the ratings, which are data."""
+    planned = sorted(set(scenarios) - {WITHOUT_HIGH_RISK})
+    return {"rule": CertaintySpec().rule, **options, "version": version, "scenarios": planned}
+
+
 def changes_since(earlier: Earlier, outcome: Outcome, names: list[str]) -> Changes:
     """Outcomes go by their `names`, unless each report has only one."""
     name = next(iter(earlier.outcomes)) if len(earlier.outcomes) == len(names) == 1 else outcome.name
@@ -148,8 +156,8 @@ def changes_since(earlier: Earlier, outcome: Outcome, names: list[str]) -> Chang
         return Changes(is_new=True, notes=notes)
     stored, fits = earlier.document["outcomes"][name], earlier.outcomes[name].fits
     settings = Settings(earlier.settings).outcomes.get(name, {})
-    was = {**settings, "version": earlier.document["version"], "scenarios": sorted(stored["scenarios"])}
-    is_now = {**outcome.options, "version": __version__, "scenarios": sorted(outcome.cases)}
+    was = _as_planned(settings, earlier.document["version"], stored["scenarios"])
+    is_now = _as_planned(outcome.options, __version__, outcome.cases)
     was.setdefault("outcome", is_now.get("outcome"))  # which an outcome's name may have picked
     of_reading = [name for name in options_of(ReadSpec) if name != "measure"]
     changes = replace(

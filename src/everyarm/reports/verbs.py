@@ -11,7 +11,6 @@ from typing import Any
 
 from everyarm.core.errors import refusal
 from everyarm.core.hooks import above
-from everyarm.core.notes import Notes
 from everyarm.core.progress import Callback, task, watching
 from everyarm.core.spec import Options, checked, with_keywords
 from everyarm.core.version import __version__
@@ -24,10 +23,10 @@ from everyarm.render.blocks import Block, Listing, Paragraph
 from everyarm.reports.fitting import fit_outcome
 from everyarm.reports.gathering import Reportable, gather_outcome
 from everyarm.reports.grading import with_grading
-from everyarm.reports.judging import Judged, find_judgements
+from everyarm.reports.judging import COPY, Judged, Located, find_judgements
 from everyarm.reports.names import noting_twins, require_limits, require_names
 from everyarm.reports.outcome import NETWORKS, Outcome
-from everyarm.reports.reading import read_outcome
+from everyarm.reports.reading import outcomes_in_data, read_outcome
 from everyarm.reports.report import Report
 from everyarm.reports.settings import SAVED_INPUT, SETTINGS_FILE, UNNAMED, Settings, relative_to
 from everyarm.reports.spec import (
@@ -72,7 +71,7 @@ def analyze(*sources: Input, progress: Callback | None = None, **options: Any) -
     folder, file = FolderSpec.taking(known), SettingsFileSpec.taking(known).settings
     settings = Settings.joining(file, {name: value for name, value in known.items() if name in OF_SETTINGS})
     previous = PreviousSpec.taking(known).previous
-    settings, passed_over = _with_judgements(settings, file, folder.out, previous)
+    settings, located = _with_judgements(settings, file, folder.out, previous)
 
     copies = {
         f"data-{at}.csv": copy for at, copy in enumerate((one for source in held for one in csv_copies(source)), 1)
@@ -88,7 +87,7 @@ def analyze(*sources: Input, progress: Callback | None = None, **options: Any) -
         show(0, steps)
         outcomes = noting_twins({name: read_outcome(name, settings, read) for name in settings.outcomes})
         require_names(list(outcomes.values()))
-        judged = Judged.in_table(settings.given.get("judgements"), list(outcomes.values()), passed_over)
+        judged = Judged.in_table(located, list(outcomes.values()), partial(outcomes_in_data, outcomes.values(), read))
         for done, (name, bare) in enumerate(outcomes.items()):
             show(done, steps)
             outcome = with_grading(with_tables(require_limits(fit_outcome(bare, settings, read))), judged)
@@ -104,9 +103,10 @@ def analyze(*sources: Input, progress: Callback | None = None, **options: Any) -
         return destination.write(Report(stored, outcomes))
 
 
-def _with_judgements(settings: Settings, file: str | None, *reports: str | None) -> tuple[Settings, Notes]:
-    table, notes = find_judgements(settings.given.get("judgements"), file, *reports)
-    return replace(settings, given={**settings.given, "judgements": table}) if table else settings, notes
+def _with_judgements(settings: Settings, file: str | None, *reports: str | None) -> tuple[Settings, Located]:
+    located = find_judgements(settings.given.get("judgements"), file, *reports)
+    found = {"judgements": located.table} if located.table else {}
+    return replace(settings, given={**settings.given, **found}), located
 
 
 def _require_results(outcomes: Collection[Outcome]) -> None:
@@ -189,16 +189,19 @@ def report(*fits: Reportable, progress: Callback | None = None, **options: Any) 
     known = checked(without_blanks(options), OF_REPORT)
     folder = FolderSpec.taking(known)
     own = Settings({name: value for name, value in known.items() if name in OF_SETTINGS})
-    settings, passed_over = _with_judgements(own, None, folder.out)
+    settings, located = _with_judgements(own, None, folder.out)
     results = _flattened(fits)
     outcome = gather_outcome(results, settings.outcomes[UNNAMED])
     require_names([outcome])
-    judged = Judged.in_table(settings.given.get("judgements"), [outcome], passed_over)
-    settings = settings.with_paths(lambda name: f"judgements-used{Path(name).suffix}")
+    judged = Judged.in_table(located, [outcome])
+    settings = settings.with_paths(lambda name: COPY + Path(name).suffix)
     with watching(progress), task("Reporting") as show:
         destination = None if folder.out is None else _for_fits(folder, settings, results, judged.table)
         outcome = with_grading(with_tables(require_limits(outcome)), judged)
-        made = Report(settings, judged.finished({outcome.name: outcome}, is_kept=destination is not None))
+        made = Report(
+            settings,
+            judged.finished({outcome.name: outcome}, Path(folder.out or "", COPY), is_kept=destination is not None),
+        )
         if destination is None:
             return made
         show(1, 2)

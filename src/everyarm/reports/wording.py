@@ -377,6 +377,7 @@ def _consistency(found: Consistency) -> str:
     overall = f"(design-by-treatment test, {p_in_words(found.p)})"
     clashes = [f"{one.treatment} against {one.versus} ({p_in_words(one.p)})" for one in found.clashes]
     where = f"{len(clashes)} of {counted(found.tested, 'comparison')} tested: {in_words(clashes, most=5)}"
+    where += ", where the plan's own prior counts as indirect evidence" if found.with_prior else ""
     if found.disagrees:
         return f"Direct and indirect evidence disagree {overall}{f', clearly so in {where}' if clashes else ''}."
     if clashes:

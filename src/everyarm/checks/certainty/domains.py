@@ -55,6 +55,7 @@ class Estimate:
     measure: Measure
     kind: str  # of the interval, such as "95% CI"
     usual_digits: Digits
+    sign: int  # that turns it so that its treatments are in alphabetical order
 
     def _as_read(self, values: Iterable[float]) -> list[float]:
         return [float(np.exp(min(one, 700))) if self.measure.is_ratio else one for one in values]
@@ -71,9 +72,8 @@ class Estimate:
         return replace(self.usual_digits, decimals=decimals)
 
     def proposing(self, judgement: str, reason: str, *spans: Span) -> Proposed:
-        sign, length = np.copysign(1.0, self.value), self.interval.upper - self.interval.lower
-        numbers = tuple(float(end) for span in (*spans, self.unimportant) for end in sorted(sign * np.array(span)))
-        return Proposed(judgement, reason, numbers=numbers, slack=SLACK * length)
+        numbers = tuple(end for span in (*spans, self.unimportant) for end in sorted(self.sign * one for one in span))
+        return Proposed(judgement, reason, numbers=numbers, slack=SLACK * (self.interval.upper - self.interval.lower))
 
     def limits(self, span: Span, digits: Digits) -> str:
         return digits.limits(*self._as_read(span))

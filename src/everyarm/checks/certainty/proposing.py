@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from zlib import crc32
 
 import numpy as np
 
@@ -58,9 +59,10 @@ class Proposer:
         read = effects.readable()
         digits = Digits.of_intervals(read["estimate"], read["lower"], read["upper"], is_ratio=measure.is_ratio)
         values = np.c_[effects["estimate"], effects["lower"], effects["upper"], self.bounds.T].tolist()
+        signs = np.where(effects["treatment"] < effects["versus"], 1, -1).tolist()
         return [
-            Estimate(value, Span(lower, upper), Span(below, above), measure, effects.interval, digits)
-            for value, lower, upper, below, above in values
+            Estimate(value, Span(lower, upper), Span(below, above), measure, effects.interval, digits, sign)
+            for (value, lower, upper, below, above), sign in zip(values, signs)
         ]
 
     @cached_property
@@ -130,7 +132,8 @@ class Proposer:
             sentences.append(f"Over all the trials, Egger's test gives {p_in_words(test['p'][0])}{power}.")
         if lacking := sorted(set().union(*(studies_noted(self.fit.data.notes, code) for code in OF_MISSING_RESULTS))):
             sentences.append(f"Results are missing from {quoted(lacking, most=4)}.")
-        return " ".join(sentences), (len(lacking), float(np.nansum(self.fit.data["n"])))
+        names = crc32("\n".join(sorted(self.fit.data.studies)).encode())
+        return " ".join(sentences), (len(lacking), float(np.nansum(self.fit.data["n"])), names)
 
     def _reporting(self, at: int) -> Proposed:
         studies = counted(len(self.fit.data.studies), "study", "studies")

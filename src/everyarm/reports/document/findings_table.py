@@ -51,6 +51,7 @@ HEADERS = {
     "meaning": "What it means",
 }
 PROPOSED = Note("certainty_proposed", "A rating is proposed by a rule, unless it is marked as the reviewers' own.")
+BESIDE_TRIALS = "It leans on single-arm or non-randomised studies, or on the plan's own prior on the effects."
 
 
 class Line(NamedTuple):
@@ -101,7 +102,7 @@ def _footnotes(row: Entry) -> Iterator[str]:
         return
     for name in (name for name in LOWERING if row[steps_column(name)]):
         lead = f"Down {STEPS[row[steps_column(name)]]} for {domain_in_words(name)}."
-        yield lead if name == NOT_RANDOMISED else f"{lead} {row[reason_column(name)]}"
+        yield f"{lead} {BESIDE_TRIALS if name == NOT_RANDOMISED else row[reason_column(name)]}"
     for name in filter(None, row["overruled"].split(", ")):
         if not row[steps_column(name)]:
             yield f"No step of its own for {domain_in_words(name)}. {row[reason_column(name)]}"

@@ -190,7 +190,10 @@ DOMAINS = {"D1": LOW, "D2": LOW, "D3": LOW}
         ({"rob_self-reported nausea": LOW}, [0] * 4),
         ({"rob_blinding": LOW}, [0] * 4),
         ({"rob": LOW, "Pain RoB": WORDS}, LEVELS),
-        *(({header: WORDS}, LEVELS) for header in ("RoB 2.0", "rob_rating", "Risk of bias (Cochrane)", "ROBINS-I")),
+        *(
+            ({header: WORDS}, LEVELS)
+            for header in ("RoB 2", "RoB 2.0", "rob_rating", "Risk of bias (Cochrane)", "ROBINS-I")
+        ),
     ],
     ids=lambda one: "".join(map(str, one)),
 )
@@ -200,7 +203,12 @@ def test_what_counts_towards_the_overall_rating(columns, expected):
 
 @pytest.mark.parametrize(
     "column",
-    [{"D4": "Serious (no adjustment)"}, {"Overall": "poor"}, {"Attrition": "High: " + "many left, " * 9}],
+    [
+        {"D4": "Serious (no adjustment)"},
+        {"Overall": "poor"},
+        {"Blinding": "No"},
+        {"Attrition": "High: " + "many left, " * 9},
+    ],
     ids=str,
 )
 def test_a_tools_column_is_read_or_refused(column):

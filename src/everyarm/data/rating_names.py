@@ -39,7 +39,7 @@ NAMED_DOMAIN = re.compile(
     r"(?i)bias|sequence|allocation|conceal|blind|masking|outcome.data|attrition|missing|selecti|reporting|random|deviation"
     r"|reported.result|measurement|confounding|classification|performance(?!.status)|detection|^other\b"
 )
-OF_PICO = re.compile(r"(?i)population|intervention|comparator|setting")  # the domains of indirectness
+OF_PICO = re.compile(r"(?i)population|intervention|comparator|setting|^outcomes?$")  # the domains of indirectness
 OPTIONAL_DOMAIN = re.compile(r"(?i)(d|domain)[ ._]?(1b|s)\b.*")  # of cluster and crossover trials
 
 

@@ -56,7 +56,10 @@ def _by_study(cells: Collection[str], studies: Collection[Hashable]) -> list[tup
 def _may_be_a_domain(header: str, cells: Collection[str], studies: Collection[Hashable]) -> bool:
     is_nearly_one = any(map(NEARLY_A_RATING.match, set(cells)))
     if meaning := meaning_of(header):
-        return is_nearly_one or (meaning.is_sure and any(level_of(text, "rob") for text in set(cells)))
+        is_failed = TELLING_HEADER.search(header) and "no" in map(str.casefold, set(cells))  # as RoB 1 first had it
+        return bool(is_nearly_one or is_failed) or (
+            meaning.is_sure and any(level_of(text, "rob") for text in set(cells))
+        )
     if "algorithm" in header.casefold() or not (is_nearly_one and is_mostly_ratings(cells, in_words=True)):
         return False
     if REMARK.search(header) and any(level_of(text, "rob") is None for text in set(cells)):

@@ -56,6 +56,8 @@ def _named_for(topic: Topic, columns: Mapping[str, Array], spec: ReadSpec, outco
     labels = {
         key_of(one.domain): name for name in columns if (one := meaning_of(name)) and one.topic == topic and one.is_sure
     }
+    if labels.keys() == {"rob2"} and topic not in columns:  # the tool, and not the second of several domains
+        return labels["rob2"]
     return next((labels[name] for name in sorted(outcomes) if name in labels), None)
 
 

@@ -1,5 +1,13 @@
+import gc
+import os
+
 import numpy as np
 import pytest
+
+from everyarm.cli import OBJECTS_BETWEEN_COLLECTIONS
+
+gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)  # as the command does: frequent scans take a tenth of the time
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or else every run of the command compiles the package again
 
 
 @pytest.fixture

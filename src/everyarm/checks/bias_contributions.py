@@ -7,7 +7,7 @@ import numpy as np
 from everyarm.checks.check import Check
 from everyarm.checks.sources import Sources
 from everyarm.core.tables import EFFECT_MARKS, Table, Types
-from everyarm.data.ratings import ratings_of
+from everyarm.data.ratings import ADD_RATINGS, ratings_of
 from everyarm.results.effects import COMPARISON
 from everyarm.results.full_fit import FullFit
 
@@ -74,11 +74,7 @@ def plot_bias_contributions(fit: FullFit, *, look: "Look") -> "Figure":
 
 
 def _why_not(fit: FullFit) -> str | None:
-    return (
-        None
-        if ratings_of(fit.data)
-        else "The data do not rate risk of bias. Add a column `rob`, or a table of ratings."
-    )
+    return None if ratings_of(fit.data) else f"The data do not rate risk of bias. {ADD_RATINGS}"
 
 
 BIAS_CONTRIBUTIONS = tuple(

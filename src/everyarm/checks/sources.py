@@ -33,12 +33,6 @@ FOCUS_ONLY = Note(
 )
 
 
-def places_in(fit: FullFit, treatments: tuple[str, ...]) -> Ints:
-    """Of each of the fit's treatments among these, or -1."""
-    place = {name: at for at, name in enumerate(treatments)}
-    return np.array([place.get(name, -1) for name in fit.treatments])
-
-
 @dataclass(frozen=True, eq=False)
 class Sources:
     """Of the estimates of each `first` treatment against its `second`."""
@@ -61,6 +55,13 @@ class Sources:
         if are_too_many(len(first), count):
             rows, left_out = np.flatnonzero(is_main), [FOCUS_ONLY if focus else REFERENCE_ONLY]
         return remembered(fit, f"sources {focus!r}", lambda: cls(fit, first[rows], second[rows], tuple(left_out)))
+
+    def among(self, treatments: tuple[str, ...]) -> tuple[Ints, Ints, Ints]:
+        """The estimates that have both treatments among these, and the places there of their first and second."""
+        known = {name: at for at, name in enumerate(treatments)}
+        place = np.array([known.get(name, -1) for name in self.fit.treatments])
+        rows = np.flatnonzero((place[self.first] >= 0) & (place[self.second] >= 0))
+        return rows, place[self.first[rows]], place[self.second[rows]]
 
     @cached_property
     def effects(self) -> Table:
@@ -89,9 +90,8 @@ class Sources:
         share = np.where(group[self.first] == group[self.second], 0.0, 1.0)
         alone, moved = of_trials_alone(fit), np.zeros(count, dtype=bool)
         if alone is not None and (not isinstance(fit, BorrowingFit) or fit.informs_trials or has_own_priors(fit)):
-            place = places_in(fit, alone.treatments)
-            rows = np.flatnonzero((place[self.first] >= 0) & (place[self.second] >= 0))
-            before = alone.on_link_scale.relative.between(place[self.first[rows]], place[self.second[rows]])
+            rows, first, second = self.among(alone.treatments)
+            before = alone.on_link_scale.relative.between(first, second)
             after = fit.on_link_scale.relative.between(self.first[rows], self.second[rows])
             lengths = [one["upper"] - one["lower"] for one in (after, before)]
             share[rows] = np.nan_to_num(np.clip(1 - (lengths[0] / lengths[1]) ** 2, 0, 1), nan=1.0)
@@ -137,9 +137,9 @@ class Sources:
         # A last row of zeros stands for a study that only the stand-in can use.
         kinds = np.pad(np.hstack([np.eye(len(LEVELS))[levels] for levels in rated.values()]), [(0, 1), (0, 0)])
         shares = self._by_size(kinds, np.ones(len(data.study), dtype=bool))
-        place = places_in(self.fit, network.data.treatments if network else ())
-        if network and len(rows := np.flatnonzero((place[self.first] >= 0) & (place[self.second] >= 0))):
-            shares[rows] = self._by_flow(network, kinds, place[self.first[rows]], place[self.second[rows]])
+        rows, first, second = self.among(network.data.treatments if network else ())
+        if network and len(rows):
+            shares[rows] = self._by_flow(network, kinds, first, second)
             others = _as_shares(self._by_size(kinds, ~data.randomised)[rows]) * len(rated)
             shares[rows] += (self.not_randomised[rows] * others.any(axis=1))[:, None] * (others - shares[rows])
         return dict(zip(rated, map(_as_shares, np.hsplit(shares, len(rated)))))

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from everyarm.core.arrays import Floats
-from everyarm.core.tables import ColumnType
+from everyarm.core.tables import LIMITS, ColumnType, Table, beside
 
 UNDEFINED = "–"
 
@@ -106,8 +106,19 @@ class Digits:
     def limits(self, lower: float, upper: float) -> str:
         return UNDEFINED if math.isnan(lower) else f"{self.number(lower)} to {self.number(upper)}"
 
-    def interval(self, estimate: float, lower: float, upper: float) -> str:
-        return self.number(estimate) + ("" if math.isnan(lower) else f" ({self.limits(lower, upper)})")
+    def interval(self, estimate: float, lower: float, upper: float, kind: str = "") -> str:
+        """`kind` names the interval, as in "95% CI"."""
+        limits = f"{kind} {self.limits(lower, upper)}" if kind else self.limits(lower, upper)
+        return self.number(estimate) + ("" if math.isnan(lower) else f" ({limits})")
+
+
+def digits_of(table: Table, name: str = "estimate") -> Digits:
+    """Of a column of estimates with their limits."""
+    columns = table.readable()
+    lower, upper = (columns[beside(name, limit)] for limit in LIMITS)
+    if table.types[name] == "per_1000":
+        return Digits.of_events([columns[name], lower, upper])
+    return Digits.of_intervals(columns.get(name, ()), lower, upper, is_ratio=name in table.ratios)
 
 
 def _sizes(values: Any) -> Floats:

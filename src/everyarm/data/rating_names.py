@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from everyarm.core.numbers import is_missing
@@ -50,7 +51,12 @@ class Meaning(NamedTuple):
     domain: str = ""  # blank for the study's overall rating
     is_sure: bool = True  # or else it rates nothing unless its cells and its neighbours show that it does
 
+    @property
+    def is_overall_bias(self) -> bool:
+        return self.topic == "rob" and not self.domain
 
+
+@lru_cache(maxsize=1024)  # a column repeats a few words
 def level_of(text: str, topic: Topic) -> int | None:
     """None for a word that is no rating."""
     plain = " ".join(unicodedata.normalize("NFKC", text).replace("_", " ").casefold().split())

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from everyarm.core.arrays import Ints
-from everyarm.core.errors import InputError, refusal
 from everyarm.data.dataset import Data
 from everyarm.data.rating_names import (
     HIGH,
@@ -19,6 +18,8 @@ from everyarm.data.rating_names import (
     names_a_domain,
 )
 
+ADD_RATINGS = "Add a column `rob`, or a table of ratings."
+
 
 class Ratings(NamedTuple):
     """A level for each study."""
@@ -30,9 +31,8 @@ class Ratings(NamedTuple):
 
 def _levels(data: Data, column: str, topic: Topic) -> Ints:
     """A study's rating may be typed on any one of its rows."""
-    texts = data.covariates[column].tolist()
-    known = {text: level_of(text, topic) for text in set(texts)}
-    return np.maximum.reduceat(np.array([known[text] for text in texts]), data.first_arm)
+    levels = [level_of(text, topic) for text in data.covariates[column].tolist()]
+    return np.maximum.reduceat(np.array(levels), data.first_arm)
 
 
 def _worst(domains: Mapping[str, Ints]) -> Ints:
@@ -55,10 +55,6 @@ def ratings_of(data: Data, topic: Topic = "rob") -> Ratings | None:
     are_domains = sum(map(names_a_domain, by_domain)) > 1
     overall = np.where(given == UNRATED, _worst(by_domain), given) if are_domains else given
     return Ratings(overall, by_domain, bool((overall != given).any()))
-
-
-def no_ratings() -> InputError:
-    return refusal("the data do not rate the studies' risk of bias", "Add a column `rob`, or a table of ratings.")
 
 
 def studies_at(data: Data, level: int, topic: Topic = "rob") -> list[str]:

@@ -8,10 +8,11 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from everyarm.core.arrays import Floats, Ints
+from everyarm.core.errors import refusal
 from everyarm.core.formats import Digits
 from everyarm.data.dataset import Data
 from everyarm.data.rating_names import HIGH, LEVELS, LOW, SOME, UNRATED
-from everyarm.data.ratings import no_ratings, ratings_of
+from everyarm.data.ratings import ADD_RATINGS, ratings_of
 from everyarm.plots.look import Look, Panels, lines_of
 from everyarm.plots.matrices import LINE
 from everyarm.plots.style import BLACK, GREEN, GREY, inches
@@ -25,7 +26,7 @@ NARROWEST_LABELLED = 0.3  # inches, of a bar
 
 def _by_domain(data: Data) -> dict[str, Ints]:
     if (ratings := ratings_of(data)) is None:
-        raise no_ratings()
+        raise refusal("the data do not rate the studies' risk of bias", ADD_RATINGS)
     return {**ratings.domains, "Overall": ratings.overall}
 
 

@@ -46,7 +46,7 @@ def _evident(columns: Columns, meanings: Mapping[str, Meaning]) -> set[str]:
 
 
 def _is_a_tools(header: str, meaning: Meaning) -> bool:
-    return bool(NUMBERED_DOMAIN.fullmatch(header)) or (not meaning.domain and meaning.topic == "rob")
+    return bool(NUMBERED_DOMAIN.fullmatch(header)) or meaning.is_overall_bias
 
 
 def _by_study(cells: Collection[str], studies: Collection[Hashable]) -> list[tuple[Hashable, str]]:
@@ -78,7 +78,7 @@ def rating_columns(columns: Columns, studies: Collection[Hashable]) -> dict[str,
     if len(domains) >= FEWEST_DOMAINS:
         found |= {name for name, one in meanings.items() if _is_a_tools(name, one) and any(columns[name])}
     if domains:
-        overall = (name for name in found if meanings[name][:2] == ("rob", ""))
+        overall = (name for name in found if meanings[name].is_overall_bias)
         if {study for name in overall for study, _ in _by_study(columns[name], studies)} != set(studies):
             found |= {name for name in columns if _may_be_a_domain(name, columns[name], studies)}
     return {name: meanings.get(name, Meaning("rob", name, is_sure=False)) for name in columns if name in found}

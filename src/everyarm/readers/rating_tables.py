@@ -1,16 +1,14 @@
 """A table of studies that rates them: RoB 2's workbook, robvis's table or RevMan's export."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 
-from everyarm.core.errors import InputError, Problem, each_of, refusal, unknown
+from everyarm.core.errors import InputError, each_of, refusal, unknown
 from everyarm.core.notes import Caution, Note, Notes
 from everyarm.core.words import quoted, studies_in_words
 from everyarm.data.rating_names import HIGH, OF_REVMAN, OF_ROB2_WORKBOOK, SOME, UNRATED, Meaning, level_of
 from everyarm.readers import vocabulary as words
 from everyarm.readers.headers import Header
 from everyarm.readers.rating_columns import rating_columns
-from everyarm.readers.ratings import unknown_word
 from everyarm.readers.sheets import Line
 
 ROB2_NAME = "uniqueid"  # the key of the column that names each assessment
@@ -32,20 +30,11 @@ def apparatus(header: Header, rated: Mapping[int, Meaning]) -> set[int]:
     return {at for at, key in enumerate(header.keys) if key in unused}
 
 
-def unknown_words(header: Header, lines: Sequence[Line], label: int, file: str) -> Iterator[Problem]:
-    for at, (topic, _, _) in rated_columns(header, lines).items():
-        for line, row in lines:
-            if level_of(row[at], topic) is None:
-                yield replace(
-                    unknown_word(row[at], topic, header.cells[at]), study=row[label], lines=(line,), file=file
-                )
-
-
 def _severity(levels: Mapping[Meaning, int]) -> tuple[float, int]:
     """An assessment that is incomplete could be the worst, unless another is high."""
     worst = max(levels.values())
     derived = SOME + 0.5 if UNRATED in levels.values() and worst < HIGH else worst
-    return max((level for one, level in levels.items() if one[:2] == ("rob", "")), default=0) or derived, worst
+    return max((level for one, level in levels.items() if one.is_overall_bias), default=0) or derived, worst
 
 
 def worst_of_each(lines: Sequence[Line], label: int, rated: Mapping[int, Meaning]) -> tuple[list[Line], Notes]:

@@ -12,12 +12,14 @@ from everyarm.core.notes import Caution, Note, Notes
 from everyarm.core.numbers import is_missing
 from everyarm.core.words import quoted
 from everyarm.data.dataset import Origin
+from everyarm.data.rating_names import Meaning, level_of
 from everyarm.readers import vocabulary as words
 from everyarm.readers.finding import Found
 from everyarm.readers.headers import Header
 from everyarm.readers.locating import HEADER_WITHIN_LINES
 from everyarm.readers.naming import YEAR_KEYS
-from everyarm.readers.rating_tables import ROB2_NAME, apparatus, of_outcome, rated_columns, unknown_words, worst_of_each
+from everyarm.readers.rating_tables import ROB2_NAME, apparatus, of_outcome, rated_columns, worst_of_each
+from everyarm.readers.ratings import unknown_word
 from everyarm.readers.rows import texts
 from everyarm.readers.sheets import TOO_BIG, Line, Opened, Sheet
 
@@ -41,15 +43,23 @@ class StudyTable(NamedTuple):
     def rates_outcomes(self) -> bool:
         return any(self.header.keys[at] in words.OF_STUDY["outcome"] for at in self.unused)
 
+    def unknown_words(self, rated: Mapping[int, Meaning]) -> Iterator[Problem]:
+        for at, meaning in rated.items():
+            for line, row in self.lines:
+                if level_of(row[at], meaning.topic) is None:
+                    problem = unknown_word(row[at], meaning.topic, self.header.cells[at])
+                    yield replace(problem, study=row[self.label], lines=(line,), file=self.origin.name)
+
     @property
-    def unknown_words(self) -> list[Problem]:
-        return list(unknown_words(self.header, self.lines, self.label, self.origin.name))
+    def rates_in_known_words(self) -> bool:
+        rated = rated_columns(self.header, self.lines)
+        return bool(rated) and not any(self.unknown_words(rated))
 
     def for_outcome(self, read: Sequence[str], asked: Sequence[str]) -> "StudyTable":
         """Ratings may differ between outcomes, as covariates cannot."""
         if not (rated := rated_columns(self.header, self.lines)):
             return self
-        refuse_any(self.unknown_words)
+        refuse_any(self.unknown_words(rated))
         lines, notes = of_outcome(self.header, self.lines, self.label, read, asked)
         if ROB2_NAME in self.header.keys:
             lines, of_worst = worst_of_each(lines, self.label, rated)
@@ -116,19 +126,12 @@ def study_table_in(opened: Opened, mapping: Mapping[str, str], sheet_name: str |
     if sheet_name is not None and sheet_name not in names:
         raise InputError(unknown("sheet", sheet_name, list(filter(None, names))))
     sheets = [sheet for sheet in opened.sheets if sheet_name in (None, sheet.name)]
-    if (first := next(filter(None, tables := (_on_sheet(opened, one, mapping) for one in sheets)), None)) is None:
-        return None
-    if ROB2_NAME not in first.header.keys:
+    tables = filter(None, (_on_sheet(opened, sheet, mapping) for sheet in sheets))
+    first = next(tables, None)
+    if first is None or ROB2_NAME not in first.header.keys:
         return first
     # RoB 2's workbook has the same assessments on several sheets, and on some as symbols.
-    return next(
-        (
-            one
-            for one in chain([first], tables)
-            if one and rated_columns(one.header, one.lines) and not one.unknown_words
-        ),
-        first,
-    )
+    return next((one for one in chain([first], tables) if one.rates_in_known_words), first)
 
 
 def describes(table: StudyTable, studies: set[str]) -> bool:

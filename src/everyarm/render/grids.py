@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from everyarm.core.formats import Digits, cell
+from everyarm.core.formats import Digits, cell, digits_of
 from everyarm.core.tables import EFFECT_MARKS, LIMITS, PARTS, WITH_UNCERTAINTY, ColumnType, Table, beside
 from everyarm.render.blocks import Grid
 from everyarm.results.fit import Fit
@@ -40,15 +40,6 @@ def _marked(text: str, entry: Mapping[str, Any]) -> str:
     if entry.get("not_estimable"):
         return "not estimable"
     return f"{text}, unanchored" if entry.get("unanchored") else text
-
-
-def digits_of(table: Table, name: str = "estimate") -> Digits:
-    """Of a column of estimates with their limits."""
-    columns = table.readable()
-    lower, upper = (columns[beside(name, limit)] for limit in LIMITS)
-    if table.types[name] == "per_1000":
-        return Digits.of_events([columns[name], lower, upper])
-    return Digits.of_intervals(columns.get(name, ()), lower, upper, is_ratio=name in table.ratios)
 
 
 def estimates_as_text(table: Table, name: str = "estimate", digits: Digits | None = None) -> list[str]:

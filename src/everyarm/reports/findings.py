@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from typing import Literal, Self
 
 from everyarm.analyses.tipping.finding import Finding
-from everyarm.core.formats import Digits
+from everyarm.core.formats import Digits, digits_of
 from everyarm.core.notes import Note, Notes
 from everyarm.core.summaries import Side
 from everyarm.core.tables import LIMITS, Table, beside
 from everyarm.render.data_summary import Size
-from everyarm.render.grids import digits_of
 from everyarm.reports.changes import Changed, Reversal
 from everyarm.reports.verdicts import Verdict
 

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 from everyarm.checks.certainty.overruling import Evidence, Reviewer, require_known_treatments, unused_notes
 from everyarm.core.errors import InputError, as_note, refusal, refuse_any, unknown
 from everyarm.core.files import as_csv, content_of, read_toml, require_format, write_together
-from everyarm.core.notes import Caution, Note, Notes
+from everyarm.core.notes import Caution, Notes
 from everyarm.core.words import quoted
 from everyarm.readers.judgements import COLUMNS, OVERALL, Judgement, read_judgements
 from everyarm.reports.outcome import Outcome
@@ -145,22 +145,23 @@ class Judged:
             name += WITH_SINGLE_ARMS
         return Reviewer(own, self.record.setdefault(name, {}), self.used)
 
-    def _notes(self, tables: Sequence[Path]) -> Iterator[Note]:
-        yield from self.notes
-        for note in unused_notes(self.judgements, self.used):
-            yield note.advising("An outcome is rated only if it has `important`.")
-        if self.used:
-            cells = {name: {key: one._asdict() for key, one in own.items()} for name, own in self.record.items() if own}
-            content = json.dumps({"format": RECORD_FORMAT, "evidence": cells}, indent=1, ensure_ascii=False)
-            try:
-                write_together(dict.fromkeys(map(_record_of, tables), content.encode()))
-            except InputError as refused:
-                text = "The evidence under the reviewers' judgements could not be recorded, so a change will not show."
-                yield Caution("evidence_not_recorded", text).advising(str(as_note(refused)))
+    def _write_record(self, tables: Iterable[Path]) -> Notes:
+        """Beside each of these."""
+        cells = {name: {key: one._asdict() for key, one in own.items()} for name, own in self.record.items() if own}
+        content = json.dumps({"format": RECORD_FORMAT, "evidence": cells}, indent=1, ensure_ascii=False)
+        try:
+            write_together(dict.fromkeys(map(_record_of, tables), content.encode()))
+        except InputError as refused:
+            text = "The evidence under the reviewers' judgements could not be recorded, so a change will not show."
+            return (Caution("evidence_not_recorded", text).advising(str(as_note(refused))),)
+        return ()
 
     def finished(self, outcomes: Mapping[str, Outcome], *copies: Path, is_kept: bool) -> dict[str, Outcome]:
         """If the report `is_kept`, record the evidence beside the table and its copies. Note what went unused."""
-        notes = tuple(self._notes([self.table, *copies] if self.table and is_kept else []))
+        advice = "An outcome is rated only if it has `important`."
+        notes = (*self.notes, *(note.advising(advice) for note in unused_notes(self.judgements, self.used)))
+        if self.table and self.used and is_kept:
+            notes += self._write_record([self.table, *copies])
         return {name: replace(outcome, notes=(*outcome.notes, *notes)) for name, outcome in outcomes.items()}
 
 

@@ -117,7 +117,7 @@ def _with_limits(interval: Interval, no_effect: float | None = None, kind: str =
     digits = interval.digits
     if no_effect is not None:
         digits = digits.telling_apart(no_effect, interval.lower, interval.upper)
-    return digits.interval(interval.estimate, interval.lower, interval.upper).replace("(", f"({kind} " if kind else "(")
+    return digits.interval(interval.estimate, interval.lower, interval.upper, kind)
 
 
 def _caveat(unanchored: bool) -> str:

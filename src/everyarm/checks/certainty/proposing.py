@@ -12,10 +12,10 @@ from everyarm.checks.certainty.domains import Estimate, Proposed, Split, Varying
 from everyarm.checks.certainty.rules import Span
 from everyarm.checks.margin import Margin, between_measures
 from everyarm.checks.small_studies import LEAST_FREEDOM, OF_ONE_SIZE
-from everyarm.checks.sources import Sources, places_in
+from everyarm.checks.sources import Sources
 from everyarm.checks.stand_in import stand_in, with_prediction
 from everyarm.core.arrays import Floats
-from everyarm.core.formats import Digits, p_in_words
+from everyarm.core.formats import digits_of, p_in_words
 from everyarm.core.notes import has_note, studies_noted
 from everyarm.core.tables import LIMITS
 from everyarm.core.words import counted, quoted
@@ -56,8 +56,7 @@ class Proposer:
     @cached_property
     def estimates(self) -> list[Estimate]:
         effects, measure = self.sources.effects, self.fit.measure
-        read = effects.readable()
-        digits = Digits.of_intervals(read["estimate"], read["lower"], read["upper"], is_ratio=measure.is_ratio)
+        digits = digits_of(effects)
         values = np.c_[effects["estimate"], effects["lower"], effects["upper"], self.bounds.T].tolist()
         signs = np.where(effects["treatment"] < effects["versus"], 1, -1).tolist()
         return [
@@ -70,11 +69,8 @@ class Proposer:
         sources, other = self.sources, with_prediction(self.fit)
         limits = np.full((4, len(sources.first)), np.nan)
         if other is not None:
-            place = places_in(self.fit, other.treatments)
-            rows = np.flatnonzero((place[sources.first] >= 0) & (place[sources.second] >= 0))
-            table = sources.effects
-            if other is not self.fit:
-                table = other.relative.between(place[sources.first[rows]], place[sources.second[rows]])
+            rows, first, second = sources.among(other.treatments)
+            table = sources.effects if other is self.fit else other.relative.between(first, second)
             limits[:, rows] = [table[f"{kind}{limit}"] for kind in ("prediction_", "") for limit in LIMITS]
             limits = between_measures(self.fit, limits, sources.second, other.measure, self.fit.measure)
         return [None if np.isnan(ends[0]) else Varying(Span(*ends[:2]), Span(*ends[2:])) for ends in limits.T.tolist()]

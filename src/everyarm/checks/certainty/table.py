@@ -18,7 +18,7 @@ from everyarm.core.notes import Caution, Note
 from everyarm.core.tables import EFFECT_MARKS, Table, Types, columns_of
 from everyarm.core.words import in_words, studies_in_words
 from everyarm.data.rating_names import TOPICS, UNRATED
-from everyarm.data.ratings import studies_at
+from everyarm.data.ratings import ADD_RATINGS, studies_at
 from everyarm.readers.judgements import DOMAINS, NOT_ASSESSED, OVERALL, read_judgements
 from everyarm.readers.sources import Source
 from everyarm.results.effects import COMPARISON
@@ -91,7 +91,7 @@ def _notes(proposer: Proposer, rows: Sequence[Mapping[str, Any]]) -> Iterator[No
             yield Note("unrated_as_high", f"{subject} no rating of {words}, which is counted as high.", unrated)
     if "rob" not in sources.by_level and any(row[OVERALL] == NOT_ASSESSED for row in rows):
         text = "The data do not rate the studies' risk of bias, without which certainty cannot be rated."
-        yield Caution("no_ratings", text).advising("Add a column `rob`, or a table of ratings.")
+        yield Caution("no_ratings", text).advising(ADD_RATINGS)
     changed = [
         f"{domain_in_words(name)} for {treatment} against {versus}"
         for row, treatment, versus in zip(rows, sources.effects["treatment"], sources.effects["versus"])
@@ -150,11 +150,9 @@ def certainty(
         outcomes &= named
     elif len(outcomes) > 1:
         raise refusal("the judgements are of several outcomes, and the data name none", "Give this one's rows.")
-    margin, mine = (
-        Margin(fit, spec.important, baseline_risk),
-        [one for one in own if one.outcome.casefold() in ("", *outcomes)],
-    )
-    table = certainty_table(Proposer(Sources.of(fit), margin, spec.rule, None), reviewer := Reviewer(mine))
+    margin = Margin(fit, spec.important, baseline_risk)
+    reviewer = Reviewer([one for one in own if one.outcome.casefold() in ("", *outcomes)])
+    table = certainty_table(Proposer(Sources.of(fit), margin, spec.rule, None), reviewer)
     return table.noting(*unused_notes(own, reviewer.used), *idle_baseline_notes(baseline_risk, margin))
 
 

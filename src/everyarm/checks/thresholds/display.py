@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from everyarm.checks.check import Check
 from everyarm.checks.stand_in import stand_in
 from everyarm.checks.thresholds.table import thresholds
-from everyarm.core.formats import Digits
+from everyarm.core.formats import Digits, digits_of
 from everyarm.core.tables import Table
 from everyarm.results.effects import COMPARISON
 from everyarm.results.full_fit import FullFit
@@ -36,14 +36,9 @@ def _ends(table: Table, digits: Digits) -> dict[str, list[str]]:
     }
 
 
-def _digits(table: Table) -> Digits:
-    read = table.readable()
-    return Digits.of_intervals(read["estimate"], read["lower"], read["upper"], is_ratio=bool(table.ratios))
-
-
 def as_printed(table: Table) -> Table:
     shown = table.only("study", *COMPARISON, "estimate", "lower", "upper", "not_converged")
-    columns = {**shown.columns, **_ends(table, _digits(table)), "within_interval": table["within_interval"]}
+    columns = {**shown.columns, **_ends(table, digits_of(table)), "within_interval": table["within_interval"]}
     return replace(shown, columns=columns, types={**shown.types, "below": "label", "above": "label"}, headers=HEADERS)
 
 
@@ -53,7 +48,7 @@ def invariant_intervals(table: Table, fit: FullFit, *, look: "Look") -> "Forest"
     measure, rows = fit.on_link_scale.measure, []
     names = ("study", *COMPARISON) if "study" in table.columns else COMPARISON
     entries = look.arranged(table.readable_rows(), lambda row: [row[name] for name in names])[:MOST_PLOTTED]
-    digits = look.digits(_digits(table))
+    digits = look.digits(digits_of(table))
     for entry in entries:
         label = look.comparison(entry["treatment"], entry["versus"])
         band = entry["invariant_lower"], entry["invariant_upper"]

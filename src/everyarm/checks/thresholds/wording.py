@@ -3,7 +3,7 @@
 import numpy as np
 
 from everyarm.checks.margin import Margin
-from everyarm.core.formats import Digits, number, number_beside
+from everyarm.core.formats import digits_of, number, number_beside
 from everyarm.core.notes import Note
 from everyarm.core.tables import Table
 from everyarm.families.measures import Measure
@@ -14,8 +14,7 @@ def about_decision(gap: Table, fit: FullFit, margin: Margin | None) -> Note:
     """`gap` is the best treatment against the next."""
     [row] = gap.readable_rows()
     values = row["estimate"], row["lower"], row["upper"]
-    digits = Digits.of_intervals(*values, is_ratio=fit.measure.is_ratio).telling_apart(fit.measure.no_effect, *values)
-    size = digits.interval(*values).replace("(", f"({gap.interval} ")
+    size = digits_of(gap).telling_apart(fit.measure.no_effect, *values).interval(*values, gap.interval)
     text = f"{row['treatment']} has the best estimate, ahead of {row['versus']}: {fit.measure.words} {size}."
     if margin is None:
         return Note("decision", f"{text} The decision changes as soon as another treatment has a better one.")

@@ -10,16 +10,15 @@ import numpy as np
 from everyarm.checks.certainty.overall import STEPS, domain_in_words
 from everyarm.checks.certainty.rules import NOT_RANDOMISED
 from everyarm.checks.certainty.table import LOWERING, reason_column, steps_column
-from everyarm.core.formats import UNDEFINED, Digits
+from everyarm.core.formats import UNDEFINED, Digits, digits_of
 from everyarm.core.notes import Note, once_each
 from everyarm.core.tables import Table
 from everyarm.core.words import counted, in_words
 from everyarm.families.catalogue import absolute_scale
 from everyarm.readers.judgements import DOMAINS, NOT_ASSESSED, OVERALL
 from everyarm.render.blocks import Grid
-from everyarm.render.grids import digits_of
 from everyarm.reports.claims import claim_in_words, share_in_words
-from everyarm.reports.comparing import PARTS, PER_1000, capitalised, leading_fit
+from everyarm.reports.comparing import PER_1000, capitalised, leading_fit
 from everyarm.reports.outcome import Outcome, part_of
 from everyarm.reports.primary import model_name
 from everyarm.reports.summary_of_findings import (
@@ -71,7 +70,7 @@ def _effects(table: Table, fit: FullFit) -> Iterator[str]:
     usual = digits_of(table)
     for row in table.readable_rows():
         digits = usual.telling_apart(fit.measure.no_effect, row["lower"], row["upper"])
-        text = digits.interval(*(row[part] for part in PARTS)).replace("(", f"({table.interval} ")
+        text = digits.interval(row["estimate"], row["lower"], row["upper"], table.interval)
         marked = f"{fit.measure.name} {text}{', unanchored' if row.get('unanchored') else ''}"
         yield "Not estimable" if np.isnan(row["estimate"]) else marked
 

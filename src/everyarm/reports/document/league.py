@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from everyarm.core.formats import UNDEFINED
+from everyarm.core.formats import UNDEFINED, digits_of
 from everyarm.core.notes import Note
 from everyarm.core.tables import Table, columns_of
 from everyarm.render.blocks import Grid
-from everyarm.render.grids import digits_of, estimates_as_text
+from everyarm.render.grids import estimates_as_text
 from everyarm.reports.outcome import Outcome, part_of
 from everyarm.reports.primary import model_name
 from everyarm.reports.verdicts import is_clear

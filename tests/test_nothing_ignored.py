@@ -64,6 +64,7 @@ OPTIONS = [
     ("continuous", {"outcome_type": "mortality"}, "rrrrrr"),
     ("continuous", {"link": "logit"}, "-rrrrn"),
     ("binary", {"alpha": 0.5}, "--uuuu"),
+    ("binary", {"bias": 2}, "--uuuu"),
     ("binary", {"method": "bglmm1"}, "--u-uu"),
     ("binary", {"priors": "published"}, "-urrru"),
     ("binary", {"prior": "tau=half-normal(0.1)"}, "-uuuuu"),

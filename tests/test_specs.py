@@ -63,6 +63,7 @@ def test_a_report_gives_each_option_to_its_fits_and_saves_it(tmp_path):
         "link": "logit",
         "chains": 2,
         "alpha": 0.5,
+        "bias": {"A": 2.0},
         "method": "hpp",
         "draws": 600,
     }

@@ -99,10 +99,9 @@ def borrowed(fit: BorrowingFit) -> Table:
         f"borrowed_{unit}": known * (precision - 1),
         "monte_carlo_error": known * error,
     }
+    notes = note, *fit.estimand.bias_notes
     types: Types = {"treatment": "label", **dict.fromkeys(amounts, "number")}
-    return Table(BORROWED.title, {"treatment": data.treatments, **amounts}, types, (note,)).marked_unless(
-        alone.converged
-    )
+    return Table(BORROWED.title, {"treatment": data.treatments, **amounts}, types, notes).marked_unless(alone.converged)
 
 
 BORROWED: Check = Check(

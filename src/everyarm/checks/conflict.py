@@ -15,7 +15,7 @@ from everyarm.analyses.borrow.prediction.model import PredictionPlan
 from everyarm.checks.check import SIGNIFICANT, Check
 from everyarm.checks.single_arm import without_single_arms
 from everyarm.core.arrays import Floats
-from everyarm.core.notes import Caution, Note, Notes
+from everyarm.core.notes import Caution, Note, Notes, has_note
 from everyarm.core.summaries import summarise, tail_share
 from everyarm.core.tables import Table, Types, columns_of
 from everyarm.core.words import in_words, quoted
@@ -104,14 +104,17 @@ def conflict(fit: BorrowingFit) -> Table:
         "interval does not show agreement."
     )
     notes = *posterior.notes(), Note("about_conflict", text), *skipped
+    if plan.known_bias:
+        notes += (plan.known_bias.note, Note("conflict_corrected", "The single-arm averages are the corrected ones."))
     table = own.relative.table(CONFLICT.title, columns_of(rows), CONFLICT_TYPES, ["estimate"], notes)
     return table.marked_unless(posterior.converged)
 
 
 def _warning(table: Table) -> Note | None:
     if clashing := [row["treatment"] for row in table.rows() if row["p"] < SIGNIFICANT]:
+        lead = "After the correction for the assumed bias, the" if has_note(table.notes, "assumed_bias") else "The"
         return Caution(
-            "conflict", f"The single-arm studies of {in_words(clashing, most=8)} conflict with the randomised arms."
+            "conflict", f"{lead} single-arm studies of {in_words(clashing, most=8)} conflict with the randomised arms."
         )
     return None
 

@@ -37,13 +37,14 @@ PREDICTIVE_TYPES: Types = {
 def _replicated(
     plan: BorrowingPlan, seen: Observations, arm: int, eta: Floats, rng: np.random.Generator
 ) -> tuple[float, Floats]:
-    """An arm's own result, and results of the same size from these linear predictors."""
-    data = plan.data
+    """An arm's own result, and results of the same size from these linear predictors, with any assumed bias."""
+    data, biased = plan.data, eta + plan.assumed_bias[arm]
     if not seen.counted[arm]:
-        return seen.estimate[arm], rng.normal(eta, seen.variance[arm] ** 0.5)
+        return seen.estimate[arm], rng.normal(biased, seen.variance[arm] ** 0.5)
     if plan.link == "log":
         size = data["exposure"][arm]
-        return data["events"][arm] / size, rng.poisson(np.minimum(size * np.exp(np.minimum(eta, 40)), 1e15)) / size
+        return data["events"][arm] / size, rng.poisson(np.minimum(size * np.exp(np.minimum(biased, 40)), 1e15)) / size
+    # The offset has the bias already, beside any follow-up.
     risk, size = LINKS[plan.link].scale.inverse(eta + seen.offset[arm]), int(data["n"][arm])
     return data["events"][arm] / size, rng.binomial(size, risk) / size
 
@@ -104,14 +105,14 @@ def predictive_check(fit: BorrowingFit) -> Table:
             below = (replicates < observed).mean() + (replicates == observed).mean() / 2
             row = {"study": data.studies[data.study[arm]], "treatment": name, "observed": observed}
             rows.append(row | summarise(replicates, fit.level).columns("predicted") | {"p": 2 * min(below, 1 - below)})
+    moved = ", moved by the assumed bias, and the observed result is as it was reported" if plan.bias else ""
     note = Note(
         "about_prediction",
-        "The prediction is for a new randomised arm of the same size. There is none for a treatment that is "
+        f"The prediction is for a new randomised arm of the same size{moved}. There is none for a treatment that is "
         "unanchored, or whose trial arms have no events or only events.",
     )
-    table = fit.relative.table(
-        PREDICTIVE_CHECK.title, columns_of(rows) or {"study": []}, PREDICTIVE_TYPES, notes=[note]
-    )
+    notes = [note, plan.known_bias.note] if plan.known_bias else [note]
+    table = fit.relative.table(PREDICTIVE_CHECK.title, columns_of(rows) or {"study": []}, PREDICTIVE_TYPES, notes=notes)
     return table.marked_unless(predictor.converged)
 
 

@@ -76,7 +76,7 @@ def absolute_table(effects: Effects, scale: Scale, baseline: Baseline) -> Table:
     total = effects.joint.added_to(baseline.level_for(effects), baseline.se, effects.level)
     estimate, lower, upper = scale.inverse(np.array([total.estimate, total.lower, total.upper]))
     columns = Summary(estimate, (upper - lower) / (2 * ndtri((1 + effects.level) / 2)), lower, upper).columns()
-    notes = [baseline.scope.sentence(scale.noun), *baseline.notes]
+    notes = [baseline.scope.sentence(scale.noun), *baseline.notes, *effects.estimand.bias_notes]
     if scale.noun in ("risk", "rate"):
         columns |= _per_1000(effects, scale, baseline)
         units = "patients" if scale.noun == "risk" else "units of exposure"

@@ -42,7 +42,7 @@ from everyarm.engines.sampler.posterior import Deviance
 from everyarm.families.measures import Measure
 from everyarm.results.absolute import Baseline
 from everyarm.results.effects import Comparisons, Effects
-from everyarm.results.estimand import Estimand
+from everyarm.results.estimand import Estimand, KnownBias
 from everyarm.results.over_tau import OverTau
 from everyarm.results.result import Result, primed
 from everyarm.results.uncertainty import Gaussian, Sampled, Widening
@@ -57,7 +57,7 @@ STORED: dict[str, Any] = {
     kind.__name__: kind
     for kind in (
         *(Data, Origin, Scope, Table, Summary, Deviance, Finding),
-        *(Estimand, Comparisons, Effects, Gaussian, OverTau, Sampled, Widening, Baseline),
+        *(Estimand, KnownBias, Comparisons, Effects, Gaussian, OverTau, Sampled, Widening, Baseline),
         *(NmaSpec, BayesSpec, OneMethodSpec),
         *(FrequentistFit, BayesianFit, PaperFit, PredictionFit, RecordedFit, MethodsCompared, TippingPoints, Simulated),
         *(HistoricalPrior, Mixture),

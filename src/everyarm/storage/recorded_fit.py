@@ -22,7 +22,7 @@ from everyarm.render.blocks import Block, Heading
 from everyarm.render.grids import grid
 from everyarm.render.summary import describe, failure_blocks, notes_block, statistics_in_words
 from everyarm.results.effects import Comparisons
-from everyarm.results.estimand import Estimand
+from everyarm.results.estimand import Estimand, KnownBias
 from everyarm.results.fit import Fit
 from everyarm.results.full_fit import FullFit
 from everyarm.results.spec import Better
@@ -99,16 +99,19 @@ class RecordedFit(Fit):
 def _on_link_scale(labels: Comparisons, model: Mapping[str, Any]) -> Comparisons:
     is_conditional = labels.is_posterior and labels.estimand.kind == "conditional"
     own = LINKS[model["link"]].own_measure if is_conditional else None
-    return replace(labels, estimand=Estimand(own, at=labels.estimand.at)) if own else labels
+    return replace(labels, estimand=Estimand(own, at=labels.estimand.at, bias=labels.estimand.bias)) if own else labels
 
 
 def labels_from(document: Mapping[str, Any], treatments: Iterable[str]) -> Comparisons:
     model, details = document["model"], document.get("estimand_details", {})
     scope = Scope(details["population"], details["period"], details["follow_up"]) if details.get("population") else None
+    bias = KnownBias(**details["bias"]) if "bias" in details else None
     return Comparisons(
         treatments=tuple(sorted({document["reference"], *treatments}, key=natural_order)),
         reference=document["reference"],
-        estimand=Estimand(STORED_MEASURES[document["measure"]], document["estimand"], model.get("at") or {}, scope),
+        estimand=Estimand(
+            STORED_MEASURES[document["measure"]], document["estimand"], model.get("at") or {}, scope, bias
+        ),
         level=model["level"],
         is_posterior=model["analysis"] != "nma",
     )

@@ -128,6 +128,7 @@ def _table(fits: Mapping[str, FullFit]) -> Table:
         if scope := next((fit.scope for fit in fits.values() if fit.estimand.kind == kind), None):
             notes.append(scope.sentence(f"{kind} outcome"))
     notes += [
+        *dict.fromkeys(note for fit in fits.values() for note in fit.estimand.bias_notes),
         ABOUT_ERROR,
         Note(
             "marginal_and_conditional",

@@ -1,7 +1,8 @@
 """What every borrowing method starts from: the studies, and what is assumed of those that were not randomised."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, fields
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -12,10 +13,11 @@ from everyarm.core.arrays import Flags, Floats
 from everyarm.data.dataset import Data
 from everyarm.data.selection import trials_only
 from everyarm.engines.sampler.model import Model
-from everyarm.families.links import LinkName
+from everyarm.families.links import LINKS, LinkName
 from everyarm.families.measures import Measure
 from everyarm.priors.given import UserPriors
 from everyarm.readers.reshaping import one_group
+from everyarm.results.estimand import KnownBias
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -28,7 +30,7 @@ class Evidence:
     user_priors: UserPriors
     alpha: float | None = None
     period: float | None = None  # the follow-up at which the cloglog link gives its risks
-    assumed_bias: Floats | float = 0.0  # by arm, on the link's scale
+    bias: Mapping[str, float] = field(default_factory=dict)  # as it is read, by treatment, where there is any
 
     @property
     def reference_name(self) -> str:
@@ -43,6 +45,25 @@ class Evidence:
         """The treatments that have single-arm studies."""
         return {at: self.data.treatments[at] for at in np.unique(self.data.treatment[self.single]).tolist()}
 
+    @property
+    def known_bias(self) -> KnownBias | None:
+        return KnownBias(str(LINKS[self.link].biased), self.bias) if self.bias else None
+
+    @cached_property
+    def assumed_bias(self) -> Floats:
+        """By arm, on the link's scale. A model adds it to the offsets."""
+        on_link = {name: size if self.link == "identity" else np.log(size) for name, size in self.bias.items()}
+        by_treatment = np.array([on_link.get(name, 0.0) for name in self.data.treatments])
+        return np.where(self.single, by_treatment[self.data.treatment], 0.0)
+
+    @cached_property
+    def with_corrected_means(self) -> Data:
+        """For what looks at the arms' means outside a model, and so has no offsets."""
+        if self.link != "identity" or not self.bias:
+            return self.data
+        means = {name: self.data[name] - self.assumed_bias for name in ("mean", "estimate")}
+        return replace(self.data, values={**self.data.values, **means})
+
     @cached_property
     def in_trials(self) -> Flags:
         return self.data.trials > 0
@@ -55,7 +76,7 @@ class Evidence:
     def of_trials_alone(self) -> dict[str, Any]:
         """The fields that change when all else is left out."""
         trials = self.linked_trials
-        return {"data": trials, "reference": trials.treatments.index(self.reference_name), "assumed_bias": 0.0}
+        return {"data": trials, "reference": trials.treatments.index(self.reference_name), "bias": {}}
 
     def as_fields(self) -> dict[str, Any]:
         return {part.name: getattr(self, part.name) for part in fields(Evidence)}

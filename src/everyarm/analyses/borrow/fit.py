@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from everyarm.analyses.borrow.beside_trials import affected_first, beside_trials, log_length, with_affected
+from everyarm.analyses.borrow.bias import link_for_bias
 from everyarm.analyses.borrow.evidence import BorrowingPlan
 from everyarm.analyses.borrow.spec import OneMethodSpec
 from everyarm.core.notes import Note
@@ -48,6 +49,11 @@ class BorrowingFit(PosteriorFit):
     def borrows(self) -> bool:
         """Whether it was given single-arm studies."""
         return not self.is_trials_only and not self.source.randomised.all()
+
+    @property
+    def biased(self) -> str:
+        """What the option `bias` acts on: "odds", "hazard", "rate" or "mean"."""
+        return str(LINKS[link_for_bias(self.link, is_asked=False)].biased)
 
     @property
     def label(self) -> str:
@@ -104,7 +110,10 @@ class BorrowingFit(PosteriorFit):
         return self.trials_fit
 
     def _about_scale(self) -> Note:
-        return Note("parameter_scale", f"Means, biases and SDs are on the scale of the {LINKS[self.link].words}.")
+        text = f"Means, biases and SDs are on the scale of the {LINKS[self.link].words}."
+        if self.estimand.bias:
+            text += " They are those after the correction for the assumed bias."
+        return Note("parameter_scale", text)
 
 
 def record_of_borrowing(

@@ -23,10 +23,13 @@ NOTHING_BORROWED = Note(
 def evidence_notes(plan: Evidence, bounded_group: Ints, adjusted_for: Sequence[str] = ()) -> Iterator[Note]:
     data = plan.data
     yield from data.notes
+    if plan.known_bias:
+        yield plan.known_bias.note
     yield from unanchored_notes(data, plan.reference)
     yield from follow_up_notes(data, as_hazards=plan.link == "cloglog", across_studies=True)
     yield from unadjusted_notes(data, adjusted_for)
-    if apart := data.study_names(lying_apart(data, np.flatnonzero(data.treatment == plan.reference))):
+    of_reference = np.flatnonzero(data.treatment == plan.reference)
+    if apart := data.study_names(lying_apart(plan.with_corrected_means, of_reference)):
         yield means_lie_apart(plan.reference_name, apart)
     if unbounded := data.treatment_names(np.flatnonzero(bounded_group)):
         yield Caution(

@@ -1,5 +1,6 @@
 """Whether single-arm studies can be borrowed from, and with what measure, reference and link."""
 
+from everyarm.analyses.borrow.bias import LOGIT_FOR_BIAS, bias_by_treatment, link_for_bias
 from everyarm.analyses.borrow.evidence import BorrowingPlan, Evidence
 from everyarm.analyses.borrow.paper.plan import plan_paper_method
 from everyarm.analyses.borrow.prediction.plan import plan_prediction
@@ -48,7 +49,9 @@ def plan_borrowing(data: Data, spec: OneMethodSpec) -> BorrowingPlan:
         raise refusal(f"`borrow` gives no {measure.words}", "If all the studies share one scale, set `measure` to MD.")
     if not method.is_from_paper and BINARY.is_in(data):
         possible = BINARY.links  # the usual one is that of `bayes`
-    link = _choose_link(data, measure, spec.link, possible)
+    usual_link = _choose_link(data, measure, spec.link, possible)
+    bias = bias_by_treatment(data, spec.bias, usual_link)
+    link = link_for_bias(usual_link, is_asked=spec.link is not None) if bias else usual_link
     versus, notes = choose_reference(
         data,
         spec.reference,
@@ -61,6 +64,8 @@ def plan_borrowing(data: Data, spec: OneMethodSpec) -> BorrowingPlan:
         notes += (
             Note("not_randomised", f"{subject} not randomised, so each arm counts as a single-arm study.", comparative),
         )
+    if link != usual_link:
+        notes += (LOGIT_FOR_BIAS,)
     period = None
     if link == "cloglog" and len(distinct_follow_ups(data)):
         require_follow_up(data, BINARY.arms(data))
@@ -74,6 +79,7 @@ def plan_borrowing(data: Data, spec: OneMethodSpec) -> BorrowingPlan:
         user_priors=spec.user_priors,
         alpha=spec.alpha,
         period=period,
+        bias=bias,
     )
     plan = plan_paper_method(evidence, spec) if method.is_from_paper else plan_prediction(evidence, spec)
     if idle := _idle_commensurate_priors(plan):

@@ -1,11 +1,12 @@
 """The options of `borrow`."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from everyarm.analyses.bayesian_spec import BayesianSpec
 from everyarm.analyses.borrow.methods import METHODS, RBP, Method
-from everyarm.core.kinds import Choice, Labels, Number
+from everyarm.core.kinds import Choice, Labels, Number, NumberOrTable
 from everyarm.core.spec import option
 
 ABOUT_METHODS = "How to use the single-arm studies. Each method takes them to be: " + "; ".join(
@@ -24,6 +25,13 @@ class OneMethodSpec(BayesianSpec):
         "Under the methods rbp and hpp, the weight of the single-arm studies' patients: from 0, which ignores them, to "
         "1, which counts them in full. By default it is 1 in rbp, and hpp estimates it.",
         Number(least=0, most=1, remedy="Give a weight from 0 to 1."),
+    )
+    bias: float | Mapping[str, float] | None = option(
+        None,
+        "A known bias in the single-arm studies, for which they are corrected: the factor by which they overstate the "
+        "odds, hazard or rate, where 1 is none; or the amount by which they overstate a mean, where 0 is none. Give "
+        "one number for them all, or one for each treatment whose studies are biased.",
+        NumberOrTable(metavar="[TREATMENT=]NUMBER"),
     )
     effects: Literal["random", "common"] = option(
         "random", "Under the method rbp, whether effects may vary from trial to trial (random), or not (common)."

@@ -23,3 +23,5 @@ class Finding:
     has_gaps: bool = False  # some refits gave no estimate
     reach: float | None = None  # of the range of biases or factors
     rests_on: tuple[str, ...] = ()  # studies without any one of which there is no estimate
+    holds_bias: bool = False  # the refits keep the option `bias`, in the studies whose bias they do not vary
+    replaces_bias: bool = False  # and those whose bias they do vary had one

@@ -1,11 +1,12 @@
 """Refit across ranges of assumptions, and find where each conclusion changes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from everyarm.analyses.borrow.bias import link_for_bias, with_single_arms
 from everyarm.analyses.borrow.evidence import BorrowingPlan
 from everyarm.analyses.borrow.fitting import effects_of_plan, notes_of_plan
 from everyarm.analyses.borrow.methods import METHODS, RBP
@@ -16,7 +17,7 @@ from everyarm.analyses.tipping.finding import Finding, Range
 from everyarm.analyses.tipping.points import TippingPoints
 from everyarm.analyses.tipping.spec import TippingSpec
 from everyarm.core.errors import InputError, refusal
-from everyarm.core.notes import Failure
+from everyarm.core.notes import Failure, Note
 from everyarm.core.progress import task
 from everyarm.core.summaries import Summary, side_of
 from everyarm.core.tables import Table, Types, columns_of, marks_of
@@ -41,6 +42,9 @@ RANGE_TYPES: Types = {
     "treatment": "label",
     "excludes_threshold": "flag",
 }
+BIAS_REPLACED = Note(
+    "bias_replaced", "Each row's bias replaces any that is assumed for the studies that it names. Others keep theirs."
+)
 
 
 class Refit(NamedTuple):
@@ -48,6 +52,7 @@ class Refit(NamedTuple):
     setting: float | str | None
     plan: BorrowingPlan
     of: str | None = None  # whose single-arm studies are biased, or which SD's prior is stretched
+    varied: tuple[str, ...] = ()  # the treatments whose bias it sets
 
 
 Refitted = list[tuple[Refit, dict[str, Any]]]  # a row of effects for each refit and treatment
@@ -62,12 +67,13 @@ def find_tipping_points(source: Data, spec: TippingSpec) -> TippingPoints:
     )
     by_weight, by_bias = (METHODS["hpp"], METHODS["bglmm1"]) if base.method.is_from_paper else (RBP, RBP)
     weighted = plan_borrowing(source, alike.by(by_weight, alpha=1.0))
-    biased = plan_borrowing(source, alike.by(by_bias, link=base.link if LINKS[base.link].biased else "logit"))
+    of_biases = alike.by(by_bias, link=link_for_bias(base.link, is_asked=False))
+    biased = plan_borrowing(source, of_biases)
     base.user_priors.require_used(*(plan.described for plan in (base, weighted, biased)))
     threshold = _on_analysis_scale(spec.threshold, base.measure)
 
     refits = [Refit("weight", weight, replace(weighted, alpha=weight)) for weight in WEIGHTS]
-    refits += [*_with_biases(biased), Refit("omitted", None, base), *_with_omissions(base, alike)]
+    refits += [*_with_biases(source, of_biases, biased), Refit("omitted", None, base), *_with_omissions(base, alike)]
     if not base.method.is_from_paper:
         refits += _with_other_priors(base)
     found: Refitted = []
@@ -83,7 +89,10 @@ def find_tipping_points(source: Data, spec: TippingSpec) -> TippingPoints:
             )
             found += [(refit, row) for row in effects.against(effects.versus).rows()]
             failed += not converged
+    # Even where `alpha` is 0, and the base has no single-arm studies to correct, the range of weights does.
+    whole = replace(whole, estimand=replace(whole.estimand, bias=base.known_bias))
     notes = notes_of_plan(base, spec, whole)
+    notes += tuple(note for note in whole.estimand.bias_notes if note not in notes)
     if failed:
         text = f"The sampler did not converge in {failed} of {len(refits)} refits. Do not use these results."
         notes = (Failure("not_converged", text), *notes)
@@ -105,7 +114,7 @@ def find_tipping_points(source: Data, spec: TippingSpec) -> TippingPoints:
             for name, title in titles.items()
             if any(refit.range == name for refit in refits)
         },
-        findings=tuple(_findings(refits, found, threshold, is_factor=base.link != "identity")),
+        findings=tuple(_findings(refits, found, threshold, base.bias, is_factor=base.link != "identity")),
         converged=not failed,
         notes=notes,
     )
@@ -119,16 +128,22 @@ def _on_analysis_scale(threshold: float | None, measure: Measure) -> float:
     return float(np.log(threshold)) if measure.is_ratio else threshold
 
 
-def _with_biases(plan: BorrowingPlan) -> Iterator[Refit]:
-    """In the reference's single-arm studies, and then in all the others'."""
-    own = [at for at in plan.borrowed if at == plan.reference]
-    others = [at for at in plan.borrowed if at != plan.reference]
+def biases_tried(source: Data, spec: OneMethodSpec) -> list[float]:
+    """As the option `bias` takes them, in rising order. They do not depend on the one that is given."""
+    plan = plan_borrowing(source, replace(spec, bias=None))
+    return (BIASES * (plan.outcome_scale / 2) if plan.link == "identity" else np.exp(BIASES)).tolist()
+
+
+def _with_biases(source: Data, spec: OneMethodSpec, plan: BorrowingPlan) -> Iterator[Refit]:
+    """In the reference's single-arm studies, and then in all the others'. Each is planned as `borrow` would plan it."""
+    own = tuple(name for name in plan.borrowed.values() if name == plan.reference_name)
+    others = tuple(name for name in plan.borrowed.values() if name != plan.reference_name)
+    biases = biases_tried(source, spec)
     for treatments in filter(None, (own, others)):
-        name = plan.data.treatments[treatments[0]] if len(treatments) == 1 else "the other treatments"
-        affected = plan.single & np.isin(plan.data.treatment, treatments)
-        for bias in BIASES * (plan.outcome_scale / 2 if plan.link == "identity" else 1):
-            setting = bias if plan.link == "identity" else np.exp(bias)
-            yield Refit("bias", float(setting), replace(plan, assumed_bias=bias * affected), name)
+        name = treatments[0] if len(treatments) == 1 else "the other treatments"
+        for bias in biases:
+            changed = replace(spec, bias={**plan.bias, **dict.fromkeys(treatments, bias)})
+            yield Refit("bias", bias, plan_borrowing(source, changed), name, treatments)
 
 
 def _with_other_priors(base: BorrowingPlan) -> Iterator[Refit]:
@@ -144,8 +159,10 @@ def _with_other_priors(base: BorrowingPlan) -> Iterator[Refit]:
 def _with_omissions(base: BorrowingPlan, spec: OneMethodSpec) -> Iterator[Refit]:
     data = base.data
     for study in np.unique(data.study[base.single]):
+        rest = data.keep(data.study != study)
+        bias = {name: base.bias[name] for name in with_single_arms(rest) if name in base.bias}
         try:
-            yield Refit("omitted", data.studies[study], plan_borrowing(data.keep(data.study != study), spec))
+            yield Refit("omitted", data.studies[study], plan_borrowing(rest, replace(spec, bias=bias)))
         except InputError as error:
             raise refusal(f'without "{data.studies[study]}" the model cannot be fitted', error.causes) from error
 
@@ -160,10 +177,13 @@ def _table(name: Range, title: str, whole: Effects, found: Refitted, threshold: 
             rows.append(
                 row | {"excludes_threshold": side_of(row["lower"], row["upper"], threshold) in ("above", "below")}
             )
-    return whole.table(title, columns_of(rows), RANGE_TYPES, ["estimate"], whole.estimand.notes)
+    notes = [*whole.estimand.notes, *([BIAS_REPLACED] if name == "bias" and whole.estimand.bias else [])]
+    return whole.table(title, columns_of(rows), RANGE_TYPES, ["estimate"], notes)
 
 
-def _findings(refits: Sequence[Refit], found: Refitted, threshold: float, *, is_factor: bool) -> Iterator[Finding]:
+def _findings(
+    refits: Sequence[Refit], found: Refitted, threshold: float, given_bias: Mapping[str, float], *, is_factor: bool
+) -> Iterator[Finding]:
     points: dict[tuple[str, Range, str | None], list[Point]] = {}
     for refit, effect in found:
         if not effect.get("not_estimable"):
@@ -174,7 +194,7 @@ def _findings(refits: Sequence[Refit], found: Refitted, threshold: float, *, is_
         own = [refit for refit in refits if (refit.range, refit.of) == (name, of)]
         settings = [refit.setting for refit in own]
         curve = Curve(name, treatment, own[0].plan.method.label, of, settings, points[treatment, name, of])
-        if name != "omitted":
-            yield curve.by_degree(threshold, logged=name != "bias" or is_factor)
-        elif finding := curve.by_omission(threshold):
-            yield finding
+        logged, varied = name != "bias" or is_factor, own[0].varied
+        if finding := curve.by_omission(threshold) if name == "omitted" else curve.by_degree(threshold, logged=logged):
+            holds, replaces = bool(given_bias.keys() - varied), bool(given_bias.keys() & varied)
+            yield replace(finding, holds_bias=holds, replaces_bias=replaces)

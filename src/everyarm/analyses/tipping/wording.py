@@ -71,5 +71,11 @@ def tipping_sentence(finding: Finding, threshold: float, biased: str, versus: st
         "prior": _prior_clause,
     }
     clause = clauses[finding.range](finding)
-    sentence = f"Under {finding.model}, the interval for {subject} {claim} {clause}."
-    return f"{sentence} Further on, it changes again." if finding.changes_again else sentence
+    elsewhere = " in the remaining single-arm studies" if finding.range == "bias" else ""
+    held = f" with the assumed bias{elsewhere}" if finding.holds_bias else ""
+    sentences = [f"Under {finding.model}{held}, the interval for {subject} {claim} {clause}."]
+    if finding.replaces_bias:
+        sentences.append(f"That is in place of the bias assumed under {finding.of}, and not on top of it.")
+    if finding.changes_again:
+        sentences.append("Further on, it changes again.")
+    return " ".join(sentences)

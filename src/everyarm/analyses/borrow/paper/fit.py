@@ -77,7 +77,10 @@ class PaperFit(BorrowingFit):
         marks = {"unanchored": self.data.group != self.data.group[self.relative.versus], "not_estimable": unbounded}
         columns |= {mark: flags for mark, flags in marks.items() if flags.any()}
         return self.relative.table(
-            f"Marginal {scale.noun}s", columns, ABSOLUTE_TYPES, notes=[scope.sentence(scale.noun)]
+            f"Marginal {scale.noun}s",
+            columns,
+            ABSOLUTE_TYPES,
+            notes=[scope.sentence(scale.noun), *self.estimand.bias_notes],
         )
 
     def _joint_draws(self, predictive: bool, baseline_risk: GivenBaseline) -> JointDraws:

@@ -31,7 +31,7 @@ def _prior_set(evidence: Evidence, spec: OneMethodSpec) -> BorrowingPriors:
     if BINARY.is_in(data) and (scale := LINKS[link].large_effect):
         return BorrowingPriors(spec.priors, empirical, scale, 0.0, scale)
     centre, trial_scale = _centre_and_scale(trials, link)
-    _, scale = _centre_and_scale(data, link)
+    _, scale = _centre_and_scale(evidence.with_corrected_means, link)
     return BorrowingPriors(spec.priors, empirical, max(scale, trial_scale), centre, trial_scale)
 
 

@@ -82,7 +82,10 @@ def marginal_effects(plan: PaperPlan, posterior: Posterior, level: float) -> Eff
         treatments=data.treatments,
         reference=plan.reference_name,
         estimand=Estimand(
-            plan.measure, "marginal", scope=replace(scope, population="the average patient in trials like these")
+            plan.measure,
+            "marginal",
+            scope=replace(scope, population="the average patient in trials like these"),
+            bias=plan.known_bias,
         ),
         level=level,
         is_posterior=True,

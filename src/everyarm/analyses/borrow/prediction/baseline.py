@@ -7,12 +7,13 @@ import numpy as np
 
 from everyarm.analyses.bayes.baseline import PooledBaseline
 from everyarm.analyses.borrow.prediction.model import PredictionPlan
-from everyarm.core.arrays import Design
+from everyarm.core.arrays import Design, Floats
 from everyarm.core.notes import Note
 from everyarm.core.words import counted, quoted
 from everyarm.engines.sampler.distributions import prior
-from everyarm.engines.sampler.likelihoods import observe_arms
+from everyarm.engines.sampler.likelihoods import Observations, observe_arms
 from everyarm.engines.sampler.model import Coefficient, Correlated, Model, Role, Unknown
+from everyarm.families.scales import LOG_HAZARD, LOG_ODDS
 from everyarm.terms.baseline_arms import baseline_arms
 
 
@@ -24,6 +25,15 @@ def _with_heavy_tails(bias: Coefficient) -> Coefficient:
     return replace(bias, sd=replace(bias.sd, prior=prior("log-t", 3, location, 1)))
 
 
+def _assumed_bias(plan: PredictionPlan, seen: Observations) -> Floats:
+    """Where log odds are pooled as hazards, a factor on the odds is converted at each arm's own risk."""
+    if seen.link == plan.link or not plan.bias:
+        return plan.assumed_bias
+    own = seen.empirical()
+    corrected = LOG_ODDS.inverse(LOG_ODDS.forward(LOG_HAZARD.inverse(own)) - plan.assumed_bias)
+    return np.where(plan.assumed_bias == 0, 0.0, own - LOG_HAZARD.forward(corrected))
+
+
 @dataclass(frozen=True, eq=False)
 class WithControlGroups(PooledBaseline):
     plan: PredictionPlan
@@ -32,7 +42,7 @@ class WithControlGroups(PooledBaseline):
     def described(self) -> Model:
         plan, arms = self.plan, self.chosen.arms
         seen = observe_arms(plan.data, self.link)
-        seen = replace(seen, offset=seen.offset + plan.assumed_bias).take(arms)
+        seen = replace(seen, offset=seen.offset + _assumed_bias(plan, seen)).take(arms)
         typical = ~plan.single & (plan.data.treatment == plan.reference)
         baseline = plan.baseline_terms(typical, seen.empirical() - seen.offset)
         bias = plan.bias_terms([plan.reference])
@@ -49,9 +59,10 @@ class WithControlGroups(PooledBaseline):
 def pooled_baseline_of(plan: PredictionPlan) -> PooledBaseline:
     if plan.reference not in plan.borrowed:
         return replace(plan.bayes.pooled, network=replace(plan.bayes.network, user_priors=plan.user_priors))
-    chosen = baseline_arms(plan.data, plan.network.measure, plan.reference_name, and_single_arms=True)
+    chosen = baseline_arms(plan.with_corrected_means, plan.network.measure, plan.reference_name, and_single_arms=True)
     if groups := plan.data.study_names(chosen.arms[plan.single[chosen.arms]]):
-        text = f"They include {counted(len(groups), 'single-arm study', 'single-arm studies')}, with an unknown bias."
+        bias = "an unknown bias beyond the assumed one" if plan.reference_name in plan.bias else "an unknown bias"
+        text = f"They include {counted(len(groups), 'single-arm study', 'single-arm studies')}, with {bias}."
         if plan.covariates:
             text += (
                 f" It is at those trials' mean {quoted(plan.covariates)}. The RCT-only fit has no such adjustment, "

@@ -40,7 +40,7 @@ def conditional_effects(plan: PredictionPlan, posterior: Posterior, level: float
     return Effects(
         treatments=plan.data.treatments,
         reference=plan.reference_name,
-        estimand=Estimand(plan.network.measure),
+        estimand=Estimand(plan.network.measure, bias=plan.known_bias),
         level=level,
         is_posterior=True,
         joint=joint,

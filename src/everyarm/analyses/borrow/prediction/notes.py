@@ -89,8 +89,10 @@ def _about_conflict(plan: PredictionPlan) -> Iterator[Note]:
     clashing = [at for at, excess in plan.first_pass.conflicts.items() if own_widening(excess) > CLEAR_CONFLICT]
     if not (names := plan.data.treatment_names(np.array(clashing, dtype=int))):
         return
+    lead = "After the correction for the assumed bias, the" if plan.bias else "The"
     text = (
-        f"The single-arm studies of {quoted(names, most=8)} differ from the trials by more than a modest bias explains."
+        f"{lead} single-arm studies of {quoted(names, most=8)} differ from the trials by more than a modest bias "
+        "explains."
     )
     is_assumed = any(plan.user_priors.find(f"{kind}[{name}]") for name in names for kind in ("bias", "commensurate_sd"))
     outcome = "Your prior on their bias is kept all the same." if is_assumed else "So they get little weight."
@@ -101,7 +103,8 @@ def _about_bias(plan: PredictionPlan) -> Iterator[Note]:
     sds = {one.name: one for one in plan.model.unknowns if kind_of(one.name) == "commensurate_sd"}
     if not sds:
         return
-    sentences = [f"Each treatment's single-arm studies may share a bias in the {LINKS[plan.link].words}."]
+    beyond = ", beyond any that is assumed" if plan.bias else ""
+    sentences = [f"Each treatment's single-arm studies may share a bias in the {LINKS[plan.link].words}{beyond}."]
     if shared := sds.get("commensurate_sd"):
         sentences.append(f"The prior on its SD {prior_in_words(shared)}.")
     sentences.append("Its size is a judgement.")

@@ -72,10 +72,12 @@ def findings_of(outcome: Outcome) -> list[ReportFinding]:
         found += _of_comparisons(outcome, outcome.primary)
         found += _of_primary(outcome, outcome.primary)
     if outcome.borrowing_fit:
+        found += [note for note in outcome.borrowing_fit.estimand.bias_notes if note not in found]
         found += _of_borrowing(outcome, outcome.borrowing_fit)
     if outcome.cases:
         each = tuple(_scenario(outcome, title, case) for title, case in outcome.cases.items())
         found.append(Scenarios(each, _subject(outcome, leading_fit(outcome))))
+        found += _biases_of_scenarios(outcome)
     if table := outcome.tables.get("pooled"):
         for (name, prior), typical, new_study in zip(
             outcome.pooled.items(), *(Interval.each_of(table, one) for one in ("pooled", "new_study"))
@@ -284,6 +286,14 @@ def _scenario(outcome: Outcome, title: str, case: Outcome) -> Scenario:
     )
 
 
+def _biases_of_scenarios(outcome: Outcome) -> Iterator[Note]:
+    """Those on which a scenario's finding rests, unless the base case has stated the same."""
+    stated = outcome.borrowing_fit.estimand.bias_notes if outcome.borrowing_fit else ()
+    for title, case in outcome.cases.items():
+        own = leading_fit(case).estimand.bias_notes
+        yield from (reworded(note, f'Scenario "{title}": {note}') for note in own if note not in stated)
+
+
 def _subject(outcome: Outcome, fit: FullFit) -> str | None:
     """The focus, where the fit has comparisons that are not of it."""
     focus = outcome.options.get("focus")
@@ -359,7 +369,15 @@ def _of_borrowing(outcome: Outcome, fit: BorrowingFit) -> Iterator[ReportFinding
 
 def _tipping(fit: BorrowingFit, tipping: TippingPoints, treatments: Sequence[str]) -> Iterator[ReportFinding]:
     points = [point for point in tipping.findings if point.treatment in treatments]
-    tipped = [point for point in points if point.changes_at or point.rests_on]
+    # A range that replaces the assumed bias need not pass through it, so it can differ from the fit throughout.
+    as_fitted = {point.treatment: point.conclusion for point in points if point.range == "omitted"}
+    tipped = [
+        point
+        for point in points
+        if point.changes_at
+        or point.rests_on
+        or (point.replaces_bias and point.conclusion != as_fitted.get(point.treatment))
+    ]
     fragile = dict.fromkeys(point.treatment for point in tipped)
     if len(tipped) <= MOST_TIPPING_FINDINGS:
         yield from (Tipping(point, tipping.threshold, tipping.biased, fit.reference) for point in tipped)

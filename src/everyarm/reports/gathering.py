@@ -24,7 +24,7 @@ from everyarm.reports.settings import UNNAMED
 from everyarm.results.fit import Fit
 from everyarm.results.full_fit import FullFit
 
-LATER_OPTIONS = {"effects": "random", "covariates": (), "outcome_type": None, "comparison_type": None}
+LATER_OPTIONS = {"effects": "random", "covariates": (), "outcome_type": None, "comparison_type": None, "bias": None}
 Reportable = FullFit | MethodsCompared | TippingPoints | HistoricalPrior
 
 

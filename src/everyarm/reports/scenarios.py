@@ -1,7 +1,9 @@
 """What a scenario takes from its base case, and which of its models speaks for it."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
+from everyarm.analyses.borrow.bias import with_single_arms
 from everyarm.core.notes import Caution, Note
 from everyarm.core.spec import Options
 from everyarm.data.dataset import Data
@@ -33,6 +35,10 @@ def bare_case(base: Outcome, title: str, scenario: Options, options: Options, da
         del own["baseline_risk"]
         text = f'The given baseline is that of "{reference}", so that of its own reference was pooled from the trials.'
         notes.append(Caution("option_unused", text).advising("Give the scenario its own `baseline_risk`."))
+    if isinstance(own.get("bias"), Mapping) and "bias" not in scenario:  # it may leave out a treatment's last studies
+        kept = with_single_arms(data)
+        lost = [name for name in with_single_arms(base.data) if _after_merging(name, scenario) not in kept]
+        own["bias"] = {name: size for name, size in own["bias"].items() if name not in lost}
     return Outcome(name=title, options=own, data=data, fits={}, notes=tuple(notes))
 
 

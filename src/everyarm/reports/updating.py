@@ -12,7 +12,7 @@ from everyarm.analyses.borrow.fitting import fit_borrowing
 from everyarm.analyses.nma.fit import fit_nma
 from everyarm.core.errors import refusal
 from everyarm.core.hooks import above
-from everyarm.core.notes import Note, reworded
+from everyarm.core.notes import Note, once_each, reworded
 from everyarm.core.spec import Options, options_of
 from everyarm.core.tables import LIMITS, Table, Types, beside, columns_of
 from everyarm.core.version import __version__
@@ -105,13 +105,15 @@ def _with_estimates(changes: Changes, outcome: Outcome, before: Fit, now: FullFi
         was = f"was {in_a_cell(verdicts['before'])}; now " if causes else ""
         rows.append(row | {"conclusion": was + in_a_cell(verdicts["now"]) + (", unanchored" if unanchored else "")})
     types: Types = {stage: "ratio" if fit.measure.is_ratio else "estimate" for stage, fit in fits.items()}
+    notes = [
+        reworded(why, f"The earlier method cannot be fitted to the present data. {why}") for why in omitted.values()
+    ]
+    notes += once_each({"before": before.estimand.bias_notes, "now": now.estimand.bias_notes}).values()
     table = Table(
         f"Estimates before and now{'' if is_primary else ', with single-arm studies'}",
         columns_of(rows),
         {**COMPARISON, **types, "conclusion": "label"},
-        tuple(
-            reworded(why, f"The earlier method cannot be fitted to the present data. {why}") for why in omitted.values()
-        ),
+        tuple(notes),
         interval="",
         headers={
             stage: f"{STAGES[stage]}: {fit.measure.name} ({fit.relative.interval})" for stage, fit in fits.items()

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from everyarm.analyses.bayes.fit import BayesianFit
+from everyarm.analyses.borrow.bias import LOGIT_FOR_BIAS
 from everyarm.analyses.borrow.fit import BorrowingFit
 from everyarm.analyses.historical.result import HistoricalPrior
 from everyarm.analyses.nma.fit import FrequentistFit
@@ -182,11 +183,14 @@ def _borrowing(fit: BorrowingFit, outcome: Outcome) -> list[str]:
     method, compared = fit.spec.chosen, outcome.methods
     source = " (Singh et al. 2021)" if method.is_from_paper else ""
     weight = "" if fit.spec.alpha is None else f", and with α fixed at {fit.spec.alpha:g}"
+    takes = f"After that correction, {fit.label} takes" if fit.estimand.bias else "It takes"
     sentences = [
         f"{'Single' if fit is outcome.primary else 'As a sensitivity analysis, single'}-arm evidence was added by "
         f"{fit.label}, which is {method.about}{source}, "
         f"with the {fit.link} link and the {fit.spec.priors} priors{weight}.",
-        f"It takes those studies to be {method.takes_them_to_be}, and randomisation does not protect that.",
+        *fit.estimand.bias_notes,
+        *(note for note in fit.notes if note.code == LOGIT_FOR_BIAS.code),
+        f"{takes} those studies to be {method.takes_them_to_be}, and randomisation does not protect that.",
         *([] if method.is_from_paper else _about_prediction(fit)),
     ]
     if others := [label for label in (compared.methods if compared else ()) if label != fit.label]:

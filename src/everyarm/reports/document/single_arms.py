@@ -61,7 +61,8 @@ def single_arm_studies(outcome: Outcome) -> Iterator[Part]:
         if (why := outcome.omitted.get("borrow")) and not outcome.data.randomised.all():
             yield not_included("The analysis with single-arm studies", why)
         return
-    yield Paragraph("These models compare arms across studies, which randomisation does not protect.")
+    caveat = "These models compare arms across studies, which randomisation does not protect."
+    yield Paragraph(" ".join([caveat, *fit.estimand.bias_notes]))
     title = f"{fit.estimand.kind.capitalize()} {fit.measure.plural} against {fit.reference}, by {fit.label}"
     guide = (
         "Each effect with the single-arm studies, beside the Bayesian one from the trials alone, and how far they "
@@ -92,6 +93,8 @@ def _refits(tipping: TippingPoints, names: list[str]) -> Iterator[Part]:
             "The effect and its interval as one assumption changes. The conclusion tips where the band "
             "meets the dashes."
         )
+        if tipping.estimand.bias:
+            guide += f" {tipping.estimand.bias.note} A panel that varies a bias replaces it, in those studies."
         title = f"{name} against {tipping.reference}, as assumptions change"
         yield Plot(f"tipping-{at}", title, partial(diagnostics.tipping, tipping, name), guide)
     for kind, table in tipping.tables.items():

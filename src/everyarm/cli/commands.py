@@ -8,7 +8,8 @@ import click
 
 import everyarm as ea
 from everyarm.cli.building import Command, Commands
-from everyarm.cli.spec import CompareSpec, CsvSpec, ExportSpec, JsonSpec, LikeSpec, SaveSpec, ShowSpec
+from everyarm.cli.spec import AppSpec, CompareSpec, CsvSpec, ExportSpec, JsonSpec, LikeSpec, SaveSpec, ShowSpec
+from everyarm.core.errors import refusal
 from everyarm.core.spec import Option, options_of
 from everyarm.results.spec import (
     CertaintySpec,
@@ -41,10 +42,29 @@ def _fitting(verb: Callable[..., Any], *more: type) -> Command:
     return Command(_of(verb, *more), partial(fit_and_print, verb))
 
 
+def app() -> Command:
+    """Do it all in your browser. Nothing leaves this computer.
+
+    FILE is CSV, text, a workbook, example:NAME or a settings file. FOLDER is a project to go on with, or a report's.
+    """
+
+    def run(arguments: tuple[str, ...], given: dict[str, Any]) -> int:
+        from everyarm.app.server import serve
+
+        if len(arguments) > 1:
+            raise refusal("the app opens one file or folder", "Name one, and add any other in the browser.")
+        spec = AppSpec(**given)
+        serve(next(iter(arguments), None), spec.project, spec.port, opens_browser=not spec.no_browser)
+        return 0
+
+    return Command(options_of(AppSpec), run, "[FILE or FOLDER]")
+
+
 def analyze() -> Command:
     """Run every analysis that the data allow, and write a report into --out.
 
     FILE is CSV, text or a workbook; - for standard input; or example:NAME. The settings may name it instead.
+    A folder, such as a project of `everyarm app`, stands for the settings.toml in it.
     """
     from everyarm.cli.running import print_report
 
@@ -147,7 +167,7 @@ def example() -> Command:
 
 
 everyarm = Commands(
-    [analyze, check, nma, bayes, borrow, tipping, historical, report, simulate, example],
+    [app, analyze, check, nma, bayes, borrow, tipping, historical, report, simulate, example],
     help="Evidence synthesis from multi-arm trials and single-arm studies.\n\n"
     "Exit status: 0 done, 2 input refused, 3 not converged.",
     context_settings={"max_content_width": 110},

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from everyarm.core.kinds import Labels, Place, Places
+from everyarm.core.kinds import Labels, Place, Places, Whole
 from everyarm.core.spec import Spec, option
 
 
@@ -74,3 +74,18 @@ class LikeSpec(Spec):
         Places("FILE"),
         group="Simulation",
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class AppSpec(Spec):
+    project: str | None = option(
+        None,
+        "The folder in which the work is saved. By default, one beside FILE that is named after it, or else "
+        "everyarm-project in the current folder.",
+        Place("FOLDER"),
+        group="Output",
+    )
+    port: int | None = option(
+        None, "The port to listen on. By default, any that is free.", Whole(least=1024, most=65535), group="Output"
+    )
+    no_browser: bool = option(False, "Print the address, and open no browser.", group="Output")

@@ -103,7 +103,9 @@ class Kind:
     def to_command(self, value: Any) -> list[str]:
         """The other way: a text for each time that the option is typed."""
         if isinstance(value, Mapping):
-            return [f"{key}={item if isinstance(item, str) else _with_commas(item)}" for key, item in value.items()]
+            return [
+                f"{key}={_with_commas(item) if isinstance(item, tuple | list) else item}" for key, item in value.items()
+            ]
         return list(map(str, _items(value)))
 
 
@@ -299,6 +301,11 @@ class Conditions(Kind):
 
     def read(self, name: str, value: Any) -> tuple[str, ...] | dict[str, tuple[str, ...]]:
         return Groups().read(name, value) if isinstance(value, Mapping) else _labels(name, value)
+
+    def to_command(self, value: Any) -> list[str]:
+        if isinstance(value, Mapping):
+            return [f"{column}={kept}" for column, values in value.items() for kept in values]
+        return list(value)
 
 
 class Priors(Kind):

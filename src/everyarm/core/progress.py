@@ -36,6 +36,7 @@ class _Stopped(BaseException):
 class _Running:
     callback: Callback | None
     latest: Progress
+    shows_parts: bool = False
 
     def tell(self, progress: Progress) -> None:
         try:
@@ -81,9 +82,12 @@ def watching(progress: Callback | None) -> Iterator[None]:
 
 
 @contextmanager
-def task(name: str) -> Iterator[Callable[[float, float], None]]:
-    """Yields a function to call with the work done and the total. A task inside another only repeats that one's."""
-    if _running.get() is not None:
+def task(name: str, *, shows_parts: bool = False) -> Iterator[Callable[[float, float], None]]:
+    """Yields a function to call with the work done and the total.
+
+    A task inside another only repeats that one's, unless that one `shows_parts`.
+    """
+    if (outer := _running.get()) is not None and not outer.shows_parts:
         checkpoint()
         yield lambda done, total: checkpoint()
         return
@@ -91,7 +95,7 @@ def task(name: str) -> Iterator[Callable[[float, float], None]]:
         callback = _callback.get()
         if callback is None and is_interactive():
             callback = stack.enter_context(ProgressDisplay())
-        running = _Running(callback, Progress(name, 0, 1))
+        running = _Running(callback, Progress(name, 0, 1), shows_parts)
         stack.callback(_running.reset, _running.set(running))
         try:
             running.update(0, 1)

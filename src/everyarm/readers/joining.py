@@ -7,6 +7,7 @@ from itertools import islice
 
 from everyarm.core.errors import InputError, Problem, refusal, refuse_any
 from everyarm.data.dataset import Data
+from everyarm.readers.corrections import corrected, corrections_in, require_one_file_each
 from everyarm.readers.headers import Header
 from everyarm.readers.locating import HEADER_WITHIN_LINES
 from everyarm.readers.one_file import File, Table, read_table, table_of
@@ -30,7 +31,7 @@ class Problems(list[Problem]):
             self.extend(replace(one, file=one.file or file) for one in refused.problems)
 
 
-def _roles_headed_in(sheets: Iterable[Sheet], mapping: Mapping[str, str]) -> set[str]:
+def roles_headed_in(sheets: Iterable[Sheet], mapping: Mapping[str, str]) -> set[str]:
     """Those of `column` whose headers these sheets have."""
     headers = set()
     for sheet in sheets:
@@ -45,10 +46,10 @@ def _mappings(sources: Mapping[int, Opened], spec: ReadSpec) -> dict[int, Mappin
     mappings = dict.fromkeys(sources, spec.column)
     if not spec.column or (len(sources) < 2 and spec.study_sheet is None):
         return mappings
-    anywhere = _roles_headed_in((sheet for one in sources.values() for sheet in one.sheets), spec.column)
+    anywhere = roles_headed_in((sheet for one in sources.values() for sheet in one.sheets), spec.column)
     for at, opened in sources.items():
         own = [sheet for sheet in opened.sheets if sheet.name is None or sheet.name != spec.study_sheet]
-        elsewhere = anywhere - _roles_headed_in(own, spec.column)
+        elsewhere = anywhere - roles_headed_in(own, spec.column)
         mappings[at] = {role: header for role, header in spec.column.items() if role not in elsewhere}
     return mappings
 
@@ -86,6 +87,11 @@ def read_each(given: Sequence[Input], spec: ReadSpec) -> list[File]:
         with problems.gathered(None):
             sources += [source] if isinstance(source, Data) else open_source(source, spec.encoding)
     opened = {at: one for at, one in enumerate(sources) if isinstance(one, Opened)}
+    if spec.correct:
+        refuse_any(problems)
+        corrections = corrections_in(spec.correct)
+        require_one_file_each(corrections, [one.name for one in opened.values()])
+        opened = {at: corrected(one, corrections) for at, one in opened.items()}
     held = {at: one for at, one in enumerate(sources) if isinstance(one, Data)}
     spellings = {plain_form(label): label for data in held.values() for label in data.treatments}
     tables: dict[int, Table] = {}  # these by the source's position

@@ -82,7 +82,7 @@ def _words_for(domain: str) -> Mapping[str, str]:
     return {**words, key_of(NOT_ASSESSED): NOT_ASSESSED}
 
 
-def _checked(typed: Judgement) -> Judgement | Problem:
+def checked_judgement(typed: Judgement) -> Judgement | Problem:
     if (domain := NAMES.get(key_of(typed.domain))) is None:
         wrong = unknown("domain", typed.domain, [*DOMAINS, OVERALL])
     elif (word := _words_for(domain).get(key_of(typed.judgement))) is None:
@@ -98,7 +98,7 @@ def read_judgements(source: Source) -> tuple[Judgement, ...]:
     """A row with no judgement is one that has yet to be filled in."""
     opened = open_source(source, None)[0]
     rows = [Judgement(**cells, line=line, file=opened.name) for line, cells in _rows(opened)]
-    read = [_checked(row) for row in rows if row.judgement]
+    read = [checked_judgement(row) for row in rows if row.judgement]
     unfinished = (row for row in rows if row.reason and not row.judgement)
     refuse_any(
         (one for one in read if isinstance(one, Problem)),

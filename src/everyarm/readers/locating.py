@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from itertools import islice, pairwise, takewhile
 from typing import NamedTuple
@@ -161,6 +161,16 @@ def _best_split(starts: Iterator[Start]) -> list[Start]:
     return [first]
 
 
+def likeliest_start(tops: Iterable[Top]) -> Start | None:
+    """Where no row heads a table that can be read: the one with most roles, and then most cells between separators."""
+
+    def likeness(start: Start) -> tuple[int, int]:
+        cells = 0 if start.sheet.separator == " " else sum(map(bool, start.header.cells))
+        return len(start.header.roles(words.ROLES)), cells
+
+    return max((start for top in tops for start in top.starts()), key=likeness, default=None)
+
+
 def _start_of(opened: Opened, spec: ReadSpec, mapping: Mapping[str, str]) -> tuple[Start, list[Note]]:
     sheets = opened.sheets
     is_workbook = bool(sheets) and sheets[0].name is not None
@@ -175,10 +185,8 @@ def _start_of(opened: Opened, spec: ReadSpec, mapping: Mapping[str, str]) -> tup
     pick = list if is_workbook else _best_split
     starts = pick(filter(None, map(Top.known, tops))) or pick(filter(None, map(Top.plausible, tops)))
     if not starts:
-        tried = [start for top in tops for start in top.starts()]
-        if not tried:
+        if (best := likeliest_start(tops)) is None:
             raise refusal(f'"{opened.name}" holds no table', "Give a header, and a row for each arm.")
-        best = max(tried, key=lambda one: len(one.header.roles(words.ROLES)))
         raise unrecognised(best.header, best.rows)
     shown = [start for start in starts if not start.sheet.is_hidden] or starts
     if len(shown) > 1:

@@ -20,6 +20,7 @@ from everyarm.readers.conditions import condition_problems
 from everyarm.readers.conversions import missing_participants
 from everyarm.readers.conversions.converting import converted
 from everyarm.readers.conversions.imputed_sds import with_imputed_sds
+from everyarm.readers.corrections import correction_notes, corrections_in
 from everyarm.readers.headers import require_known_roles
 from everyarm.readers.joining import Input, read_each
 from everyarm.readers.one_file import File
@@ -36,7 +37,7 @@ from everyarm.readers.vocabulary import RATIOS, key_of
 
 # These would choose among, or convert, what is no longer there.
 OF_TABLES = (
-    *("sheet", "study_sheet", "column", "outcome", "treatments", "ci_level", "distinct"),
+    *("sheet", "study_sheet", "column", "correct", "outcome", "treatments", "ci_level", "distinct"),
     *("contrast_correlation", "crossover_correlation", "icc", "impute_sd", "missing", "n_counts"),
 )
 OF_TEXT = "decimal", "encoding"  # and these could change nothing
@@ -140,6 +141,7 @@ def _option_notes(spec: ReadSpec, parts: list[Rows]) -> Iterator[Note]:
     if spec.exclude:
         text = f"{studies_in_words(list(spec.exclude), 'was', 'were')} excluded on request."
         yield Note("study_excluded", text, spec.exclude)
+    yield from correction_notes(corrections_in(spec.correct))
     for name, labels in spec.merge.items():
         yield _merge_note(parts, name, labels)
 

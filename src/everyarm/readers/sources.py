@@ -25,9 +25,17 @@ def standard_input() -> bytes:
     return sys.stdin.buffer.read(LIMITS["bytes in a file"] + 1)
 
 
-def _content(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(LIMITS["bytes in a file"] + 1)
+def content_at(path: str, *, is_piped: bool = False) -> bytes:
+    try:
+        if is_piped:
+            content = standard_input()
+        else:
+            with Path(path).open("rb") as file:
+                content = file.read(LIMITS["bytes in a file"] + 1)
+    except OSError as error:
+        raise cannot_be_opened(path, error) from error
+    require_within("bytes in a file", len(content), TOO_BIG)
+    return content
 
 
 def open_source(source: Source, encoding: str | None) -> list[Opened]:
@@ -37,13 +45,7 @@ def open_source(source: Source, encoding: str | None) -> list[Opened]:
     path = os.fsdecode(resolve(source) if isinstance(source, str) else source)
     if "\0" in path:
         raise refusal("the path has a null character", "Give the path of a file, and not its content.")
-    is_piped = source == "-"
-    name = "standard input" if is_piped else Path(path).name
-    try:
-        content = standard_input() if is_piped else _content(Path(path))
-    except OSError as error:
-        raise cannot_be_opened(path, error) from error
-    require_within("bytes in a file", len(content), TOO_BIG)
+    name, content = "standard input" if source == "-" else Path(path).name, content_at(path, is_piped=source == "-")
     if not content:
         raise refusal(f'"{name}" holds no table', "Give a header, and a row for each arm.")
     checksum, suffix = sha256(content).hexdigest(), Path(path).suffix.casefold()

@@ -23,6 +23,13 @@ class ReadSpec(Spec):
         Assignments("ROLE=HEADER", example='{"events": "deaths"}', accumulating="covariate"),
         group="Input",
     )
+    correct: Mapping[str, tuple[str, ...]] = option(
+        {},
+        "Correct a cell without changing the file: give what it holds and then what it should, as in C5=120,12. Among "
+        "several sheets or files, name the cell as in [trials.xlsx]Sheet1!C5.",
+        Groups("CELL=WAS,NOW"),
+        group="Input",
+    )
     outcome: str | None = option(None, "The outcome to read, from a file that has several.", Label(), group="Input")
     rated_outcome: tuple[str, ...] = option(
         (),

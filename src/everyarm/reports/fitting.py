@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 from everyarm.analyses.bayes.fit import BayesianFit, fit_bayes, with_effects
 from everyarm.analyses.bayes.spec import BayesSpec
@@ -24,7 +25,7 @@ from everyarm.readers.spec import ReadSpec
 from everyarm.reports.outcome import Outcome, attempt
 from everyarm.reports.pinning import as_pinned
 from everyarm.reports.pins import PARTS, Choices, Pins, deciding
-from everyarm.reports.primary import choose_primary, with_primary_effects
+from everyarm.reports.primary import choose_primary, is_primary_regardless, named_analysis, with_primary_effects
 from everyarm.reports.reading import Reader
 from everyarm.reports.scenarios import bare_case, led_by_what_it_changes, without_high_risk
 from everyarm.reports.settings import Settings, under_scenario
@@ -40,6 +41,18 @@ NOTHING_TO_BORROW = Note(
 TOO_MANY_REFITS = Note("too_slow", "With this many studies and treatments, the refits would take too long.").advising(
     "Run `everyarm tipping`."
 )
+
+
+class Extent(NamedTuple):
+    """How much to fit. A report has it all."""
+
+    every_model: bool = True  # or else the frequentist one alone, if that is the primary one whatever the rest show
+    every_method: bool = True  # of borrowing
+    tipping: bool = True
+    scenarios: bool = True
+
+
+IN_FULL = Extent()
 
 
 def _bayesian_spec(data: Data, options: Options) -> BayesSpec:
@@ -120,16 +133,26 @@ def _with_tipping(outcome: Outcome, options: Options) -> Outcome:
     )
 
 
-def _fitted(bare: Outcome, held: Choices, *, in_full: bool, tipped: bool) -> Outcome:
-    """A scenario is not fitted `in_full`, with every method."""
+def _frequentist_alone(bare: Outcome, options: Choices) -> Outcome | None:
+    if named_analysis(options["plan"]) == "bayes":
+        return None
+    fit = attempt({}, "nma", partial(fit_nma, bare.data, NmaSpec.taking(options["nma"])))
+    if fit is None or not is_primary_regardless(fit, options["plan"]):
+        return None
+    return replace(bare, fits={"nma": fit}, chosen=choose_primary({"nma": fit}, options["plan"]))
+
+
+def _fitted(extent: Extent, bare: Outcome, held: Choices) -> Outcome:
     given = with_primary_effects(bare.options)
     options = {part: {**given, **held.get(part, {})} for part in PARTS}
+    if not extent.every_model and (alone := _frequentist_alone(bare, options)):
+        return alone
     outcome = _with_networks(bare, options)
     if bare.data.randomised.all():
         outcome = replace(outcome, omitted={**outcome.omitted, "borrow": NOTHING_TO_BORROW})
     else:
-        outcome = (_with_all_methods if in_full else _with_one_method)(outcome, options["borrow"])
-    if tipped and outcome.borrowing_fit:
+        outcome = (_with_all_methods if extent.every_method else _with_one_method)(outcome, options["borrow"])
+    if extent.tipping and outcome.borrowing_fit:
         outcome = _with_tipping(outcome, options["borrow"])
     return replace(outcome, chosen=choose_primary(outcome.fits, options["plan"]))
 
@@ -154,18 +177,20 @@ def _inherited_pins(base: Outcome, bare: Outcome, scenario: Options) -> Pins | N
     return Pins.of(bare.data, bare.options, base.pins.choices)
 
 
-def _case(base: Outcome, title: str, scenario: Options, read: Reader, pins: Pins | None) -> Outcome:
+def _case(base: Outcome, title: str, scenario: Options, read: Reader, pins: Pins | None, extent: Extent) -> Outcome:
     options = under_scenario(base.options, scenario)
     bare = bare_case(base, title, scenario, options, read(options, "files" in scenario))
-    fit = partial(_fitted, in_full=False, tipped="threshold" in scenario)
+    fit = partial(_fitted, extent._replace(every_method=False, tipping=extent.tipping and "threshold" in scenario))
     case = as_pinned(bare, pins or _inherited_pins(base, bare, scenario), fit)
     return case if "primary" in scenario else led_by_what_it_changes(base, case)
 
 
-def _with_scenarios(outcome: Outcome, scenarios: Mapping[str, Options], read: Reader, pins: Pins | None) -> Outcome:
+def _with_scenarios(
+    outcome: Outcome, scenarios: Mapping[str, Options], read: Reader, pins: Pins | None, extent: Extent
+) -> Outcome:
     cases, omitted = dict[str, Outcome](), dict[str, Note]()
     for title, scenario in scenarios.items():
-        work = partial(_case, outcome, title, scenario, read, pins and pins.scenarios.get(title))
+        work = partial(_case, outcome, title, scenario, read, pins and pins.scenarios.get(title), extent)
         if case := attempt(omitted, title, work):
             lacking = {part: why for part, why in case.omitted.items() if part in outcome.fits}
             omitted |= {f"{title}, {part}": why for part, why in lacking.items() if why != NOTHING_TO_BORROW}
@@ -196,12 +221,14 @@ def _unused_options(outcome: Outcome, options: Options, scenarios: Mapping[str, 
                 yield f'`alpha` went unused in the scenario "{title}", whose `method` is neither "rbp" nor "hpp".'
 
 
-def fit_outcome(bare: Outcome, settings: Settings, read: Reader) -> Outcome:
+def fit_outcome(bare: Outcome, settings: Settings, read: Reader, extent: Extent = IN_FULL) -> Outcome:
     given, scenarios, pins = settings.outcomes[bare.name], settings.scenarios, settings.pinned.get(bare.name)
-    fit = partial(_fitted, in_full=True, tipped=True) if bare.data.randomised.any() else _each_by_itself
+    if extent.scenarios and any(scenario.keys() - options_of(ReadSpec) for scenario in scenarios.values()):
+        extent = extent._replace(every_model=True)  # since such a scenario may be led by another model
+    fit = partial(_fitted, extent) if bare.data.randomised.any() else _each_by_itself
     outcome = as_pinned(bare, pins, fit)
-    if outcome.fits:
+    if outcome.fits and extent.scenarios:
         ready_made = {title: own for title, own in without_high_risk(outcome).items() if title not in scenarios}
-        outcome = _with_scenarios(outcome, {**scenarios, **ready_made}, read, pins)
+        outcome = _with_scenarios(outcome, {**scenarios, **ready_made}, read, pins, extent)
     unused = (Note("option_unused", text) for text in _unused_options(outcome, given, scenarios))
     return replace(outcome, notes=(*outcome.notes, *settings.notes_on(bare.name), *unused))

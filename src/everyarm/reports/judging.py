@@ -66,7 +66,7 @@ def find_judgements(named: str | None, settings: str | None, *reports: str | Non
     return Located(next(iter(distinct.values()), None), earlier)
 
 
-def _record_of(table: Path) -> Path:
+def evidence_record(table: Path) -> Path:
     return table.with_name(f"{table.stem}-evidence.json")
 
 
@@ -89,7 +89,7 @@ def _joined(tables: Iterable[Path]) -> Record:
     """Their records, of which a later one prevails."""
     record: Record = {}
     for table in tables:
-        for name, cells in _read_record(_record_of(table)).items():
+        for name, cells in _read_record(evidence_record(table)).items():
             record[name] = record.get(name, {}) | cells
     return record
 
@@ -150,7 +150,7 @@ class Judged:
         cells = {name: {key: one._asdict() for key, one in own.items()} for name, own in self.record.items() if own}
         content = json.dumps({"format": RECORD_FORMAT, "evidence": cells}, indent=1, ensure_ascii=False)
         try:
-            write_together(dict.fromkeys(map(_record_of, tables), content.encode()))
+            write_together(dict.fromkeys(map(evidence_record, tables), content.encode()))
         except InputError as refused:
             text = "The evidence under the reviewers' judgements could not be recorded, so a change will not show."
             return (Caution("evidence_not_recorded", text).advising(str(as_note(refused))),)

@@ -69,6 +69,12 @@ def choose_primary(fits: Mapping[str, FullFit], options: Options) -> Chosen | No
     return Chosen(usable[0], "usual" if usable[0] == "nma" else "first_unusable")
 
 
+def is_primary_regardless(frequentist: FullFit, options: Options) -> bool:
+    """Whether `choose_primary` takes it whatever the other fits are, where no Bayesian model is named."""
+    has_focus = options.get("focus") in (None, *frequentist.treatments)
+    return frequentist.converged and has_focus and (frequentist.is_random or named_effects(options) != "random")
+
+
 def model_name(fit: FullFit) -> str:
     """As in "the ... model"."""
     if isinstance(fit, BorrowingFit):

@@ -1,6 +1,6 @@
 """Reading the rows of one outcome of a report."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -9,11 +9,25 @@ from everyarm.core.notes import has_note
 from everyarm.core.spec import Options
 from everyarm.data.dataset import Data
 from everyarm.priors.given import UserPriors
+from everyarm.readers.inputs import as_data
+from everyarm.readers.joining import Input
+from everyarm.readers.spec import ReadSpec
 from everyarm.reports.outcome import Outcome
-from everyarm.reports.settings import Settings
+from everyarm.reports.settings import UNNAMED, Settings
 
 OF_UNMATCHED_RATINGS = "rated_outcome_assumed", "outcome_unrated"  # the codes of notes
 Reader = Callable[[Options, bool], Data]  # the flag says that the options' files are the only data
+
+
+def reader_of(held: Sequence[Input] = ()) -> Reader:
+    """Of the files that the options name, and of these tables."""
+
+    def read(options: Options, files_alone: bool) -> Data:
+        if not (sources := [*options.get("files", ()), *([] if files_alone else held)]):
+            raise refusal("there are no data to analyse", "Give a file, or `files` in the settings.")
+        return as_data(sources, ReadSpec.taking(options))
+
+    return read
 
 
 def _with_own_ratings(name: str, options: Options, read: Reader) -> tuple[Data, Options]:
@@ -35,7 +49,7 @@ def _read_for(name: str, options: Options, read: Reader) -> tuple[Data, Options]
     try:
         return _with_own_ratings(name, options, read)
     except InputError as refused:
-        place = f'for the outcome "{name}", ' if options.keys() & {"outcome", "sheet"} else ""
+        place = f'for the outcome "{name}", ' if name != UNNAMED or "sheet" in options else ""
         raise InputError(*(replace(problem, found=place + problem.found) for problem in refused.problems)) from None
 
 

@@ -19,6 +19,7 @@ from everyarm.reports.primary import with_primary_effects, without_overruled
 from everyarm.reports.spec import OF_OUTCOME, OF_SETTINGS
 
 SETTINGS_FILE = "settings.toml"
+REPORT_RECORD = ".everyarm.json"
 SETTINGS_FORMAT = 2
 EARLIER_DEFAULTS: dict[int, Options] = {1: {"priors": "weak", "method": "hcp", "interval": "hartung-knapp"}}
 UNNAMED = "Outcome"
@@ -130,6 +131,8 @@ def under_scenario(base: Options, scenario: Options) -> Options:
     options, scenario = {**without_overruled(base, scenario), **scenario}, with_primary_effects(scenario)
     options["exclude"] = (*base.get("exclude", ()), *scenario.get("exclude", ()))
     options["merge"] = {**base.get("merge", {}), **scenario.get("merge", {})}
+    if "files" in scenario and "correct" not in scenario:  # the base case's corrections are of its own files
+        options.pop("correct", None)
     if scenario.get("effects") == "common":  # the base case's τ is gone, and with it what only τ could use
         if "prior" not in scenario:
             options["prior"] = UserPriors.parse(base.get("prior", {})).without("tau").as_text()

@@ -41,7 +41,7 @@ def options_of_check(outcome: Outcome, fit: FullFit, check: Check) -> Options:
     return {"order": list(dict.fromkeys([*order, *by_standing]))}
 
 
-def _of_checks(outcome: Outcome, fit: FullFit, omitted: dict[str, Note]) -> Work:
+def _of_checks(outcome: Outcome, omitted: dict[str, Note], fit: FullFit) -> Work:
     for check in (check for check in applicable(fit) if check.in_reports):
         if reason := check.too_slow(fit):
             omitted[part_of(fit, check.name)] = reason
@@ -55,17 +55,17 @@ def _of_one_fit(outcome: Outcome, fit: FullFit) -> Work:
     yield part_of(fit, "ranks"), partial(fit.table, "ranks", better=outcome.better)
 
 
-def _of_fits(outcome: Outcome, omitted: dict[str, Note]) -> Work:
+def _of_fits(outcome: Outcome, checks: Callable[[FullFit], Work]) -> Work:
     for fit in outcome.network_fits.values():
         yield from _of_one_fit(outcome, fit)
-        yield from _of_checks(outcome, fit, omitted)
+        yield from checks(fit)
     if borrowing := outcome.borrowing_fit:
         if borrowing in (outcome.primary, outcome.appraising):
             yield from _of_one_fit(outcome, borrowing)
         if methods := outcome.methods:
             yield part_of(borrowing, "methods"), lambda: methods.table
         yield part_of(borrowing, "beside_rct_only"), partial(borrowing.table, "beside_rct_only")
-        yield from _of_checks(outcome, borrowing, omitted)
+        yield from checks(borrowing)
 
 
 def _of_evidence(outcome: Outcome) -> Work:
@@ -156,6 +156,13 @@ def _tabulated_case(case: Outcome) -> Outcome:
     return doing(with_risks, lambda omitted: iter([("comparisons", partial(table, with_risks))]))
 
 
+def with_main_tables(outcome: Outcome) -> Outcome:
+    """With no checks, draws or further fits; and not the list of studies, which says what every model made of each."""
+    every = chain(_of_fits(outcome, lambda fit: iter(())), _of_evidence(outcome))
+    with_fits = doing(outcome, lambda omitted: (work for work in every if work[0] != "studies"))
+    return doing(with_fits, lambda omitted: _of_findings(with_fits))
+
+
 def with_tables(outcome: Outcome) -> Outcome:
     omitted, notes = dict(outcome.omitted), outcome.notes
     variants = {
@@ -167,5 +174,7 @@ def with_tables(outcome: Outcome) -> Outcome:
         notes = (*(Note("option_unused", text) for text in _beyond_borrowing(outcome, outcome.borrowing_fit)), *notes)
     cases = {title: _tabulated_case(case) for title, case in outcome.cases.items()}
     outcome = _with_draws(replace(outcome, variants=variants, cases=cases, notes=notes, omitted=omitted))
-    with_fits = doing(outcome, lambda omitted: chain(_of_fits(outcome, omitted), _of_evidence(outcome)))
+    with_fits = doing(
+        outcome, lambda omitted: chain(_of_fits(outcome, partial(_of_checks, outcome, omitted)), _of_evidence(outcome))
+    )
     return doing(with_fits, lambda omitted: _of_findings(with_fits))

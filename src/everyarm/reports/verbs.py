@@ -1,7 +1,8 @@
 """`analyze`, from a spreadsheet to a report; and `report`, of fits that exist."""
 
 import shlex
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from hashlib import sha256
@@ -12,21 +13,18 @@ from typing import Any
 from everyarm.core.errors import refusal
 from everyarm.core.hooks import above
 from everyarm.core.progress import Callback, task, watching
-from everyarm.core.spec import Options, checked, with_keywords
+from everyarm.core.spec import checked, with_keywords
 from everyarm.core.version import __version__
-from everyarm.data.dataset import Data
-from everyarm.readers.inputs import as_data, csv_copies
+from everyarm.readers.inputs import csv_copies
 from everyarm.readers.joining import Input
 from everyarm.readers.sources import standard_input
-from everyarm.readers.spec import ReadSpec
 from everyarm.render.blocks import Block, Listing, Paragraph
-from everyarm.reports.fitting import fit_outcome
+from everyarm.reports.analysing import analyse_outcomes
 from everyarm.reports.gathering import Reportable, gather_outcome
 from everyarm.reports.grading import with_grading
 from everyarm.reports.judging import COPY, Judged, Located, find_judgements
-from everyarm.reports.names import noting_twins, require_limits, require_names
-from everyarm.reports.outcome import NETWORKS, Outcome
-from everyarm.reports.reading import outcomes_in_data, read_outcome
+from everyarm.reports.names import require_limits, require_names
+from everyarm.reports.reading import reader_of
 from everyarm.reports.report import Report
 from everyarm.reports.settings import SAVED_INPUT, SETTINGS_FILE, UNNAMED, Settings, relative_to
 from everyarm.reports.spec import (
@@ -39,7 +37,7 @@ from everyarm.reports.spec import (
     without_blanks,
 )
 from everyarm.reports.tabulating import with_tables
-from everyarm.reports.updating import changes_since, load_previous
+from everyarm.reports.updating import load_previous
 from everyarm.reports.writing import Destination
 
 
@@ -51,6 +49,7 @@ def analyze(*sources: Input, progress: Callback | None = None, **options: Any) -
 
     Args:
         *sources: Files' paths, pandas, polars or Arrow tables, or what `read` returns. Several are joined.
+            A folder, such as a project of `everyarm app`, stands for the settings.toml in it.
         progress: A function to call with the `Progress` of the work. It cancels the work by raising an exception.
         **options
 
@@ -63,6 +62,8 @@ def analyze(*sources: Input, progress: Callback | None = None, **options: Any) -
         'dl'
     """
     given = _flattened(sources)
+    if len(given) == 1 and options.get("settings") is None and (in_folder := _settings_in(given[0])):
+        given, options = [], options | {"settings": in_folder}
     held = [source for source in given if not isinstance(source, str | PathLike)]
     paths = {"files": [source for source in given if isinstance(source, str | PathLike)]} if given else {}
     if given and options.get("files") is not None:
@@ -82,25 +83,25 @@ def analyze(*sources: Input, progress: Callback | None = None, **options: Any) -
     destination = None
     if folder.out is not None:
         destination = _for_settings(folder, settings, copies, file, is_as_filed=is_as_filed, is_update=bool(earlier))
-    steps, read = len(settings.outcomes) + (1 if destination else 0), partial(_read, held)
+    steps = len(settings.outcomes) + (1 if destination else 0)
     with watching(progress), task("Analysing") as show:
         show(0, steps)
-        outcomes = noting_twins({name: read_outcome(name, settings, read) for name in settings.outcomes})
-        require_names(list(outcomes.values()))
-        judged = Judged.in_table(located, list(outcomes.values()), partial(outcomes_in_data, outcomes.values(), read))
-        for done, (name, bare) in enumerate(outcomes.items()):
-            show(done, steps)
-            outcome = with_grading(with_tables(require_limits(fit_outcome(bare, settings, read))), judged)
-            outcomes[name] = (
-                replace(outcome, changes=changes_since(earlier, outcome, list(outcomes))) if earlier else outcome
-            )
-        _require_results(outcomes.values())
-        outcomes = judged.finished(outcomes, is_kept=destination is not None)
+        outcomes = analyse_outcomes(
+            settings, located, reader_of(held), lambda done: show(done, steps), earlier, is_kept=bool(destination)
+        )
         stored = replace(stored, pinned={name: outcome.pins for name, outcome in outcomes.items() if outcome.pins})
         if destination is None:
             return Report(stored, outcomes)
         show(steps - 1, steps)
         return destination.write(Report(stored, outcomes))
+
+
+def _settings_in(source: Input) -> Path | None:
+    """If it is a folder that has them."""
+    with suppress(OSError):  # from text that could be no path, which is refused when it is read
+        if isinstance(source, str | PathLike) and (file := Path(source, SETTINGS_FILE)).is_file():
+            return file
+    return None
 
 
 def _with_judgements(settings: Settings, file: str | None, *reports: str | None) -> tuple[Settings, Located]:
@@ -109,26 +110,9 @@ def _with_judgements(settings: Settings, file: str | None, *reports: str | None)
     return replace(settings, given={**settings.given, **found}), located
 
 
-def _require_results(outcomes: Collection[Outcome]) -> None:
-    if not any(outcome.fits or outcome.pooled for outcome in outcomes):
-        reasons = dict.fromkeys(
-            reason
-            for outcome in outcomes
-            for part, reason in outcome.omitted.items()
-            if part in NETWORKS or part.startswith("pooled ")
-        )
-        raise refusal("nothing could be fitted", " ".join(reasons))
-
-
 def _flattened(arguments: Sequence[Any]) -> list[Any]:
     """They may be given one by one, or in a list."""
     return [one for argument in arguments for one in (argument if isinstance(argument, list | tuple) else [argument])]
-
-
-def _read(held: list[Any], options: Options, files_alone: bool) -> Data:
-    if not (sources := [*options.get("files", ()), *([] if files_alone else held)]):
-        raise refusal("there are no data to analyse", "Give a file, or `files` in the settings.")
-    return as_data(sources, ReadSpec.taking(options))
 
 
 def _for_settings(

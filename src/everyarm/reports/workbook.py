@@ -48,11 +48,17 @@ def _draws(outcome: Outcome, key: str, subject: str) -> Iterator[tuple[str, Tabl
         )
 
 
-def _tables(outcome: Outcome) -> Iterator[tuple[str, Table]]:
+def draws_of(outcome: Outcome) -> Iterator[tuple[str, Table]]:
+    """By the name of its sheet."""
     subject = outcome.title or "the outcome"
     yield from _draws(outcome, "draws", f"{subject}, in the base case")
     for at, (title, case) in enumerate(outcome.cases.items(), 1):
         yield from _draws(case, f"scenario {at} draws", f'{subject}, in the scenario "{title}"')
+
+
+def _tables(outcome: Outcome) -> Iterator[tuple[str, Table]]:
+    yield from draws_of(outcome)
+    for at, (title, case) in enumerate(outcome.cases.items(), 1):
         if table := case.tables.get("comparisons"):
             yield f"scenario {at} comparisons", table.titled(f'{table.title}, in the scenario "{title}"')
     if league := league_table(outcome):

@@ -19,7 +19,7 @@ from everyarm.reports.document.composing import compose, title_of
 from everyarm.reports.document.figures import Illustrator
 from everyarm.reports.judging import blank_judgements
 from everyarm.reports.report import Report
-from everyarm.reports.settings import SETTINGS_FILE
+from everyarm.reports.settings import REPORT_RECORD, SETTINGS_FILE
 from everyarm.reports.spec import FolderSpec
 from everyarm.reports.workbook import sheets_of_report
 
@@ -46,7 +46,7 @@ class Destination:
     ) -> Self:
         """Refused now unless there is room for the main files, the sources, and the last report's figures again."""
         assert spec.out is not None
-        folder = Folder(Path(spec.out), ".everyarm.json", inputs)
+        folder = Folder(Path(spec.out), REPORT_RECORD, inputs)
         figures = [
             name for name in folder.recorded() if name.startswith("figures/") and Path(name).suffix[1:] in spec.formats
         ]

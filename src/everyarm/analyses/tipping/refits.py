@@ -134,13 +134,17 @@ def biases_tried(source: Data, spec: OneMethodSpec) -> list[float]:
     return (BIASES * (plan.outcome_scale / 2) if plan.link == "identity" else np.exp(BIASES)).tolist()
 
 
-def _with_biases(source: Data, spec: OneMethodSpec, plan: BorrowingPlan) -> Iterator[Refit]:
-    """In the reference's single-arm studies, and then in all the others'. Each is planned as `borrow` would plan it."""
+def bias_groups(plan: BorrowingPlan) -> dict[str, tuple[str, ...]]:
+    """The treatments whose biases are varied together, by name: the reference, and then all the others."""
     own = tuple(name for name in plan.borrowed.values() if name == plan.reference_name)
     others = tuple(name for name in plan.borrowed.values() if name != plan.reference_name)
+    return {group[0] if len(group) == 1 else "the other treatments": group for group in (own, others) if group}
+
+
+def _with_biases(source: Data, spec: OneMethodSpec, plan: BorrowingPlan) -> Iterator[Refit]:
+    """Each is planned as `borrow` would plan it."""
     biases = biases_tried(source, spec)
-    for treatments in filter(None, (own, others)):
-        name = treatments[0] if len(treatments) == 1 else "the other treatments"
+    for name, treatments in bias_groups(plan).items():
         for bias in biases:
             changed = replace(spec, bias={**plan.bias, **dict.fromkeys(treatments, bias)})
             yield Refit("bias", bias, plan_borrowing(source, changed), name, treatments)

@@ -21,6 +21,7 @@ from everyarm.reports.outcome import Outcome
 
 Sections = Mapping[str, Callable[[Outcome], Iterable[Part]]]  # by title, which is blank for a chapter's only one
 
+EVIDENCE: Sections = {"": evidence.evidence, "Risk of bias": certainty.risk_of_bias}
 RESULTS: Sections = {
     "The treatment under appraisal": results.focus,
     "Relative effects": results.relative_effects,
@@ -119,7 +120,7 @@ def compose(illustrators: Sequence[Illustrator], reproducing: Sequence[Block]) -
     changes: Sections = {"": lambda outcome: changes_in_full(outcome.changes) if outcome.changes else ()}
     chapters = {
         "Summary": summary(outcomes),
-        "Evidence": _by_outcome(illustrators, {"": evidence.evidence, "Risk of bias": certainty.risk_of_bias}),
+        "Evidence": _by_outcome(illustrators, EVIDENCE),
         "Methods": methods(outcomes),
         "Results": _by_outcome(illustrators, RESULTS),
         "Summary of findings across outcomes": filter(None, [findings_across(outcomes)]),

@@ -30,6 +30,7 @@ OF_SELECTION = (
     "outside_group",
     "treatments_merged",
     "design_effect_applied",
+    "cells_corrected",
 )
 
 

@@ -34,6 +34,7 @@ class Illustrator:
     outcome: Outcome
     prefix: str  # of the names of its files
     formats: Sequence[FigureFormat]
+    is_for_phones_too: bool = True  # so that a forest plot is laid out again, narrow
     omitted: dict[str, Note] = field(default_factory=dict)  # the figures that could not be drawn
     drawn: set[str] = field(default_factory=set)  # by their names in the settings
 
@@ -85,7 +86,7 @@ class Illustrator:
         for at, page in enumerate(pages, 1):
             checkpoint()
             figure, narrow = draw_layout(page) if isinstance(page, Layout) else page, None
-            if isinstance(page, Layout) and not look.is_narrow:
+            if isinstance(page, Layout) and self.is_for_phones_too and not look.is_narrow:
                 on_a_phone = replace(look, spec=replace(look.spec, size=ON_A_PHONE))
                 narrow = rendered(draw_layout(replace(page, look=on_a_phone)), "svg")
             title, name = plot.title, self.prefix + plot.name

@@ -30,7 +30,7 @@ RANGES = {
 }
 
 
-def _of_interest(outcome: Outcome, fit: BorrowingFit) -> list[str]:
+def of_interest(outcome: Outcome, fit: BorrowingFit) -> list[str]:
     """The focus; or else the treatments whose results the single-arm studies change, if they change any."""
     if (focus := outcome.options.get("focus")) in fit.relative.others:
         return [focus]
@@ -72,10 +72,10 @@ def single_arm_studies(outcome: Outcome) -> Iterator[Part]:
         yield explained(replace(affected_first(beside), title=title, headers={"rct_only": "Trials alone"}), guide)
     else:
         yield from table_or_reason(outcome, part_of(fit, "beside_rct_only"), title, guide)
-    names = _of_interest(outcome, fit)
+    names = of_interest(outcome, fit)
     if outcome.methods:
-        yield methods_table(outcome.methods)
         yield from [plot] if not (plot := _methods_plot(outcome, outcome.methods, names)).is_detail else []
+        yield methods_table(outcome.methods)
     yield from checks(outcome, "borrowing")
     if why := outcome.omitted.get("tipping"):
         yield not_included("Tipping points", why)
@@ -83,7 +83,7 @@ def single_arm_studies(outcome: Outcome) -> Iterator[Part]:
         yield Bullets("Tipping points, whose refits are in an appendix", _conclusions(outcome.tipping, names))
     for title, case in outcome.cases.items():
         if case.tipping and case.borrowing_fit:
-            own = _conclusions(case.tipping, _of_interest(case, case.borrowing_fit))
+            own = _conclusions(case.tipping, of_interest(case, case.borrowing_fit))
             yield Bullets(f'Tipping points in the scenario "{title}"', own)
 
 
@@ -114,7 +114,7 @@ def _refits(tipping: TippingPoints, names: list[str]) -> Iterator[Part]:
 def single_arm_details(outcome: Outcome) -> Iterator[Part]:
     if (fit := outcome.borrowing_fit) is None:
         return
-    names = _of_interest(outcome, fit)
+    names = of_interest(outcome, fit)
     if methods := outcome.methods:
         yield from [plot] if (plot := _methods_plot(outcome, methods, names)).is_detail else []
         table = methods.table.take(np.flatnonzero([name in names for name in methods.table["treatment"]]))

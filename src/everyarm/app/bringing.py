@@ -1,0 +1,163 @@
+"""Data on their way into a project, which keeps its own copy of each file."""
+
+import re
+from collections.abc import Collection
+from itertools import count
+from pathlib import Path
+from typing import NamedTuple
+
+from everyarm.app.drafts import Draft, Form
+from everyarm.app.plan import ONLY, Editable, Plan
+from everyarm.app.project import COPIES, TYPED
+from everyarm.core.errors import InputError, refusal, unknown
+from everyarm.core.files import as_csv, write_together
+from everyarm.families.catalogue import FAMILIES
+from everyarm.families.estimates import CONTRAST
+from everyarm.readers.bundled import EXAMPLE_PREFIX, EXAMPLES, example_path, resolve
+from everyarm.readers.corrections import Cell
+from everyarm.readers.judgements import COLUMNS, read_judgements
+from everyarm.readers.sources import content_at
+from everyarm.reports.judging import JUDGEMENTS_FILE, evidence_record, find_judgements
+from everyarm.reports.settings import UNNAMED, Settings
+
+LONGEST_NAME = 60  # characters, which any file system has room for
+TEMPLATES = {name: ("study", "treatment", *family.columns) for name, family in FAMILIES.items()}
+TEMPLATES[CONTRAST.name] = "study", "treatment1", "treatment2", "effect", "se"
+
+
+class Incoming(NamedTuple):
+    name: str
+    content: bytes
+    folder: str = COPIES
+
+    @classmethod
+    def named(cls, name: str, content: bytes) -> "Incoming":
+        """Under as much of its own name as is safe on every system, and in the address of a cell."""
+        safe = Path(re.sub(r'[][<>:"/\\|?*=\x00-\x1f\ud800-\udfff]', "_", name).strip(" .~") or "data")
+        return cls(safe.stem[:LONGEST_NAME] + safe.suffix[:10], content)
+
+    @classmethod
+    def at(cls, path: str) -> "Incoming":
+        return cls.named(Path(resolve(path)).name, content_at(str(resolve(path))))
+
+    @classmethod
+    def example(cls, name: str) -> "Incoming":
+        return cls.at(str(example_path(name)))
+
+    @classmethod
+    def template(cls, kind: str) -> "Incoming":
+        if kind not in TEMPLATES:
+            raise InputError(unknown("template", kind, list(TEMPLATES)))
+        return cls(f"{kind}.csv", as_csv([TEMPLATES[kind]]), TYPED)
+
+
+def _stored(draft: Draft, incoming: Incoming, replacing: Collection[str] = ()) -> str:
+    """Its path. No other file of the project has its name, by which a refusal or a correction knows it."""
+    others = (name for name in (*draft.project.files, *draft.written) if name not in replacing)
+    taken, own = {Path(name).name.casefold() for name in others}, Path(incoming.name)
+    names = (f"{own.stem}{f' ({number})' if number > 1 else ''}{own.suffix}" for number in count(1))
+    path = f"{incoming.folder}/{next(name for name in names if name.casefold() not in taken)}"
+    path = next((old for old in replacing if old.casefold() == path.casefold()), path)  # one file, on Windows
+    draft.written[path] = incoming.content
+    return path
+
+
+def start_afresh(draft: Draft, incoming: Incoming, form: Form) -> str:
+    draft.plan = Plan(outcomes={ONLY: {"files": (_stored(draft, incoming, draft.plan.files),)}})
+    draft.written[JUDGEMENTS_FILE] = as_csv([COLUMNS])
+    return f'Start with "{incoming.name}"'
+
+
+def _readdressed(options: Editable, old: str, new: str | None) -> None:
+    """The corrections of a file follow it to its new name, or go with it."""
+    cells = {Cell.at(address): values for address, values in options.pop("correct", {}).items()}
+    kept = {
+        str(cell._replace(file=new) if cell.file == old else cell): values
+        for cell, values in cells.items()
+        if new or cell.file != old
+    }
+    options.update({"correct": kept} if kept else {})
+
+
+def replace_file(draft: Draft, incoming: Incoming, form: Form) -> str:
+    """By a newer version, under the same choices."""
+    if (old := form["file"]) not in draft.plan.files:
+        raise refusal("that file is no longer in the project", "Bring the new one again.")
+    new = _stored(draft, incoming, [old])
+    for options in (options for options in draft.plan.parts if old in options.get("files", ())):
+        options["files"] = tuple(new if name == old else name for name in options["files"])
+        _readdressed(options, Path(old).name, Path(new).name)
+    return f'Replace "{Path(old).name}" with "{incoming.name}"'
+
+
+def join_file(draft: Draft, incoming: Incoming, form: Form) -> str:
+    path = _stored(draft, incoming)
+    for options in draft.outcomes_for(form):
+        options["files"] = (*options.get("files", ()), path)
+    return f'Join "{incoming.name}" to the data'
+
+
+def _new_outcome(plan: Plan, wanted: str) -> str:
+    names = (f"{wanted}{f' ({number})' if number > 1 else ''}" for number in count(1))
+    return next(name for name in names if name not in plan.outcomes)
+
+
+def add_outcome(draft: Draft, incoming: Incoming, form: Form) -> str:
+    """It shares the focus alone: what is better, or large, in one outcome need not be in another."""
+    plan, shown = draft.plan, draft.plan.options_of(form["outcome"])
+    if ONLY in plan.outcomes:
+        first = Path(next(iter(plan.files), UNNAMED)).stem
+        plan.outcomes = {shown.get("outcome") or shown.get("sheet") or _title_of(first): shown}
+    name = _new_outcome(plan, _title_of(Path(incoming.name).stem))
+    plan.outcomes[name] = {"files": (_stored(draft, incoming),)}
+    plan.outcomes[name] |= {"focus": shown["focus"]} if "focus" in shown else {}
+    draft.goes_to["outcome"] = name
+    return f'Add the outcome "{name}"'
+
+
+def _title_of(stem: str) -> str:
+    return EXAMPLES[stem].outcome if stem in EXAMPLES else stem
+
+
+USES = {"afresh": start_afresh, "replace": replace_file, "join": join_file, "outcome": add_outcome}
+
+
+def remove_file(draft: Draft, form: Form) -> str:
+    for options in draft.outcomes_for(form):
+        if kept := tuple(name for name in options.get("files", ()) if name != form["file"]):
+            options["files"] = kept
+            _readdressed(options, Path(form["file"]).name, None)
+    return f'Remove "{Path(form["file"]).name}"'
+
+
+def split_outcomes(draft: Draft, form: Form) -> str:
+    """One for each of a file's outcomes or sheets."""
+    plan, option = draft.plan, "sheet" if form["name"] == "sheet" else "outcome"
+    whole = plan.options_of(form["outcome"])
+    del plan.outcomes[form["outcome"]]
+    for value in form.every("value"):
+        name = _new_outcome(plan, f"{form['outcome']}: {value}" if form["outcome"] else value)
+        plan.outcomes[name] = whole | {option: value}
+    return f"Analyse every {option}"
+
+
+def remove_outcome(draft: Draft, form: Form) -> str:
+    draft.plan.options_of(form["outcome"])
+    if len(draft.plan.outcomes) > 1:
+        del draft.plan.outcomes[form["outcome"]]
+    return f'Remove the outcome "{form["outcome"]}"'
+
+
+def adopt_settings(draft: Draft, file: Path) -> str:
+    """With a copy of each file that they name, and of the judgements that `analyze` would find."""
+    settings, old = Settings.joining(str(file), {}), draft.plan.files
+    copies: dict[str, str] = {}
+    for name in dict.fromkeys(name for name in settings.files if not name.startswith(EXAMPLE_PREFIX)):
+        copies[name] = _stored(draft, Incoming.at(name), [one for one in old if one not in draft.written])
+    draft.plan = Plan.of(settings.with_paths(lambda name: copies.get(name, JUDGEMENTS_FILE)))
+    table = find_judgements(settings.given.get("judgements"), str(file)).table
+    judgements = [one[: len(COLUMNS)] for one in (read_judgements(table) if table else ())]
+    draft.written[JUDGEMENTS_FILE] = as_csv([COLUMNS, *judgements])
+    if table and (record := evidence_record(Path(table))).is_file():
+        write_together({evidence_record(draft.project.folder / JUDGEMENTS_FILE): record.read_bytes()})
+    return f'Start with "{file.name}"'

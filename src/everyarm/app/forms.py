@@ -1,0 +1,110 @@
+"""A field for each option of a report, made from its spec."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any, NamedTuple, get_args
+
+from everyarm.analyses.borrow.methods import METHODS
+from everyarm.app.messages import Contents
+from everyarm.core.kinds import Choice, Flag, Place
+from everyarm.core.spec import Group, Option, Options
+from everyarm.families.catalogue import MEASURES
+from everyarm.readers.spec import ReadSpec
+from everyarm.reports.spec import EFFECTS, FRAMEWORKS, OF_SETTINGS, Figures, NamedSettings
+
+# No path is taken from the browser. Outcomes and scenarios have pages of their own.
+FIELDS = {
+    name: option for name, option in OF_SETTINGS.items() if not isinstance(option.kind, Place | NamedSettings | Figures)
+}
+QUESTIONS = {
+    "better": "Is a higher or a lower outcome better?",
+    "reference": "Which treatment is the comparator?",
+    "focus": "Which treatment is of most interest?",
+    "important": "What is the smallest effect that matters?",
+    "baseline_risk": "What is the risk in your own patients?",
+    "method": "How should single-arm studies be used?",
+}
+LABELS = {"primary": "Primary model", "correct": "Corrections", "ci_level": "CI level", "icc": "ICC"}
+LABELS |= {"impute_sd": "Impute SD", "missing_sd": "Missing SD", "column": "Column roles", "exclude": "Left out"}
+UNANSWERED = {
+    "better": "Choose…",
+    "reference": "Chosen for you",
+    "focus": "None in particular",
+    "important": "Such as 1.2",
+    "baseline_risk": "As in the trials",
+}
+MENUS = {  # of options whose kinds do not list their values, or not in words
+    "measure": {name: f"{name}: {measure.words}" for name, measure in MEASURES.items()},
+    "method": {name: f"{name}: {method.in_full}" for name, method in METHODS.items()},
+    "primary": {one: one for name in FRAMEWORKS for one in (name, *(f"{name}-{kind}" for kind in EFFECTS))},
+}
+GROUPS: dict[Group, str] = {"Input": "Reading the data", "Output": "Interpretation and output"}
+FIRST = "primary", "effects"
+MENTION = re.compile(r"`([a-z_]+)`")
+
+
+class Field(NamedTuple):
+    name: str
+    label: str
+    about: str
+    value: str
+    blank: str  # what leaving it blank means
+    menu: dict[str, str] | None  # texts, by value
+    items: Sequence[str] | None  # of an option that takes several
+    suggestions: Sequence[str]
+    messages: Sequence[str]  # refusals and warnings of which it is the cause
+
+
+def label_of(name: str) -> str:
+    return LABELS.get(name) or name.replace("_", " ").capitalize()
+
+
+def _names_for(option: Option, contents: Contents) -> Sequence[str] | None:
+    by_metavar = {"TREATMENT": contents.treatments, "STUDY": contents.studies, "COLUMN": list(contents.columns)}
+    return by_metavar.get(option.kind.metavar)
+
+
+def _menu(option: Option, names: Sequence[str] | None) -> dict[str, str] | None:
+    if isinstance(option.kind, Flag):
+        return {"yes": "yes", "no": "no"}
+    values = option.kind.choices if isinstance(option.kind, Choice) else names
+    return MENUS.get(option.name) or (None if values is None else {value: value for value in values})
+
+
+def _as_text(option: Option, value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "" if value is None else "; ".join(option.kind.to_command(value))
+
+
+def _is_cause(option: Option, texts: Sequence[str], message: str) -> bool:
+    """It is set, and the message names it or quotes its value."""
+    return bool(texts) and (option.name in MENTION.findall(message) or any(f'"{text}"' in message for text in texts))
+
+
+def field_of(name: str, options: Options, contents: Contents, messages: Iterable[str], blank: str = "") -> Field:
+    option, value = FIELDS[name], options.get(name)
+    names, text = _names_for(option, contents), _as_text(option, value)
+    items = option.kind.to_command(value or ()) if option.kind.is_repeatable else None
+    menu = None if option.kind.is_repeatable else _menu(option, names)
+    default = _as_text(option, option.default) if option.default else ""
+    return Field(
+        name=name,
+        label=label_of(name),
+        about=option.about,
+        value=text,
+        blank=blank or UNANSWERED.get(name) or (f"Default: {default}" if default else "Default"),
+        menu=menu if menu is None or text in ("", *menu) else {**menu, text: text},
+        items=items,
+        suggestions=names or (),
+        messages=[one for one in messages if _is_cause(option, items or ([text] if text else []), one)],
+    )
+
+
+def groups_of(names: Collection[str], *, reading_first: bool) -> dict[str, list[str]]:
+    """These options' names, under the title of each group."""
+    of_reading = {FIELDS[name].group for name in vars(ReadSpec()) if name != "measure"}
+    order = sorted(get_args(Group), key=lambda group: (group in of_reading) != reading_first)
+    in_order = [name for name in dict.fromkeys([*FIRST, *FIELDS]) if name in names]
+    groups = {GROUPS.get(group, group): [name for name in in_order if FIELDS[name].group == group] for group in order}
+    return {title: own for title, own in groups.items() if own}

@@ -1,0 +1,1 @@
+"""What the worker processes do. Each job is a function of a `Job` that yields messages for the screen."""

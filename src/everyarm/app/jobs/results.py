@@ -1,0 +1,133 @@
+"""A page's results: first those that need no check, and then all of them, as `analyze` would give them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
+from pathlib import Path
+
+from everyarm.analyses.bayes.verb import bayes
+from everyarm.app.jobs.controls import biases_of, rated_in, tipping_marks
+from everyarm.app.jobs.reading import bare_outcome, outcome_name
+from everyarm.app.jobs.sections import WARNINGS, Section, parts_of, sections_of
+from everyarm.app.messages import Contents, Drawing, Drawn, Draws, Job, Message, Sections, Written
+from everyarm.app.pages import PAGES
+from everyarm.app.plan import settings_in
+from everyarm.app.project import REPORT
+from everyarm.checks.check import Plot
+from everyarm.core.errors import refusal
+from everyarm.core.files import as_csv
+from everyarm.plots.fonts import without_font_warnings
+from everyarm.plots.style import FigureFormat
+from everyarm.render.blocks import Picture
+from everyarm.render.sheets import rows_of, sheets_of
+from everyarm.render.spreadsheets import workbook_of
+from everyarm.reports.analysing import analyse_outcomes, first_look
+from everyarm.reports.cautions import unconverged
+from everyarm.reports.document.figures import Illustrator
+from everyarm.reports.fitting import Extent
+from everyarm.reports.judging import find_judgements
+from everyarm.reports.names import require_names
+from everyarm.reports.outcome import Outcome
+from everyarm.reports.reading import read_outcome, reader_of
+from everyarm.reports.settings import SETTINGS_FILE
+from everyarm.reports.verbs import analyze
+from everyarm.reports.workbook import draws_of
+
+BRIEFLY = Extent(every_model=False, every_method=False, tipping=False, scenarios=False)
+LOOKS = {  # by page, where one brief look will not do
+    "evidence": [BRIEFLY._replace(scenarios=True)],
+    "borrow": [BRIEFLY._replace(every_model=True), BRIEFLY._replace(every_model=True, every_method=True)],
+}
+EXAMPLE = "example:antiplatelet"
+
+
+def warm_up(job: Job) -> Iterator[Message]:
+    """Load the fonts and the sampler, which is compiled now if it has to be."""
+    fit = bayes(EXAMPLE, draws=10)
+    fit.plot_forest()
+    return iter(())
+
+
+def _shown(job: Job, outcome: Outcome, sections: Mapping[str, Section | None]) -> Iterator[Message]:
+    """The tables go first, since each figure takes longer than all of them."""
+    parts = {title: section and list(parts_of(section, outcome)) for title, section in sections.items()}
+    yield Sections(
+        {
+            title: own and [Drawing(one.name, one.title) if isinstance(one, Plot) else one for one in own]  # type: ignore[misc]
+            for title, own in parts.items()
+        }
+    )
+    illustrator = Illustrator(outcome, "", ["svg"], is_for_phones_too=job.is_narrow)
+    for plot in (one for own in parts.values() for one in own or () if isinstance(one, Plot)):
+        if (drawing := Drawing(plot.name, plot.title)) not in job.drawn:
+            with without_font_warnings():  # the browser has its own fonts
+                blocks = list(illustrator.blocks([plot]))
+            yield Drawn(drawing, blocks)
+
+
+def look(job: Job) -> Iterator[Message]:
+    settings, page = settings_in(job.folder), PAGES[job.place.page]
+    bare = bare_outcome(job, settings)
+    yield Contents.of(bare.data)
+    if "focus" in bare.options and bare.options["focus"] not in bare.data.treatments:  # unless another outcome has it
+        require_names([read_outcome(name, settings, reader_of()) for name in settings.outcomes])
+    sections = {title: one if title in (WARNINGS, *page.at_once) else None for title, one in sections_of(page).items()}
+    can_show = page.at_once and (job.place.page != "borrow" or Contents.of(bare.data).can_borrow)
+    for extent in LOOKS.get(job.place.page, [BRIEFLY]) if can_show else ():
+        outcome = first_look(bare, settings, reader_of(), extent)
+        if not (outcome.fits or outcome.pooled):
+            return
+        yield from biases_of(outcome) if job.place.page == "borrow" else ()
+        yield from _shown(job, outcome, sections)
+
+
+@lru_cache(maxsize=1)
+def _finished(folder: Path, revision: int) -> dict[str, Outcome]:
+    settings = settings_in(folder)
+    located = find_judgements(settings.given.get("judgements"), str(folder / SETTINGS_FILE))
+    return analyse_outcomes(settings, located, reader_of(), lambda done: None, is_kept=True)
+
+
+def _outcomes(job: Job) -> tuple[Outcome, Sequence[Outcome]]:
+    """The one that the page shows, and them all."""
+    every = _finished(job.folder, job.revision)
+    return every[outcome_name(job, settings_in(job.folder))], list(every.values())
+
+
+def in_full(job: Job) -> Iterator[Message]:
+    (outcome, every), page = _outcomes(job), job.place.page
+    if page == "borrow":
+        yield from biases_of(outcome)
+        yield tipping_marks(outcome)
+    elif page == "certainty":
+        yield from rated_in(outcome, (job.place.treatment, job.place.versus))
+    elif page == "export":
+        why_none = outcome.omitted.get("draws", "Draws need a comparison from randomised trials.")
+        yield Draws({key: table.title for key, table in draws_of(outcome)}, why_none)
+    yield from _shown(job, outcome, sections_of(PAGES[page], every))
+
+
+def figure(job: Job) -> Iterator[Message]:
+    (outcome, every), (name, kind) = _outcomes(job), job.wanted
+    formats: list[FigureFormat] = ["pdf" if kind == "pdf" else "png"]
+    parts = (
+        part for section in sections_of(PAGES[job.place.page], every).values() for part in parts_of(section, outcome)
+    )
+    plots = [part for part in parts if isinstance(part, Plot) and name.startswith(part.name)]
+    for block in Illustrator(outcome, "", formats, is_for_phones_too=False).blocks(plots):
+        if isinstance(block, Picture) and block.name == name:
+            yield block.files[formats[0]]
+            return
+    raise refusal("that figure is no longer on the page", "Choose it again.")
+
+
+def draws(job: Job) -> Iterator[Message]:
+    key, kind = job.wanted
+    table = dict(draws_of(_outcomes(job)[0]))[key]
+    yield as_csv(rows_of(table)) if kind == "csv" else workbook_of(sheets_of({key: table}))
+
+
+def report(job: Job) -> Iterator[Message]:
+    settings_in(job.folder)
+    made = analyze(job.folder, out=job.folder / REPORT)
+    warnings = [note for outcome in made.outcomes.values() for note in unconverged(outcome)]
+    yield Written([*warnings, *filter(None, [made.font_warning])])

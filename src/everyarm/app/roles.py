@@ -1,0 +1,34 @@
+"""The menu of a column's roles."""
+
+from everyarm.data.rating_names import TOPICS
+from everyarm.families.catalogue import VALUES
+from everyarm.readers import vocabulary as words
+
+IN_WORDS = {
+    "n": "patients",
+    "sd": "SD",
+    "se": "standard error",
+    "log_se": "standard error of the log",
+    "lower": "lower limit",
+    "upper": "upper limit",
+    "effect": "effect (ratios logged)",
+    "exposure": "exposure (person-time)",
+    "rob": "risk of bias",
+    "rating": "rating",
+}
+OF_EACH_GROUP = "treatment", *(name for name in VALUES if name != "follow_up")
+
+
+def role_in_words(role: str) -> str:
+    stem = role.rstrip("0123456789")
+    text = IN_WORDS.get(stem, stem.replace("_", " "))
+    return f"{text}, group {role.removeprefix(stem)}" if stem != role else text
+
+
+_USUAL = {
+    "A row for each arm": ["study", "treatment", *VALUES],
+    "About a study": ["covariate", "outcome", "randomised", *TOPICS],
+    "Two groups in a row": [f"{role}{group}" for group in (1, 2) for role in OF_EACH_GROUP],
+    "A published effect": ["effect", *words.RATIO_NAMES, "lower", "upper"],
+}
+ROLE_MENU = _USUAL | {"Other": [role for role in words.ROLES if not any(role in own for own in _USUAL.values())]}

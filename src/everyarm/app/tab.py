@@ -1,0 +1,170 @@
+"""One tab of the browser: where it is, what it asks for, and the work that it waits for."""
+
+import asyncio
+import time
+from collections.abc import Callable, Mapping
+from contextlib import aclosing
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from everyarm.app.bringing import USES, Incoming
+from everyarm.app.desk import Desk
+from everyarm.app.drafts import Draft, Form
+from everyarm.app.edits import EDITS, WHAT_IF, slide
+from everyarm.app.messages import Job
+from everyarm.app.pages import PAGES, Place
+from everyarm.app.screen import Screen
+from everyarm.app.workers import Stopped, Worker
+from everyarm.app.working import fault
+from everyarm.core.errors import InputError, Problem, refusal
+from everyarm.core.limits import require_within
+from everyarm.readers.sheets import TOO_BIG
+
+
+class Tab:
+    def __init__(self, desk: Desk, repaint: Callable[[], None], on_progress: Callable[[], None]) -> None:
+        self.desk, self.repaint, self.on_progress = desk, repaint, on_progress
+        self.seen = 0  # the number of the last request that has been acted on
+        self.screen = Screen()
+        self.incoming: Incoming | None = None  # a file whose use the user has yet to choose
+        self.refused: dict[str, list[Problem]] = {}  # the last request, by the id of its form
+        self.waits_for: Worker | None = None
+        self.started = time.monotonic()
+        self.is_cancelled = False
+        self._asked, self._is_narrow = Place(), False
+        self._shown: tuple[int, Place, bool] | None = None
+        self._work: asyncio.Task[None] | None = None
+
+    @property
+    def place(self) -> Place:
+        """The one that was asked for, or the nearest that the project has."""
+        asked, outcomes = self._asked, self.desk.plan.outcomes
+        page = asked.page if asked.page in PAGES and outcomes else "data"
+        return replace(
+            asked,
+            page=page,
+            outcome=asked.outcome if asked.outcome in outcomes else next(iter(outcomes), ""),
+            scenario=(asked.scenario or WHAT_IF) if page == "evidence" else "",
+            every=asked.every if len(outcomes) > 1 else "",
+        )
+
+    def job(self, verb: str) -> Job:
+        return self.desk.job(verb)._replace(place=self.place, is_narrow=self._is_narrow, drawn=self.screen.drawn)
+
+    async def _follow(self, worker: Worker, verb: str) -> None:
+        self.waits_for = worker
+        async with aclosing(worker.run(self.job(verb))) as messages:
+            async for message in messages:
+                self.screen.take(message)
+                self.repaint()
+
+    async def _compute(self) -> None:
+        desk = self.desk
+        try:
+            if self.place.page == "data":
+                await self._follow(desk.quick, "reading:preview")
+            else:
+                await self._follow(desk.quick, "results:look")
+                desk.warm_up()
+                if not self.screen.has_current_problems:
+                    await self._follow(desk.thorough, "results:in_full")
+            self.screen.finish()
+        except Stopped:
+            self.is_cancelled = True
+        desk.warm_up()
+        self.waits_for = None
+        self.repaint()
+
+    def _stop_work(self) -> None:
+        """Nothing more that it sends can reach the screen."""
+        if self._work:
+            self._work.cancel()
+        self._work = self.waits_for = None
+
+    def on_change(self) -> None:
+        place = self.place
+        if (now := (self.desk.revision, replace(place, every=""), self._is_narrow)) == self._shown:
+            return
+        self._stop_work()
+        earlier, self._shown = self._shown, now
+        if earlier and earlier[1].outcome == place.outcome and self.desk.plan.outcomes:
+            self.screen = self.screen if earlier[1].page == place.page else Screen(self.screen.contents)
+        else:
+            self.screen = Screen()
+        self.screen.outdate()
+        self.is_cancelled, self.started = False, time.monotonic()
+        if self.desk.plan.outcomes:
+            self.waits_for = self.desk.quick
+            self._work = asyncio.create_task(self._compute())
+        else:
+            self.desk.warm_up()
+        self.repaint()
+
+    def close(self) -> None:
+        self._stop_work()
+        self.desk.tabs.discard(self)
+
+    def _edit(self, change: Callable[[Draft], str], *, is_gesture: bool = False) -> None:
+        self._asked = replace(self._asked, **self.desk.edit(change, is_gesture=is_gesture))
+
+    def _arrive(self, incoming: Incoming) -> None:
+        self.incoming, self._asked = incoming, replace(self._asked, page="data")
+        if not self.desk.plan.outcomes:
+            self._use(Form({"value": ["afresh"]}))
+
+    def _use(self, form: Form) -> None:
+        incoming, self.incoming = self.incoming, None
+        use, _, file = form["value"].partition(" ")
+        if incoming and use in USES:
+            self._asked = Place("data", self._asked.outcome)
+            self._edit(partial(USES[use], incoming=incoming, form=Form({**form.fields, "file": [file]})))
+
+    def _uploaded(self, form: Form) -> Incoming:
+        require_within("bytes in a file", int(form["size"]), TOO_BIG)
+        if form["upload"] not in self.desk.uploads:
+            raise refusal("the file could not be read", "Drop a file, and not a folder; or choose it with the button.")
+        return self.desk.uploads.pop(form["upload"])
+
+    def _act(self, verb: str, form: Form) -> None:
+        match verb:
+            case "go":
+                pass
+            case "undo" | "redo":
+                self.desk.step(-1 if verb == "undo" else 1)
+            case "upload":
+                self._arrive(self._uploaded(form))
+            case "example":
+                self._arrive(Incoming.example(form["value"]))
+            case "template":
+                self._arrive(Incoming.template(form["value"]))
+            case "use":
+                self._use(form)
+            case "report":
+                self.desk.make_report()
+            case "cancel_report":
+                self.desk.reporter.stop()
+            case "cancel":
+                if self.waits_for:
+                    self.waits_for.stop()
+            case "resume":
+                self._shown = None
+            case _:
+                self._edit(lambda draft: EDITS[verb](draft, form), is_gesture=EDITS[verb] is slide)
+
+    def request(self, request: Mapping[str, Any]) -> None:
+        """The browser repeats each until it is told that it has been seen."""
+        if request["number"] <= self.seen:
+            return
+        self.seen, self.refused, self._is_narrow = request["number"], {}, bool(request["is_narrow"])
+        if request["verb"] == "go":
+            self._asked = Place.of(request["fragment"])
+        self.desk.notice = "" if self.seen > 1 else self.desk.notice
+        try:
+            self._act(request["verb"], Form(request["fields"]))
+        except InputError as refused:
+            self.refused = {request["source"]: list(refused.problems)}
+        except Exception as error:  # noqa: BLE001 (Shiny would end the session)
+            self.refused = {request["source"]: [fault(error)]}
+        self.on_change()
+        self.repaint()

@@ -1,0 +1,182 @@
+"""A tab as HTML. The templates escape every value, so that a user's text stays text."""
+
+import json
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache, lru_cache, partial
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
+
+from jinja2 import Environment
+from markupsafe import Markup, escape
+
+from everyarm.app import forms
+from everyarm.app.bringing import TEMPLATES
+from everyarm.app.downloads import REPORT_FILES, key_of
+from everyarm.app.edits import WHAT_IF, own_judgements
+from everyarm.app.forms import FIELDS, MENTION, Field, field_of, groups_of, label_of
+from everyarm.app.pages import PAGES, STEPS
+from everyarm.app.reproducing import COMMAND, as_python
+from everyarm.app.roles import ROLE_MENU, role_in_words
+from everyarm.app.sliders import sliders_of
+from everyarm.app.tab import Tab
+from everyarm.core.errors import InputError, Problem, Settling
+from everyarm.core.limits import LIMITS
+from everyarm.core.spec import Options
+from everyarm.readers.bundled import EXAMPLES
+from everyarm.readers.corrections import letters_of
+from everyarm.readers.judgements import CONCERNS, OVERALL, RATINGS, Judgement
+from everyarm.render.blocks import Grid, Picture
+from everyarm.render.html import as_fragment, templates_of
+from everyarm.reports.spec import OF_SCENARIO
+
+MOST_PROBLEMS_LISTED = 25
+VERBS = {  # that messages name, with the field that leads to each here
+    "nma": ("primary", "the frequentist model"),
+    "bayes": ("primary", "the Bayesian model"),
+    "borrow": ("method", "borrowing"),
+}
+
+
+def _linked(text: object) -> Markup:
+    """Each option that a message names leads to its field."""
+
+    def link(name: str) -> Markup:
+        field, words = VERBS.get(name) or (name, label_of(name))
+        words = words[0].upper() + words[1:] if f". `{name}`" in f". {text}" else words
+        return (
+            Markup('<a href="#" data-field="field-{}">{}</a>').format(field, words)
+            if field in FIELDS
+            else escape(f"`{name}`")
+        )
+
+    return Markup().join(link(part) if at % 2 else part for at, part in enumerate(MENTION.split(str(text))))
+
+
+def _unlinked(text: str) -> str:
+    return MENTION.sub(lambda found: f'"{label_of(found[1])}"' if found[1] in FIELDS else found[0], text)
+
+
+def _exhibit(block: Grid | Picture) -> tuple[str, Markup]:
+    """With a key that is the same only for the same content."""
+    if isinstance(block, Grid):
+        return _table(replace(block, notes=tuple(map(_unlinked, block.notes))))
+    html = as_fragment([block])
+    return sha256(html.encode()).hexdigest()[:12], Markup(html)
+
+
+@lru_cache(maxsize=64)  # a page is painted several times for each change
+def _table(grid: Grid) -> tuple[str, Markup]:
+    key = sha256(repr(grid).encode()).hexdigest()[:12]
+    return key, Markup(as_fragment([grid], f"table-{key}"))
+
+
+def _choice_in_words(choice: Settling) -> str:
+    return "; ".join(
+        f"{label_of(name)}: {', '.join(FIELDS[name].kind.to_command(one))}" for name, one in choice.items()
+    )
+
+
+@cache
+def _templates() -> Environment:
+    environment = templates_of("everyarm.app")
+    environment.filters |= {"linked": _linked, "role": role_in_words, "letters": letters_of, "json": json.dumps}
+    environment.filters |= {"name": lambda path: Path(path).name, "in_words": _choice_in_words, "key": key_of}
+    environment.globals |= {
+        "exhibit": _exhibit,
+        "sliders_of": lambda *given: list(sliders_of(*given)),
+        "grades": lambda domain: RATINGS if domain == OVERALL else CONCERNS,
+        "PAGES": PAGES,
+        "STEPS": STEPS,
+        "EXAMPLES": EXAMPLES,
+        "TEMPLATES": TEMPLATES,
+        "ROLE_MENU": ROLE_MENU,
+        "REPORT_FILES": REPORT_FILES,
+        "COMMAND": COMMAND,
+        "WHAT_IF": WHAT_IF,
+        "MOST_PROBLEMS_LISTED": MOST_PROBLEMS_LISTED,
+    }
+    return environment
+
+
+def frame(folder: Path) -> str:
+    return _templates().get_template("frame.html").render(folder=folder, limit=LIMITS["bytes in a file"])
+
+
+def _fields(tab: Tab, options: Options) -> tuple[list[Field], dict[str, list[Field]]]:
+    """The page's own questions, and all the rest by group."""
+    place, asked = tab.place, PAGES[tab.place.page].asks
+    blank = "As in the base case" if place.scenario else ""
+    field: Callable[[str], Field] = partial(
+        field_of, options=options, contents=tab.screen.contents, messages=tab.screen.complaints, blank=blank
+    )
+    others = [name for name in FIELDS if name not in asked and not (place.scenario and name not in OF_SCENARIO)]
+    groups = groups_of(others, reading_first=place.page == "data")
+    questions = [one._replace(label=forms.QUESTIONS.get(one.name, one.label)) for one in map(field, asked)]
+    return questions, {title: list(map(field, names)) for title, names in groups.items()}
+
+
+def _choices(tab: Tab) -> Iterator[Settling]:
+    yield from (one for one in InputError(*tab.screen.problems).choices if one.keys() <= FIELDS.keys())
+
+
+def _judgements(tab: Tab) -> tuple[Judgement, ...]:
+    with suppress(InputError):  # the analysis refuses them too, and says why
+        return own_judgements(tab.desk.project.folder, tab.desk.plan)
+    return ()
+
+
+def page_of(tab: Tab, downloads: str) -> str:
+    desk, place = tab.desk, tab.place
+    base = {**desk.plan.of_report, **desk.plan.outcomes.get(place.outcome, {})}
+    options = desk.plan.scenarios.get(place.scenario, {}) if place.scenario else base
+    questions, groups = _fields(tab, options)
+
+    def offered(name: str) -> list[Any]:
+        """Every outcome or sheet, if the data were refused for having several."""
+        return [one[name] for problem in tab.screen.problems for one in problem.choices if one.keys() == {name}]
+
+    def link_to(what: str, key: str = "", kind: str = "") -> str:
+        return f"{downloads}&{urlencode({'what': what, 'key': key, 'kind': kind, 'revision': desk.revision})}"
+
+    own = f"{place.page}.html" if desk.plan.outcomes else "welcome.html"
+    return (
+        _templates()
+        .select_template([own, "page.html"])
+        .render(
+            tab=tab,
+            desk=desk,
+            plan=desk.plan,
+            place=place,
+            page=PAGES[place.page],
+            screen=tab.screen,
+            base=base,
+            options=options,
+            questions=questions,
+            groups=groups,
+            choices=list(_choices(tab)),
+            offered=offered,
+            link_to=link_to,
+            judgements=partial(_judgements, tab),
+            python=partial(as_python, desk.plan),
+        )
+    )
+
+
+def failure_of(tab: Tab, problem: Problem) -> str:
+    return _templates().get_template("failure.html").render(tab=tab, problem=problem)
+
+
+def status_of(tab: Tab) -> str:
+    desk, now = tab.desk, time.monotonic()
+    work = []
+    if worker := tab.waits_for:
+        doing = "Updating" if worker is desk.quick else "Running the other models and checks"
+        work.append((doing, worker.progress, int(now - tab.started), "cancel"))
+    if desk.reporting and desk.is_reporting:
+        work.append(("Making the report", desk.reporter.progress, int(now - desk.reporting.started), "cancel_report"))
+    return _templates().get_template("status.html").render(work=work, is_cancelled=tab.is_cancelled)

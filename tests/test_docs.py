@@ -5,6 +5,7 @@ import shlex
 from pathlib import Path
 
 import pytest
+from browsers import serving
 from helpers import command
 
 import everyarm as ea
@@ -35,7 +36,10 @@ def test_examples_run(page, tmp_path, monkeypatch):
         else:
             for line in code.replace("python3 run.py", "everyarm").splitlines():
                 _, *arguments = shlex.split(line, comments=True)
-                if arguments != ["test"]:
+                if arguments[0] == "app":
+                    with serving(*arguments[1:]) as (_, address):
+                        assert address.startswith("http://127.0.0.1:"), line
+                elif arguments != ["test"]:
                     result = command(*arguments)
                     assert result.returncode == 0, f"{line}\n{result.stderr}"
 

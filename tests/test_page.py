@@ -3,10 +3,10 @@
 import json
 import os
 import re
-import shutil
 
 import numpy as np
 import pytest
+from browsers import DESK, PHONE, PROGRAMS, is_installed, set_width, start_browser
 from helpers import AWKWARD_LABELS, DESIGNS, simulated
 from selenium import webdriver
 from selenium.webdriver.common.by import By
@@ -18,8 +18,6 @@ from everyarm.render.blocks import Grid
 from everyarm.render.html import as_page
 
 pytestmark = pytest.mark.xdist_group("page")  # so that the report is made, and each browser started, once
-PROGRAMS = {"chromium": ("chromium", "chromedriver"), "firefox": ("firefox-esr", "geckodriver")}
-PHONE, DESK = 390, 1280
 LABELS = AWKWARD_LABELS | {"C": "Extended-release combination therapy, 300 mg"}
 
 
@@ -36,27 +34,15 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module", params=PROGRAMS)
 def browser(request):
-    program, driver = map(shutil.which, PROGRAMS[request.param])
-    if not (program and driver) and not os.environ.get("CI"):
+    if not is_installed(request.param) and not os.environ.get("CI"):
         pytest.skip(f"{' and '.join(PROGRAMS[request.param])} are not both installed")
-    if request.param == "firefox":
-        options, service, start = webdriver.FirefoxOptions(), webdriver.FirefoxService(driver), webdriver.Firefox
-        options.add_argument("--headless")
-    else:
-        options, service, start = webdriver.ChromeOptions(), webdriver.ChromeService(driver), webdriver.Chrome
-        as_root = ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
-        for argument in "--headless", "--disable-background-networking", "--disable-component-update", *as_root:
-            options.add_argument(argument)
-    options.binary_location, options.enable_bidi = program, True
-    with start(options, service) as started:
+    with start_browser(request.param) as started:
         yield started
 
 
 @pytest.fixture(scope="module", params=[PHONE, DESK])
 def width(request, browser):
-    """A window cannot be made as narrow as a phone, but its viewport can."""
-    viewport = {"width": request.param, "height": 800}
-    browser.browsing_context.set_viewport(context=browser.current_window_handle, viewport=viewport)
+    set_width(browser, request.param)
     return request.param
 
 

@@ -15,12 +15,24 @@ from everyarm.families.catalogue import FAMILIES
 from everyarm.families.estimates import CONTRAST
 from everyarm.readers.bundled import EXAMPLE_PREFIX, EXAMPLES, example_path, resolve
 from everyarm.readers.corrections import Cell
-from everyarm.readers.judgements import COLUMNS, read_judgements
+from everyarm.readers.judgements import read_judgements
 from everyarm.readers.sources import content_at
 from everyarm.reports.judging import JUDGEMENTS_FILE, evidence_record, find_judgements
 from everyarm.reports.settings import UNNAMED, Settings
 
 LONGEST_NAME = 60  # characters, which any file system has room for
+# What is better, or large, in one outcome need not be in another.
+OF_ONE_OUTCOME = (
+    "better",
+    "important",
+    "threshold",
+    "baseline_risk",
+    "baselines",
+    "outcome_name",
+    "outcome_type",
+    "comparison_type",
+    "bias",
+)
 TEMPLATES = {name: ("study", "treatment", *family.columns) for name, family in FAMILIES.items()}
 TEMPLATES[CONTRAST.name] = "study", "treatment1", "treatment2", "effect", "se"
 
@@ -64,7 +76,7 @@ def _stored(draft: Draft, incoming: Incoming, replacing: Collection[str] = ()) -
 
 def start_afresh(draft: Draft, incoming: Incoming, form: Form) -> str:
     draft.plan = Plan(outcomes={ONLY: {"files": (_stored(draft, incoming, draft.plan.files),)}})
-    draft.written[JUDGEMENTS_FILE] = as_csv([COLUMNS])
+    draft.judge([])
     return f'Start with "{incoming.name}"'
 
 
@@ -103,11 +115,13 @@ def _new_outcome(plan: Plan, wanted: str) -> str:
 
 
 def add_outcome(draft: Draft, incoming: Incoming, form: Form) -> str:
-    """It shares the focus alone: what is better, or large, in one outcome need not be in another."""
+    """It shares the focus alone."""
     plan, shown = draft.plan, draft.plan.options_of(form["outcome"])
     if ONLY in plan.outcomes:
         first = Path(next(iter(plan.files), UNNAMED)).stem
-        plan.outcomes = {shown.get("outcome") or shown.get("sheet") or _title_of(first): shown}
+        first = shown.get("outcome") or shown.get("sheet") or _title_of(first)
+        plan.outcomes = {first: shown}
+        draft.judge([one._replace(outcome=one.outcome or first) for one in draft.judgements])
     name = _new_outcome(plan, _title_of(Path(incoming.name).stem))
     plan.outcomes[name] = {"files": (_stored(draft, incoming),)}
     plan.outcomes[name] |= {"focus": shown["focus"]} if "focus" in shown else {}
@@ -137,7 +151,7 @@ def split_outcomes(draft: Draft, form: Form) -> str:
     del plan.outcomes[form["outcome"]]
     for value in form.every("value"):
         name = _new_outcome(plan, f"{form['outcome']}: {value}" if form["outcome"] else value)
-        plan.outcomes[name] = whole | {option: value}
+        plan.outcomes[name] = {key: one for key, one in whole.items() if key not in OF_ONE_OUTCOME} | {option: value}
     return f"Analyse every {option}"
 
 
@@ -145,6 +159,7 @@ def remove_outcome(draft: Draft, form: Form) -> str:
     draft.plan.options_of(form["outcome"])
     if len(draft.plan.outcomes) > 1:
         del draft.plan.outcomes[form["outcome"]]
+        draft.judge([one for one in draft.judgements if one.outcome != form["outcome"]])
     return f'Remove the outcome "{form["outcome"]}"'
 
 
@@ -156,8 +171,7 @@ def adopt_settings(draft: Draft, file: Path) -> str:
         copies[name] = _stored(draft, Incoming.at(name), [one for one in old if one not in draft.written])
     draft.plan = Plan.of(settings.with_paths(lambda name: copies.get(name, JUDGEMENTS_FILE)))
     table = find_judgements(settings.given.get("judgements"), str(file)).table
-    judgements = [one[: len(COLUMNS)] for one in (read_judgements(table) if table else ())]
-    draft.written[JUDGEMENTS_FILE] = as_csv([COLUMNS, *judgements])
+    draft.judge(read_judgements(table) if table else ())
     if table and (record := evidence_record(Path(table))).is_file():
         write_together({evidence_record(draft.project.folder / JUDGEMENTS_FILE): record.read_bytes()})
     return f'Start with "{file.name}"'

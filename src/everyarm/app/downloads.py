@@ -14,7 +14,7 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
 from everyarm.app.messages import Refused
-from everyarm.app.project import REPORT
+from everyarm.app.project import OWN_FOLDER, REPORT
 from everyarm.app.tab import Tab
 from everyarm.app.workers import Stopped
 from everyarm.core.errors import InputError, Problem
@@ -67,6 +67,7 @@ def _zipped(tab: Tab) -> bytes:
     names = [*tab.desk.project.files, evidence_record(Path(JUDGEMENTS_FILE)).name]
     names += [f"{REPORT}/{name}" for name in (*of_report, *([REPORT_RECORD] if of_report else []))]
     with ZipFile(buffer, "w", ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.mkdir(OWN_FOLDER)  # by which the app knows a project
         for name in names:
             if (content := content_of(folder / name)) is not None:
                 archive.writestr(name, content)

@@ -1,10 +1,13 @@
 """A change to a project while it is being made, and the form that asks for it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from everyarm.app.plan import Editable, Plan
 from everyarm.app.project import COPIES, TYPED, Changes, Project
+from everyarm.core.files import as_csv
+from everyarm.readers.judgements import COLUMNS, Judgement, read_judgements
+from everyarm.reports.judging import JUDGEMENTS_FILE
 from everyarm.reports.settings import SETTINGS_FILE
 
 
@@ -35,6 +38,16 @@ class Draft:
     def targets(self, form: Form) -> list[Editable]:
         """The tables of options that the form is meant to change."""
         return [self.plan.scenarios.setdefault(form["scenario"], {})] if form["scenario"] else self.outcomes_for(form)
+
+    @property
+    def judgements(self) -> tuple[Judgement, ...]:
+        path = self.project.folder / self.plan.of_report["judgements"]
+        return read_judgements(path) if path.is_file() else ()
+
+    def judge(self, judgements: Iterable[Judgement]) -> None:
+        """These, and no others."""
+        self.written[JUDGEMENTS_FILE] = as_csv([COLUMNS, *(one[: len(COLUMNS)] for one in judgements)])
+        self.plan.of_report["judgements"] = JUDGEMENTS_FILE
 
     def changes(self, before: Plan) -> Changes:
         """Only a file that the plan has let go of is removed."""

@@ -11,7 +11,7 @@ from typing import Any
 from everyarm.app import bringing
 from everyarm.app.drafts import Draft, Form
 from everyarm.app.forms import FIELDS, label_of
-from everyarm.app.plan import Editable, Plan
+from everyarm.app.plan import Editable
 from everyarm.app.project import TYPED
 from everyarm.core.errors import InputError, Problem, refusal, unknown
 from everyarm.core.files import as_csv
@@ -21,9 +21,8 @@ from everyarm.core.words import quoted
 from everyarm.readers.corrections import Cell, Correction, with_cells
 from everyarm.readers.finding import ESCAPED_FORMULA
 from everyarm.readers.headers import require_known_roles
-from everyarm.readers.judgements import COLUMNS, Judgement, checked_judgement, read_judgements
+from everyarm.readers.judgements import Judgement, checked_judgement
 from everyarm.readers.sources import open_source
-from everyarm.reports.judging import JUDGEMENTS_FILE
 from everyarm.reports.settings import under_scenario
 from everyarm.reports.spec import OF_OUTCOME
 
@@ -198,11 +197,6 @@ def slide(draft: Draft, form: Form) -> str:
     return f"Change the {'bias' if form['treatment'] else 'weight'} of the single-arm studies"
 
 
-def own_judgements(folder: Path, plan: Plan) -> tuple[Judgement, ...]:
-    path = folder / plan.of_report["judgements"]
-    return read_judgements(path) if path.is_file() else ()
-
-
 def judge(draft: Draft, form: Form) -> str:
     """With no judgement, the proposed one stands again."""
     treatment, versus = ("", "") if form["for_all"] else (form["treatment"], form["versus"])
@@ -212,12 +206,8 @@ def judge(draft: Draft, form: Form) -> str:
     if new.judgement and isinstance(problem := checked_judgement(new), Problem):
         raise InputError(problem)
     cell = new.outcome, new.names, new.domain
-    rows = [
-        one for one in own_judgements(draft.project.folder, draft.plan) if (one.outcome, one.names, one.domain) != cell
-    ]
-    rows += [new] if new.judgement else []
-    draft.written[JUDGEMENTS_FILE] = as_csv([COLUMNS, *(one[: len(COLUMNS)] for one in rows)])
-    draft.plan.of_report["judgements"] = JUDGEMENTS_FILE
+    others = [one for one in draft.judgements if (one.outcome, one.names, one.domain) != cell]
+    draft.judge([*others, new] if new.judgement else others)
     return f"Judge {new.domain.replace('_', ' ')}"
 
 

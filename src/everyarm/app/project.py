@@ -103,7 +103,13 @@ class Project:
             return False
         self._stamps = stamps
         found = {name: content_of(self.folder / name) for name in (*stamps, *self.files)}
-        return self.change("Changes made outside the app", found, is_on_disk=True)
+        # A file that the user has put here may be their only copy, so no step is without it.
+        known = {name for step in self.steps for name in step.files}
+        new = {name: digest_of(content) for name, content in found.items() if name not in known and content is not None}
+        if new:
+            steps = [step._replace(files={**step.files, **new}) for step in self.steps]
+            self._go_to(steps, self.at, {}, {self._copy_of(digest): found[name] for name, digest in new.items()})
+        return self.change("Changes made outside the app", found, is_on_disk=True) or bool(new)
 
     def change(self, label: str, changes: Changes, *, is_gesture: bool = False, is_on_disk: bool = False) -> bool:
         """Whether anything differs. The changes of one gesture are undone together."""

@@ -17,7 +17,8 @@ from markupsafe import Markup, escape
 from everyarm.app import forms
 from everyarm.app.bringing import TEMPLATES
 from everyarm.app.downloads import REPORT_FILES, key_of
-from everyarm.app.edits import WHAT_IF, own_judgements
+from everyarm.app.drafts import Draft
+from everyarm.app.edits import WHAT_IF
 from everyarm.app.forms import FIELDS, MENTION, Field, field_of, groups_of, label_of
 from everyarm.app.pages import PAGES, STEPS
 from everyarm.app.reproducing import COMMAND, as_python
@@ -126,7 +127,7 @@ def _choices(tab: Tab) -> Iterator[Settling]:
 
 def _judgements(tab: Tab) -> tuple[Judgement, ...]:
     with suppress(InputError):  # the analysis refuses them too, and says why
-        return own_judgements(tab.desk.project.folder, tab.desk.plan)
+        return Draft(tab.desk.project, tab.desk.plan).judgements
     return ()
 
 

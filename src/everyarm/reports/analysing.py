@@ -39,9 +39,11 @@ def analyse_outcomes(
     return judged.finished(outcomes, is_kept=is_kept)
 
 
-def first_look(bare: Outcome, settings: Settings, read: Reader, extent: Extent) -> Outcome:
+def first_look(
+    bare: Outcome, settings: Settings, read: Reader, extent: Extent, checks: Collection[str] = ()
+) -> Outcome:
     """Whatever fits and tables it has are those of the finished outcome."""
-    return with_main_tables(require_limits(fit_outcome(bare, settings, read, extent)))
+    return with_main_tables(require_limits(fit_outcome(bare, settings, read, extent)), checks)
 
 
 def _require_results(outcomes: Collection[Outcome]) -> None:

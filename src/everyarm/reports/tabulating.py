@@ -1,6 +1,6 @@
 """From an outcome's fits to all of its tables: each fit's own, each check's, and those of the evidence."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -29,6 +29,7 @@ from everyarm.results.posterior_fit import PosteriorFit, economic_table
 from everyarm.results.spec import DrawsSpec
 
 Work = Iterator[tuple[str, Callable[[], Table]]]
+LEFT_FOR_LATER = "studies", "pairwise"  # one says what every model made of each study, and the other is slow
 
 
 def options_of_check(outcome: Outcome, fit: FullFit, check: Check) -> Options:
@@ -156,10 +157,14 @@ def _tabulated_case(case: Outcome) -> Outcome:
     return doing(with_risks, lambda omitted: iter([("comparisons", partial(table, with_risks))]))
 
 
-def with_main_tables(outcome: Outcome) -> Outcome:
-    """With no checks, draws or further fits; and not the list of studies, which says what every model made of each."""
-    every = chain(_of_fits(outcome, lambda fit: iter(())), _of_evidence(outcome))
-    with_fits = doing(outcome, lambda omitted: (work for work in every if work[0] != "studies"))
+def with_main_tables(outcome: Outcome, checks: Collection[str]) -> Outcome:
+    """With no draws or further fits, and only the `checks` whose tables have these keys."""
+
+    def plan(omitted: dict[str, Note]) -> Work:
+        yield from _of_fits(outcome, lambda fit: (one for one in _of_checks(outcome, {}, fit) if one[0] in checks))
+        yield from (one for one in _of_evidence(outcome) if one[0] not in LEFT_FOR_LATER)
+
+    with_fits = doing(outcome, plan)
     return doing(with_fits, lambda omitted: _of_findings(with_fits))
 
 

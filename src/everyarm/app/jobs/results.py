@@ -37,6 +37,7 @@ LOOKS = {  # by page, where one brief look will not do
     "evidence": [BRIEFLY._replace(scenarios=True)],
     "borrow": [BRIEFLY._replace(every_model=True), BRIEFLY._replace(every_model=True, every_method=True)],
 }
+CHECKS_SHOWN = {"league": ["nma pairwise"]}  # by page, without which its first look would be wrong
 EXAMPLE = "example:antiplatelet"
 
 
@@ -73,7 +74,7 @@ def look(job: Job) -> Iterator[Message]:
     sections = {title: one if title in (WARNINGS, *page.at_once) else None for title, one in sections_of(page).items()}
     can_show = page.at_once and (job.place.page != "borrow" or Contents.of(bare.data).can_borrow)
     for extent in LOOKS.get(job.place.page, [BRIEFLY]) if can_show else ():
-        outcome = first_look(bare, settings, reader_of(), extent)
+        outcome = first_look(bare, settings, reader_of(), extent, CHECKS_SHOWN.get(job.place.page, ()))
         if not (outcome.fits or outcome.pooled):
             return
         yield from biases_of(outcome) if job.place.page == "borrow" else ()

@@ -20,7 +20,7 @@ import everyarm as ea
 
 REPEATS = 7
 TIMED = """const [selector, value, done] = arguments, control = document.querySelector(selector), times = {};
-const isCurrent = (shown) => document.querySelector(shown) && !document.querySelector(shown).closest(".stale, .waiting");
+const isCurrent = (shown) => document.querySelector(shown)?.closest(".stale, .waiting") === null;
 const parts = {
   table: () => isCurrent(".exhibit table"),
   figure: () => isCurrent(".exhibit img") && document.querySelector(".exhibit img").complete,
@@ -28,9 +28,11 @@ const parts = {
 };
 const start = performance.now();
 if (value === null) control.click();
-else for (const name of ["input", "change"]) Object.assign(control, {value}).dispatchEvent(new Event(name, {bubbles: true}));
+else for (const name of ["input", "change"]) {
+  Object.assign(control, {value}).dispatchEvent(new Event(name, {bubbles: true}));
+}
 (function look() {
-  for (const [name, isShown] of Object.entries(parts)) if (isShown()) times[name] ??= (performance.now() - start) / 1000;
+  for (const name in parts) if (parts[name]()) times[name] ??= (performance.now() - start) / 1000;
   if ("all" in times) done(times);
   else requestAnimationFrame(look);
 })();"""

@@ -158,7 +158,7 @@ def test_from_a_messy_workbook_to_a_report_with_the_commands_numbers(user, folde
         [cell.text for cell in row.select("th, td")] for row in BeautifulSoup(page, "html.parser").select("tr")
     ]
     assert all(row in in_report for row in on_screen)
-    assert 'Extraction!C7 from "9000"' in html.unescape(page)
+    assert 'from "9000" to' in html.unescape(page)
     draws = pd.read_csv(io.BytesIO(fetched(user, "//section[@id='draws']//a[.='CSV']")))
     in_workbook = pd.read_excel(folder / "report" / "results.xlsx", "draws", engine="calamine")
     pd.testing.assert_frame_equal(draws, in_workbook)
@@ -199,6 +199,24 @@ def test_a_table_can_be_typed_or_pasted(user):
     user.go("outcomes")
     for _, death, cure in user.table("Effects on every outcome"):
         assert float(death.split()[0]) * float(cure.split()[0]) == pytest.approx(1, abs=0.03)
+
+
+def test_a_long_table_is_paged_and_a_problem_leads_to_its_cell(user, tmp_path):
+    arms = simulated(1, ["AB"] * 35).assign(dose=1)
+    start_with(user, arms.assign(events=arms.events.where(arms.index != 65, -1)), tmp_path / "long.csv")
+    user.click("#earlier")
+    assert user.all("#cell-C2")
+    user.click("//a[.='Show the line']")
+    assert user.browser.switch_to.active_element.get_attribute("id") == "cell-C67"
+    user.type("#cell-C67", "5")
+    assert user.browser.switch_to.active_element.get_attribute("id") == "cell-C68"
+    assert not user.all("#problems")
+    seen = user.find("#app").get_attribute("data-seen")
+    user.find("#role-E").send_keys(*[Keys.DOWN] * 3)
+    assert user.find("#app").get_attribute("data-seen") == seen
+    user.find("#role-E").send_keys("out", Keys.TAB)
+    user.rest()
+    assert user.find("#undo").get_attribute("title") == 'Change the role of "dose"'
 
 
 def test_what_is_not_dimmed_always_matches_the_controls(user, tmp_path):

@@ -38,6 +38,10 @@ def do(project, verb, incoming=None, **fields):
     return Plan.in_folder(project.folder)
 
 
+def changed(cell, now, line):
+    return json.dumps([{"cell": cell, "now": now, "line": line if line is None else list(map(str, line))}])
+
+
 def on_disk(folder):
     files = (path for path in folder.rglob("*") if path.is_file() and ".everyarm-app" not in path.parts)
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
@@ -91,12 +95,13 @@ def test_edits_from_outside_are_kept_and_a_users_own_file_is_never_undone(projec
     assert list(on_disk(project.folder)) == ["data/mine.csv"]
 
 
-@pytest.mark.parametrize("path", ["../secret.csv", "link.csv"])
+@pytest.mark.parametrize("path", ["../secret.csv", "data/link.csv", "unwatched.csv"])
 def test_settings_cannot_have_a_file_read_from_elsewhere(project, path):
     (secret := project.folder.with_name("secret.csv")).write_bytes(TRIALS.content)
-    (project.folder / "link.csv").symlink_to(secret)
+    (project.folder / "data" / "link.csv").symlink_to(secret)
+    (project.folder / "unwatched.csv").write_bytes(TRIALS.content)
     (project.folder / "settings.toml").write_text(f'files = ["{path}"]')
-    assert "outside the project" in refused(settings_in, project.folder)
+    assert "not one of the project's own files" in refused(settings_in, project.folder)
 
 
 @pytest.mark.parametrize("name", ["../../a.csv", "C:\\a.csv", "..", ".hidden", "a" * 400 + ".csv", "a\0b", ""])
@@ -158,7 +163,7 @@ def test_what_was_said_of_one_outcome_does_not_pass_to_the_next(project):
 def test_the_python_code_holds_every_setting(project, monkeypatch):
     do(project, "outcome", Incoming("it's pain.csv", TRIALS.content))
     do(project, "add_item", scenario="a'b\"\\", name="prior", value="tau=half-normal(1)")
-    plan = do(project, "correct_cells", file="data/trials.csv", cell="C1", was="events", now="r")
+    plan = do(project, "correct_cells", file="data/trials.csv", cells=changed("C1", "r", ARMS.columns))
     monkeypatch.setattr(ea, "analyze", dict)
     exec(as_python(plan), names := {})
     assert json.dumps(names["report"], sort_keys=True) == json.dumps(
@@ -168,13 +173,13 @@ def test_the_python_code_holds_every_setting(project, monkeypatch):
 
 def test_the_same_command_goes_on_unless_the_file_has_changed(tmp_path):
     (path := tmp_path / "trials.csv").write_bytes(TRIALS.content)
-    with opened(str(path), None) as (project, notice):
+    with opened(str(path), None) as (project, notice, _):
         do(project, "set_option", name="better", value="lower")
         assert "open in another" in refused(opened(str(path), None).__enter__)
-    with opened(str(path), None) as (project, notice):
+    with opened(str(path), None) as (project, notice, _):
         assert (notice, project.to_undo) == ("", "Better: lower")
     ARMS.to_csv(path, index=False)
-    with opened(str(path), None) as (project, notice):
+    with opened(str(path), None) as (project, notice, _):
         assert "has changed" in notice
         assert (project.folder / "data" / "trials.csv").read_bytes() == path.read_bytes()
         assert settings_in(project.folder).given["better"] == "lower"
@@ -184,7 +189,7 @@ def test_a_folder_of_other_settings_is_copied_and_left_alone(tmp_path):
     (tmp_path / "trials.csv").write_bytes(TRIALS.content)
     (tmp_path / "settings.toml").write_text('format = 1\nfiles = ["trials.csv"]\n[scenarios.Few]\nexclude = ["S1"]')
     before = on_disk(tmp_path)
-    with opened(str(tmp_path), None) as (project, _):
+    with opened(str(tmp_path), None) as (project, *_):
         ours, theirs = (ea.analyze(one, draws=20).outcomes["Outcome"] for one in (project.folder, tmp_path))
     assert ours.tables["scenarios"].records() == theirs.tables["scenarios"].records()
     assert before.items() <= on_disk(tmp_path).items()
@@ -229,3 +234,59 @@ def test_a_screen_calls_current_only_what_it_was_told_since_the_last_change():
     assert (screen.blocks, len(screen.sections)) == ([], 2)
     screen.take(Sections({"Effects": [new, plot], "Findings": None}))
     assert screen.blocks == [new]
+
+
+def test_a_correction_does_not_pass_to_the_study_that_takes_its_line(project):
+    same_sizes = ARMS[:8].assign(n=200)
+    do(project, "afresh", Incoming("v1.csv", same_sizes[2:].to_csv(index=False).encode()))
+    do(project, "correct_cells", file="data/v1.csv", cells=changed("D2", "400", same_sizes.iloc[2]))
+    assert 'D2 (S1, A) from "200" to "400"' in ea.analyze(project.folder, draws=20).outcomes["Outcome"].data.notes[0]
+    do(project, "replace", Incoming("v2.csv", same_sizes.to_csv(index=False).encode()), file="data/v1.csv")
+    assert 'is for a line that begins "S1, A' in refused(ea.analyze, project.folder)
+    assert "reach past" in refused(do, project, "correct_cells", file="data/v2.csv", cells=changed("D70", "1", None))
+
+
+def test_a_judgement_leaves_the_rest_of_the_table_as_it_was_written(project):
+    table = project.folder / "judgements.csv"
+    table.write_text("By;Treatment;Versus;Domain;Judgement;Reason\nAB;B;A;overall;Low;Old\nCD;;;indirectness;;\n")
+    project.notice_edits()
+    do(project, "judge", treatment="A", versus="B", domain="certainty", value="high", reason="=New")
+    assert table.read_text().splitlines() == [
+        "By,Treatment,Versus,Domain,Judgement,Reason,outcome",
+        "AB,A,B,certainty,high,'=New,",
+        "CD,,,indirectness,,",
+    ]
+
+
+def test_no_second_start_loses_the_work(tmp_path):
+    (path := tmp_path / "trials.csv").write_bytes(TRIALS.content)
+
+    def started_again():
+        with opened(str(path), None) as again:
+            assert 'better = "lower"' in (again.project.folder / "settings.toml").read_text()
+            return again
+
+    with opened(str(path), None) as (project, *_):
+        do(project, "set_option", name="better", value="lower")
+    (project.folder / ".everyarm-app" / "history.json").unlink()
+    project, *said = started_again()
+    assert said == ["", None]
+    do(project, "replace", Incoming("v2.csv", TRIALS.content), file="data/trials.csv")
+    ARMS.to_csv(path, index=False)
+    assert started_again().incoming.content == path.read_bytes()
+    path.unlink()
+    assert "was not read again" in started_again().notice
+    path.write_bytes(TRIALS.content)
+    with (project.folder / "settings.toml").open("a") as settings:
+        settings.write("levl = 0.9")
+    assert "levl" in started_again().notice
+
+
+def test_nothing_is_written_through_a_link_or_where_the_project_used_to_be(project, tmp_path):
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    (project.folder / "typed").symlink_to(elsewhere)
+    assert "outside the project" in refused(do, project, "afresh", Incoming.template("binary"))
+    project.folder.rename(tmp_path / "moved")
+    assert "moved or removed" in refused(project.notice_edits)
+    assert not project.folder.exists()
+    assert not list(elsewhere.iterdir())

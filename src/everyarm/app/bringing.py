@@ -15,10 +15,9 @@ from everyarm.families.catalogue import FAMILIES
 from everyarm.families.estimates import CONTRAST
 from everyarm.readers.bundled import EXAMPLE_PREFIX, EXAMPLES, example_path, resolve
 from everyarm.readers.corrections import Cell
-from everyarm.readers.judgements import read_judgements
+from everyarm.readers.judgements import read_judgements, with_judgements
 from everyarm.readers.sources import content_at
-from everyarm.reports.judging import JUDGEMENTS_FILE, evidence_record, find_judgements
-from everyarm.reports.settings import UNNAMED, Settings
+from everyarm.reports.settings import JUDGEMENTS_FILE, UNNAMED, Settings, evidence_record
 
 LONGEST_NAME = 60  # characters, which any file system has room for
 # What is better, or large, in one outcome need not be in another.
@@ -76,7 +75,7 @@ def _stored(draft: Draft, incoming: Incoming, replacing: Collection[str] = ()) -
 
 def start_afresh(draft: Draft, incoming: Incoming, form: Form) -> str:
     draft.plan = Plan(outcomes={ONLY: {"files": (_stored(draft, incoming, draft.plan.files),)}})
-    draft.judge([])
+    draft.written[JUDGEMENTS_FILE] = with_judgements(None, ())
     return f'Start with "{incoming.name}"'
 
 
@@ -165,13 +164,15 @@ def remove_outcome(draft: Draft, form: Form) -> str:
 
 def adopt_settings(draft: Draft, file: Path) -> str:
     """With a copy of each file that they name, and of the judgements that `analyze` would find."""
+    from everyarm.reports.judging import find_judgements  # with every check, which the first page need not wait for
+
     settings, old = Settings.joining(str(file), {}), draft.plan.files
     copies: dict[str, str] = {}
     for name in dict.fromkeys(name for name in settings.files if not name.startswith(EXAMPLE_PREFIX)):
         copies[name] = _stored(draft, Incoming.at(name), [one for one in old if one not in draft.written])
     draft.plan = Plan.of(settings.with_paths(lambda name: copies.get(name, JUDGEMENTS_FILE)))
     table = find_judgements(settings.given.get("judgements"), str(file)).table
-    draft.judge(read_judgements(table) if table else ())
+    draft.written[JUDGEMENTS_FILE] = with_judgements(table, read_judgements(table) if table else ())
     if table and (record := evidence_record(Path(table))).is_file():
         write_together({evidence_record(draft.project.folder / JUDGEMENTS_FILE): record.read_bytes()})
     return f'Start with "{file.name}"'

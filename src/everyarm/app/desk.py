@@ -11,7 +11,7 @@ from everyarm.app.bringing import Incoming
 from everyarm.app.drafts import Draft
 from everyarm.app.messages import Job, Refused, Written
 from everyarm.app.plan import Plan
-from everyarm.app.project import Project
+from everyarm.app.project import REPORT, REPORT_FILES, Project
 from everyarm.app.workers import Stopped, Worker
 from everyarm.app.working import Temper
 from everyarm.core.errors import InputError, Problem, refuse_any
@@ -33,8 +33,9 @@ class Reporting:
 
 
 class Desk:
-    def __init__(self, project: Project, notice: str = "") -> None:
+    def __init__(self, project: Project, notice: str, incoming: Incoming | None) -> None:
         self.project, self.notice = project, notice
+        self.incoming = incoming  # the command's file, for the first tab to ask about
         self.revision = 0
         self.tabs: set[Watcher] = set()
         self.uploads: dict[str, Incoming] = {}  # until their tabs claim them
@@ -44,11 +45,13 @@ class Desk:
         self.thorough = Worker(Temper(keeps_results=True), self._on_progress)
         self.reporter = Worker(Temper(), self._on_progress)
         self._tasks: set[asyncio.Task[None]] = set()
+        self._trouble: tuple[Problem, ...] = ()  # which keeps the folder from being followed
         self._read_plan()
 
     def _read_plan(self) -> None:
         self.plan, self.plan_problems = Plan(), tuple[Problem, ...]()
         try:
+            refuse_any(self._trouble)
             self.plan = Plan.in_folder(self.project.folder)
         except InputError as refused:
             self.plan_problems = refused.problems
@@ -66,7 +69,12 @@ class Desk:
             tab.on_change()
 
     def _notice_edits(self) -> None:
-        if self.project.notice_edits():
+        earlier = self._trouble
+        try:
+            is_changed, self._trouble = self.project.notice_edits(), ()
+        except InputError as refused:
+            is_changed, self._trouble = False, refused.problems
+        if is_changed or self._trouble != earlier:
             self._changed()
 
     def edit(self, change: Callable[[Draft], str], *, is_gesture: bool = False) -> dict[str, str]:
@@ -81,6 +89,7 @@ class Desk:
 
     def step(self, by: int) -> None:
         self._notice_edits()
+        refuse_any(self._trouble)
         if self.project.step(by):
             self._changed()
 
@@ -115,12 +124,13 @@ class Desk:
     def has_report(self) -> bool:
         """Of the project as it now is."""
         made = self.reporting
-        return made is not None and made.revision == self.revision and isinstance(made.result, Written)
+        is_current = made is not None and made.revision == self.revision and isinstance(made.result, Written)
+        return is_current and all((self.project.folder / REPORT / name).is_file() for name in REPORT_FILES)
 
     async def _watch(self) -> None:
         while True:
             await asyncio.sleep(BETWEEN_LOOKS)
-            with suppress(InputError, OSError):  # another program is in the middle of saving
+            with suppress(OSError):  # another program is in the middle of saving
                 self._notice_edits()
 
     def open(self) -> None:

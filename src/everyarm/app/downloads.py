@@ -14,7 +14,7 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
 from everyarm.app.messages import Refused
-from everyarm.app.project import OWN_FOLDER, REPORT
+from everyarm.app.project import OWN_FOLDER, REPORT, REPORT_FILES
 from everyarm.app.tab import Tab
 from everyarm.app.workers import Stopped
 from everyarm.core.errors import InputError, Problem
@@ -24,15 +24,8 @@ from everyarm.render.blocks import Grid, Picture
 from everyarm.render.html import PAGE_POLICY
 from everyarm.render.sheets import Sheet
 from everyarm.render.spreadsheets import workbook_of
-from everyarm.reports.judging import JUDGEMENTS_FILE, evidence_record
-from everyarm.reports.settings import REPORT_RECORD, SETTINGS_FILE
+from everyarm.reports.settings import JUDGEMENTS_FILE, REPORT_RECORD, SETTINGS_FILE, evidence_record
 
-REPORT_FILES = {
-    "report.html": "Web page",
-    "report.docx": "Word",
-    "results.xlsx": "Excel, unrounded",
-    "results.json": "JSON",
-}
 GONE = Problem("the project has changed since that was offered", "Go back, and choose it again.")
 
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from everyarm.app.plan import Editable, Plan
 from everyarm.app.project import COPIES, TYPED, Changes, Project
-from everyarm.core.files import as_csv
-from everyarm.readers.judgements import COLUMNS, Judgement, read_judgements
-from everyarm.reports.judging import JUDGEMENTS_FILE
-from everyarm.reports.settings import SETTINGS_FILE
+from everyarm.readers.judgements import Judgement, read_judgements, with_judgements
+from everyarm.reports.settings import JUDGEMENTS_FILE, SETTINGS_FILE
+
+HEADING = "# You can edit this. A change in the app writes it again, without any comments of yours.\n"
 
 
 @dataclass(frozen=True)
@@ -40,17 +41,20 @@ class Draft:
         return [self.plan.scenarios.setdefault(form["scenario"], {})] if form["scenario"] else self.outcomes_for(form)
 
     @property
+    def _table(self) -> Path | None:
+        path = self.project.folder / JUDGEMENTS_FILE
+        return path if path.is_file() else None
+
+    @property
     def judgements(self) -> tuple[Judgement, ...]:
-        path = self.project.folder / self.plan.of_report["judgements"]
-        return read_judgements(path) if path.is_file() else ()
+        return read_judgements(self._table) if self._table else ()
 
     def judge(self, judgements: Iterable[Judgement]) -> None:
         """These, and no others."""
-        self.written[JUDGEMENTS_FILE] = as_csv([COLUMNS, *(one[: len(COLUMNS)] for one in judgements)])
-        self.plan.of_report["judgements"] = JUDGEMENTS_FILE
+        self.written[JUDGEMENTS_FILE] = with_judgements(self._table, judgements)
 
     def changes(self, before: Plan) -> Changes:
         """Only a file that the plan has let go of is removed."""
         dropped = (name for name in before.files if name not in self.plan.files and name in self.project.files)
         removed = dict.fromkeys(name for name in dropped if name.startswith((f"{COPIES}/", f"{TYPED}/")))
-        return {**removed, **self.written, SETTINGS_FILE: self.plan.as_settings().as_toml().encode()}
+        return {**removed, **self.written, SETTINGS_FILE: (HEADING + self.plan.as_settings().as_toml()).encode()}

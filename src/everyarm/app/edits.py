@@ -19,13 +19,14 @@ from everyarm.core.kinds import Flag
 from everyarm.core.spec import Option
 from everyarm.core.words import quoted
 from everyarm.readers.corrections import Cell, Correction, with_cells
-from everyarm.readers.finding import ESCAPED_FORMULA
+from everyarm.readers.finding import unescaped
 from everyarm.readers.headers import require_known_roles
 from everyarm.readers.judgements import Judgement, checked_judgement
 from everyarm.readers.sources import open_source
 from everyarm.reports.settings import under_scenario
 from everyarm.reports.spec import OF_OUTCOME
 
+MOST_IN_A_START = 8  # cells, by which a correction knows its line
 WHAT_IF = "What if"  # the scenario that takes the user's changes until it is given a name
 
 
@@ -112,7 +113,7 @@ def _retyped(path: Path, corrections: Iterable[Correction]) -> bytes:
     [opened] = open_source(path, None)
     rows = dict(with_cells(dict(opened.sheets[0].lines()), list(corrections)))
     lines = (rows.get(line, ()) for line in range(1, max(rows) + 1))
-    return as_csv([text[1:] if ESCAPED_FORMULA.match(text) else text for text in row] for row in lines)
+    return as_csv(map(unescaped, row) for row in lines)
 
 
 def correct_cells(draft: Draft, form: Form) -> str:
@@ -120,17 +121,22 @@ def correct_cells(draft: Draft, form: Form) -> str:
     path, name = form["file"], Path(form["file"]).name
     if path not in draft.plan.files:
         raise refusal("that file is no longer in the project", "Look at the page again.")
-    corrections = [
-        Correction(Cell.at(address)._replace(file=name, sheet=form["sheet"] or None), was, now.strip())
-        for address, was, now in zip(*map(form.every, ("cell", "was", "now")))
-    ]
+    cells = json.loads(form["cells"])  # each with the whole of its line as the file has it, if that is in view
+    if not path.startswith(f"{TYPED}/") and not all(one["line"] for one in cells):
+        remedy = 'Paste fewer, or bring them as more data under "From a spreadsheet".'
+        raise refusal("the pasted cells reach past those that are in view", remedy)
+    corrections = []
+    for one in cells:
+        cell, line = Cell.at(one["cell"])._replace(file=name, sheet=form["sheet"] or None), one["line"] or []
+        was, start = "".join(line[cell.column : cell.column + 1]), line[: min(max(cell.column, 3), MOST_IN_A_START)]
+        corrections.append(Correction(cell, was, one["now"].strip(), tuple(start)))
     if path.startswith(f"{TYPED}/"):
         draft.written[path] = _retyped(draft.project.folder / path, corrections)
     else:
         for options in (options for options in draft.plan.outcomes.values() if path in options.get("files", ())):
-            cells = options.get("correct", {}) | {str(cell): (was, now) for cell, was, now in corrections}
-            _put(options, "correct", {address: both for address, both in cells.items() if both[0] != both[1]})
-    return f"Change {form['cell'] if len(corrections) == 1 else 'several cells'}"
+            every = options.get("correct", {}) | {str(cell): (was, now, *row) for cell, was, now, row in corrections}
+            _put(options, "correct", {address: values for address, values in every.items() if values[0] != values[1]})
+    return f"Change {cells[0]['cell'] if len(cells) == 1 else 'several cells'}"
 
 
 def tick_study(draft: Draft, form: Form) -> str:
@@ -206,8 +212,9 @@ def judge(draft: Draft, form: Form) -> str:
     if new.judgement and isinstance(problem := checked_judgement(new), Problem):
         raise InputError(problem)
     cell = new.outcome, new.names, new.domain
-    others = [one for one in draft.judgements if (one.outcome, one.names, one.domain) != cell]
-    draft.judge([*others, new] if new.judgement else others)
+    lines = [one.line for one in draft.judgements if (one.outcome, one.names, one.domain) == cell]
+    others = [one for one in draft.judgements if one.line not in lines]
+    draft.judge([*others, new._replace(line=min(lines, default=0))] if new.judgement else others)
     return f"Judge {new.domain.replace('_', ' ')}"
 
 

@@ -38,9 +38,7 @@ class Guard:
                     MutableHeaders(scope=message).setdefault(name, value)
             await send(message)
 
-        if scope["type"] == "lifespan":
-            await self.inner(scope, receive, send)
-        elif self._allows(scope):
+        if self._allows(scope):
             await self.inner({**scope, "root_path": self.root}, receive, send_with_headers)
         else:
             denial = WebSocketClose() if scope["type"] == "websocket" else PlainTextResponse(FORBIDDEN, 403)

@@ -1,8 +1,9 @@
 """From the command's argument to a project that this server alone has open."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
@@ -18,9 +19,15 @@ from everyarm.reports.settings import SETTINGS_FILE, Settings
 USUAL_FOLDER = "everyarm-project"
 
 
+class Opened(NamedTuple):
+    project: Project
+    notice: str = ""  # for the user
+    incoming: Incoming | None = None  # a file whose use the user must choose
+
+
 def _is_free(folder: Path) -> bool:
     """No file that is there could be taken for the project's own."""
-    return is_project(folder) or not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
+    return is_project(folder) or not folder.exists() or (folder.is_dir() and not any(folder.glob("[!.]*")))
 
 
 def _source_and_folder(given: str | None) -> tuple[str | None, Path]:
@@ -44,38 +51,47 @@ def _fingerprint(source: str) -> str:
     return digest_of(b"".join(Incoming.at(name).content for name in dict.fromkeys([source, *named])))
 
 
-def _bring(project: Project, source: str, fingerprint: str) -> str:
-    """Work goes on where it was left, unless the file has changed. Returns what the user must then be told."""
-    name, before = Path(source).name, Plan()
-    if (earlier := project.opened.get(name)) == fingerprint:
-        return ""
-    with suppress(InputError):
+def _bring(project: Project, source: str) -> Opened:
+    """Work is never started again. It goes on where it was left, and the user is told if the file has changed."""
+    name, is_settings = Path(source).name, source.endswith(".toml")
+    try:
         before = Plan.in_folder(project.folder)
-    draft = Draft(project, Plan.in_folder(project.folder) if before.outcomes else Plan())
-    incoming = Incoming.at(source)
+        fingerprint = _fingerprint(source)
+    except InputError as refused:
+        if not project.files:
+            raise
+        return Opened(project, f'"{name}" was not read again, so the project has its own copy. {refused.problems[0]}')
+    if before.outcomes and project.opened.get(name) == fingerprint:
+        return Opened(project)
+    draft, incoming, result = Draft(project, Plan.in_folder(project.folder)), Incoming.at(source), Opened(project)
     copy = next((path for path in before.files if Path(path).name == incoming.name), None)
-    if source.endswith(".toml"):
-        label, notice = adopt_settings(draft, Path(source)), f'The project has started again from "{name}".'
-    elif earlier and copy:
-        label = replace_file(draft, incoming, Form({"file": [copy]}))
-        notice = f'"{name}" has changed since it was last opened, and the project now has the new version.'
-    else:
-        label, notice = start_afresh(draft, incoming, Form({})), f'The project has started again from "{name}".'
-    project.opened[name] = fingerprint
-    is_changed = project.change(label, draft.changes(before))
-    return f"{notice} Undo brings back what it had before." if is_changed and before.outcomes else ""
+    if not before.outcomes:
+        label = adopt_settings(draft, Path(source)) if is_settings else start_afresh(draft, incoming, Form({}))
+        project.change(label, draft.changes(before))
+    elif is_settings:
+        advice = "The project keeps its own. To start from them again, name a new folder with --project."
+        result = Opened(project, f'"{name}" or its data have changed since they were copied. {advice}')
+    elif copy is None:
+        result = Opened(project, incoming=incoming)
+    elif project.files.get(copy) != digest_of(incoming.content):
+        project.change(replace_file(draft, incoming, Form({"file": [copy]})), draft.changes(before))
+        result = Opened(
+            project, f'"{name}" has changed, and the project now has the new version. Undo restores the old.'
+        )
+    project.remember(name, fingerprint)
+    return result
 
 
 @contextmanager
-def opened(given: str | None, named_folder: str | None) -> Iterator[tuple[Project, str]]:
-    """With a notice for the user, if there is one."""
+def opened(given: str | None, named_folder: str | None) -> Iterator[Opened]:
     source, folder = _source_and_folder(given)
     if named_folder is not None and given is not None and source is None:
         raise refusal("a folder is given, and so is `project`", "Give one.")
     folder = Path(named_folder or folder).absolute()
     if not _is_free(folder):
         raise refusal(f'"{folder}" is in use, and is not a project', "Name a new folder with `project`.")
-    fingerprint = source and _fingerprint(source)
+    if source and not is_project(folder):
+        _fingerprint(source)  # so that no folder is made for a file that cannot be read
     require_writable([folder / OWN_FOLDER / "lock"] if not is_project(folder) else [folder / SETTINGS_FILE])
     lock = FileLock(folder / OWN_FOLDER / "lock", blocking=False)
     try:
@@ -84,6 +100,6 @@ def opened(given: str | None, named_folder: str | None) -> Iterator[tuple[Projec
         raise refusal(f'"{folder}" is open in another everyarm app', "Use that one's page, or stop it first.") from None
     try:
         project = Project(folder)
-        yield project, _bring(project, source, fingerprint) if source and fingerprint else ""
+        yield _bring(project, source) if source else Opened(project)
     finally:
         lock.release()

@@ -6,11 +6,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
+from everyarm.app.project import COPIES, is_tracked
 from everyarm.core.errors import Problem, refusal, refuse_any
 from everyarm.core.spec import checked
 from everyarm.readers.bundled import EXAMPLE_PREFIX
-from everyarm.reports.judging import JUDGEMENTS_FILE
-from everyarm.reports.settings import SETTINGS_FILE, Settings, relative_to
+from everyarm.reports.settings import JUDGEMENTS_FILE, SETTINGS_FILE, Settings, relative_to
 from everyarm.reports.spec import OF_OUTCOME, OF_SETTINGS
 
 Editable = dict[str, Any]
@@ -18,16 +18,14 @@ ONLY = ""  # the name of an outcome that has no other beside it
 
 
 def settings_in(folder: Path) -> Settings:
-    """Refused if they would have a file read from anywhere else."""
+    """Refused if they name a file that is elsewhere, or whose changes would go unnoticed."""
     settings = Settings.joining(str(folder / SETTINGS_FILE), {})
     named = [*settings.files, *filter(None, [settings.given.get("judgements")])]
+    remedy = f'Copy data into its folder "{COPIES}", and judgements into {JUDGEMENTS_FILE}, and name the copy.'
     refuse_any(
-        Problem(
-            f'the settings name "{name}", which is outside the project',
-            f'Copy it into "{folder.name}", and name the copy in {SETTINGS_FILE}.',
-        )
-        for name in named
-        if not name.startswith(EXAMPLE_PREFIX) and not Path(name).resolve().is_relative_to(folder.resolve())
+        Problem(f'the settings name "{name}", which is not one of the project\'s own files', remedy)
+        for name in (relative_to(folder, path) for path in named if not path.startswith(EXAMPLE_PREFIX))
+        if not is_tracked(folder, name)
     )
     return settings
 

@@ -7,14 +7,19 @@ from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
-from everyarm.core.errors import refusal
+from everyarm.core.errors import Problem, refusal, refuse_any
 from everyarm.core.files import content_of, require_format, write_together
-from everyarm.reports.judging import JUDGEMENTS_FILE
-from everyarm.reports.settings import SETTINGS_FILE
+from everyarm.reports.settings import JUDGEMENTS_FILE, SETTINGS_FILE
 
 FORMAT = 1
 OWN_FOLDER = ".everyarm-app"
 COPIES, TYPED, REPORT = "data", "typed", "report"  # folders: of the user's files, of tables typed in, of the report
+REPORT_FILES = {
+    "report.html": "Web page",
+    "report.docx": "Word",
+    "results.xlsx": "Excel, unrounded",
+    "results.json": "JSON",
+}
 MOST_STEPS = 200
 ONE_GESTURE = 1.0  # seconds between the changes that a moving slider makes
 
@@ -32,6 +37,14 @@ def digest_of(content: bytes) -> str:
 
 def is_project(folder: Path) -> bool:
     return (folder / OWN_FOLDER).is_dir()
+
+
+def is_tracked(folder: Path, name: str) -> bool:
+    """Whether a project keeps the history of a file with this path. It uses no other."""
+    path = Path(name)
+    is_data = path.parts[:-1] in ((COPIES,), (TYPED,)) and not path.name.startswith((".", "~"))
+    is_inside = (folder / path).resolve() == folder.resolve() / path  # and so is no link to elsewhere
+    return (is_data or name in (SETTINGS_FILE, JUDGEMENTS_FILE)) and is_inside
 
 
 class Project:
@@ -59,19 +72,11 @@ class Project:
             raise damaged from error
         require_format(self._record, found_format, FORMAT)
         if not all(
-            self._is_tracked(name) and str(digest).isalnum()
+            is_tracked(self.folder, name) and str(digest).isalnum()
             for step in self.steps
             for name, digest in step.files.items()
         ):
             raise damaged
-
-    def _is_tracked(self, name: str) -> bool:
-        path = Path(name)
-        is_data = path.parts[:-1] in ((COPIES,), (TYPED,)) and not path.name.startswith((".", "~"))
-        return (is_data or name in (SETTINGS_FILE, JUDGEMENTS_FILE)) and self.holds(self.folder / name)
-
-    def holds(self, path: Path) -> bool:
-        return path.resolve().is_relative_to(self.folder.resolve())
 
     def _stamps_on_disk(self) -> dict[str, tuple[int, int]]:
         paths = [*self.folder.glob("*"), *self.folder.glob(f"{COPIES}/*"), *self.folder.glob(f"{TYPED}/*")]
@@ -79,7 +84,7 @@ class Project:
         return {
             name: (path.stat().st_mtime_ns, path.stat().st_size)
             for name, path in names.items()
-            if self._is_tracked(name) and path.is_file()
+            if is_tracked(self.folder, name) and path.is_file()
         }
 
     def _copy_of(self, digest: str) -> Path:
@@ -99,17 +104,30 @@ class Project:
 
     def notice_edits(self) -> bool:
         """Whether the files were changed by something else."""
+        if self.files and not self.folder.is_dir():
+            raise refusal(
+                "the project's folder has been moved or removed", "Put it back, or start everyarm where it is."
+            )
         if (stamps := self._stamps_on_disk()) == self._stamps:
             return False
-        self._stamps = stamps
         found = {name: content_of(self.folder / name) for name in (*stamps, *self.files)}
         # A file that the user has put here may be their only copy, so no step is without it.
-        known = {name for step in self.steps for name in step.files}
-        new = {name: digest_of(content) for name, content in found.items() if name not in known and content is not None}
+        new = {
+            name: digest_of(content)
+            for name, content in found.items()
+            if name not in self.files and content is not None
+        }
         if new:
-            steps = [step._replace(files={**step.files, **new}) for step in self.steps]
+            steps = [step._replace(files={**new, **step.files}) for step in self.steps]
             self._go_to(steps, self.at, {}, {self._copy_of(digest): found[name] for name, digest in new.items()})
-        return self.change("Changes made outside the app", found, is_on_disk=True) or bool(new)
+        is_changed = self.change("Changes made outside the app", found, is_on_disk=True)
+        self._stamps = stamps
+        return is_changed or bool(new)
+
+    def remember(self, name: str, digest: str) -> None:
+        """That the command was given this file."""
+        self.opened[name] = digest
+        self._go_to(self.steps, self.at, {}, {})
 
     def change(self, label: str, changes: Changes, *, is_gesture: bool = False, is_on_disk: bool = False) -> bool:
         """Whether anything differs. The changes of one gesture are undone together."""
@@ -144,6 +162,11 @@ class Project:
 
     def _go_to(self, steps: list[Step], at: int, changes: Changes, copies: Mapping[Path, bytes | None]) -> None:
         """In an order that leaves a working project wherever the process is killed."""
+        refuse_any(
+            Problem(f'"{name}" would be written outside the project', "Put a folder or file in place of the link.")
+            for name in changes
+            if not is_tracked(self.folder, name)
+        )
         record = {"format": FORMAT, "at": at, "opened": self.opened, "steps": [step._asdict() for step in steps]}
         in_order = sorted(changes, key=lambda name: (changes[name] is None, name == SETTINGS_FILE))
         digests_of = ({digest for step in some for digest in step.files.values()} for some in (self.steps, steps))

@@ -1,5 +1,6 @@
 """Starting the server, and opening its page."""
 
+import asyncio
 import secrets
 import socket
 import threading
@@ -19,22 +20,33 @@ def _listening(port: int | None) -> socket.socket:
         raise refusal(f"port {port} cannot be used ({error.strerror})", "Leave `port` out.") from error
 
 
+async def _run(desk: Desk, listener: socket.socket, token: str) -> None:
+    desk.open()  # so that the workers start up while Shiny is loaded
+    import uvicorn
+
+    from everyarm.app.site import site_of
+
+    config = uvicorn.Config(
+        site_of(desk, token, listener.getsockname()[1]),
+        lifespan="off",
+        log_level="error",
+        proxy_headers=False,
+        ws_per_message_deflate=False,
+        timeout_graceful_shutdown=2,
+    )
+    try:
+        await uvicorn.Server(config).serve([listener])
+    finally:
+        desk.close()
+
+
 def serve(given: str | None, folder: str | None, port: int | None, *, opens_browser: bool) -> None:
-    with opened(given, folder) as (project, notice), _listening(port) as listener:
+    with opened(given, folder) as (project, notice, incoming), _listening(port) as listener:
         token, port = secrets.token_urlsafe(24), listener.getsockname()[1]
         address = f"http://{LOOPBACK}:{port}/{token}/"
         print(f"everyarm is at {address}", f"Your work is saved in {project.folder}", sep="\n")
         print("Keep this window open while you work. Press Ctrl+C to stop.", flush=True)
         if opens_browser:  # it starts while the rest is loaded, and the socket holds its request
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
-
-        import uvicorn
-
-        from everyarm.app.site import site_of
-
-        site = site_of(Desk(project, notice), token, port)
-        config = uvicorn.Config(
-            site, log_level="error", proxy_headers=False, ws_per_message_deflate=False, timeout_graceful_shutdown=2
-        )
         with suppress(KeyboardInterrupt):
-            uvicorn.Server(config).run([listener])
+            asyncio.run(_run(Desk(project, notice, incoming), listener, token))

@@ -3,8 +3,7 @@
 import re
 import secrets
 from base64 import b64encode
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from collections.abc import Callable
 from functools import partial
 from hashlib import sha256
 from itertools import count
@@ -96,12 +95,6 @@ def _policy_for(page: str) -> str:
 
 
 def site_of(desk: Desk, token: str, port: int) -> Guard:
-    @asynccontextmanager
-    async def lifespan(site: Starlette) -> AsyncIterator[None]:
-        desk.open()
-        yield
-        desk.close()
-
     # The controls are the browser's own, so Bootstrap will do.
     bootstrap = [one for one in ui.page_bootstrap().get_dependencies() if one.name == "bootstrap"]
     page = ui.page_html(frame(desk.project.folder), extra_deps=bootstrap)
@@ -112,4 +105,4 @@ def site_of(desk: Desk, token: str, port: int) -> Guard:
         Route("/session/{rest:path}", Response(status_code=403), methods=["POST"]),  # Shiny's uploads have no limit
         Mount("/", shiny),
     ]
-    return Guard(Starlette(routes=routes, lifespan=lifespan), token, port, _policy_for(cast(Any, shiny.ui)["html"]))
+    return Guard(Starlette(routes=routes), token, port, _policy_for(cast(Any, shiny.ui)["html"]))

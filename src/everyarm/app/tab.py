@@ -27,7 +27,7 @@ class Tab:
         self.desk, self.repaint, self.on_progress = desk, repaint, on_progress
         self.seen = 0  # the number of the last request that has been acted on
         self.screen = Screen()
-        self.incoming: Incoming | None = None  # a file whose use the user has yet to choose
+        self.incoming, desk.incoming = desk.incoming, None  # a file whose use the user has yet to choose
         self.refused: dict[str, list[Problem]] = {}  # the last request, by the id of its form
         self.waits_for: Worker | None = None
         self.started = time.monotonic()

@@ -11,20 +11,23 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
-from jinja2 import Environment
+from jinja2 import Environment, pass_context
+from jinja2.runtime import Context
 from markupsafe import Markup, escape
 
 from everyarm.app import forms
 from everyarm.app.bringing import TEMPLATES
-from everyarm.app.downloads import REPORT_FILES, key_of
+from everyarm.app.downloads import key_of
 from everyarm.app.drafts import Draft
 from everyarm.app.edits import WHAT_IF
 from everyarm.app.forms import FIELDS, MENTION, Field, field_of, groups_of, label_of
 from everyarm.app.pages import PAGES, STEPS
+from everyarm.app.project import REPORT_FILES
 from everyarm.app.reproducing import COMMAND, as_python
 from everyarm.app.roles import ROLE_MENU, role_in_words
 from everyarm.app.sliders import sliders_of
 from everyarm.app.tab import Tab
+from everyarm.app.workers import DIED
 from everyarm.core.errors import InputError, Problem, Settling
 from everyarm.core.limits import LIMITS
 from everyarm.core.spec import Options
@@ -36,6 +39,7 @@ from everyarm.render.html import as_fragment, templates_of
 from everyarm.reports.spec import OF_SCENARIO
 
 MOST_PROBLEMS_LISTED = 25
+MOST_LISTED = 500  # of a table's rows, or of a list's names
 VERBS = {  # that messages name, with the field that leads to each here
     "nma": ("primary", "the frequentist model"),
     "bayes": ("primary", "the Bayesian model"),
@@ -43,8 +47,11 @@ VERBS = {  # that messages name, with the field that leads to each here
 }
 
 
-def _linked(text: object) -> Markup:
-    """Each option that a message names leads to its field."""
+@pass_context
+def _linked(context: Context, text: object) -> Markup:
+    """Each option that a message names leads to its field, unless a label could be taken for one."""
+    if any(name in str(text) for name in context["with_backticks"]):
+        return escape(text)
 
     def link(name: str) -> Markup:
         field, words = VERBS.get(name) or (name, label_of(name))
@@ -65,7 +72,9 @@ def _unlinked(text: str) -> str:
 def _exhibit(block: Grid | Picture) -> tuple[str, Markup]:
     """With a key that is the same only for the same content."""
     if isinstance(block, Grid):
-        return _table(replace(block, notes=tuple(map(_unlinked, block.notes))))
+        rest = f"These are the first {MOST_LISTED} of {len(block.rows):,} rows. The saved table has them all."
+        notes = (*map(_unlinked, block.notes), *([rest] if len(block.rows) > MOST_LISTED else []))
+        return _table(replace(block, rows=block.rows[:MOST_LISTED], notes=notes))
     html = as_fragment([block])
     return sha256(html.encode()).hexdigest()[:12], Markup(html)
 
@@ -98,6 +107,8 @@ def _templates() -> Environment:
         "ROLE_MENU": ROLE_MENU,
         "REPORT_FILES": REPORT_FILES,
         "COMMAND": COMMAND,
+        "DIED": DIED,
+        "MOST_LISTED": MOST_LISTED,
         "WHAT_IF": WHAT_IF,
         "MOST_PROBLEMS_LISTED": MOST_PROBLEMS_LISTED,
     }
@@ -144,6 +155,7 @@ def page_of(tab: Tab, downloads: str) -> str:
     def link_to(what: str, key: str = "", kind: str = "") -> str:
         return f"{downloads}&{urlencode({'what': what, 'key': key, 'kind': kind, 'revision': desk.revision})}"
 
+    contents, plan_names = tab.screen.contents, (*desk.plan.outcomes, *desk.plan.scenarios)
     own = f"{place.page}.html" if desk.plan.outcomes else "welcome.html"
     return (
         _templates()
@@ -162,6 +174,7 @@ def page_of(tab: Tab, downloads: str) -> str:
             choices=list(_choices(tab)),
             offered=offered,
             link_to=link_to,
+            with_backticks=[name for name in (*contents.studies, *contents.treatments, *plan_names) if "`" in name],
             judgements=partial(_judgements, tab),
             python=partial(as_python, desk.plan),
         )

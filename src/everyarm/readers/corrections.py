@@ -52,40 +52,49 @@ class Correction(NamedTuple):
     cell: Cell
     was: str
     now: str
+    row: Row = ()  # how its line begins in the file, so that it cannot fall on another with the same value
 
 
 def corrections_in(given: Mapping[str, Sequence[str]]) -> list[Correction]:
     refuse_any(
         Problem(f"`correct` does not give two values for {address}", "Give what it holds, and then what it should.")
         for address, values in given.items()
-        if len(values) != 2
+        if len(values) < 2
     )
-    return [Correction(Cell.at(address), was.strip(), now.strip()) for address, (was, now) in given.items()]
+    return [
+        Correction(Cell.at(address), was.strip(), now.strip(), tuple(row))
+        for address, (was, now, *row) in given.items()
+    ]
 
 
-def _held_in(sheet: Sheet, corrections: Sequence[Correction]) -> list[str]:
-    last = max(one.cell.line for one in corrections)
-    rows = dict(takewhile(lambda line: line[0] <= last, sheet.lines()))
-    return ["".join(rows.get(cell.line, ())[cell.column : cell.column + 1]) for cell, _, _ in corrections]
+def _mismatch(correction: Correction, held: Row) -> str | None:
+    cell, was, _, start = correction
+    held = (*held, *[""] * max(cell.column + 1, len(start)))
+    if held[cell.column] != was:
+        return f'a correction takes {cell} to hold "{was}", and it holds "{held[cell.column]}"'
+    if (found := held[: len(start)]) != start:
+        return f'the correction of {cell} is for a line that begins "{", ".join(start)}", and not "{", ".join(found)}"'
+    return None
 
 
 def _mismatches(sheet: Sheet, corrections: Sequence[Correction]) -> list[Problem]:
-    """A correction is of one value. If the file has changed since, it may fall on another study's."""
+    """If the file has changed since, a correction could fall on another study's value."""
+    last = max(one.cell.line for one in corrections)
     try:
-        held = _held_in(sheet, corrections)
+        rows = dict(takewhile(lambda line: line[0] <= last, sheet.lines()))
     except InputError as refused:  # as from the wrong separator
         return list(refused.problems) * len(corrections)
-    remedy = "If the file has changed, remove that correction from `correct`, and make it again if it is still needed."
+    remedy = "If the file has changed, remove that one from `correct`, and make it again if it is still needed."
     return [
-        Problem(f'a correction takes {cell} to hold "{was}", and it holds "{text}"', remedy, lines=(cell.line,))
-        for (cell, was, _), text in zip(corrections, held)
-        if text != was
+        Problem(found, remedy, lines=(one.cell.line,))
+        for one in corrections
+        if (found := _mismatch(one, rows.get(one.cell.line, ())))
     ]
 
 
 def with_cells(lines: Mapping[int, Row], corrections: Sequence[Correction]) -> Iterator[Line]:
     rows = dict(lines)
-    for (_, _, line, column), _, now in corrections:
+    for (_, _, line, column), _, now, _ in corrections:
         row = rows.get(line, ())
         rows[line] = (*row[:column], *[""] * (column - len(row)), now, *row[column + 1 :])
     return iter(sorted(rows.items()))
@@ -110,7 +119,7 @@ def _corrected_sheet(sheet: Sheet, corrections: Sequence[Correction]) -> Sheet:
 
 def _on_sheets(opened: Opened, corrections: Sequence[Correction]) -> Iterator[Sheet]:
     names = [sheet.name for sheet in opened.sheets if sheet.name is not None]
-    for cell, _, _ in corrections:
+    for cell in (one.cell for one in corrections):
         if cell.sheet not in (None, *names):
             raise InputError(unknown("sheet to correct called", cell.sheet, names))
         if cell.sheet is None and len(names) > 1:
@@ -133,7 +142,7 @@ def corrected(opened: Opened, corrections: Sequence[Correction]) -> Opened:
 
 def require_one_file_each(corrections: Sequence[Correction], names: Sequence[str]) -> None:
     """`names` are those of every table that was opened."""
-    for cell, _, _ in corrections:
+    for cell in (one.cell for one in corrections):
         if cell.file not in (None, *names):
             raise InputError(unknown("file to correct called", cell.file, names))
         if sum(cell.file in (None, name) for name in names) > 1:
@@ -141,10 +150,17 @@ def require_one_file_each(corrections: Sequence[Correction], names: Sequence[str
             raise refusal(f"`correct` does not say in which table {cell} is", remedy)
 
 
+def _in_words(cell: Cell, row: Row) -> str:
+    labels = ", ".join(filter(None, row[: min(cell.column, 2)]))
+    return f"{cell._replace(file=None)}{f' ({labels})' if labels else ''}"
+
+
 def correction_notes(corrections: Sequence[Correction]) -> Iterator[Note]:
     for file in dict.fromkeys(one.cell.file for one in corrections):
         changes = [
-            f'{cell._replace(file=None)} from "{was}" to "{now}"' for cell, was, now in corrections if cell.file == file
+            f'{_in_words(cell, row)} from "{was}" to "{now}"'
+            for cell, was, now, row in corrections
+            if cell.file == file
         ]
         source = f'"{file}"' if file else "the file"
         yield Note("cells_corrected", f"These cells of {source} were corrected: {in_words(changes, most=MOST_NOTED)}.")

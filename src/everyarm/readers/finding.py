@@ -110,6 +110,11 @@ class Found:
         return self.cells[:, self.header.keys.index(key)]
 
 
+def unescaped(text: str) -> str:
+    """Without the apostrophe that keeps a spreadsheet from running it."""
+    return text[1:] if ESCAPED_FORMULA.match(text) else text
+
+
 def lines_in_words(lines: list[int]) -> str:
     return ("Line " if len(lines) == 1 else "Lines ") + in_words(map(str, lines), most=12)
 

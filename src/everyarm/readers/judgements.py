@@ -1,14 +1,15 @@
 """The reviewer's own judgements of certainty, from a small table."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from typing import NamedTuple
 
 from everyarm.core.errors import Problem, refusal, refuse_any, unknown
+from everyarm.core.files import as_csv
 from everyarm.core.limits import require_within
-from everyarm.readers.finding import ESCAPED_FORMULA
+from everyarm.readers.finding import unescaped
 from everyarm.readers.locating import HEADER_WITHIN_LINES
-from everyarm.readers.sheets import TOO_BIG, Opened
+from everyarm.readers.sheets import TOO_BIG, Opened, Sheet
 from everyarm.readers.sources import Source, open_source
 from everyarm.readers.vocabulary import key_of
 
@@ -48,17 +49,21 @@ class Judgement(NamedTuple):
         return self.problem(problem.found, problem.remedy)
 
 
-def _rows(opened: Opened) -> Iterator[tuple[int, dict[str, str]]]:
+def _table_in(opened: Opened) -> tuple[Sheet, int, list[str]]:
+    """Its sheet, the line of its header, and the name of each column, which is blank for any of the user's own."""
     for sheet in opened.sheets:
-        lines = sheet.filled_lines()
-        for _, cells in islice(lines, HEADER_WITHIN_LINES):
+        for line, cells in islice(sheet.filled_lines(), HEADER_WITHIN_LINES):
             require_within("columns", len(cells), TOO_BIG)
             header = [HEADERS.get(key_of(cell), "") for cell in cells]
             if {"domain", "judgement"} <= set(header):
                 _require_columns(opened.name, header)
-                yield from ((line, _by_column(opened.name, header, line, row)) for line, row in lines)
-                return
+                return sheet, line, header
     raise refusal(f'"{opened.name}" is no table of judgements', f"Give it the columns {', '.join(COLUMNS)}.")
+
+
+def _rows(opened: Opened) -> Iterator[tuple[int, dict[str, str]]]:
+    sheet, start, header = _table_in(opened)
+    return ((line, _by_column(opened.name, header, line, row)) for line, row in sheet.filled_lines() if line > start)
 
 
 def _require_columns(file: str, header: list[str]) -> None:
@@ -73,7 +78,7 @@ def _by_column(file: str, header: list[str], line: int, row: tuple[str, ...]) ->
     if any(row[len(header) :]):
         found = f"the row has {len(row)} cells, but the header has {len(header)}"
         refuse_any([Problem(found, "Quote any reason that holds the separator.", lines=(line,), file=file)])
-    cells = {name: text[1:] if ESCAPED_FORMULA.match(text) else text for name, text in zip(header, row)}
+    cells = {name: unescaped(text) for name, text in zip(header, row)}
     return {name: " ".join(cells.get(name, "").split()) for name in COLUMNS}
 
 
@@ -105,3 +110,22 @@ def read_judgements(source: Source) -> tuple[Judgement, ...]:
         (row.problem("there is a reason, and no judgement", "Give one, or remove the row.") for row in unfinished),
     )
     return tuple(one for one in read if isinstance(one, Judgement))
+
+
+def with_judgements(source: Source | None, judgements: Iterable[Judgement]) -> bytes:
+    """As CSV: the table with these in place of those that were read from it, and all else that it holds.
+
+    A judgement that has no line in it is added.
+    """
+    rows, start, header = {1: list(COLUMNS)}, 1, list(COLUMNS)
+    read = set() if source is None else {one.line for one in read_judgements(source)}
+    if source is not None:
+        sheet, start, header = _table_in(open_source(source, None)[0])
+        rows = {line: list(map(unescaped, cells)) for line, cells in sheet.filled_lines()}
+    if "outcome" not in header:
+        header, rows[start] = [*header, "outcome"], [*rows[start], "outcome"]
+    kept = {line: row for line, row in rows.items() if line not in read}
+    for at, one in enumerate(judgements, max(rows) + 1):
+        line, row = (one.line, rows[one.line]) if one.line in read else (at, [])
+        kept[line] = [getattr(one, name) if name else text for name, text in zip(header, row + [""] * len(header))]
+    return as_csv(kept[line] for line in sorted(kept))

@@ -26,7 +26,8 @@ class ReadSpec(Spec):
     correct: Mapping[str, tuple[str, ...]] = option(
         {},
         "Correct a cell without changing the file: give what it holds and then what it should, as in C5=120,12. Among "
-        "several sheets or files, name the cell as in [trials.xlsx]Sheet1!C5.",
+        "several sheets or files, name the cell as in [trials.xlsx]Sheet1!C5. Any further values say how its line must "
+        "begin, in case rows move.",
         Groups("CELL=WAS,NOW"),
         group="Input",
     )

@@ -13,10 +13,9 @@ from everyarm.core.notes import Caution, Notes
 from everyarm.core.words import quoted
 from everyarm.readers.judgements import COLUMNS, OVERALL, Judgement, read_judgements
 from everyarm.reports.outcome import Outcome
-from everyarm.reports.settings import SETTINGS_FILE, SETTINGS_FORMAT
+from everyarm.reports.settings import JUDGEMENTS_FILE, SETTINGS_FILE, SETTINGS_FORMAT, evidence_record
 from everyarm.results.full_fit import FullFit
 
-JUDGEMENTS_FILE = "judgements.csv"
 COPY = "judgements-used"
 RECORD_FORMAT = 1
 WITH_SINGLE_ARMS = ", with single-arm studies"
@@ -64,10 +63,6 @@ def find_judgements(named: str | None, settings: str | None, *reports: str | Non
     if len(distinct) > 1:
         raise refusal(f"{quoted(distinct.values())} hold different judgements", "Name one with `judgements`.")
     return Located(next(iter(distinct.values()), None), earlier)
-
-
-def evidence_record(table: Path) -> Path:
-    return table.with_name(f"{table.stem}-evidence.json")
 
 
 def _read_record(path: Path) -> Record:

@@ -19,6 +19,7 @@ from everyarm.reports.primary import with_primary_effects, without_overruled
 from everyarm.reports.spec import OF_OUTCOME, OF_SETTINGS
 
 SETTINGS_FILE = "settings.toml"
+JUDGEMENTS_FILE = "judgements.csv"
 REPORT_RECORD = ".everyarm.json"
 SETTINGS_FORMAT = 2
 EARLIER_DEFAULTS: dict[int, Options] = {1: {"priors": "weak", "method": "hcp", "interval": "hartung-knapp"}}
@@ -115,6 +116,11 @@ def _under_outcome(shared: Options, own: Options) -> Options:
     if "figures" in shared:
         options["figures"] = {**shared["figures"], **own.get("figures", {})}
     return options
+
+
+def evidence_record(judgements: Path) -> Path:
+    """The file beside a table of them that holds the evidence under each."""
+    return judgements.with_name(f"{judgements.stem}-evidence.json")
 
 
 def relative_to(folder: Path, name: str) -> str:

@@ -129,6 +129,8 @@ def draws(job: Job) -> Iterator[Message]:
 
 def report(job: Job) -> Iterator[Message]:
     settings_in(job.folder)
+    if (job.folder / REPORT).is_symlink():
+        raise refusal(f'"{REPORT}" is a link to outside the project', "Remove the link.")
     made = analyze(job.folder, out=job.folder / REPORT)
     warnings = [note for outcome in made.outcomes.values() for note in unconverged(outcome)]
     yield Written([*warnings, *filter(None, [made.font_warning])])

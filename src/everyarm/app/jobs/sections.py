@@ -48,4 +48,4 @@ def sections_of(page: Page, every: Sequence[Outcome] = ()) -> dict[str, Section]
 def parts_of(section: Section, outcome: Outcome) -> Iterator[Part]:
     """Under its own reference, since the app has a control to choose another."""
     for part in section(outcome):
-        yield from next(iter(part.parts.values())) if isinstance(part, ByReference) else [part]
+        yield from next(iter(part.parts.values()))() if isinstance(part, ByReference) else [part]

@@ -3,10 +3,11 @@
 // The page keeps nothing but its place. It asks the server for each change, and shows what the server then says.
 
 const narrow = matchMedia("(max-width: 36rem)");
+const LIVE_TEXT = "[data-live] input:not([type]), #cells input";
 let sent = 0;
 let unseen = [];
 let asked = null; // the place that was last sent
-let lastAsking = null; // for the focus
+let lastAsking = null; // the name of what last asked for the focus
 
 const root = () => document.getElementById("app");
 
@@ -34,7 +35,7 @@ function reveal(element) {
 // Results do not match a control that is being typed in, any more than one whose change is on its way.
 function markTyping() {
   const field = document.activeElement;
-  const isAhead = typing.has(field) && field.matches("[data-live] input:not([type]), #cells input");
+  const isAhead = typing.has(field) && field.matches(LIVE_TEXT);
   document.body.classList.toggle("typing", isAhead && field.value !== field.defaultValue);
 }
 
@@ -57,10 +58,10 @@ function show(html) {
   }
 
   const asking = screen.querySelector("[data-takes-focus]");
-  if (asking && asking !== lastAsking) reveal(asking);
+  if (asking && asking.dataset.takesFocus !== lastAsking) reveal(asking);
   else if (around.length && !around[0].isConnected) refocus(around);
   else if (earlierPage && earlierPage !== page) scrollTo({ top: 0, behavior: "instant" });
-  lastAsking = asking;
+  lastAsking = asking?.dataset.takesFocus;
   markTyping();
 }
 
@@ -122,14 +123,15 @@ addEventListener("change", ({ target }) => {
     location.hash = target.value;
   } else if (target.type === "file") {
     if (target.files.length) upload(target.files[0], target.files[0].name).then(() => (target.value = ""));
-  } else if (target.form && "live" in target.form.dataset && target.type !== "range") {
+  } else if (target.form && "live" in target.form.dataset && target.type !== "range" && !target.isBrowsed) {
     sendForm(target.form);
   }
   markTyping();
 });
 
 addEventListener("focusout", ({ target }) => {
-  if (target.matches("[data-live] *, #cells input")) typing.delete(target);
+  if (!document.hasFocus()) return; // the user is in another window, and will be back
+  if (target.matches(LIVE_TEXT) && typing.delete(target)) target.value = target.defaultValue; // it was never sent
   document.body.classList.remove("typing");
 });
 
@@ -150,7 +152,7 @@ addEventListener("keydown", (event) => {
   const isShortcut = (event.ctrlKey || event.metaKey) && ["z", "y"].includes(event.key.toLowerCase());
   if (!isShortcut || typing.has(event.target)) return;
   event.preventDefault();
-  send(event.shiftKey || event.key === "y" ? "redo" : "undo");
+  send(event.shiftKey || event.key.toLowerCase() === "y" ? "redo" : "undo");
 });
 
 for (const name of ["dragover", "dragleave", "drop"]) {

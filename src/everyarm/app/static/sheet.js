@@ -10,20 +10,30 @@ function placeOf(cell, lines) {
   return [line, lines[line].indexOf(cell)];
 }
 
-function sendCells(cells) {
+function sendCells(changes) {
   const { file, sheet } = document.getElementById("sheet").dataset;
-  const [cell, was, now] = ["cell", "was", "now"].map((name) => cells.map((one) => one[name]));
-  send("correct_cells", { file: [file], sheet: [sheet], cell, was, now });
+  const cells = changes.map(([cell, now]) => {
+    const inputs = document.getElementById(`cell-${cell}`)?.closest("tr").querySelectorAll("td > input");
+    return { cell, now, line: inputs ? [...inputs].map((one) => one.dataset.was) : null };
+  });
+  send("correct_cells", { file: [file], sheet: [sheet], cells: [JSON.stringify(cells)] });
 }
-
-const changeOf = (cell) => ({ cell: cell.id.replace("cell-", ""), was: cell.dataset.was, now: cell.value });
 
 addEventListener("change", ({ target }) => {
   if (!isCell(target)) return;
-  sendCells([changeOf(target)]);
+  sendCells([[target.id.replace("cell-", ""), target.value]]);
   typing.delete(target);
   markTyping();
 });
+
+// The arrow keys pass through other roles on their way to the one that is wanted, so a role waits for Enter or Tab.
+function settleRole({ type, key, target }) {
+  if (!target.matches("#letters select")) return;
+  if (type === "keydown" && !["Enter", "Tab"].includes(key)) return void (target.isBrowsed = true);
+  if (target.isBrowsed && target.value && type !== "pointerdown") sendForm(target.form);
+  target.isBrowsed = false;
+}
+for (const name of ["keydown", "blur", "pointerdown"]) document.addEventListener(name, settleRole, true);
 
 addEventListener("keydown", (event) => {
   const cell = event.target;
@@ -49,7 +59,7 @@ addEventListener("keydown", (event) => {
   next.select();
 });
 
-// Several cells from a spreadsheet fill as many here. Any that fall beyond those in view are taken to be blank.
+// Several cells from a spreadsheet fill as many here.
 addEventListener("paste", (event) => {
   const text = event.clipboardData.getData("text/plain").replace(/\r?\n$/, "");
   if (!isCell(event.target) || !/[\t\n]/.test(text)) return;
@@ -58,10 +68,7 @@ addEventListener("paste", (event) => {
   const left = [...letters].reduce((sum, letter) => sum * 26 + letter.charCodeAt(0) - 64, 0) - 1;
   const lettersOf = (column) => (column >= 26 ? lettersOf(Math.floor(column / 26) - 1) : "") + String.fromCharCode(65 + (column % 26));
   const changes = text.split(/\r?\n/).flatMap((row, down) =>
-    row.split("\t").map((now, across) => {
-      const cell = `${lettersOf(left + across)}${Number(first) + down}`;
-      return { cell, was: document.getElementById(`cell-${cell}`)?.dataset.was ?? "", now };
-    }),
+    row.split("\t").map((now, across) => [`${lettersOf(left + across)}${Number(first) + down}`, now]),
   );
   sendCells(changes);
 });

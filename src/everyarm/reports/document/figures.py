@@ -44,7 +44,7 @@ class Illustrator:
                 first = next(iter(part.parts))
                 yield Switch(
                     {
-                        name: tuple(self.blocks(own, () if name == first else ["svg"]))
+                        name: tuple(self.blocks(own(), () if name == first else ["svg"]))
                         for name, own in part.parts.items()
                     }
                 )

@@ -1,6 +1,6 @@
 """What the sections are made of, and the ways in which they all show a table or a check."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ OF_ORDER = "order_assumed", "order_given"  # notes that say nothing where there 
 class ByReference(NamedTuple):
     """It becomes a `Switch`, once its plots are drawn."""
 
-    parts: Mapping[str, tuple[Grid | Plot, ...]]
+    parts: Mapping[str, Callable[[], tuple[Grid | Plot, ...]]]
 
 
 Part = Block | Plot | ByReference

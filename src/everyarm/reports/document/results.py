@@ -71,7 +71,7 @@ def relative_effects(outcome: Outcome) -> Iterator[Part]:
         ]
         offered = list(dict.fromkeys(references))[:MOST_REFERENCES]
         in_order = [fit.reference, *(name for name in fit.treatments if name in offered[1:])]
-        yield ByReference({name: _against(outcome, fit, name) for name in in_order})
+        yield ByReference({name: partial(_against, outcome, fit, name) for name in in_order})
     if has_one_comparison(outcome):
         yield from trials_plots(outcome, "forest" if len(fit.treatments) == 2 else "studies")
     yield from checks(outcome, "effects", fit)

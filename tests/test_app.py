@@ -219,6 +219,16 @@ def test_a_long_table_is_paged_and_a_problem_leads_to_its_cell(user, tmp_path):
     assert user.find("#undo").get_attribute("title") == 'Change the role of "dose"'
 
 
+def test_separate_networks_are_drawn_and_one_can_be_chosen(user, tmp_path):
+    start_with(user, simulated(1, ["AB", "AB", "CD"]), tmp_path / "split.csv")
+    assert "fall into 2 networks" in user.text()
+    user.go("evidence")
+    assert user.all("img[alt='The network of treatments']")
+    user.press("Analyse the network with C")
+    assert not user.all("#problems")
+    assert "Group: C" in user.text("#of-base")
+
+
 def test_what_is_not_dimmed_always_matches_the_controls(user, tmp_path):
     start_with(user, simulated(1), tmp_path / "trials.csv")
     user.go("effects")

@@ -9,6 +9,7 @@ import pytest
 from helpers import DESIGNS, refused, simulated
 
 import everyarm as ea
+from everyarm.analyses.tipping.curves import Point, every_change
 from everyarm.app.bringing import USES, Incoming
 from everyarm.app.drafts import Draft, Form
 from everyarm.app.edits import EDITS
@@ -290,3 +291,29 @@ def test_nothing_is_written_through_a_link_or_where_the_project_used_to_be(proje
     assert "moved or removed" in refused(project.notice_edits)
     assert not project.folder.exists()
     assert not list(elsewhere.iterdir())
+
+
+def test_an_outcome_passes_over_a_name_that_only_another_has(project):
+    fewer = ARMS[:8]
+    do(project, "outcome", Incoming("pain.csv", fewer.to_csv(index=False).encode()))
+    for study in "S1", "S9":
+        do(project, "tick_study", scenario="What if", study=study)
+    do(project, "merge", scenario="What if", value=["C", "D"])
+    case = ea.analyze(project.folder, draws=20).outcomes["pain"].cases["What if"]
+    assert (case.data.studies, case.data.treatments) == (("S0", "S2", "S3"), ("A", "B", "C or D"))
+    do(project, "tick_study", scenario="What if", study="S99")
+    assert '"S99"' in ea.analyze(project.folder, draws=20).outcomes["pain"].omitted_scenarios["What if"]
+
+
+@pytest.mark.usefixtures("short_runs")
+def test_a_scenario_stands_beside_the_base_case_of_its_own_model():
+    outcome = ea.analyze(ARMS, draws=50, scenarios={"Fewer": {"exclude": "S10"}}).outcomes["Outcome"]
+    [grid] = composing.CHECKS["Scenarios"](outcome)
+    assert [header.partition(":")[0] for header in grid.header[1:]] == ["Base case", "Base case, RBP", "Fewer"]
+    assert float(grid.rows[0][2].split()[0]) == pytest.approx(outcome.borrowing_fit.effects().estimate[0], abs=0.005)
+
+
+def test_every_change_of_a_conclusion_is_marked():
+    """A lower limit that is linear between the refits crosses zero halfway."""
+    points = [Point(setting, lower, 5, False) for setting, lower in zip([1, 4, 16, 64], [1, -1, -1, 1])]
+    assert every_change(points, 0, logged=True) == pytest.approx([2, 32])

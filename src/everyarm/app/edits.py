@@ -15,15 +15,16 @@ from everyarm.app.plan import Editable
 from everyarm.app.project import TYPED
 from everyarm.core.errors import InputError, Problem, refusal, unknown
 from everyarm.core.files import as_csv
-from everyarm.core.kinds import Flag
+from everyarm.core.kinds import Flag, Priors
 from everyarm.core.spec import Option
 from everyarm.core.words import quoted
+from everyarm.priors.given import UserPriors
 from everyarm.readers.corrections import Cell, Correction, with_cells
 from everyarm.readers.finding import unescaped
 from everyarm.readers.headers import require_known_roles
 from everyarm.readers.judgements import Judgement, checked_judgement
 from everyarm.readers.sources import open_source
-from everyarm.reports.settings import under_scenario
+from everyarm.reports.settings import after_merging, under_scenario
 from everyarm.reports.spec import OF_OUTCOME
 
 MOST_IN_A_START = 8  # cells, by which a correction knows its line
@@ -50,12 +51,18 @@ def _put(options: Editable, name: str, value: Any) -> None:
 def _typed(option: Option, text: str) -> Any:
     if isinstance(option.kind, Flag):
         return text == "yes"
-    return option.read(option.kind.from_command(option.name, [text] if option.kind.is_repeatable else text))
+    value = option.read(option.kind.from_command(option.name, [text] if option.kind.is_repeatable else text))
+    if isinstance(option.kind, Priors):
+        UserPriors.parse(value)
+    return value
 
 
 def set_option(draft: Draft, form: Form) -> str:
     option, text = _option_named(form["name"]), form["value"].strip()
     for options in _holders(draft, form, option.name):
+        if option.name in ("outcome", "sheet") and not form["scenario"] and options.get(option.name, text) != text:
+            for name in bringing.OF_ONE_OUTCOME:
+                options.pop(name, None)
         _put(options, option.name, _typed(option, text) if text else None)
     return f"{label_of(option.name)}: {text or 'the default'}"
 
@@ -83,6 +90,8 @@ def remove_item(draft: Draft, form: Form) -> str:
         held = options.get(option.name, ())
         if isinstance(held, Mapping) and option.name != "where":
             _put(options, option.name, {k: v for k, v in held.items() if option.kind.to_command({k: v}) != [text]})
+        elif not option.kind.is_repeatable:
+            _put(options, option.name, None)
         else:
             _put(options, option.name, tuple(one for one in option.kind.to_command(held) if one != text))
     return f"{label_of(option.name)}: remove {text}"
@@ -112,7 +121,8 @@ def set_role(draft: Draft, form: Form) -> str:
 def _retyped(path: Path, corrections: Iterable[Correction]) -> bytes:
     [opened] = open_source(path, None)
     rows = dict(with_cells(dict(opened.sheets[0].lines()), list(corrections)))
-    lines = (rows.get(line, ()) for line in range(1, max(rows) + 1))
+    width = max((at for row in rows.values() for at, text in enumerate(row, 1) if text), default=1)
+    lines = ((*rows.get(line, ()), *[""] * width)[:width] for line in range(1, max(rows) + 1))
     return as_csv(map(unescaped, row) for row in lines)
 
 
@@ -181,7 +191,9 @@ def discard_scenario(draft: Draft, form: Form) -> str:
 
 def adopt_scenario(draft: Draft, form: Form) -> str:
     for options in draft.outcomes_for(form):
-        changed = under_scenario(options, draft.plan.scenarios.get(form["scenario"], {}))
+        scenario = draft.plan.scenarios.get(form["scenario"], {})
+        changed = dict(under_scenario(options, scenario))
+        changed |= {name: after_merging(changed[name], scenario) for name in ("focus", "reference") if name in changed}
         options.clear()
         for name, value in changed.items():
             _put(options, name, value)

@@ -21,11 +21,11 @@ QUESTIONS = {
     "reference": "Which treatment is the comparator?",
     "focus": "Which treatment is of most interest?",
     "important": "What is the smallest effect that matters?",
-    "baseline_risk": "What is the risk in your own patients?",
+    "baseline_risk": "How do your own patients do on the comparator?",
     "method": "How should single-arm studies be used?",
 }
 LABELS = {"primary": "Primary model", "correct": "Corrections", "ci_level": "CI level", "icc": "ICC"}
-LABELS |= {"impute_sd": "Impute SD", "missing_sd": "Missing SD", "column": "Column roles", "exclude": "Left out"}
+LABELS |= {"impute_sd": "Impute SD", "missing_sd": "Missing SD", "column": "Column roles"}
 UNANSWERED = {
     "better": "Choose…",
     "reference": "Chosen for you",
@@ -78,8 +78,9 @@ def _as_text(option: Option, value: Any) -> str:
 
 
 def _is_cause(option: Option, texts: Sequence[str], message: str) -> bool:
-    """It is set, and the message names it or quotes its value."""
-    return bool(texts) and (option.name in MENTION.findall(message) or any(f'"{text}"' in message for text in texts))
+    """It is set, and the message names it, or begins by quoting its value."""
+    opening = message.partition(". ")[0]
+    return bool(texts) and (option.name in MENTION.findall(message) or any(f'"{text}"' in opening for text in texts))
 
 
 def field_of(name: str, options: Options, contents: Contents, messages: Iterable[str], blank: str = "") -> Field:
@@ -99,6 +100,12 @@ def field_of(name: str, options: Options, contents: Contents, messages: Iterable
         suggestions=names or (),
         messages=[one for one in messages if _is_cause(option, items or ([text] if text else []), one)],
     )
+
+
+def items_of(options: Options, *names: str) -> list[tuple[str, str, str]]:
+    """Each value that these options have, after its option's name and label."""
+    given = (name for name in names if name in options and name in FIELDS)
+    return [(name, label_of(name), text) for name in given for text in FIELDS[name].kind.to_command(options[name])]
 
 
 def groups_of(names: Collection[str], *, reading_first: bool) -> dict[str, list[str]]:

@@ -32,14 +32,24 @@ class Contents(NamedTuple):
     studies: Sequence[str] = ()
     treatments: Sequence[str] = ()
     columns: Mapping[str, Sequence[str]] = {}  # with some of their values
+    has_trials: bool = True
     can_borrow: bool = False
+    groups: Sequence[Sequence[str]] = ()  # of the treatments that trials link
 
     @classmethod
     def of(cls, data: Data) -> "Contents":
         columns = {
             name: sorted(set(texts.tolist()) - {""})[:MOST_VALUES_OFFERED] for name, texts in data.covariates.items()
         }
-        return cls(data.studies, data.treatments, columns, bool(data.randomised.any() and not data.randomised.all()))
+        has_trials = bool(data.randomised.any())
+        groups = data.keep(data.randomised).groups if has_trials else ()
+        return cls(data.studies, data.treatments, columns, has_trials, has_trials and not data.randomised.all(), groups)
+
+
+class Remaining(NamedTuple):
+    """In the scenario that is being changed."""
+
+    studies: Sequence[str]
 
 
 class Entry(NamedTuple):
@@ -98,7 +108,8 @@ class Biases(NamedTuple):
 
 class TippingMark(NamedTuple):
     slider: str  # the name of a group, or blank for the weight
-    at: Sequence[float]
+    treatment: str
+    at: Sequence[float]  # wherever its conclusion changes; nowhere, if that is known only of another model
     sentence: str
 
 
@@ -125,4 +136,6 @@ class Written(NamedTuple):
     warnings: Sequence[str]
 
 
-Message = Refused | Contents | Preview | Sections | Drawn | Biases | Tipped | Rated | Draws | Written | bytes
+Message = (
+    Refused | Contents | Remaining | Preview | Sections | Drawn | Biases | Tipped | Rated | Draws | Written | bytes
+)

@@ -95,6 +95,7 @@ def _choice_in_words(choice: Settling) -> str:
 def _templates() -> Environment:
     environment = templates_of("everyarm.app")
     environment.filters |= {"linked": _linked, "role": role_in_words, "letters": letters_of, "json": json.dumps}
+    environment.filters["items_of"] = forms.items_of
     environment.filters |= {"name": lambda path: Path(path).name, "in_words": _choice_in_words, "key": key_of}
     environment.globals |= {
         "exhibit": _exhibit,
@@ -119,14 +120,14 @@ def frame(folder: Path) -> str:
     return _templates().get_template("frame.html").render(folder=folder, limit=LIMITS["bytes in a file"])
 
 
-def _fields(tab: Tab, options: Options) -> tuple[list[Field], dict[str, list[Field]]]:
+def _fields(tab: Tab, options: Options, *, is_scenario: bool) -> tuple[list[Field], dict[str, list[Field]]]:
     """The page's own questions, and all the rest by group."""
     place, asked = tab.place, PAGES[tab.place.page].asks
-    blank = "As in the base case" if place.scenario else ""
+    blank = "As in the base case" if is_scenario else ""
     field: Callable[[str], Field] = partial(
         field_of, options=options, contents=tab.screen.contents, messages=tab.screen.complaints, blank=blank
     )
-    others = [name for name in FIELDS if name not in asked and not (place.scenario and name not in OF_SCENARIO)]
+    others = [name for name in FIELDS if name not in asked and not (is_scenario and name not in OF_SCENARIO)]
     groups = groups_of(others, reading_first=place.page == "data")
     questions = [one._replace(label=forms.QUESTIONS.get(one.name, one.label)) for one in map(field, asked)]
     return questions, {title: list(map(field, names)) for title, names in groups.items()}
@@ -145,8 +146,10 @@ def _judgements(tab: Tab) -> tuple[Judgement, ...]:
 def page_of(tab: Tab, downloads: str) -> str:
     desk, place = tab.desk, tab.place
     base = {**desk.plan.of_report, **desk.plan.outcomes.get(place.outcome, {})}
-    options = desk.plan.scenarios.get(place.scenario, {}) if place.scenario else base
-    questions, groups = _fields(tab, options)
+    # With no base case to set it beside, a scenario would change nothing that could be seen.
+    scenario = place.scenario if tab.screen.contents.has_trials and not tab.screen.problems else ""
+    options = desk.plan.scenarios.get(scenario, {}) if scenario else base
+    questions, groups = _fields(tab, options, is_scenario=bool(scenario))
 
     def offered(name: str) -> list[Any]:
         """Every outcome or sheet, if the data were refused for having several."""
@@ -168,6 +171,7 @@ def page_of(tab: Tab, downloads: str) -> str:
             page=PAGES[place.page],
             screen=tab.screen,
             base=base,
+            scenario=scenario,
             options=options,
             questions=questions,
             groups=groups,

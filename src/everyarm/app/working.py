@@ -21,7 +21,7 @@ BETWEEN_REPORTS = 0.25  # seconds
 
 
 class Temper(NamedTuple):
-    is_urgent: bool = False  # it has first call on the processor, and never waits for the sampler to compile
+    is_urgent: bool = False  # it never waits for the sampler to compile
     keeps_results: bool = False
 
 
@@ -75,8 +75,6 @@ def work(connection: Any, temper: Temper, collection_threshold: tuple[int, ...])
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the server takes Ctrl+C, and ends this
     gc.set_threshold(*collection_threshold)
     warnings.simplefilter("ignore")  # what the user needs is in the notes
-    if not temper.is_urgent and hasattr(os, "nice"):
-        os.nice(10)
     jobs, orders = SimpleQueue[Any](), dict[int, str]()
     threading.Thread(target=_listen, args=(connection, jobs, orders), daemon=True).start()
     while True:

@@ -244,7 +244,7 @@ def _body(sheet: Sheet, header: Header, layout: Layout, below: list[Line]) -> Fo
     table = np.array(rows, dtype=object)
     for column in range(width):
         if "'" in "".join(table[:, column].tolist()):
-            table[:, column] = [text[1:] if ESCAPED_FORMULA.match(text) else text for text in table[:, column]]
+            table[:, column] = list(map(unescaped, table[:, column]))
     found = Found(sheet, header, layout, np.array(lines), table)
     return found.noting(*_misshapen_line_notes(found, remarks, short))
 

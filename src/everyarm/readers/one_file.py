@@ -9,6 +9,7 @@ from everyarm.core.errors import InputError, Problem, refusal, refuse_any
 from everyarm.core.notes import Note
 from everyarm.core.words import quoted
 from everyarm.data.dataset import Origin
+from everyarm.data.rating_names import TOPICS
 from everyarm.readers import validation
 from everyarm.readers import vocabulary as words
 from everyarm.readers.aids import with_aids
@@ -204,6 +205,7 @@ def _unused_column_notes(found: Found, roles: dict[str, str], demoted: list[int]
         header
         for at, (header, key) in enumerate(zip(found.header.cells, found.header.keys))
         if header not in roles
+        and key not in TOPICS
         and at not in (*demoted, *found.layout.declared.values())
         and (at in offered or at in found.header.chosen or words.names_a_value(key))
         and found.is_filled(at).any()

@@ -10,7 +10,7 @@ from everyarm.reports.grading import with_grading
 from everyarm.reports.judging import Judged, Located
 from everyarm.reports.names import noting_twins, require_limits, require_names
 from everyarm.reports.outcome import NETWORKS, Outcome
-from everyarm.reports.reading import Reader, outcomes_in_data, read_outcome
+from everyarm.reports.reading import Reader, outcomes_in_data, read_outcome, sharing_names
 from everyarm.reports.settings import Settings
 from everyarm.reports.tabulating import with_main_tables, with_tables
 from everyarm.reports.updating import Earlier, changes_since
@@ -26,6 +26,7 @@ def analyse_outcomes(
     is_kept: bool,
 ) -> dict[str, Outcome]:
     """`on_start` is told how many are done. If the work `is_kept`, the evidence under each judgement is recorded."""
+    read = sharing_names(read, settings)
     outcomes = noting_twins({name: read_outcome(name, settings, read) for name in settings.outcomes})
     require_names(list(outcomes.values()))
     judged = Judged.in_table(located, list(outcomes.values()), partial(outcomes_in_data, outcomes.values(), read))

@@ -19,6 +19,7 @@ from everyarm.results.full_fit import FullFit
 from everyarm.terms.baseline_arms import Scope
 
 ANALYSES = {**NETWORKS, "borrow": "With single-arm studies"}
+BASE_CASE = "Base case"
 PARTS = "estimate", *LIMITS
 PER_1000 = "per_1000", *(beside("per_1000", limit) for limit in LIMITS)
 HEADERS = {
@@ -135,7 +136,7 @@ def sensitivity_table(outcome: Outcome) -> Table:
 
 
 def cases_of(outcome: Outcome) -> Mapping[str, Outcome]:
-    return {"Base case": outcome, **outcome.cases}
+    return {BASE_CASE: outcome, **outcome.cases}
 
 
 def leading_fit(outcome: Outcome) -> FullFit:

@@ -3,10 +3,12 @@
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 
-from everyarm.core.errors import InputError, refusal
-from everyarm.core.notes import has_note
+from everyarm.core.errors import InputError, refusal, unknown
+from everyarm.core.notes import Note, has_note
 from everyarm.core.spec import Options
+from everyarm.core.words import quoted
 from everyarm.data.dataset import Data
 from everyarm.priors.given import UserPriors
 from everyarm.readers.inputs import as_data
@@ -16,6 +18,7 @@ from everyarm.reports.outcome import Outcome
 from everyarm.reports.settings import UNNAMED, Settings
 
 OF_UNMATCHED_RATINGS = "rated_outcome_assumed", "outcome_unrated"  # the codes of notes
+OF_SELECTION = "exclude", "merge", "where", "group"
 Reader = Callable[[Options, bool], Data]  # the flag says that the options' files are the only data
 
 
@@ -28,6 +31,42 @@ def reader_of(held: Sequence[Input] = ()) -> Reader:
         return as_data(sources, ReadSpec.taking(options))
 
     return read
+
+
+def sharing_names(read: Reader, settings: Settings) -> Reader:
+    """Outcomes rarely have the same studies, so each passes over a name to exclude or merge that only another has."""
+
+    @cache
+    def anywhere() -> set[str]:
+        names: set[str] = set()
+        for name, options in settings.outcomes.items():
+            whole = {option: value for option, value in options.items() if option not in OF_SELECTION}
+            with suppress(InputError):
+                data = read_outcome(name, replace(settings, given={"outcomes": {name: whole}}), read).data
+                names.update(data.studies, data.treatments)
+        return names
+
+    def read_own(options: Options, files_alone: bool) -> Data:
+        try:
+            return read(options, files_alone)
+        except InputError as refused:
+            named = [("study", name) for name in options.get("exclude", ())]
+            named += [("treatment", name) for members in options.get("merge", {}).values() for name in members]
+            found = {problem.found for problem in refused.problems}
+            absent = [name for what, name in named if unknown(what, name, ()).found in found and name in anywhere()]
+            if not absent:
+                raise
+        merges = {
+            new: tuple(one for one in members if one not in absent) for new, members in options.get("merge", {}).items()
+        }
+        own = {
+            "exclude": tuple(name for name in options.get("exclude", ()) if name not in absent),
+            "merge": {new: members for new, members in merges.items() if members},
+        }
+        text = f"This outcome's data do not have {quoted(absent, 'or', most=12)} to exclude or merge."
+        return read({**options, **own}, files_alone).noting(Note("of_other_outcome", text))
+
+    return read_own if len(settings.outcomes) > 1 else read
 
 
 def _with_own_ratings(name: str, options: Options, read: Reader) -> tuple[Data, Options]:

@@ -13,20 +13,17 @@ from everyarm.readers.rows import arms_of
 from everyarm.reports.differing import is_same_model
 from everyarm.reports.outcome import Outcome
 from everyarm.reports.primary import Chosen, named_analysis, named_effects
+from everyarm.reports.settings import after_merging
 
 WITHOUT_HIGH_RISK = "Without high risk of bias"
-
-
-def _after_merging(treatment: str, scenario: Options) -> str:
-    return next((name for name, members in scenario.get("merge", {}).items() if treatment in members), treatment)
 
 
 def bare_case(base: Outcome, title: str, scenario: Options, options: Options, data: Data) -> Outcome:
     """Unless it says otherwise, it has the base case's reference, focus and kind of primary model."""
     assert base.primary is not None
-    own, notes, reference = dict(options), list[Note](), _after_merging(base.primary.reference, scenario)
+    own, notes, reference = dict(options), list[Note](), after_merging(base.primary.reference, scenario)
     if "focus" in own:
-        own["focus"] = _after_merging(own["focus"], scenario)
+        own["focus"] = after_merging(own["focus"], scenario)
     if "reference" not in scenario and (reference in data.treatments or "reference" in own):
         own["reference"] = reference
     if base.primary.analysis == "bayes" and not named_analysis(options):
@@ -37,7 +34,7 @@ def bare_case(base: Outcome, title: str, scenario: Options, options: Options, da
         notes.append(Caution("option_unused", text).advising("Give the scenario its own `baseline_risk`."))
     if isinstance(own.get("bias"), Mapping) and "bias" not in scenario:  # it may leave out a treatment's last studies
         kept = with_single_arms(data)
-        lost = [name for name in with_single_arms(base.data) if _after_merging(name, scenario) not in kept]
+        lost = [name for name in with_single_arms(base.data) if after_merging(name, scenario) not in kept]
         own["bias"] = {name: size for name, size in own["bias"].items() if name not in lost}
     return Outcome(name=title, options=own, data=data, fits={}, notes=tuple(notes))
 

@@ -145,3 +145,7 @@ def under_scenario(base: Options, scenario: Options) -> Options:
         if "heterogeneity" not in scenario:
             options.pop("heterogeneity", None)
     return options
+
+
+def after_merging(treatment: str, scenario: Options) -> str:
+    return next((name for name, members in scenario.get("merge", {}).items() if treatment in members), treatment)

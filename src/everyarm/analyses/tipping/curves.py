@@ -68,6 +68,15 @@ class Curve:
         )
 
 
+def every_change(points: Sequence[Point], threshold: float, *, logged: bool) -> list[float]:
+    """The settings at which a conclusion changes, all along a range."""
+    with np.errstate(divide="ignore"):
+        positions = np.log([one.setting for one in points]) if logged else np.array([one.setting for one in points])
+    pairs = (slice(at, at + 2) for at in range(len(points) - 1))
+    found = [one for pair in pairs if (one := _first_change(positions[pair], points[pair], threshold)) is not None]
+    return np.exp(found).tolist() if logged else found
+
+
 def _stretches(points: Sequence[Point], threshold: float) -> int:
     return len(list(groupby(point.side(threshold) for point in points)))
 

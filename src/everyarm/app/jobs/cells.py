@@ -1,6 +1,6 @@
 """A file's cells as the reader sees them, with each column's role and each problem in its place."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -9,8 +9,10 @@ from typing import NamedTuple
 from everyarm.app.messages import Entry, Job, Line, Preview
 from everyarm.app.project import TYPED
 from everyarm.core.errors import InputError, Problem
+from everyarm.core.notes import Caution
 from everyarm.core.spec import Options
 from everyarm.data.dataset import Data
+from everyarm.data.rating_names import TOPICS
 from everyarm.readers import vocabulary as words
 from everyarm.readers.bundled import EXAMPLE_PREFIX, resolve
 from everyarm.readers.corrections import Correction, corrected, corrections_in, with_cells
@@ -61,12 +63,15 @@ def _seen_in(opened: Opened, spec: ReadSpec) -> Seen:
     return Seen(start.sheet, start.line, start.header.cells, roles)
 
 
-def _roles_as_read(seen: Seen, data: Data, file: str) -> dict[int, str]:
+def _roles_as_read(seen: Seen, data: Data, file: str, spec: ReadSpec) -> dict[int, str]:
     """A role that a header offers may have gone unused."""
     used = {header for origin in data.origins if origin.name == file for header in origin.roles}
     others = dict.fromkeys(data.covariates, "covariate") | dict.fromkeys(data.ratings, "rating")
+    others |= {header: role for role, header in spec.column.items() if role in TOPICS}
     return {
-        at: seen.roles[at] if header in used and at in seen.roles else others.get(header, "")
+        at: seen.roles[at]
+        if header in used and at in seen.roles
+        else others.get(header) or others.get(words.key_of(header), "")
         for at, header in enumerate(seen.headers)
     }
 
@@ -77,6 +82,17 @@ def _rows_of(sheet: Sheet) -> dict[int, Row]:
     with suppress(InputError):
         rows.update(sheet.lines())
     return rows
+
+
+def _warnings_in(seen: Seen, rows: Mapping[int, Row], data: Data) -> Iterator[Problem]:
+    """Each on the first line of the studies that it concerns."""
+    column = next((at for at, role in seen.roles.items() if role == "study"), None)
+    first_lines = {
+        row[column]: line for line, row in sorted(rows.items(), reverse=True) if column is not None and row[column:]
+    }
+    for note in (note for note in data.notes if isinstance(note, Caution)):
+        if lines := tuple(first_lines[study] for study in note.studies if study in first_lines):
+            yield Problem(note.statement.removesuffix("."), note.advice, lines=lines)
 
 
 def _window(sought: int, end: int) -> range:
@@ -122,12 +138,13 @@ def preview_of(job: Job, options: Options, data: Data | None, problems: Sequence
     file = path if path.startswith(EXAMPLE_PREFIX) else relative_to(job.folder, path)
     rows = _rows_of(seen.sheet)
     reversals = [one._replace(now=one.was) for one in corrections if one.cell.sheet in (None, seen.sheet.name)]
+    own += list(_warnings_in(seen, rows, data)) if data and is_of_results else []
     length = max((number for number, cells in rows.items() if any(cells)), default=0)
     end = length + (SPARE_LINES if file.startswith(f"{TYPED}/") else 1)
-    first_wrong = min((line for one in own for line in one.lines), default=1)
+    first_wrong = min((line for one in own for line in one.lines if not data), default=1)
     window = _window(int(place.line) if place.line.isdecimal() else first_wrong, end)
     numbers = [seen.header_line, *window] if 0 < seen.header_line < window.start else list(window)
-    roles = _roles_as_read(seen, data, opened.name) if data else seen.roles
+    roles = _roles_as_read(seen, data, opened.name, spec) if data else seen.roles
     return Preview(
         file=file,
         sheet=seen.sheet.name or "",

@@ -1,9 +1,13 @@
 """What the sliders and the editor of judgements need to know of an outcome."""
 
+import math
 from collections.abc import Iterator
 from itertools import pairwise
 
 from everyarm.analyses.borrow.plan import plan_borrowing
+from everyarm.analyses.tipping.curves import Point, every_change
+from everyarm.analyses.tipping.finding import Finding
+from everyarm.analyses.tipping.points import TippingPoints
 from everyarm.analyses.tipping.refits import bias_groups, biases_tried
 from everyarm.analyses.tipping.wording import tipping_sentence
 from everyarm.app.messages import Biases, Rated, Tipped, TippingMark
@@ -23,21 +27,27 @@ def biases_of(outcome: Outcome) -> Iterator[Biases]:
         yield Biases(fit.biased, steps, int(is_factor), bias_groups(plan_borrowing(fit.source, fit.spec)))
 
 
+def _mark(tipping: TippingPoints, found: Finding, shown: str) -> TippingMark:
+    """The paper's methods have their tipping points from one or two of them, which need not be the one `shown`."""
+    sentence = tipping_sentence(found, tipping.threshold, tipping.biased, tipping.reference)
+    if found.model != shown:
+        return TippingMark(found.of or "", found.treatment, (), f"{shown} has no mark of its own. {sentence}")
+    points = [
+        Point(row[found.range], row["lower"], row["upper"], False)
+        for row in tipping.tables[found.range].rows()
+        if (row["treatment"], row.get("biased")) == (found.treatment, found.of) and not row.get("not_estimable")
+    ]
+    threshold = math.log(tipping.threshold) if tipping.measure.is_ratio else tipping.threshold
+    changes = every_change(points, threshold, logged=found.range == "weight" or tipping.biased != "mean")
+    return TippingMark(found.of or "", found.treatment, changes, sentence)
+
+
 def tipping_marks(outcome: Outcome) -> Tipped:
-    if not ((tipping := outcome.tipping) and tipping.converged and outcome.borrowing_fit):
+    if not ((tipping := outcome.tipping) and tipping.converged and (fit := outcome.borrowing_fit)):
         return Tipped([])
-    names = of_interest(outcome, outcome.borrowing_fit)[:MOST_IN_DETAIL]
-    return Tipped(
-        [
-            TippingMark(
-                point.of or "",
-                list(map(float, point.changes_at)),
-                tipping_sentence(point, tipping.threshold, tipping.biased, tipping.reference),
-            )
-            for point in tipping.findings
-            if point.range in ("weight", "bias") and point.treatment in names
-        ]
-    )
+    names = of_interest(outcome, fit)[:MOST_IN_DETAIL]
+    wanted = (one for one in tipping.findings if one.range in ("weight", "bias") and one.treatment in names)
+    return Tipped([_mark(tipping, one, fit.spec.chosen.label) for one in wanted])
 
 
 def rated_in(outcome: Outcome, wanted: tuple[str, str]) -> Iterator[Rated]:

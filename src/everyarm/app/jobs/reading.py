@@ -8,12 +8,13 @@ from everyarm.app.messages import Contents, Job, Message, Sections
 from everyarm.app.plan import settings_in
 from everyarm.core.errors import InputError
 from everyarm.core.notes import Caution
+from everyarm.core.words import in_words
 from everyarm.data.dataset import Data
 from everyarm.data.ratings import ratings_of
 from everyarm.render.blocks import Block, Bullets, Paragraph
 from everyarm.render.data_summary import Size
 from everyarm.reports.outcome import Outcome
-from everyarm.reports.reading import read_outcome, reader_of
+from everyarm.reports.reading import Reader, read_outcome, reader_of, sharing_names
 from everyarm.reports.settings import Settings
 
 
@@ -26,13 +27,22 @@ def outcome_name(job: Job, settings: Settings) -> str:
     return job.place.outcome if job.place.outcome in settings.outcomes else next(iter(settings.outcomes))
 
 
+def reader_for(settings: Settings) -> Reader:
+    return sharing_names(reader_of(), settings)
+
+
 def bare_outcome(job: Job, settings: Settings) -> Outcome:
-    return read_outcome(outcome_name(job, settings), settings, reader_of())
+    return read_outcome(outcome_name(job, settings), settings, reader_for(settings))
 
 
 def _described(data: Data) -> Iterator[Block]:
     rated = " Their risk of bias is rated." if ratings_of(data) else ""
     yield Paragraph(f"The data hold {Size.of(data)}.{rated}")
+    if (groups := Contents.of(data).groups)[1:]:
+        named = "; ".join(in_words(group, most=5) for group in groups)
+        yield Paragraph(
+            f"The trials fall into {len(groups)} networks that none of them links: {named}.", is_warning=True
+        )
     for title, is_warning in ("Warnings", True), ("How they were read", False):
         if notes := tuple(note for note in data.notes if isinstance(note, Caution) == is_warning):
             yield Bullets(title, notes, is_warning)

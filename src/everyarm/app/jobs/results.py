@@ -6,9 +6,9 @@ from pathlib import Path
 
 from everyarm.analyses.bayes.verb import bayes
 from everyarm.app.jobs.controls import biases_of, rated_in, tipping_marks
-from everyarm.app.jobs.reading import bare_outcome, outcome_name
+from everyarm.app.jobs.reading import bare_outcome, outcome_name, reader_for
 from everyarm.app.jobs.sections import WARNINGS, Section, parts_of, sections_of
-from everyarm.app.messages import Contents, Drawing, Drawn, Draws, Job, Message, Sections, Written
+from everyarm.app.messages import Contents, Drawing, Drawn, Draws, Job, Message, Remaining, Sections, Written
 from everyarm.app.pages import PAGES
 from everyarm.app.plan import settings_in
 from everyarm.app.project import REPORT
@@ -70,13 +70,15 @@ def look(job: Job) -> Iterator[Message]:
     bare = bare_outcome(job, settings)
     yield Contents.of(bare.data)
     if "focus" in bare.options and bare.options["focus"] not in bare.data.treatments:  # unless another outcome has it
-        require_names([read_outcome(name, settings, reader_of()) for name in settings.outcomes])
+        require_names([read_outcome(name, settings, reader_for(settings)) for name in settings.outcomes])
     sections = {title: one if title in (WARNINGS, *page.at_once) else None for title, one in sections_of(page).items()}
     can_show = page.at_once and (job.place.page != "borrow" or Contents.of(bare.data).can_borrow)
     for extent in LOOKS.get(job.place.page, [BRIEFLY]) if can_show else ():
-        outcome = first_look(bare, settings, reader_of(), extent, CHECKS_SHOWN.get(job.place.page, ()))
-        if not (outcome.fits or outcome.pooled):
+        outcome = first_look(bare, settings, reader_for(settings), extent, CHECKS_SHOWN.get(job.place.page, ()))
+        if not (outcome.fits or outcome.pooled or job.place.page == "evidence"):  # whose network may show why
             return
+        if case := outcome.cases.get(job.place.scenario):
+            yield Remaining(case.data.studies)
         yield from biases_of(outcome) if job.place.page == "borrow" else ()
         yield from _shown(job, outcome, sections)
 

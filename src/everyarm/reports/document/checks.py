@@ -13,7 +13,7 @@ from everyarm.core.words import counted
 from everyarm.plots import diagnostics
 from everyarm.render.blocks import Paragraph
 from everyarm.reports.cautions import missing_in_words
-from everyarm.reports.comparing import MARGINAL_AND_CONDITIONAL, cases_of, counterpart, leading_fit
+from everyarm.reports.comparing import BASE_CASE, MARGINAL_AND_CONDITIONAL, cases_of, counterpart, leading_fit
 from everyarm.reports.differing import unasked_changes
 from everyarm.reports.document.parts import (
     Part,
@@ -61,10 +61,14 @@ def _scenario_notes(outcome: Outcome, fits: Mapping[str, FullFit]) -> Iterator[s
 def scenarios(outcome: Outcome) -> Iterator[Part]:
     if outcome.cases:
         cases = cases_of(outcome)
-        fits = {name: leading_fit(case) for name, case in cases.items()}
         pairs = dict.fromkeys(
-            pair for name, fit in fits.items() for pair in pairs_of(fit, cases[name].options.get("focus"))
+            pair for case in cases.values() for pair in pairs_of(leading_fit(case), case.options.get("focus"))
         )
+        fits = {BASE_CASE: leading_fit(outcome)}
+        for name, case in outcome.cases.items():
+            if (base := counterpart(outcome, case)) not in fits.values():  # or two models would pass for one
+                fits[f"{BASE_CASE}, {model_name(base)}"] = base
+            fits[name] = leading_fit(case)
         guide = "Each scenario repeats the analysis with the changes that the methods list."
         yield side_by_side("Scenarios beside the base case", guide, list(pairs), fits, _scenario_notes(outcome, fits))
     for title, reason in outcome.omitted_scenarios.items():

@@ -133,6 +133,14 @@ def _fields(tab: Tab, options: Options, *, is_scenario: bool) -> tuple[list[Fiel
     return questions, {title: list(map(field, names)) for title, names in groups.items()}
 
 
+def _following(tab: Tab) -> str | None:
+    """The next page that has something to show."""
+    contents, names = tab.screen.contents, list(PAGES)
+    is_wanted = dict.fromkeys(("league", "ranks"), len(contents.treatments) > 2)
+    is_wanted |= {"outcomes": len(tab.desk.plan.outcomes) > 1, "appendices": False, "borrow": contents.can_borrow}
+    return next((name for name in names[names.index(tab.place.page) + 1 :] if is_wanted.get(name, True)), None)
+
+
 def _choices(tab: Tab) -> Iterator[Settling]:
     yield from (one for one in InputError(*tab.screen.problems).choices if one.keys() <= FIELDS.keys())
 
@@ -170,6 +178,7 @@ def page_of(tab: Tab, downloads: str) -> str:
             place=place,
             page=PAGES[place.page],
             screen=tab.screen,
+            following=_following(tab),
             base=base,
             scenario=scenario,
             options=options,

@@ -67,7 +67,9 @@ function show(html) {
 
 function refocus(around) {
   const kept = around.find((one) => one.isConnected);
-  const near = kept.querySelector("#title") ?? kept.querySelector("input:not([type=hidden]), select, button, a[href]");
+  const near = kept.matches("#app, main")
+    ? document.getElementById("title")
+    : kept.querySelector("input:not([type=hidden]), select, button, a[href]");
   (document.getElementById(around[0].id) ?? near)?.focus({ preventScroll: kept.id !== "app" });
 }
 

@@ -95,14 +95,14 @@ def test_a_report_leaves_a_simulation_in_the_same_folder_alone(tmp_path, simulat
 @pytest.mark.parametrize("trouble", ["edited", "locked"])
 def test_a_report_stops_before_the_analysis(tmp_path, monkeypatch, report_files, name, trouble):
     files = restore_with_trouble(monkeypatch, report_files, tmp_path, name, trouble)
-    forbid(monkeypatch, "everyarm.reports.verbs.fit_outcome")
+    forbid(monkeypatch, "everyarm.reports.analysing.fit_outcome")
     assert Path(name).name in refused(ea.analyze, TRIALS, out=tmp_path)
     assert snapshot(tmp_path) == files
 
 
 def test_a_folder_that_cannot_be_made_is_refused_before_the_analysis(tmp_path, monkeypatch):
     (tmp_path / "file").touch()
-    forbid(monkeypatch, "everyarm.reports.verbs.fit_outcome")
+    forbid(monkeypatch, "everyarm.reports.analysing.fit_outcome")
     assert "cannot be written" in refused(ea.analyze, TRIALS, out=tmp_path / "file/report")
 
 

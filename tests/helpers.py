@@ -3,7 +3,9 @@
 import io
 import subprocess
 import sys
+from contextlib import chdir, redirect_stderr, redirect_stdout
 from functools import cache
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -13,6 +15,7 @@ from scipy import stats
 from scipy.special import expit, logit, ndtri
 
 import everyarm as ea
+from everyarm.cli import main
 from everyarm.readers.bundled import example_path
 
 PLAIN = {"likelihood": "normal", "interval": "wald"}
@@ -138,6 +141,20 @@ def assert_uniform(shares):
 def command(*arguments, **options):
     line = [sys.executable, "-m", "everyarm", *map(str, arguments)]
     return subprocess.run(line, capture_output=True, encoding="utf-8", check=False, **options)
+
+
+def command_here(*arguments, cwd="."):
+    """As `command`, but in this process, which saves a second or two where a fresh one is not the point."""
+    line, out, err = ["everyarm", *map(str, arguments)], io.StringIO(), io.StringIO()
+    with (
+        patch("sys.argv", line),
+        chdir(cwd),
+        redirect_stdout(out),
+        redirect_stderr(err),
+        pytest.raises(SystemExit) as ended,
+    ):
+        main()
+    return subprocess.CompletedProcess(line, ended.value.code or 0, out.getvalue(), err.getvalue())
 
 
 @cache

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import arms_of, command, note_of, refused, simulated
+from helpers import arms_of, command_here, note_of, refused, simulated
 from xlsxwriter import Workbook
 
 import everyarm as ea
@@ -85,5 +85,5 @@ def test_cells_are_addressed_as_in_excel(address, column):
 
 
 def test_the_command_takes_corrections():
-    printed = command("check", "example:spondylitis", "--correct", "A1=study,trial").stdout
+    printed = command_here("check", "example:spondylitis", "--correct", "A1=study,trial").stdout
     assert 'A1 from "study" to "trial"' in printed

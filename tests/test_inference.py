@@ -5,7 +5,7 @@ import shlex
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import arms_of, choices, command, note_of, read, refused
+from helpers import arms_of, choices, command_here, note_of, read, refused
 
 import everyarm as ea
 
@@ -150,11 +150,11 @@ def test_a_slip_under_a_telling_header_is_refused_as_a_slip():
 
 def test_each_printed_command_can_be_pasted(tmp_path):
     (tmp_path / "my trials.csv").write_text('study,arm,mean,"spread, $",n\nS,A,1,2,16\nS,B,3,2,16')
-    done = command("check", "my trials.csv", "--out", "out.csv", cwd=tmp_path)
+    done = command_here("check", "my trials.csv", "--out", "out.csv", cwd=tmp_path)
     assert done.returncode == 2
     sds = []
     for line in done.stderr.partition("Run whichever is right:")[2].strip().splitlines():
-        assert command(*shlex.split(line)[1:], cwd=tmp_path).returncode == 0
+        assert command_here(*shlex.split(line)[1:], cwd=tmp_path).returncode == 0
         sds.append(pd.read_csv(tmp_path / "out.csv")["sd"].tolist())
         (tmp_path / "out.csv").unlink()
     assert sds == [[2, 2], [8, 8]]

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import as_contrasts, command, effects_of, read, refused, simulated
+from helpers import as_contrasts, command_here, effects_of, read, refused, simulated
 
 import everyarm as ea
 
@@ -68,7 +68,7 @@ def test_merge_settles_a_repeated_arm_and_a_second_spelling():
 def test_the_command_reshapes(tmp_path):
     simulated(designs=["AB", "AC", "AB", "DE"]).to_csv(tmp_path / "a.csv", index=False)
     out = json.loads(
-        command("nma", tmp_path / "a.csv", "--merge", "X=B,C", "--group", "A", "--exclude", "S2", "--json").stdout
+        command_here("nma", tmp_path / "a.csv", "--merge", "X=B,C", "--group", "A", "--exclude", "S2", "--json").stdout
     )
     assert ({row["treatment"] for row in out["effects"]}, out["statistics"]["Q_df"]) == ({"X"}, 1)
 

@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from helpers import PLAIN, command, effects_of, read, refused, table
+from helpers import PLAIN, command_here, effects_of, read, refused, table
 
 import everyarm as ea
 
@@ -63,7 +63,7 @@ def test_displayed_effects_that_the_arms_do_not_give_are_warned_of():
 
 def test_the_measure_reaches_every_analysis_and_the_canonical_file(tmp_path):
     table(revman_5("DIC", "RR", COUNTS)).to_csv(tmp_path / "export.csv", index=False)
-    checked = command("check", tmp_path / "export.csv", "--json", "--out", tmp_path / "out.csv")
+    checked = command_here("check", tmp_path / "export.csv", "--json", "--out", tmp_path / "out.csv")
     assert json.loads(checked.stdout)["measure"] == "RR"
     data = ea.read(tmp_path / "out.csv")
     assert result(data) == ("RR", np.log(0.5))

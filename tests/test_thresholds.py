@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import PLAIN, command, contrasts, note_of, refused, simulated, trials, words_of
+from helpers import PLAIN, command_here, contrasts, note_of, refused, simulated, trials, words_of
 from matplotlib.text import Text
 from scipy.special import expit, logit
 
@@ -141,7 +141,7 @@ def test_a_treatment_that_no_event_places_is_left_out_and_named():
 
 
 def test_the_command_and_the_refusals():
-    printed = command("nma", "example:diabetes", "--better", "lower", "--by", "study", "--important", "1.2").stdout
+    printed = command_here("nma", "example:diabetes", "--better", "lower", "--by", "study", "--important", "1.2").stdout
     assert "Thresholds for each study" in printed and "Certainty (proposed)" in printed
     fit = ea.nma(simulated())
     assert "`better`" in refused(fit.thresholds)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import DESIGNS, as_contrasts, assert_follows, assert_uniform, command, effects_of, refused, simulated
+from helpers import DESIGNS, as_contrasts, assert_follows, assert_uniform, command_here, effects_of, refused, simulated
 from scipy import stats
 from scipy.special import expit, logit, ndtr
 
@@ -13,6 +13,7 @@ RISK = {"logit": expit, "probit": ndtr, "cloglog": lambda eta: -np.expm1(-np.exp
 
 
 @pytest.mark.parametrize("link", ["logit", "probit", "cloglog", "log", "identity", "contrast"])
+@pytest.mark.usefixtures("no_threads")
 def test_simulation_based_calibration(link):
     """Baselines have a flat prior, which a wide range of them stands in for."""
     rng, arms, shares = (
@@ -144,7 +145,10 @@ def test_a_risk_ratio_comes_from_the_risks():
 @pytest.mark.parametrize("suffix", ["csv", "xlsx"])
 def test_the_command_saves_draws(suffix, tmp_path):
     path = tmp_path / f"draws.{suffix}"
-    assert command("bayes", "example:antiplatelet", "--save-draws", path, "--runs", 50, "--show", "all").returncode == 0
+    assert (
+        command_here("bayes", "example:antiplatelet", "--save-draws", path, "--runs", 50, "--show", "all").returncode
+        == 0
+    )
     saved = pd.read_csv(path) if suffix == "csv" else pd.read_excel(path, engine="calamine")
     pd.testing.assert_frame_equal(saved, ea.bayes(ea.example("antiplatelet")).economic_draws(50))
 

@@ -6,12 +6,14 @@ from pathlib import Path
 
 import pytest
 from browsers import serving
-from helpers import command
+from helpers import command, command_here
 
 import everyarm as ea
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+DRAWN = "README.md", "report.md", "certainty-tutorial.md"  # the other pages' reports are of the same three data sets
+IN_NEW_PROCESSES = "README.md", "borrowing.md"  # as a user starts; and for `tipping`, which no other test runs so
 
 
 def examples(page):
@@ -19,7 +21,10 @@ def examples(page):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
-def test_examples_run(page, tmp_path, monkeypatch):
+@pytest.mark.usefixtures("shared_work", "no_workers")
+def test_examples_run(page, tmp_path, monkeypatch, request):
+    request.getfixturevalue("blank_pngs" if page.name in DRAWN else "blank_figures")
+    run = command if page.name in IN_NEW_PROCESSES else command_here
     monkeypatch.chdir(tmp_path)
     names = {}
     for language, code in examples(page):
@@ -40,7 +45,7 @@ def test_examples_run(page, tmp_path, monkeypatch):
                     with serving(*arguments[1:]) as (_, address):
                         assert address.startswith("http://127.0.0.1:"), line
                 elif arguments != ["test"]:
-                    result = command(*arguments)
+                    result = run(*arguments)
                     assert result.returncode == 0, f"{line}\n{result.stderr}"
 
 

@@ -28,6 +28,7 @@ def public_functions():
 
 
 @pytest.mark.parametrize("function", public_functions().values())
+@pytest.mark.usefixtures("shared_work", "blank_figures", "no_workers")
 def test_a_docstring_has_the_parameters_the_result_and_an_example_that_holds(function, tmp_path, monkeypatch):
     text = inspect.getdoc(function)
     for name in inspect.signature(function).parameters.keys() - {"self", "fit"}:

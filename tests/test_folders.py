@@ -77,6 +77,7 @@ def test_a_simulation_stops_before_it_runs(tmp_path, monkeypatch, simulation_fil
     assert snapshot(tmp_path) == files
 
 
+@pytest.mark.usefixtures("no_workers")
 def test_a_simulation_goes_on_once_the_edited_file_is_moved(tmp_path, simulation_files):
     restore(simulation_files, tmp_path)
     (tmp_path / "summary.csv").rename(tmp_path / "mine.csv")
@@ -85,6 +86,7 @@ def test_a_simulation_goes_on_once_the_edited_file_is_moved(tmp_path, simulation
     assert snapshot(tmp_path).keys() == {*simulation_files, "mine.csv"}
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_a_report_leaves_a_simulation_in_the_same_folder_alone(tmp_path, simulation_files):
     restore(simulation_files, tmp_path)
     ea.analyze(TRIALS, out=tmp_path)

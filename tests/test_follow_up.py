@@ -112,6 +112,7 @@ def test_the_average_risk_of_a_normal_log_hazard_is_scipys_integral(mean, sd):
     assert (risk[0], log_hazard[0]) == pytest.approx((want, np.log(-np.log1p(-want))), rel=1e-4)
 
 
+@pytest.mark.usefixtures("no_workers")
 def test_evidence_is_simulated_with_its_own_follow_up():
     data = ea.read(followed((24, 24), (24, 24), (12, 12), (2, None), (3, None), n=500))
     summary = ea.simulate(like=data, methods="bglmm1", replicates=4, workers=1).summary()

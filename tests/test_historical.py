@@ -165,6 +165,7 @@ def test_the_command_and_both_stored_forms_give_the_same_design(tmp_path):
         pd.testing.assert_frame_equal(prior.design(**design), printed)
 
 
+@pytest.mark.usefixtures("blank_pngs")
 def test_a_report_of_single_arm_studies_alone_pools_each_treatment(tmp_path):
     arms = simulated(designs="AAAABBB", n=2000).assign(
         events=lambda arms: (arms.n * expit(1.0 * (arms.treatment == "B"))).round()

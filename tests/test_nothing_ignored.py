@@ -5,7 +5,7 @@ from functools import cache, partial
 
 import numpy as np
 import pytest
-from helpers import command, refused, simulated
+from helpers import command_here, refused, simulated
 
 import everyarm as ea
 from everyarm.core.spec import options_of
@@ -13,7 +13,7 @@ from everyarm.readers.spec import ReadSpec
 from everyarm.reports.cautions import warnings_of
 from everyarm.reports.spec import FilesSpec, FolderSpec, PartsSpec, SettingsFileSpec, TitleSpec
 
-pytestmark = pytest.mark.usefixtures("short_runs")
+pytestmark = pytest.mark.usefixtures("short_runs", "shared_work", "no_threads")
 DESIGNS = ["AB", "AB", "AB", "AB", "AC", "AC", "BC", "ABC", "A", "A", "B"]
 ANALYSES = {
     "nma": ea.nma,
@@ -213,11 +213,12 @@ def test_an_estimator_that_cannot_apply_is_named(options):
     ],
 )
 def test_the_command_refuses_an_option_that_would_do_nothing(line, named):
-    result = command(*line.split())
+    result = command_here(*line.split())
     assert result.returncode == 2
     assert named in result.stderr
 
 
+@pytest.mark.usefixtures("no_workers")
 def test_a_simulation_takes_the_measure_of_its_data_and_resumes_under_no_other(tmp_path):
     options = {"methods": "bp", "replicates": 1, "workers": 1, "out": tmp_path}
     truth = ea.simulate(like=ea.read(arms_of("binary"), measure="RD"), **options).summary().set_index("estimand").truth

@@ -61,6 +61,7 @@ def test_names_that_excel_would_confuse_stay_apart():
     assert [sheet[1] for sheet in sheets.values()] == [[at] for at in range(len(names))]
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_the_contents_name_every_sheet(tmp_path, monkeypatch):
     monkeypatch.setattr("everyarm.render.sheets.MOST_ROWS", 1501)
     monkeypatch.setattr("everyarm.render.sheets.MOST_IN_A_NAME", 12)

@@ -107,6 +107,7 @@ def test_a_focus_known_only_from_a_single_arm_is_in_the_findings_and_the_draws_a
     assert np.median(outcome.draws[column]) == pytest.approx(np.log(found["New", "Placebo"].effect.estimate), abs=0.1)
 
 
+@pytest.mark.usefixtures("blank_pngs")
 def test_each_scenario_has_draws_that_say_what_they_are(tmp_path):
     scenarios = {
         "Risk ratio": {"measure": "RR", "reference": "B", "seed": 5, "runs": 30},
@@ -183,6 +184,7 @@ def test_a_report_of_release_010_can_be_updated():
     assert ("single-arm analysis's method", "hcp", "rbp") in changes.methods
 
 
+@pytest.mark.usefixtures("blank_pngs")
 def test_an_update_reports_a_lost_comparison_and_a_turned_direction(tmp_path):
     rows = [("B", "Placebo", -1, 0.1), ("C", "Placebo", -2, 0.1), ("D", "Placebo", 0, 0.1)]
     ea.analyze(contrasts(*rows), better="lower", out=tmp_path)

@@ -65,6 +65,7 @@ def test_the_settings_reproduce_the_report(folder, results):
     ]
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_only_unchanged_files_of_ours_are_replaced(tmp_path):
     data = simulated(designs=["AB", "AC"])
     ea.analyze(data, better="lower", out=tmp_path)
@@ -78,6 +79,7 @@ def test_only_unchanged_files_of_ours_are_replaced(tmp_path):
     assert (tmp_path / "report.docx").read_text() == "my edits"
 
 
+@pytest.mark.usefixtures("blank_pngs")
 def test_outcomes_and_scenarios(tmp_path):
     pd.concat(
         [simulated(seed, DESIGNS[:5]).assign(outcome=name) for seed, name in enumerate(["death", "cure"])]
@@ -96,6 +98,7 @@ def test_outcomes_and_scenarios(tmp_path):
     assert 'Did you mean "better"?' in refused(ea.analyze, tmp_path / "a.csv", beter="lower")
 
 
+@pytest.mark.usefixtures("blank_pngs")
 def test_a_part_that_fails_does_not_lose_the_others(tmp_path, monkeypatch):
     monkeypatch.setattr("everyarm.reports.fitting.fit_bayes", lambda *data, **options: 1 / 0)
     report = ea.analyze(ea.read(simulated(designs=["AB"] * 3, kind="continuous")), out=tmp_path)

@@ -11,7 +11,7 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import VARIED_FITS, command, refused, simulated, varied_fit
+from helpers import VARIED_FITS, command_here, refused, simulated, varied_fit
 
 import everyarm as ea
 from everyarm.checks.catalogue import applicable
@@ -81,6 +81,7 @@ def test_fits_come_back_from_a_pool_of_processes():
     ],
     ids=["all methods", "tipping", "simulation"],
 )
+@pytest.mark.usefixtures("no_workers")
 def test_the_results_of_several_fits_come_back_too(make, tmp_path):
     result = make()
     result.save(tmp_path / "saved")
@@ -93,7 +94,7 @@ def test_the_results_of_several_fits_come_back_too(make, tmp_path):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])  # the latter is what PowerShell's > writes
 def test_the_commands_json_loads_with_its_tables(line, encoding, tmp_path):
     extra = "example:antiplatelet", "--json", "--show", "all", "--better", "lower", "--save", tmp_path / "fit"
-    (tmp_path / "fit.json").write_text(command(*line.split(), *extra).stdout, encoding=encoding)
+    (tmp_path / "fit.json").write_text(command_here(*line.split(), *extra).stdout, encoding=encoding)
     whole, loaded = ea.load(tmp_path / "fit"), ea.load(tmp_path / "fit.json")
     for name in "effects", "league", "risks", "parameters", *(check.name for check in applicable(whole)):
         pd.testing.assert_frame_equal(getattr(loaded, name)(), getattr(whole, name)(), check_dtype=False)

@@ -118,6 +118,7 @@ def test_a_killed_run_resumes_to_the_same_result(tmp_path, unbroken):
     assert (tmp_path / "performance.svg").exists()
 
 
+@pytest.mark.usefixtures("no_workers")
 def test_more_replicates_extend_a_run_and_other_settings_are_refused(tmp_path, unbroken):
     ea.simulate(**QUICK | {"replicates": 15}, out=tmp_path)
     pd.testing.assert_frame_equal(ea.simulate(**QUICK, out=tmp_path).summary(), unbroken, check_exact=True)
@@ -144,6 +145,7 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_same_result(tmp_path, unbr
         pd.testing.assert_frame_equal(run.result().summary(), unbroken, check_exact=True)
 
 
+@pytest.mark.usefixtures("no_workers")
 def test_scenarios_from_toml(tmp_path):
     path = tmp_path / "mine.toml"
     path.write_text('["a/b $x$"]\nmodel = "bp-random"\ntrials = 4\nsingle_arm = [6, 0]\nmeans = [0, 0]\n')
@@ -156,6 +158,7 @@ def test_scenarios_from_toml(tmp_path):
 
 
 @pytest.mark.parametrize("kind", ["binary", "count", "continuous"])
+@pytest.mark.usefixtures("no_workers")
 def test_like_a_network(kind):
     result = ea.simulate(like=ea.read(simulated(designs=["AB", "AC", "ABC", "BC", *"AAAD"], kind=kind)), replicates=6)
     errors = (
@@ -200,6 +203,7 @@ def test_the_recommendation_follows_coverage_and_then_the_score():
     assert advice(10, rbp=(1.0, 1.0)).method is None
 
 
+@pytest.mark.usefixtures("no_workers")
 def test_a_simulation_like_some_data_ends_with_its_advice():
     result = ea.simulate(like="example:spondylitis", methods="rbp", replicates=2, workers=1)
     assert str(result).endswith("needs 50 `replicates` or more.")

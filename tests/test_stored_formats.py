@@ -64,6 +64,7 @@ def test_a_simulation_folder(tmp_path):
     assert (summary.bias + summary.truth)[:3].tolist() == pytest.approx(FIT["estimate"])
 
 
+@pytest.mark.usefixtures("no_workers")
 def test_a_simulation_folder_without_a_record_extends_and_keeps_what_may_be_edited(tmp_path):
     (tmp_path / "replicates").mkdir()
     (tmp_path / "settings.json").write_text(json.dumps(SIMULATION))
@@ -80,6 +81,7 @@ def test_a_simulation_folder_without_a_record_extends_and_keeps_what_may_be_edit
 
 
 @pytest.mark.parametrize("name", [".everyarm.json", ".everyarm-simulation.json"])
+@pytest.mark.usefixtures("blank_figures", "no_workers")
 def test_a_folders_record(tmp_path, name):
     (tmp_path / "figures").mkdir()
     (tmp_path / name).write_text(RECORD)
@@ -216,6 +218,7 @@ def test_few_trials_under_settings_of_each_format(tmp_path):
     assert list(found.values()) == [("empirical", [])] * 2
 
 
+@pytest.mark.usefixtures("no_workers")
 def test_a_simulation_folder_of_format_1_goes_on_under_its_own_defaults(tmp_path):
     papers = ["hcp", "hpp", "bglmm1", "bglmm2", "bp", "bp-bias", "bp-random"]
     (tmp_path / "settings.json").write_text(json.dumps(SIMULATION | {"methods": papers}))

@@ -4,6 +4,7 @@ A change is timed in the page, from the control's event to the frame after its r
 """
 
 import argparse
+import os
 import secrets
 import statistics
 import sys
@@ -79,6 +80,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6))
     seed = parser.parse_args().seed
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # as in an installed package
     ea.bayes("example:antiplatelet")  # so that it is compiled
     with tempfile.TemporaryDirectory() as scratch, start_browser("chromium") as browser:
         set_width(browser, DESK)

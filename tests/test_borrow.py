@@ -52,6 +52,7 @@ def test_the_published_covariance_prior_is_scipys_inverse_wishart():
         assert_follows(draws[name], lambda x, values=values: np.average(values < x, weights=weight))
 
 
+@pytest.mark.usefixtures("no_threads")
 def test_simulation_based_calibration_of_hcp():
     rng, shares = np.random.default_rng(5), []
     arms = pd.DataFrame([(i, t) for i, design in enumerate(DESIGNS) for t in design], columns=["study", "treatment"])

@@ -15,6 +15,7 @@ PAIRS = ["AB"] * 5 + ["A"] * 8
 
 
 @pytest.mark.parametrize("method", ["hcp", "bglmm1", "bp", "bp-bias", "bp-random"])
+@pytest.mark.usefixtures("no_threads")
 def test_simulation_based_calibration_on_three_treatments(method):
     rng, about, shares = np.random.default_rng(1), METHODS[method], []
     arms = simulated(designs=["AB", "AC", "ABC", "BC", *"AABBCC"])[["study", "treatment"]]

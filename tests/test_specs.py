@@ -13,7 +13,7 @@ import pandas as pd
 import polars
 import pyarrow
 import pytest
-from helpers import command, refused, simulated
+from helpers import command_here, refused, simulated
 
 import everyarm as ea
 from everyarm.cli.commands import everyarm
@@ -39,7 +39,7 @@ def test_the_manuals_list_of_options_is_current():
 
 @pytest.mark.parametrize("name", everyarm.builders)
 def test_help_explains_each_option_without_the_papers(name):
-    shown = " ".join(command(name, "--help").stdout.split())
+    shown = " ".join(command_here(name, "--help").stdout.split())
     for option in everyarm.builders[name]().options.values():
         assert f"--{option.name.replace('_', '-')}" in shown
         assert len(option.about.split()) >= 8
@@ -54,7 +54,7 @@ def test_a_spec_is_frozen_checked_and_serialisable():
         spec.seed = 1
 
 
-@pytest.mark.usefixtures("short_runs")
+@pytest.mark.usefixtures("short_runs", "blank_figures")
 def test_a_report_gives_each_option_to_its_fits_and_saves_it(tmp_path):
     options = {
         "estimator": "dl",

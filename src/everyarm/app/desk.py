@@ -16,6 +16,7 @@ from everyarm.app.workers import Stopped, Worker
 from everyarm.app.working import Temper
 from everyarm.core.errors import InputError, Problem, refuse_any
 
+LATEST_WARM_UP = 2.0  # seconds, if the browser is slow to open
 BETWEEN_LOOKS = 1.0  # seconds, at the files for edits from outside
 
 
@@ -134,13 +135,15 @@ class Desk:
                 self._notice_edits()
 
     def open(self) -> None:
-        self.quick.prepare(Job("reading:load", self.project.folder))
-        self.thorough.prepare(Job("results:warm_up", self.project.folder))
+        if self.plan.outcomes:
+            self.quick.prepare(Job("reading:load", self.project.folder))
         self.in_background(self._watch())
+        asyncio.get_running_loop().call_later(LATEST_WARM_UP, self.warm_up)
 
     def warm_up(self) -> None:
-        """Once the first page is out, which it would delay."""
-        self.quick.prepare(Job("results:warm_up", self.project.folder))
+        """As soon as the first page is out, which it would delay."""
+        for worker in self.quick, self.thorough:
+            worker.prepare(Job("results:warm_up", self.project.folder))
 
     def close(self) -> None:
         for worker in self.quick, self.thorough, self.reporter:

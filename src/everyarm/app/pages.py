@@ -1,7 +1,6 @@
 """The app's pages, each made of some of the report's sections; and where a tab is among them."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import dataclass, fields
 from typing import Literal, Self
 from urllib.parse import parse_qsl, urlencode
 
@@ -109,6 +108,5 @@ class Place:
         given = dict(parse_qsl(fragment.removeprefix("#")))
         return cls(**{part.name: given[part.name] for part in fields(cls) if part.name in given})
 
-    def link(self, changes: Mapping[str, object] = {}, **more: object) -> str:
-        moved = replace(self, **{name: str(value) for name, value in {**changes, **more}.items()})
-        return "#" + urlencode({name: value for name, value in asdict(moved).items() if value})
+    def link(self, **changes: object) -> str:
+        return "#" + urlencode({name: value for name, value in (vars(self) | changes).items() if value})

@@ -25,6 +25,7 @@ async def _run(desk: Desk, listener: socket.socket, token: str) -> None:
     import uvicorn
 
     from everyarm.app.site import site_of
+    from everyarm.app.views import compile_templates
 
     config = uvicorn.Config(
         site_of(desk, token, listener.getsockname()[1]),
@@ -34,6 +35,7 @@ async def _run(desk: Desk, listener: socket.socket, token: str) -> None:
         ws_per_message_deflate=False,
         timeout_graceful_shutdown=2,
     )
+    threading.Thread(target=compile_templates, daemon=True).start()
     try:
         await uvicorn.Server(config).serve([listener])
     finally:

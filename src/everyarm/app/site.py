@@ -49,8 +49,8 @@ def _trigger() -> tuple[reactive.Value[int], Callable[[], None]]:
 
 
 def _session(desk: Desk, input: Inputs, output: Outputs, session: Session) -> None:
-    (painted, repaint), (progressed, on_progress) = _trigger(), _trigger()
-    desk.tabs.add(tab := Tab(desk, repaint, on_progress))
+    (painted, paint), (progressed, on_progress) = _trigger(), _trigger()
+    desk.tabs.add(tab := Tab(desk, paint, on_progress))
     session.on_ended(tab.close)
     downloads = session.dynamic_route("download", partial(download, tab))  # type: ignore[arg-type]
 

@@ -12,7 +12,7 @@ from everyarm.app.bringing import USES, Incoming
 from everyarm.app.desk import Desk
 from everyarm.app.drafts import Draft, Form
 from everyarm.app.edits import EDITS, WHAT_IF, slide
-from everyarm.app.messages import Job
+from everyarm.app.messages import Drawn, Job, Preview, Sections
 from everyarm.app.pages import PAGES, Place
 from everyarm.app.screen import Screen
 from everyarm.app.workers import Stopped, Worker
@@ -21,10 +21,12 @@ from everyarm.core.errors import InputError, Problem, refusal
 from everyarm.core.limits import require_within
 from everyarm.readers.sheets import TOO_BIG
 
+A_MOMENT = 0.1  # seconds
+
 
 class Tab:
-    def __init__(self, desk: Desk, repaint: Callable[[], None], on_progress: Callable[[], None]) -> None:
-        self.desk, self.repaint, self.on_progress = desk, repaint, on_progress
+    def __init__(self, desk: Desk, paint: Callable[[], None], on_progress: Callable[[], None]) -> None:
+        self.desk, self._paint, self.on_progress = desk, paint, on_progress
         self.seen = 0  # the number of the last request that has been acted on
         self.screen = Screen()
         self.incoming, desk.incoming = desk.incoming, None  # a file whose use the user has yet to choose
@@ -35,6 +37,17 @@ class Tab:
         self._asked, self._is_narrow = Place(), False
         self._shown: tuple[int, Place, bool] | None = None
         self._work: asyncio.Task[None] | None = None
+        self._due: asyncio.TimerHandle | None = None
+
+    def _paint_now(self) -> None:
+        if self._due:
+            self._due.cancel()
+        self._due = None
+        self._paint()
+
+    def repaint(self) -> None:
+        """In a moment, since results may come before then, and each painting would hold them up."""
+        self._due = self._due or asyncio.get_running_loop().call_later(A_MOMENT, self._paint_now)
 
     @property
     def place(self) -> Place:
@@ -57,7 +70,11 @@ class Tab:
         async with aclosing(worker.run(self.job(verb))) as messages:
             async for message in messages:
                 self.screen.take(message)
-                self.repaint()
+                if isinstance(message, Sections | Drawn | Preview):
+                    self._paint_now()
+                else:
+                    self.repaint()
+        self.desk.warm_up()
 
     async def _compute(self) -> None:
         desk = self.desk
@@ -66,15 +83,14 @@ class Tab:
                 await self._follow(desk.quick, "reading:preview")
             else:
                 await self._follow(desk.quick, "results:look")
-                desk.warm_up()
                 if not self.screen.has_current_problems:
+                    await asyncio.sleep(A_MOMENT)  # in which the browser can draw, or a slider move on
                     await self._follow(desk.thorough, "results:in_full")
             self.screen.finish()
         except Stopped:
             self.is_cancelled = True
-        desk.warm_up()
         self.waits_for = None
-        self.repaint()
+        self._paint_now()
 
     def _stop_work(self) -> None:
         """Nothing more that it sends can reach the screen."""
@@ -97,8 +113,6 @@ class Tab:
         if self.desk.plan.outcomes:
             self.waits_for = self.desk.quick
             self._work = asyncio.create_task(self._compute())
-        else:
-            self.desk.warm_up()
         self.repaint()
 
     def close(self) -> None:
@@ -167,4 +181,9 @@ class Tab:
         except Exception as error:  # noqa: BLE001 (Shiny would end the session)
             self.refused = {request["source"]: [fault(error)]}
         self.on_change()
-        self.repaint()
+        if not self.waits_for:
+            asyncio.get_running_loop().call_later(A_MOMENT, self.desk.warm_up)
+        if self.waits_for and request["verb"] != "go":
+            self.repaint()
+        else:
+            self._paint_now()

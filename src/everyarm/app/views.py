@@ -50,7 +50,7 @@ VERBS = {  # that messages name, with the field that leads to each here
 @pass_context
 def _linked(context: Context, text: object) -> Markup:
     """Each option that a message names leads to its field, unless a label could be taken for one."""
-    if any(name in str(text) for name in context["with_backticks"]):
+    if "`" not in str(text) or any(name in str(text) for name in context["with_backticks"]):
         return escape(text)
 
     def link(name: str) -> Markup:
@@ -114,6 +114,12 @@ def _templates() -> Environment:
         "MOST_PROBLEMS_LISTED": MOST_PROBLEMS_LISTED,
     }
     return environment
+
+
+def compile_templates() -> None:
+    """Those of the first pages, which can be done while the browser loads its scripts."""
+    for name in "page", "controls", "results", "status", "welcome", "data":
+        _templates().get_template(f"{name}.html")
 
 
 def frame(folder: Path) -> str:

@@ -48,11 +48,12 @@ function show(html) {
   for (let outer = document.activeElement; screen.contains(outer); outer = outer.parentElement) around.push(outer);
 
   unseen = unseen.filter((request) => request.number > seen);
-  morphChildren(screen, fresh, isLatest);
+  morphChildren(screen, fresh);
   for (const table of screen.querySelectorAll("[data-key]")) if (!table.isLive) table.isLive = !enliven(table);
   document.title = `${title} · everyarm`;
   if (isLatest) {
     document.body.classList.remove("waiting");
+    resetFields();
     if (location.hash === asked) history.replaceState(null, "", fragment);
     asked = location.hash === fragment ? fragment : asked;
   }
@@ -97,7 +98,7 @@ $(document).on("shiny:value", (event) => {
   event.preventDefault();
   if (event.name === "screen") return void (event.value && show(event.value.html));
   const fresh = Object.assign(document.createElement("template"), { innerHTML: event.value.html }).content;
-  morphChildren(document.getElementById("status"), fresh, true);
+  morphChildren(document.getElementById("status"), fresh);
 });
 addEventListener("hashchange", go);
 narrow.addEventListener("change", go);
@@ -114,12 +115,13 @@ addEventListener("submit", (event) => {
 });
 
 addEventListener("input", ({ target }) => {
-  typing.add(target);
+  if (target.type !== "file") for (const fields of [typing, touched]) fields.add(target);
   if (target.type === "range") sendForm(target.form);
   markTyping();
 });
 
 addEventListener("change", ({ target }) => {
+  if (target.type !== "file") touched.add(target);
   if ("goes" in target.dataset) {
     typing.delete(target);
     location.hash = target.value;

@@ -3,18 +3,19 @@
 // Changing a page in place, so that the focus, the scroll and whatever is being typed all stay.
 
 const typing = new WeakSet(); // fields that hold something that has not been sent
+const touched = new Set(); // fields that the user has changed, which no longer follow their attributes by themselves
 
 function isAlike(old, fresh) {
   return old.nodeName === fresh.nodeName && old.id === fresh.id && old.dataset?.key === fresh.dataset?.key;
 }
 
-function morphChildren(old, fresh, setsValues) {
+function morphChildren(old, fresh) {
   let next = old.firstChild;
   for (const wanted of [...fresh.childNodes]) {
-    const named = wanted.id && [...old.children].find((child) => isAlike(child, wanted));
-    while (named && next && next !== named) [next] = [next.nextSibling, next.remove()];
+    const named = wanted.id && document.getElementById(wanted.id);
+    while (named?.parentNode === old && next && next !== named) [next] = [next.nextSibling, next.remove()];
     if (next && isAlike(next, wanted)) {
-      morph(next, wanted, setsValues);
+      morph(next, wanted);
       next = next.nextSibling;
     } else {
       old.insertBefore(wanted, next);
@@ -23,31 +24,31 @@ function morphChildren(old, fresh, setsValues) {
   while (next) [next] = [next.nextSibling, next.remove()];
 }
 
+// What is folded is the user's choice, until a message appears inside it.
 function morphAttributes(old, fresh) {
   for (const { name } of [...old.attributes]) {
     if (name !== "open" && !fresh.hasAttribute(name)) old.removeAttribute(name);
   }
   for (const { name, value } of fresh.attributes) {
-    const isUsersChoice = name === "open" && old.wasOpened;
-    if (old.getAttribute(name) !== value && !isUsersChoice) old.setAttribute(name, value);
+    if (name !== "open" && old.getAttribute(name) !== value) old.setAttribute(name, value);
   }
-  old.wasOpened = fresh.hasAttribute("open");
 }
 
-// A value is set only by an answer to the latest request, and only once its part of the page is up to date.
-function morph(old, fresh, setsValues) {
-  if (!old.tagName) {
-    if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
-    return;
-  }
-  if (fresh.dataset.key) return;
-  const isField = old.matches("input, select") && old.type !== "file" && old.type !== "hidden";
-  const [before, wanted] = [old, fresh].map(({ value, checked }) => ({ value, checked }));
+function morph(old, fresh) {
+  if (fresh.dataset?.key || old.isEqualNode(fresh)) return;
+  if (!old.tagName) return void (old.nodeValue = fresh.nodeValue);
+  if (fresh.hasAttribute("data-has-messages") && !old.hasAttribute("data-has-messages")) old.open = true;
   morphAttributes(old, fresh);
-  morphChildren(old, fresh, setsValues && !fresh.classList.contains("stale"));
-  if (isField) {
-    const { value, checked } = setsValues && !typing.has(old) ? wanted : before;
-    if (old.value !== value) old.value = value;
-    if (old.type === "checkbox") old.checked = checked;
+  morphChildren(old, fresh);
+}
+
+// To what the server has, once their part of the page is up to date.
+function resetFields() {
+  for (const field of touched) {
+    if (!field.isConnected) touched.delete(field);
+    else if (typing.has(field) || field.closest(".stale")) continue;
+    else if (field.options) field.selectedIndex = Math.max([...field.options].findIndex((one) => one.defaultSelected), 0);
+    else if (field.type === "checkbox") field.checked = field.defaultChecked;
+    else if (field.value !== field.defaultValue) field.value = field.defaultValue;
   }
 }

@@ -16,7 +16,7 @@ from everyarm.app.workers import Stopped, Worker
 from everyarm.app.working import Temper
 from everyarm.core.errors import InputError, Problem, refuse_any
 
-LATEST_WARM_UP = 2.0  # seconds, if the browser is slow to open
+LATEST_WARM_UP = 3.0  # seconds, if the browser is slow to open
 BETWEEN_LOOKS = 1.0  # seconds, at the files for edits from outside
 
 
@@ -45,6 +45,7 @@ class Desk:
         self.quick = Worker(Temper(is_urgent=True), self._on_progress)
         self.thorough = Worker(Temper(keeps_results=True), self._on_progress)
         self.reporter = Worker(Temper(), self._on_progress)
+        self.warming_up = Job("results:warm_up", project.folder)
         self._tasks: set[asyncio.Task[None]] = set()
         self._trouble: tuple[Problem, ...] = ()  # which keeps the folder from being followed
         self._read_plan()
@@ -138,12 +139,12 @@ class Desk:
         if self.plan.outcomes:
             self.quick.prepare(Job("reading:load", self.project.folder))
         self.in_background(self._watch())
-        asyncio.get_running_loop().call_later(LATEST_WARM_UP, self.warm_up)
+        self.warm_up(after=LATEST_WARM_UP)
 
-    def warm_up(self) -> None:
-        """As soon as the first page is out, which it would delay."""
+    def warm_up(self, after: float) -> None:
+        """Once, and as soon as the first page is out, which it would delay."""
         for worker in self.quick, self.thorough:
-            worker.prepare(Job("results:warm_up", self.project.folder))
+            asyncio.get_running_loop().call_later(after, worker.prepare, self.warming_up)
 
     def close(self) -> None:
         for worker in self.quick, self.thorough, self.reporter:

@@ -12,7 +12,7 @@ from everyarm.app.bringing import USES, Incoming
 from everyarm.app.desk import Desk
 from everyarm.app.drafts import Draft, Form
 from everyarm.app.edits import EDITS, WHAT_IF, slide
-from everyarm.app.messages import Drawn, Job, Preview, Sections
+from everyarm.app.messages import Drawn, Job, Sections
 from everyarm.app.pages import PAGES, Place
 from everyarm.app.screen import Screen
 from everyarm.app.workers import Stopped, Worker
@@ -44,6 +44,8 @@ class Tab:
             self._due.cancel()
         self._due = None
         self._paint()
+        if self.waits_for is not self.desk.quick:
+            self.desk.warm_up(after=3 * A_MOMENT)
 
     def repaint(self) -> None:
         """In a moment, since results may come before then, and each painting would hold them up."""
@@ -70,11 +72,10 @@ class Tab:
         async with aclosing(worker.run(self.job(verb))) as messages:
             async for message in messages:
                 self.screen.take(message)
-                if isinstance(message, Sections | Drawn | Preview):
+                if isinstance(message, Sections | Drawn):
                     self._paint_now()
                 else:
                     self.repaint()
-        self.desk.warm_up()
 
     async def _compute(self) -> None:
         desk = self.desk
@@ -85,6 +86,7 @@ class Tab:
                 await self._follow(desk.quick, "results:look")
                 if not self.screen.has_current_problems:
                     await asyncio.sleep(A_MOMENT)  # in which the browser can draw, or a slider move on
+                    desk.thorough.prepare(desk.warming_up)  # first, so that the compiling is never stopped
                     await self._follow(desk.thorough, "results:in_full")
             self.screen.finish()
         except Stopped:
@@ -181,9 +183,7 @@ class Tab:
         except Exception as error:  # noqa: BLE001 (Shiny would end the session)
             self.refused = {request["source"]: [fault(error)]}
         self.on_change()
-        if not self.waits_for:
-            asyncio.get_running_loop().call_later(A_MOMENT, self.desk.warm_up)
-        if self.waits_for and request["verb"] != "go":
+        if self.waits_for:
             self.repaint()
         else:
             self._paint_now()

@@ -11,6 +11,7 @@ from everyarm.core.notes import Caution
 from everyarm.core.words import in_words
 from everyarm.data.dataset import Data
 from everyarm.data.ratings import ratings_of
+from everyarm.readers.reading import example
 from everyarm.render.blocks import Block, Bullets, Paragraph
 from everyarm.render.data_summary import Size
 from everyarm.reports.outcome import Outcome
@@ -19,7 +20,8 @@ from everyarm.reports.settings import Settings
 
 
 def load(job: Job) -> Iterator[Message]:
-    """Importing this module is all its work."""
+    """Whatever the reader imports when it is first used."""
+    example("spondylitis")
     return iter(())
 
 
@@ -58,5 +60,5 @@ def preview(job: Job) -> Iterator[Message]:
             yield preview_of(job, options, None, refused.problems)
         raise
     yield Contents.of(data)
-    yield Sections({"": list(_described(data))})
     yield preview_of(job, options, data, ())
+    yield Sections({"": list(_described(data))})

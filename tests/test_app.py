@@ -353,9 +353,9 @@ def test_work_survives_a_reload_and_a_killed_server(browser, tmp_path):
         user.until(user.find("#gone").is_displayed)
         user.until(lambda: not any(one.is_running() and one.status() != "zombie" for one in workers), 10)
     with serving(path) as (_, address):
-        user = User(browser, f"{address}#page=effects")
+        browser.get(f"{address}#page=effects")
         assert user.table("against C") == before
-        user.click("#undo")
+        user.find("#undo").click()
         assert user.table("against A")
 
 

@@ -317,3 +317,13 @@ def test_every_change_of_a_conclusion_is_marked():
     """A lower limit that is linear between the refits crosses zero halfway."""
     points = [Point(setting, lower, 5, False) for setting, lower in zip([1, 4, 16, 64], [1, -1, -1, 1])]
     assert every_change(points, 0, logged=True) == pytest.approx([2, 32])
+
+
+def test_a_name_that_may_be_spelt_otherwise_is_not_passed_over(project):
+    respelt = ARMS[:8].replace({"study": {"S1": "s et al. (1)"}})
+    do(project, "outcome", Incoming("pain.csv", respelt.to_csv(index=False).encode()))
+    do(project, "tick_study", scenario="What if", study="S1")
+    do(project, "adopt_scenario", outcome="trials", scenario="What if")
+    assert 'outcome "pain", there is no study "S1"' in refused(ea.analyze, project.folder)
+    do(project, "tick_study", outcome="pain", study="s et al. (1)")
+    assert ea.analyze(project.folder, draws=20).outcomes["pain"].data.studies == ("S0", "S2", "S3")

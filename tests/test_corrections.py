@@ -87,3 +87,11 @@ def test_cells_are_addressed_as_in_excel(address, column):
 def test_the_command_takes_corrections():
     printed = command_here("check", "example:spondylitis", "--correct", "A1=study,trial").stdout
     assert 'A1 from "study" to "trial"' in printed
+
+
+def test_a_new_row_or_column_is_no_cause_for_a_warning_and_nor_is_a_file_that_was_put_right(tmp_path):
+    ARMS[:-1].assign(year=2000).to_csv(path := tmp_path / "trials.csv", index=False)
+    added = {f"{letter}{len(ARMS) + 1}": ("", text) for letter, text in zip("ABCD", ARMS.iloc[-1])}
+    data = ea.read(path, correct={**added, "F1": ("", "age"), "C2": (1, ARMS.events[0], "S0", "A", 1)})
+    assert counts(data) == counts(ea.read(ARMS))
+    assert [note.code for note in data.notes] == ["cells_corrected"]

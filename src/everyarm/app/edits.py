@@ -190,7 +190,8 @@ def discard_scenario(draft: Draft, form: Form) -> str:
 
 
 def adopt_scenario(draft: Draft, form: Form) -> str:
-    for options in draft.outcomes_for(form):
+    """Of every outcome, since it was run for them all."""
+    for options in draft.plan.outcomes.values():
         scenario = draft.plan.scenarios.get(form["scenario"], {})
         changed = dict(under_scenario(options, scenario))
         changed |= {name: after_merging(changed[name], scenario) for name in ("focus", "reference") if name in changed}

@@ -115,6 +115,7 @@ class TippingMark(NamedTuple):
 
 class Tipped(NamedTuple):
     marks: Sequence[TippingMark]
+    why_none: str = ""
 
 
 class Rated(NamedTuple):

@@ -88,4 +88,4 @@ class AppSpec(Spec):
     port: int | None = option(
         None, "The port to listen on. By default, any that is free.", Whole(least=1024, most=65535), group="Output"
     )
-    no_browser: bool = option(False, "Print the address, and open no browser.", group="Output")
+    no_browser: bool = option(False, "Print the address of the page, and open no browser.", group="Output")

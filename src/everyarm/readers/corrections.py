@@ -1,6 +1,7 @@
 """Cells that the user has corrected, without changing the file."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -68,8 +69,10 @@ def corrections_in(given: Mapping[str, Sequence[str]]) -> list[Correction]:
 
 
 def _mismatch(correction: Correction, held: Row) -> str | None:
-    cell, was, _, start = correction
+    cell, was, now, start = correction
     held = (*held, *[""] * max(cell.column + 1, len(start)))
+    if start and held[cell.column] == now:  # the file has since been put right
+        held = (*held[: cell.column], was, *held[cell.column + 1 :])
     if held[cell.column] != was:
         return f'a correction takes {cell} to hold "{was}", and it holds "{held[cell.column]}"'
     if (found := held[: len(start)]) != start:
@@ -93,7 +96,13 @@ def _mismatches(sheet: Sheet, corrections: Sequence[Correction]) -> list[Problem
 
 
 def with_cells(lines: Mapping[int, Row], corrections: Sequence[Correction]) -> Iterator[Line]:
-    rows = dict(lines)
+    """A new row is as wide as the others, and a new column runs through them all."""
+    rows, widths = dict(lines), Counter(len(row) for row in lines.values() if row)
+    usual = max(widths, key=widths.__getitem__, default=0)
+    width = max([usual, *(one.cell.column + 1 for one in corrections if one.now)])
+    added = {one.cell.line for one in corrections if not lines.get(one.cell.line)}
+    for line in (*added, *(line for line, row in lines.items() if len(row) == usual < width)):
+        rows[line] = (*rows.get(line, ()), *[""] * width)[:width]
     for (_, _, line, column), _, now, _ in corrections:
         row = rows.get(line, ())
         rows[line] = (*row[:column], *[""] * (column - len(row)), now, *row[column + 1 :])

@@ -1,6 +1,7 @@
 """Reading the rows of one outcome of a report."""
 
-from collections.abc import Callable, Iterable, Sequence
+import re
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -33,8 +34,32 @@ def reader_of(held: Sequence[Input] = ()) -> Reader:
     return read
 
 
+def _unknown_names(options: Options, refused: InputError) -> list[str]:
+    named = [("study", name) for name in options.get("exclude", ())]
+    named += [("treatment", name) for members in options.get("merge", {}).values() for name in members]
+    found = {problem.found for problem in refused.problems}
+    return [name for what, name in named if unknown(what, name, ()).found in found]
+
+
+def _without(options: Options, names: Collection[str]) -> Options:
+    merges = {new: [one for one in members if one not in names] for new, members in options.get("merge", {}).items()}
+    return {
+        **options,
+        "exclude": [name for name in options.get("exclude", ()) if name not in names],
+        "merge": {new: members for new, members in merges.items() if members},
+    }
+
+
+def _gist(name: str) -> tuple[str, ...]:
+    """Its first word and its numbers, which "Birch 2002" shares with "birch et al. (2002)"."""
+    return *re.findall(r"[^\W\d_]+", name.casefold())[:1], *re.findall(r"\d+", name)
+
+
 def sharing_names(read: Reader, settings: Settings) -> Reader:
-    """Outcomes rarely have the same studies, so each passes over a name to exclude or merge that only another has."""
+    """Outcomes rarely have the same studies, so each passes over a name to exclude or merge that only another has.
+
+    It is still refused where the outcome may have it under another spelling.
+    """
 
     @cache
     def anywhere() -> set[str]:
@@ -50,21 +75,13 @@ def sharing_names(read: Reader, settings: Settings) -> Reader:
         try:
             return read(options, files_alone)
         except InputError as refused:
-            named = [("study", name) for name in options.get("exclude", ())]
-            named += [("treatment", name) for members in options.get("merge", {}).values() for name in members]
-            found = {problem.found for problem in refused.problems}
-            absent = [name for what, name in named if unknown(what, name, ()).found in found and name in anywhere()]
-            if not absent:
+            if not (absent := [name for name in _unknown_names(options, refused) if name in anywhere()]):
                 raise
-        merges = {
-            new: tuple(one for one in members if one not in absent) for new, members in options.get("merge", {}).items()
-        }
-        own = {
-            "exclude": tuple(name for name in options.get("exclude", ()) if name not in absent),
-            "merge": {new: members for new, members in merges.items() if members},
-        }
+            data = read(_without(options, absent), files_alone)
+            if set(map(_gist, absent)) & set(map(_gist, (*data.studies, *data.treatments))):
+                raise
         text = f"This outcome's data do not have {quoted(absent, 'or', most=12)} to exclude or merge."
-        return read({**options, **own}, files_alone).noting(Note("of_other_outcome", text))
+        return data.noting(Note("of_other_outcome", text))
 
     return read_own if len(settings.outcomes) > 1 else read
 

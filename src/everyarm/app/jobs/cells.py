@@ -34,10 +34,19 @@ class Seen(NamedTuple):
     roles: Mapping[int, str] = {}  # by column
 
 
+def _fits(opened: Opened, corrections: Sequence[Correction]) -> bool:
+    try:
+        corrected(opened, corrections)
+    except InputError:
+        return False
+    return True
+
+
 def _as_corrected(opened: Opened, spec: ReadSpec) -> tuple[Opened, list[Correction]]:
-    """With its corrections; or as it is, if they are refused."""
+    """With those of its corrections that are not refused."""
     with suppress(InputError):
         own = [one for one in corrections_in(spec.correct) if one.cell.file in (None, opened.name)]
+        own = own if _fits(opened, own) else [one for one in own if _fits(opened, [one])]
         return corrected(opened, own), own
     return opened, []
 

@@ -12,6 +12,7 @@ from everyarm.analyses.tipping.refits import bias_groups, biases_tried
 from everyarm.analyses.tipping.wording import tipping_sentence
 from everyarm.app.messages import Biases, Rated, Tipped, TippingMark
 from everyarm.checks.certainty.table import CELLS, reason_column
+from everyarm.core.notes import failures
 from everyarm.reports.document.single_arms import MOST_IN_DETAIL, of_interest
 from everyarm.reports.outcome import Outcome, part_of
 from everyarm.reports.summary_of_findings import rated_fits
@@ -43,8 +44,10 @@ def _mark(tipping: TippingPoints, found: Finding, shown: str) -> TippingMark:
 
 
 def tipping_marks(outcome: Outcome) -> Tipped:
-    if not ((tipping := outcome.tipping) and tipping.converged and (fit := outcome.borrowing_fit)):
-        return Tipped([])
+    if not ((tipping := outcome.tipping) and (fit := outcome.borrowing_fit)):
+        return Tipped([], outcome.omitted.get("tipping", ""))
+    if not tipping.converged:
+        return Tipped([], failures(tipping.notes)[0])
     names = of_interest(outcome, fit)[:MOST_IN_DETAIL]
     wanted = (one for one in tipping.findings if one.range in ("weight", "bias") and one.treatment in names)
     return Tipped([_mark(tipping, one, fit.spec.chosen.label) for one in wanted])

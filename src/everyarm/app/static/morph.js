@@ -5,8 +5,10 @@
 const typing = new WeakSet(); // fields that hold something that has not been sent
 const touched = new Set(); // fields that the user has changed, which no longer follow their attributes by themselves
 
+// A form that is now `of` something else starts afresh, and so does a table or figure with another `key`.
 function isAlike(old, fresh) {
-  return old.nodeName === fresh.nodeName && old.id === fresh.id && old.dataset?.key === fresh.dataset?.key;
+  const isOfTheSame = ["key", "of"].every((name) => old.dataset?.[name] === fresh.dataset?.[name]);
+  return old.nodeName === fresh.nodeName && old.id === fresh.id && isOfTheSame;
 }
 
 function morphChildren(old, fresh) {

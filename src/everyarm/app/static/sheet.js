@@ -40,6 +40,7 @@ addEventListener("keydown", (event) => {
   if (!isCell(cell) || event.isComposing) return;
   if (event.key === "Escape") {
     cell.value = cell.defaultValue;
+    typing.delete(cell);
     return markTyping();
   }
   const moves = {

@@ -53,6 +53,7 @@ def _scenario_notes(outcome: Outcome, fits: Mapping[str, FullFit]) -> Iterator[s
         about = [f"{name}: {model_name(fit)} model, {counted(len(fit.data.studies), 'study', 'studies')}."]
         if name in outcome.cases and (switches := unasked_changes(counterpart(outcome, outcome.cases[name]), fit)):
             about.append(f"It also changes {changes_in_words(switches)}.")
+        about += [note for note in fit.source.notes if note.code == "of_other_outcome"]
         yield " ".join([*about, *fit.estimand.notes])
     if len({fit.estimand.kind for fit in fits.values()}) > 1:
         yield MARGINAL_AND_CONDITIONAL

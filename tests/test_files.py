@@ -293,3 +293,9 @@ def test_text_that_the_named_encoding_cannot_decode_is_refused(tmp_path):
     path = saved(tmp_path, text().encode("cp1252"))
     assert "nor text in ascii" in refused(ea.read, path, encoding="ascii")
     assert 'no encoding "cp9"' in refused(ea.read, path, encoding="cp9")
+
+
+@pytest.mark.parametrize("events", ["1e-320", "1e-9"])
+def test_a_count_next_to_zero_is_refused(tmp_path, events):
+    with pytest.raises(ea.InputError, match="is not a whole number"):
+        ea.read(saved(tmp_path, f"study,treatment,events,n\nS,A,{events},9\nS,B,2,9\n"))

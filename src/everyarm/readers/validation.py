@@ -98,7 +98,8 @@ def _rule_problems(rows: Rows, role: str, rule: Rule) -> Iterator[Problem]:
         (number < rule.least) | (number > rule.most), role, lambda row: f"the value is {text[row]}", rule.remedy
     )
     if rule.is_whole:
-        fractional = (number >= rule.least) & (np.abs(number - np.round(number)) > 1e-6)
+        slack = np.where(np.round(number) == 0, 0, 1e-6)  # next to nothing would not be treated as a zero cell
+        fractional = (number >= rule.least) & (np.abs(number - np.round(number)) > slack)
         yield from rows.problems(fractional, role, lambda row: f"{text[row]} is not a whole number", rule.remedy)
 
 

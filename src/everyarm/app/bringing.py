@@ -1,7 +1,7 @@
 """Data on their way into a project, which keeps its own copy of each file."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -62,11 +62,15 @@ class Incoming(NamedTuple):
         return cls(f"{kind}.csv", as_csv([TEMPLATES[kind]]), TYPED)
 
 
+def _numbered(stem: str, suffix: str = "") -> Iterator[str]:
+    return (f"{stem}{f' ({number})' if number > 1 else ''}{suffix}" for number in count(1))
+
+
 def _stored(draft: Draft, incoming: Incoming, replacing: Collection[str] = ()) -> str:
     """Its path. No other file of the project has its name, by which a refusal or a correction knows it."""
     others = (name for name in (*draft.project.files, *draft.written) if name not in replacing)
     taken, own = {Path(name).name.casefold() for name in others}, Path(incoming.name)
-    names = (f"{own.stem}{f' ({number})' if number > 1 else ''}{own.suffix}" for number in count(1))
+    names = _numbered(own.stem, own.suffix)
     path = f"{incoming.folder}/{next(name for name in names if name.casefold() not in taken)}"
     path = next((old for old in replacing if old.casefold() == path.casefold()), path)  # one file, on Windows
     draft.written[path] = incoming.content
@@ -109,8 +113,7 @@ def join_file(draft: Draft, incoming: Incoming, form: Form) -> str:
 
 
 def _new_outcome(plan: Plan, wanted: str) -> str:
-    names = (f"{wanted}{f' ({number})' if number > 1 else ''}" for number in count(1))
-    return next(name for name in names if name not in plan.outcomes)
+    return next(name for name in _numbered(wanted) if name not in plan.outcomes)
 
 
 def add_outcome(draft: Draft, incoming: Incoming, form: Form) -> str:
@@ -166,10 +169,10 @@ def adopt_settings(draft: Draft, file: Path) -> str:
     """With a copy of each file that they name, and of the judgements that `analyze` would find."""
     from everyarm.reports.judging import find_judgements  # with every check, which the first page need not wait for
 
-    settings, old = Settings.joining(str(file), {}), draft.plan.files
+    settings = Settings.joining(str(file), {})
     copies: dict[str, str] = {}
     for name in dict.fromkeys(name for name in settings.files if not name.startswith(EXAMPLE_PREFIX)):
-        copies[name] = _stored(draft, Incoming.at(name), [one for one in old if one not in draft.written])
+        copies[name] = _stored(draft, Incoming.at(name))
     draft.plan = Plan.of(settings.with_paths(lambda name: copies.get(name, JUDGEMENTS_FILE)))
     table = find_judgements(settings.given.get("judgements"), str(file)).table
     draft.written[JUDGEMENTS_FILE] = with_judgements(table, read_judgements(table) if table else ())

@@ -10,9 +10,10 @@ from filelock import FileLock, Timeout
 from everyarm.app.bringing import Incoming, adopt_settings, replace_file, start_afresh
 from everyarm.app.drafts import Draft, Form
 from everyarm.app.plan import Plan
-from everyarm.app.project import OWN_FOLDER, Project, digest_of, is_project
+from everyarm.app.project import OWN_FOLDER, Project, is_project
 from everyarm.core.errors import InputError, refusal
 from everyarm.core.files import require_writable
+from everyarm.core.folder import digest_of
 from everyarm.readers.bundled import EXAMPLE_PREFIX
 from everyarm.reports.settings import SETTINGS_FILE, Settings
 

@@ -3,12 +3,12 @@
 import json
 import time
 from collections.abc import Mapping
-from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
 from everyarm.core.errors import Problem, refusal, refuse_any
 from everyarm.core.files import content_of, require_format, write_together
+from everyarm.core.folder import digest_of
 from everyarm.reports.settings import JUDGEMENTS_FILE, SETTINGS_FILE
 
 FORMAT = 1
@@ -29,10 +29,6 @@ Changes = Mapping[str, bytes | None]  # by path in the project; None removes the
 class Step(NamedTuple):
     label: str  # of the change that led to it
     files: Mapping[str, str]  # each one's digest
-
-
-def digest_of(content: bytes) -> str:
-    return sha256(content).hexdigest()
 
 
 def is_project(folder: Path) -> bool:

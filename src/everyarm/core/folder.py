@@ -14,7 +14,7 @@ FORMAT = 1
 Digests = dict[str, list[str]]  # by file, of each content that is ours
 
 
-def _digest(content: bytes) -> str:
+def digest_of(content: bytes) -> str:
     return sha256(content).hexdigest()
 
 
@@ -50,7 +50,7 @@ class Folder:
             name
             for name, ours in self.recorded().items()
             if (content := content_of(self.path / name)) is not None
-            and _digest(content) in ours
+            and digest_of(content) in ours
             and not any((self.path / name).samefile(one) for one in self.inputs if one.exists())
         ]
 
@@ -78,7 +78,7 @@ class Folder:
         """Replace the earlier results with these. A failure leaves the earlier ones whole."""
         self.require_room(files)
         recorded = self.recorded()
-        written = {name: [_digest(content)] for name, content in files.items()}
+        written = {name: [digest_of(content)] for name, content in files.items()}
         # Both versions are ours until the last file is in place, so a run that is killed can be repeated.
         both = {name: recorded.get(name, []) + written.get(name, []) for name in recorded | written}
         changes = dict.fromkeys(self.replaceable()) | dict(files)
@@ -93,8 +93,8 @@ class Folder:
             name: content for name in self._differing(files) if (content := content_of(self.path / name)) is not None
         }
         copies = {
-            (self.path / "earlier" / name).with_stem(f"{Path(name).stem}-{_digest(content)[:8]}"): content
+            (self.path / "earlier" / name).with_stem(f"{Path(name).stem}-{digest_of(content)[:8]}"): content
             for name, content in found.items()
         }
-        write_new(copies | {self.record: _as_record({name: [_digest(content)] for name, content in found.items()})})
+        write_new(copies | {self.record: _as_record({name: [digest_of(content)] for name, content in found.items()})})
         return list(copies)

@@ -37,10 +37,10 @@ def bare_outcome(job: Job, settings: Settings) -> Outcome:
     return read_outcome(outcome_name(job, settings), settings, reader_for(settings))
 
 
-def _described(data: Data) -> Iterator[Block]:
+def _described(data: Data, contents: Contents) -> Iterator[Block]:
     rated = " Their risk of bias is rated." if ratings_of(data) else ""
     yield Paragraph(f"The data hold {Size.of(data)}.{rated}")
-    if (groups := Contents.of(data).groups)[1:]:
+    if (groups := contents.groups)[1:]:
         named = "; ".join(in_words(group, most=5) for group in groups)
         yield Paragraph(
             f"The trials fall into {len(groups)} networks that none of them links: {named}.", is_warning=True
@@ -59,6 +59,6 @@ def preview(job: Job) -> Iterator[Message]:
         with suppress(InputError):  # the file itself cannot be opened, as the refusal says
             yield preview_of(job, options, None, refused.problems)
         raise
-    yield Contents.of(data)
+    yield (contents := Contents.of(data))
     yield preview_of(job, options, data, ())
-    yield Sections({"": list(_described(data))})
+    yield Sections({"": list(_described(data, contents))})

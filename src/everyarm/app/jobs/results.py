@@ -68,11 +68,11 @@ def _shown(job: Job, outcome: Outcome, sections: Mapping[str, Section | None]) -
 def look(job: Job) -> Iterator[Message]:
     settings, page = settings_in(job.folder), PAGES[job.place.page]
     bare = bare_outcome(job, settings)
-    yield Contents.of(bare.data)
+    yield (contents := Contents.of(bare.data))
     if "focus" in bare.options and bare.options["focus"] not in bare.data.treatments:  # unless another outcome has it
         require_names([read_outcome(name, settings, reader_for(settings)) for name in settings.outcomes])
     sections = {title: one if title in (WARNINGS, *page.at_once) else None for title, one in sections_of(page).items()}
-    can_show = page.at_once and (job.place.page != "borrow" or Contents.of(bare.data).can_borrow)
+    can_show = page.at_once and (job.place.page != "borrow" or contents.can_borrow)
     for extent in LOOKS.get(job.place.page, [BRIEFLY]) if can_show else ():
         outcome = first_look(bare, settings, reader_for(settings), extent, CHECKS_SHOWN.get(job.place.page, ()))
         if not (outcome.fits or outcome.pooled or job.place.page == "evidence"):  # whose network may show why

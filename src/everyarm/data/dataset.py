@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 from os import PathLike
 from pathlib import Path
 from types import MappingProxyType
@@ -16,6 +17,7 @@ from everyarm.core.hooks import above
 from everyarm.core.kinds import Place
 from everyarm.core.notes import Note, Notes
 from everyarm.core.plot_spec import with_plot_keywords
+from everyarm.data.patients import Patients
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -54,6 +56,7 @@ class Data:
         measure: As the input states it: what contrasts measure, or else the default for arms.
         notes: What was assumed or left out, and what looks wrong.
         origins: How each source was read.
+        patients: For times to an event, each arm's. It is None for an arm of another kind, or whose rows were not saved.
 
     Returns:
         A value that cannot be changed, and that every analysis takes.
@@ -81,6 +84,7 @@ class Data:
     measure: str | None = None
     notes: Notes = ()
     origins: tuple[Origin, ...] = ()
+    patients: tuple[Patients | None, ...] = ()
 
     def __post_init__(self) -> None:
         mappings = {name: dict(getattr(self, name)) for name in ("values", "covariates", "covariances")}
@@ -395,4 +399,5 @@ class Data:
             covariates={name: column[arms] for name, column in self.covariates.items()},
             covariances=covariances,
             notes=self.notes + notes,
+            patients=tuple(compress(self.patients, arms)),
         )

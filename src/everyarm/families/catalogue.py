@@ -15,6 +15,7 @@ from everyarm.families.measures import SMD, Measure
 from everyarm.families.ordered import ORDERED
 from everyarm.families.scales import Scale
 from everyarm.families.scores import require_sds_for_smd
+from everyarm.families.survival.family import SURVIVAL
 
 # Columns that could make several are read as the first.
 FAMILIES: dict[str, Family] = {
@@ -26,6 +27,7 @@ FAMILIES: dict[str, Family] = {
         ESTIMATE,
         CONTRAST,
         ORDERED,
+        SURVIVAL,
     )
 }
 

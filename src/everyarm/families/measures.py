@@ -41,4 +41,5 @@ HR = Measure("HR", "hazard ratio", True, scales.LOG_HAZARD)
 IRR = Measure("IRR", "rate ratio", True, scales.LOG_RATE)
 MD = Measure("MD", "mean difference", False, scales.MEAN)
 SMD = Measure("SMD", "standardised mean difference", False, None)
+RMST = Measure("RMST", "difference in restricted mean survival", False, scales.RESTRICTED_MEAN)
 PROBIT = Measure("probit", "probit difference", False, scales.PROBITS)  # what a model estimates under that link

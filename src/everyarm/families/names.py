@@ -3,3 +3,4 @@
 BINARY_KIND = "binary"
 COUNT_KIND = "count"
 ORDERED_KIND = "ordered"
+SURVIVAL_KIND = "time-to-event"

@@ -38,6 +38,7 @@ from everyarm.core.summaries import Summary
 from everyarm.core.tables import Table
 from everyarm.core.version import __version__
 from everyarm.data.dataset import Data, Origin
+from everyarm.data.patients import Patients
 from everyarm.engines.sampler.posterior import Deviance
 from everyarm.families.measures import Measure
 from everyarm.results.absolute import Baseline
@@ -57,7 +58,7 @@ INDEX = "result.json"
 STORED: dict[str, Any] = {
     kind.__name__: kind
     for kind in (
-        *(Data, Origin, Scope, Table, Summary, Deviance, Finding),
+        *(Data, Origin, Patients, Scope, Table, Summary, Deviance, Finding),
         *(Estimand, KnownBias, Comparisons, Effects, Gaussian, OverTau, Sampled, Widening, Baseline, Anchor, CutPoints),
         *(NmaSpec, BayesSpec, OneMethodSpec),
         *(FrequentistFit, BayesianFit, PaperFit, PredictionFit, RecordedFit, MethodsCompared, TippingPoints, Simulated),

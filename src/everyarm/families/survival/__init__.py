@@ -1,0 +1,1 @@
+"""Times to an event: the family, and what is estimated from one study's patients."""

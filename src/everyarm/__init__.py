@@ -7,6 +7,7 @@ from everyarm.core.version import __version__
 
 if TYPE_CHECKING:
     from everyarm.analyses.bayes.fit import BayesianFit
+    from everyarm.analyses.bayes.hazards.fit import HazardsFit
     from everyarm.analyses.bayes.verb import bayes
     from everyarm.analyses.borrow.compared import MethodsCompared
     from everyarm.analyses.borrow.fit import BorrowingFit
@@ -36,6 +37,7 @@ _HOMES = {
     "Data": "data.dataset",
     "Fit": "results.fit",
     "FrequentistFit": "analyses.nma.fit",
+    "HazardsFit": "analyses.bayes.hazards.fit",
     "HistoricalPrior": "analyses.historical.result",
     "InputError": "core.errors",
     "MethodsCompared": "analyses.borrow.compared",
@@ -64,6 +66,7 @@ __all__ = [
     "Data",
     "Fit",
     "FrequentistFit",
+    "HazardsFit",
     "HistoricalPrior",
     "InputError",
     "MethodsCompared",

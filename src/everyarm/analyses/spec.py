@@ -15,6 +15,7 @@ from everyarm.data.dataset import Data
 from everyarm.families.catalogue import MEASURES
 from everyarm.families.links import LinkName
 from everyarm.families.measures import Measure
+from everyarm.families.survival.summarising import summarised
 from everyarm.priors.cochrane import ComparisonType, OutcomeType
 from everyarm.priors.empirical import EmpiricalPriors, empirical_priors
 
@@ -39,6 +40,12 @@ class AnalysisSpec(Spec):
         "Singh et al. probit, unless hazards are needed. Counts over time always take log, and means identity. An "
         "ordered outcome takes logit or probit, in `nma` too.",
     )
+    horizon: float | None = option(
+        None,
+        "For times to an event: the end of a restricted mean, or of the period over which `bayes` averages a hazard "
+        "ratio, in the data's own unit of time. By default, the longest that the follow-up allows.",
+        Number(least=1e-12, most=1e12, remedy="Give a time above zero."),
+    )
     level: float = option(
         LEVEL,
         "The level of confidence or credible intervals, as a proportion.",
@@ -59,6 +66,10 @@ class AnalysisSpec(Spec):
         super().__post_init__()
         if self.comparison_type and not self.outcome_type:
             raise refusal("`comparison_type` chooses a prior only with `outcome_type`", "Give both, or neither.")
+
+    def summarising(self, data: Data, *, with_single_arms: bool = False) -> Data:
+        """With any times to an event as the estimates that this measure needs."""
+        return summarised(data, self.measure, self.horizon, with_single_arms=with_single_arms)
 
     def empirical_priors(self, trials: Data, measure: Measure) -> EmpiricalPriors:
         return empirical_priors(trials, measure, self.outcome_type, self.comparison_type)

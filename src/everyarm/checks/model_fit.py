@@ -1,6 +1,7 @@
 """How well the Bayesian models fit, under a common effect and under random effects."""
 
-from everyarm.analyses.bayes.fit import BayesianFit, with_effects
+from everyarm.analyses.bayes.fit import BayesianFit
+from everyarm.analyses.bayes.fitting import with_effects
 from everyarm.checks.check import Check
 from everyarm.checks.unrelated_means import MODEL_FIT_TYPES, fit_of_model
 from everyarm.core.notes import Note, failures, reworded

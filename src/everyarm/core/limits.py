@@ -14,6 +14,7 @@ LIMITS = {
     "pairs of arms": 3_000_000,
     "coefficients in a model": 2_000,
     "treatments with unstructured heterogeneity": 40,
+    "treatments with smooth hazard ratios": 60,
     "hyperparameters in a model": 200,
     "cells in a table": 20_000_000,
 }

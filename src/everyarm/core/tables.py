@@ -32,7 +32,8 @@ Types = Mapping[str, ColumnType]
 WITH_UNCERTAINTY = "ratio", "absolute", "per_1000", "estimate"  # their PARTS stand `beside` them, and need no type
 LIMITS = "lower", "upper"
 PARTS = "se", *LIMITS
-EFFECT_MARKS = "not_estimable", "unanchored", "by_structure"
+CAVEATS = "unanchored", "by_structure", "extrapolated"  # of an effect that rests on more than its trials
+EFFECT_MARKS = "not_estimable", *CAVEATS
 MARKS: Types = dict.fromkeys((*EFFECT_MARKS, "not_converged"), "flag")
 NOT_CONVERGED = Failure("table_not_converged", "Not converged: do not use these numbers.")
 
@@ -62,7 +63,7 @@ def marks_of(effect: Mapping[str, Any]) -> dict[str, bool]:
 
 def caveat_of(effect: Mapping[str, Any]) -> str:
     """What follows a row's estimate, as in ", unanchored"."""
-    return "".join(f", {mark.replace('_', ' ')}" for mark in ("unanchored", "by_structure") if effect.get(mark))
+    return "".join(f", {mark.replace('_', ' ')}" for mark in CAVEATS if effect.get(mark))
 
 
 def columns_of(rows: Iterable[Mapping[str, Any]]) -> dict[str, list[Any]]:

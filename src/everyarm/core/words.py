@@ -1,5 +1,6 @@
 """Lists, counts and names in a sentence."""
 
+import re
 from collections.abc import Iterable
 
 
@@ -29,6 +30,5 @@ def studies_in_words(names: list[str], one: str, many: str) -> str:
 
 
 def plural(noun: str) -> str:
-    """As in "odds ratios", and "ratios of means"."""
-    head, of, rest = noun.partition(" of ")
-    return f"{head}s{of}{rest}"
+    """As in "odds ratios", "ratios of means" and "differences in survival"."""
+    return re.sub(r"(?= (?:of|in|up to) |$)", "s", noun, count=1)

@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import Protocol
 
 import numpy as np
 
@@ -27,7 +28,7 @@ DISTRIBUTIONS: dict[str, Callable[..., str]] = {
 }
 
 
-def _label(text: str) -> str:
+def label(text: str) -> str:
     """Safe in a comment: one line of ASCII."""
     return json.dumps(text)
 
@@ -39,20 +40,36 @@ def _node_name(name: str, number: int) -> str:
 
 
 @dataclass(eq=False)
-class Script:
-    """A JAGS model as it is being written."""
+class Draft:
+    """Any JAGS model as it is being written."""
 
-    model: Model
+    unknowns: tuple[Unknown, ...]
     lines: list[str] = field(default_factory=list)
     data: dict[str, Array] = field(default_factory=dict)
     starts: dict[str, Callable[[float], Array | float]] = field(default_factory=dict)  # of a number from -1 to 1
     monitors: dict[str, str] = field(default_factory=dict)  # everyarm's name for each node
 
     def __post_init__(self) -> None:
-        self._nodes = {one.name: _node_name(one.name, at) for at, one in enumerate(self.model.unknowns, 1)}
+        self._nodes = {one.name: _node_name(one.name, at) for at, one in enumerate(self.unknowns, 1)}
 
     def node(self, value: Value) -> str:
         return self._nodes[value.name] if isinstance(value, Unknown) else repr(float(value))
+
+    def report(self, node: str, name: str, expression: str) -> None:
+        self.lines.append(f"{node} <- {expression}  # {label(name)}")
+        self.monitors[node] = name
+
+    def loop(self, name: str, positions: Ints, *body: str, index: str = "a") -> None:
+        if len(positions):
+            self.data[name] = positions + 1
+            self.lines += [f"for ({index} in {name}) {{", *(f"  {line}" for line in body), "}"]
+
+
+@dataclass(eq=False, kw_only=True)
+class Script(Draft):
+    """That of the main sampler's `Model`."""
+
+    model: Model
 
     def coefficient(self, name: str) -> str:
         return f"beta[{[one.name for one in self.model.coefficients].index(name) + 1}]"
@@ -68,14 +85,12 @@ class Script:
         carried = f"({self.gain(variation)} * {self.node(variation.baseline_sd)})^2"
         return carried if variation.is_reference else f"{carried} + {self.node(variation.tau)}^2"
 
-    def report(self, node: str, name: str, expression: str) -> None:
-        self.lines.append(f"{node} <- {expression}  # {_label(name)}")
-        self.monitors[node] = name
 
-    def loop(self, name: str, positions: Ints, *body: str, index: str = "a") -> None:
-        if len(positions):
-            self.data[name] = positions + 1
-            self.lines += [f"for ({index} in {name}) {{", *(f"  {line}" for line in body), "}"]
+class Exportable(Protocol):
+    @property
+    def sampling(self) -> Sampling: ...
+
+    def draft(self) -> Draft: ...
 
 
 @dataclass(frozen=True)
@@ -84,12 +99,18 @@ class Export:
     sampling: Sampling
     derive: Callable[[Script], None] = lambda script: None  # adds what the analysis reports beyond its parameters
 
+    def draft(self) -> Draft:
+        script = Script(self.model.unknowns, model=self.model)
+        for write in _write_priors, _write_means, _write_random_effects, _write_likelihood, self.derive:
+            write(script)
+        return script
 
-def _write_prior(script: Script, unknown: Unknown) -> None:
+
+def write_prior(script: Draft, unknown: Unknown) -> None:
     node = script.node(unknown)
     stated, power = unknown.prior, unknown.power
     script.monitors[node] = unknown.name
-    script.lines.append(f"# {_label(unknown.name)} ~ {unknown.describe_prior()}")
+    script.lines.append(f"# {label(unknown.name)} ~ {unknown.describe_prior()}")
     if stated.family == "log-t":
         freedom, location, spread = stated.arguments
         highest = min(location + 10, power * math.log(unknown.highest))
@@ -133,7 +154,7 @@ def _write_priors(script: Script) -> None:
     script.lines.append("# Priors. JAGS's normal takes a precision.")
     for at, one in enumerate(script.model.coefficients, 1):
         script.lines.append(
-            f"beta[{at}] <- {float(one.mean)!r} + {script.node(one.sd)} * b[{at}]  # {_label(one.name)}"
+            f"beta[{at}] <- {float(one.mean)!r} + {script.node(one.sd)} * b[{at}]  # {label(one.name)}"
         )
         script.monitors[f"beta[{at}]"] = one.name
     for at, curve in enumerate(script.model.curves, len(script.model.coefficients) + 1):
@@ -143,7 +164,7 @@ def _write_priors(script: Script) -> None:
     sds = np.array([1.0 if isinstance(one.sd, Unknown) else one.sd for one in script.model.coefficients])
     script.starts["b"] = lambda spread: spread * np.minimum(0.02, 0.3 / sds)
     for unknown in script.model.unknowns:
-        _write_prior(script, unknown)
+        write_prior(script, unknown)
 
 
 def _write_means(script: Script) -> None:
@@ -305,11 +326,9 @@ def _dump(values: Mapping[str, Array | float]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _files(export: Export) -> Iterator[tuple[str, str]]:
-    script = Script(export.model)
+def _files(export: Exportable) -> Iterator[tuple[str, str]]:
+    script = export.draft()
     chains = range(1, export.sampling.chains + 1)
-    for write in _write_priors, _write_means, _write_random_effects, _write_likelihood, export.derive:
-        write(script)
     body = "\n".join(f"  {line}".rstrip() for text in script.lines for line in text.split("\n"))
     yield "model.bug", f"# Written by everyarm {__version__}. Run it with: jags run.cmd\nmodel {{\n{body}\n}}\n"
     code = re.sub(r"#.*", "", body)
@@ -332,6 +351,6 @@ def _files(export: Export) -> Iterator[tuple[str, str]]:
     yield "names.json", json.dumps(script.monitors, indent=2) + "\n"
 
 
-def export_files(exports: Mapping[str, Export]) -> dict[str, str]:
+def export_files(exports: Mapping[str, Exportable]) -> dict[str, str]:
     """The text of each file, by its path. Each model has the folder that it is listed under."""
     return {f"{folder}/{name}".lstrip("/"): text for folder, export in exports.items() for name, text in _files(export)}

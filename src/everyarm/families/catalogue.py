@@ -15,7 +15,7 @@ from everyarm.families.measures import SMD, Measure
 from everyarm.families.ordered import ORDERED
 from everyarm.families.scales import Scale
 from everyarm.families.scores import require_sds_for_smd
-from everyarm.families.survival.family import SURVIVAL
+from everyarm.families.survival.family import LOG_HAZARD, RESTRICTED_MEAN, SURVIVAL, horizon_of
 
 # Columns that could make several are read as the first.
 FAMILIES: dict[str, Family] = {
@@ -28,6 +28,8 @@ FAMILIES: dict[str, Family] = {
         CONTRAST,
         ORDERED,
         SURVIVAL,
+        LOG_HAZARD,
+        RESTRICTED_MEAN,
     )
 }
 
@@ -89,7 +91,7 @@ def choose_measure(data: Data, name: str | None) -> Measure:
                 "with ratios on the log scale.",
                 each_of("measure", (measure.name for measure in possible)),
             )
-        return possible[0]
+        return possible[0].up_to(horizon_of(data))
     measure = measure_named(name or data.measure or "")
     if data.has_contrasts and data.measure not in (None, measure.name):
         is_converted = has_note(data.notes, "kept_as_effects")
@@ -99,7 +101,7 @@ def choose_measure(data: Data, name: str | None) -> Measure:
         raise refusal(f"{in_words(arm_kinds)} data give no {measure.words}", f"Set `measure` to {names}.")
     if measure == SMD:
         require_sds_for_smd(data)
-    return measure
+    return measure.up_to(horizon_of(data))
 
 
 def make_a_result(roles: set[str]) -> bool:

@@ -16,9 +16,9 @@ from everyarm.families.zero_cells import added_counts
 
 class Count(Family):
     name = COUNT_KIND
-    columns = "events", "exposure"
+    columns: tuple[str, ...] = "events", "exposure"
     rules = ("events", EVENTS), ("exposure", Rule(ABOVE_ZERO, "Enter the total time at risk, which is above zero."))
-    measures = IRR, HR
+    measures: tuple[Measure, ...] = IRR, HR
     likelihood = "poisson"
     links = borrowing_links = ("log",)
     own_scale = LOG_RATE

@@ -11,7 +11,7 @@ from everyarm.data.selection import leave_out_studies
 from everyarm.families.categories import reached
 from everyarm.families.family import Rule
 from everyarm.families.measures import RR, Measure
-from everyarm.families.names import BINARY_KIND, ORDERED_KIND
+from everyarm.families.names import BINARY_KIND, ORDERED_KIND, SUMMARISED_KINDS
 
 EVENTS = Rule(0, "Enter how many had the event, not a percentage or a rate.", is_whole=True)
 
@@ -20,6 +20,8 @@ def has_events(data: Data) -> Flags:
     """False for an arm that counted events and found none, or in which nobody reached a threshold."""
     if ORDERED_KIND in data.kinds:
         return np.nansum(reached(data), axis=1) > 0
+    if not data.kinds.isdisjoint(SUMMARISED_KINDS):  # which have allowed for it
+        return (data["events"] != 0) | np.isin(data.kind, SUMMARISED_KINDS)
     return data["events"] != 0
 
 

@@ -8,7 +8,7 @@ from everyarm.core.notes import Caution, Note, Notes
 from everyarm.core.words import quoted
 from everyarm.data.dataset import Data
 from everyarm.families.measures import HR
-from everyarm.families.names import BINARY_KIND, COUNT_KIND
+from everyarm.families.names import BINARY_KIND, COUNT_KIND, RESTRICTED_MEAN_KIND
 
 WIDELY = 2  # the longest follow-up of the trials over the shortest
 
@@ -73,7 +73,7 @@ def measure_for_follow_up(data: Data, asked: str | None) -> str | None:
 def follow_up_notes(data: Data, *, as_hazards: bool, across_studies: bool = False) -> Notes:
     """`across_studies` is for models that compare arms of different studies."""
     lengths = distinct_follow_ups(data)
-    if not len(lengths):
+    if not len(lengths) or RESTRICTED_MEAN_KIND in data.kinds:
         return ()
     span = f"runs from {lengths[0]:g} to {lengths[-1]:g}"
     if data.kinds == {COUNT_KIND}:

@@ -1,6 +1,6 @@
 """The measures of effect that several families, or the links, share."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from everyarm.core.words import plural
 from everyarm.families import scales
@@ -10,18 +10,31 @@ from everyarm.families.scales import Scale
 @dataclass(frozen=True)
 class Measure:
     name: str
-    words: str
+    noun: str
     is_ratio: bool
     absolute: Scale | None = field(compare=False, repr=False)  # on which it adds to a baseline, if it can
+    horizon: float | None = field(default=None, compare=False)  # to which it is an average over time, or an area
+
+    def up_to(self, horizon: float | None) -> "Measure":
+        return replace(self, horizon=horizon)
+
+    def _over_time(self, noun: str) -> str:
+        if self.horizon is None:
+            return noun
+        return f"{'average ' if self.is_ratio else ''}{noun} up to time {self.horizon:g}"
+
+    @property
+    def words(self) -> str:
+        return self._over_time(self.noun)
 
     @property
     def plural(self) -> str:
-        return plural(self.words)
+        return self._over_time(plural(self.noun))
 
     @property
     def analysis_scale(self) -> str:
         """In words."""
-        return f"log {self.words}" if self.is_ratio else self.words
+        return self._over_time(f"log {self.noun}" if self.is_ratio else self.noun)
 
     @property
     def heading(self) -> str:

@@ -9,7 +9,7 @@ from everyarm.data.dataset import Data
 from everyarm.families.events import bounded_groups, has_events, has_non_events, without_uninformative
 from everyarm.families.family import Correction
 from everyarm.families.measures import RD, RR, Measure
-from everyarm.families.names import BINARY_KIND, COUNT_KIND, ORDERED_KIND
+from everyarm.families.names import BINARY_KIND, COUNT_KIND, ORDERED_KIND, SURVIVAL_KIND
 from everyarm.families.smoothing import in_sparse_design
 
 MOST_PULL = 0.5  # standard errors
@@ -38,7 +38,7 @@ def smoothed_arms(data: Data) -> Flags:
 def added_counts(data: Data, correction: Correction) -> Floats:
     """What each arm's events, and its non-events, are raised by."""
     if correction == "always":
-        return np.isin(data.kind, [BINARY_KIND, COUNT_KIND, ORDERED_KIND]) / 2
+        return np.isin(data.kind, [BINARY_KIND, COUNT_KIND, ORDERED_KIND, SURVIVAL_KIND]) / 2
     if correction == "smoothed":
         return (has_zero_cell(data) & ~smoothed_arms(data)) / 2
     if correction == "zero-cells":

@@ -11,7 +11,7 @@ from everyarm.core.arrays import Floats
 from everyarm.core.defaults import LEVEL
 from everyarm.core.errors import refusal
 from everyarm.core.formats import cell
-from everyarm.core.tables import LIMITS, Table, beside
+from everyarm.core.tables import CAVEATS, LIMITS, Table, beside
 from everyarm.data.dataset import Data
 from everyarm.families.catalogue import absolute_scale, families_of
 from everyarm.families.categories import thresholds_of
@@ -27,7 +27,7 @@ from everyarm.results.spec import Better, InterpretationSpec
 def row_of(label: str, entry: Mapping[str, Any], series: int = 0, column: str = "estimate") -> Row:
     """From one of a table's readable rows."""
     limits = (entry[beside(column, limit)] for limit in LIMITS)
-    marks = tuple(mark.replace("_", " ") for mark in ("unanchored", "by_structure", "not_converged") if entry.get(mark))
+    marks = tuple(mark.replace("_", " ") for mark in (*CAVEATS, "not_converged") if entry.get(mark))
     return Row(label, entry[column], next(limits), next(limits), series, marks=marks)
 
 

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from typing import Any
+from typing import Any, Protocol
 
 from everyarm.core.errors import InputError, refusal, refuse_any, unknown
 from everyarm.core.words import in_words
@@ -12,6 +12,16 @@ from everyarm.engines.sampler.distributions import DISTRIBUTIONS, Prior
 from everyarm.engines.sampler.model import Coefficient, Model, Role, Unknown, Value
 
 POINT_SD = 1e-8  # normal(mean, 0) fixes a coefficient
+
+
+class Parameters(Protocol):
+    """Of any kind of model."""
+
+    @property
+    def coefficients(self) -> Sequence[Coefficient]: ...
+
+    @property
+    def unknowns(self) -> Sequence[Unknown]: ...
 
 
 def parse_prior(text: str) -> Prior:
@@ -101,7 +111,7 @@ class UserPriors:
         stretched = {_names_for(sd.name, squared=sd.power == 2)[0]: sd.prior.times(factor**sd.power) for sd in sds}
         return UserPriors({**self.without(*map(kind_of, stretched)).by_name, **stretched})
 
-    def require_used(self, *models: Model) -> None:
+    def require_used(self, *models: Parameters) -> None:
         """Give the models as they were before these priors, so that a mistyped name cannot pass unnoticed."""
         known = sorted(
             dict.fromkeys(name for model in models for name in _nameable(model)), key=lambda name: "[" in name
@@ -109,9 +119,9 @@ class UserPriors:
         refuse_any(unknown("parameter for a `prior` called", name, known) for name in self.by_name if name not in known)
 
     def _value(self, value: Value) -> Value:
-        return self._unknown(value) if isinstance(value, Unknown) else value
+        return self.on_unknown(value) if isinstance(value, Unknown) else value
 
-    def _unknown(self, value: Unknown) -> Unknown:
+    def on_unknown(self, value: Unknown) -> Unknown:
         (own, kind), (own_squared, kind_squared) = _names_for(value.name), _names_for(value.name, squared=True)
         for name, power in (own, 1), (own_squared, 2), (kind, 1), (kind_squared, 2):
             if name in self.by_name:
@@ -122,7 +132,7 @@ class UserPriors:
                 return replace(value, prior=self.by_name[name], power=power, highest=highest)
         return value
 
-    def _coefficient(self, coefficient: Coefficient) -> Coefficient:
+    def on_coefficient(self, coefficient: Coefficient) -> Coefficient:
         if (stated := self.find(coefficient.name)) is None:
             return replace(coefficient, sd=self._value(coefficient.sd))
         _require_support(coefficient.name, stated, "real")
@@ -137,7 +147,7 @@ class UserPriors:
     def apply(self, model: Model) -> Model:
         if not self.by_name:
             return model
-        coefficients = tuple(map(self._coefficient, model.coefficients))
+        coefficients = tuple(map(self.on_coefficient, model.coefficients))
         for curve in model.curves:
             if (top := coefficients[curve.coefficient]).mean:
                 raise refusal(f'the prior on "{top.name}" is not centred at 0', "Give it a mean of 0, and any SD.")
@@ -145,12 +155,12 @@ class UserPriors:
             model,
             coefficients=coefficients,
             roles=tuple(map(self._role, model.roles)),
-            gaps=tuple(map(self._unknown, model.gaps)),
+            gaps=tuple(map(self.on_unknown, model.gaps)),
             curves=tuple(replace(curve, half=self._value(curve.half)) for curve in model.curves),
         )
 
 
-def _nameable(model: Model) -> list[str]:
+def _nameable(model: Parameters) -> list[str]:
     """Every name that a prior can be on."""
     parameters: list[Coefficient | Unknown] = [*model.coefficients, *model.unknowns]
     names = [name for one in parameters for name in reversed(_names_for(one.name))]

@@ -14,7 +14,7 @@ from everyarm.engines.spread import Spread
 from everyarm.families.catalogue import counts_events
 from everyarm.families.continuous import CONTINUOUS, pooled_sd
 from everyarm.families.links import PROBIT_IN_LOGITS
-from everyarm.families.measures import MD, PROBIT, RD, SMD
+from everyarm.families.measures import MD, PROBIT, RD, RMST, SMD
 from everyarm.families.normal import arm_estimates
 from everyarm.priors.empirical import EmpiricalPriors
 
@@ -46,7 +46,7 @@ class NetworkPriors:
     def usual_scale(self) -> float:
         """A large effect."""
         data, measure = self.spread.data, self.spread.measure
-        if measure not in (MD, RD):
+        if measure not in (MD, RD, RMST):
             return 1.0 if measure.is_ratio else 0.6
         if CONTINUOUS.is_in(data):
             return 0.6 * pooled_sd(data)
@@ -63,7 +63,7 @@ class NetworkPriors:
     @cached_property
     def location_sd(self) -> float:
         """A difference of means can be many times the patients' SD."""
-        return max(10 * self.scale, 5 * self.spread.largest_effect if self.spread.measure in (MD, SMD) else 0)
+        return max(10 * self.scale, 5 * self.spread.largest_effect if self.spread.measure in (MD, SMD, RMST) else 0)
 
     def location(self, name: str, centre: float = 0.0, per: float = 1.0) -> Coefficient:
         return Coefficient(name, 100.0) if self.published else Coefficient(name, self.location_sd / per, centre)

@@ -80,6 +80,7 @@ def assemble(files: list[Rows], notes: Notes) -> Data:
         },
         covariances=covariances,
         notes=notes,
+        patients=tuple(joined(map(_patients, files))) if any(rows.patients is not None for rows in files) else (),
     )
     unreported = [_unreported(rows) for rows in files]
     return leave_out(data, joined(arms for arms, _ in unreported), *(note for _, notes in unreported for note in notes))
@@ -88,6 +89,10 @@ def assemble(files: list[Rows], notes: Notes) -> Data:
 def _values(rows: Rows, name: str) -> Array:
     wanted = name in rows.family.columns_among([name]) or name in ("n", "follow_up", "missing")
     return rows[name] if wanted and name in rows else np.full(len(rows), np.nan)
+
+
+def _patients(rows: Rows) -> Array:
+    return np.full(len(rows), None) if rows.patients is None else rows.patients
 
 
 def _marked_not_randomised(rows: Rows) -> Flags:

@@ -121,7 +121,7 @@ def read_each(given: Sequence[Input], spec: ReadSpec) -> list[File]:
 
     is_joined = len(tables) + len(held) > 1 or bool(problems)
     layouts = [table.found.layout for table in tables.values()]
-    if spec.treatments is not None and not problems and all(layout.treatment_columns for layout in layouts):
+    if spec.treatments is not None and not problems and all(layout.names_treatments for layout in layouts):
         subject = "the files name their" if is_joined else "the file names its"
         raise refusal(f"{subject} own treatments", "Leave `treatments` out; `merge` can rename them.")
     files: dict[int, File] = {}

@@ -39,6 +39,7 @@ class Layout:
     clashes: tuple[tuple[int, int], ...] = ()  # columns that claim the same role
     declared: Roles = field(default_factory=dict)  # what conversions need to know of a row. They stay covariates too
     is_ordered: bool = False  # its roles are those of `readers.ordered`
+    is_of_patients: bool = False  # or of `readers.patients`, and an arm has many rows
 
     @property
     def value_columns(self) -> set[int]:
@@ -53,6 +54,10 @@ class Layout:
     def treatment_columns(self) -> list[int]:
         slots = *self.arms, self.contrast
         return sorted({at for slot in slots for role, at in slot.items() if role.startswith("treatment")})
+
+    @property
+    def names_treatments(self) -> bool:
+        return bool(self.treatment_columns) and not self.named_by_header
 
     @property
     def is_unnamed(self) -> bool:

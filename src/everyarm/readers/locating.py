@@ -21,6 +21,7 @@ from everyarm.readers.layouts import Layout, is_complete, recognise
 from everyarm.readers.missing_columns import unrecognised
 from everyarm.readers.ordered.bugs import bugs_layout, has_bugs_categories
 from everyarm.readers.ordered.columns import could_have_thresholds, named_columns, ordered_layout, passed_over_notes
+from everyarm.readers.patients.columns import has_patients, patients_layout
 from everyarm.readers.rows import texts, varies_within
 from everyarm.readers.sheets import TOO_BIG, Line, Opened, Row, Sheet
 from everyarm.readers.spec import ReadSpec
@@ -100,7 +101,7 @@ class Top:
 
     def _is_known(self, start: Start) -> bool:
         header = start.header
-        if has_bugs_categories(header) or (
+        if has_patients(header, start.rows) or has_bugs_categories(header) or (
             named_columns(header, self.spec) and could_have_thresholds(header, self.spec)
         ):
             return True
@@ -283,5 +284,7 @@ def locate(opened: Opened, spec: ReadSpec, mapping: Mapping[str, str]) -> Locate
     (sheet, line, header, _, _), notes = _start_of(opened, spec, mapping)
     below = [one for one in sheet.lines() if one[0] > line]
     body = [cells for _, cells in below if any(cells)]
+    if has_patients(header, body):
+        return Located(sheet, line, below, Settled(header, patients_layout(header, spec.treatments), tuple(notes)))
     settled = _ordered_or_other(header, body, spec)
     return Located(sheet, line, below, settled._replace(notes=(*notes, *settled.notes, *passed_over_notes(settled))))

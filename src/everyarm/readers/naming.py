@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -35,7 +36,7 @@ def with_authors_years(found: Found, excluded: Sequence[str]) -> Found:
     """Where authors stand for studies, one author's trials are told apart by their years, as in a citation."""
     at, keys = found.layout.shared.get("study"), found.header.keys
     year_key = next((key for key in YEAR_KEYS if key in keys), None)
-    if at is None or year_key is None or found.layout.name.startswith("RevMan"):
+    if at is None or year_key is None or found.layout.name.startswith("RevMan") or found.layout.is_of_patients:
         return found
     authors = found.cells[:, at]
     years = filled_down(found, authors, keys.index(year_key))
@@ -89,7 +90,7 @@ def split_study_notes(found: Found) -> Iterator[Note]:
         for at, key in enumerate(found.header.keys)
         if key in (*words.OF_STUDY["study"], *YEAR_KEYS) and at != layout.shared.get("study")
     ]
-    for at in others if layout.row_is == "arm" else ():
+    for at in others if layout.row_is == "arm" and not layout.is_of_patients else ():
         if not varies_within(found.studies, found.cells[:, at]):
             continue
         arms = set(zip(found.studies, found.cells[:, at], found.cells[:, layout.arms[0]["treatment"]]))
@@ -112,9 +113,11 @@ def _are_separate_studies(treatments_by_year: dict[str, set[str]], layout: Layou
     return layout.row_is != "arm" or min(map(len, designs)) > 1 or len(set().union(*designs)) == 1
 
 
-def _study_labels(found: Found, before: int) -> Array:
-    """A file with a row for each study need not name them."""
+def _study_labels(found: Found, source: str, before: int) -> Array:
+    """A file with a row for each study need not name them, and nor need one study's patients."""
     at, numbers = found.layout.shared.get("study"), range(before + 1, before + len(found.lines) + 1)
+    if at is None and found.layout.is_of_patients:
+        return texts([Path(source).stem if source != "DataFrame" else "Study 1"] * len(found.lines))
     if at is None:
         if found.layout.row_is == "comparison" and found.layout.treatment_columns:
             raise refusal(
@@ -147,9 +150,9 @@ def _with_one_spelling(labels: Array, first: dict[str, str]) -> tuple[Array, dic
     return texts(list(map((spelling | changes).__getitem__, typed))).reshape(labels.shape), changes
 
 
-def with_names(found: Found, spellings: dict[str, str], studies_before: int) -> Found:
+def with_names(found: Found, spellings: dict[str, str], source: str, studies_before: int) -> Found:
     cells, columns = found.cells.copy(), found.layout.treatment_columns
-    studies, of_studies = _with_one_spelling(_study_labels(found, studies_before), {})
+    studies, of_studies = _with_one_spelling(_study_labels(found, source, studies_before), {})
     cells[:, columns], of_treatments = _with_one_spelling(cells[:, columns], spellings)
     named = replace(found, cells=cells, studies=studies)
     notes = [Note("label_respelt", f'"{label}" was read as "{usual}".', [usual]) for label, usual in of_studies.items()]

@@ -31,6 +31,7 @@ from everyarm.readers.naming import split_study_notes, with_authors_years, with_
 from everyarm.readers.numerals import decimal_mark, with_numbers
 from everyarm.readers.ordered.counts import as_ordered, with_plain_counts
 from everyarm.readers.outcomes import choose_outcome
+from everyarm.readers.patients.arms import arms_of_patients, with_one_treatment
 from everyarm.readers.repeats import Repeats, repeated_comparisons, repeated_rows, selectable_columns
 from everyarm.readers.revman import as_analysed
 from everyarm.readers.rows import Rows, is_among
@@ -71,9 +72,11 @@ class File(NamedTuple):
 
 def table_of(opened: Opened, spec: ReadSpec, mapping: Mapping[str, str], spellings: dict[str, str]) -> Table:
     """`spellings` gathers those of the treatments, so that joined files share them."""
-    whole = with_authors_years(with_agents_at_doses(find_table(opened, spec, mapping), mapping), spec.exclude)
+    whole = find_table(opened, spec, mapping)
+    whole = with_one_treatment(whole, spec.treatments) if whole.layout.is_of_patients else whole
+    whole = with_authors_years(with_agents_at_doses(whole, mapping), spec.exclude)
     found = as_analysed(choose_outcome(whole, spec.outcome), whole, spec.measure)
-    found = with_names(found, spellings, opened.studies_before)
+    found = with_names(found, spellings, opened.name, opened.studies_before)
     studies, columns = set(found.studies.tolist()), whole.layout.treatment_columns
     treatments = set(found.cells[:, columns].ravel().tolist())
     if whole.layout.outcome:
@@ -84,7 +87,7 @@ def table_of(opened: Opened, spec: ReadSpec, mapping: Mapping[str, str], spellin
 
 def _wanted_rows(found: Found, spec: ReadSpec) -> tuple[Found, dict[str, str], dict[str, Array]]:
     """Also gives the study that each new name is a part of, and the columns that `where` and `distinct` could use."""
-    found = with_declarations(found)
+    found = found if found.layout.is_of_patients else with_declarations(found)
     columns = columns_to_test(found, spec.decimal) if spec.where or spec.distinct else {}
     if spec.exclude:
         found = found.keep(~is_among(found.studies, spec.exclude))
@@ -120,6 +123,8 @@ def read_table(table: Table, spec: ReadSpec, treatments: Sequence[str] | None, *
     )
     if not len(found.lines):
         return file
+    if found.layout.is_of_patients:
+        return _with_patients(file, found, spec, opened.name if is_joined else None)
     if is_joined and treatments is None and found.layout.is_unnamed:
         raise refusal(
             "it names no treatments, so it cannot join a network",
@@ -181,6 +186,18 @@ def read_table(table: Table, spec: ReadSpec, treatments: Sequence[str] | None, *
         selectable=[selectable, *(selectable_columns(one.rows) for one in converted)],
         problems=problems,
         notes=[*found.notes, *_each_once(notes)],
+    )
+
+
+def _with_patients(file: File, found: Found, spec: ReadSpec, name: str | None) -> File:
+    rows, problems, notes = arms_of_patients(found, spec, name)
+    roles = {found.header.cells[at]: role for role, at in found.layout.offered}
+    return file._replace(
+        parts=[rows],
+        origins=(replace(file.origins[0], roles=roles),),
+        selectable=[*file.selectable, selectable_columns(rows)],
+        problems=problems,
+        notes=[*file.notes, *notes, *hidden_notes(found, list(roles))],
     )
 
 

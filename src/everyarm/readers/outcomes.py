@@ -50,7 +50,7 @@ def choose_outcome(found: Found, outcome: str | None) -> Found:
         return found.keep(codes == wanted[0])
     kept = codes == wanted[0]
     notes = [Note("outcome_chosen", f'Only the outcome "{titles.get(wanted[0], wanted[0])}" was read.')]
-    if found.layout.row_is == "arm":
+    if found.layout.row_is == "arm" and "study" in found.layout.shared:
         study = found.cells[:, found.layout.shared["study"]]
         treatment = found.cells[:, found.layout.arms[0]["treatment"]]
         if names := stranded(study, treatment, kept):

@@ -39,7 +39,7 @@ from everyarm.readers.vocabulary import RATIOS, key_of
 # These would choose among, or convert, what is no longer there.
 OF_TABLES = (
     *("sheet", "study_sheet", "column", "correct", "outcome", "treatments", "ci_level", "distinct", "counts"),
-    *("contrast_correlation", "crossover_correlation", "icc", "impute_sd", "missing", "n_counts"),
+    *("contrast_correlation", "crossover_correlation", "icc", "impute_sd", "missing", "n_counts", "event_codes"),
 )
 OF_TEXT = "decimal", "encoding"  # and these could change nothing
 
@@ -143,6 +143,8 @@ def _option_notes(spec: ReadSpec, parts: list[Rows]) -> Iterator[Note]:
     if spec.exclude:
         text = f"{studies_in_words(list(spec.exclude), 'was', 'were')} excluded on request."
         yield Note("study_excluded", text, spec.exclude)
+    if spec.event_codes and all(rows.patients is None for rows in parts):
+        yield Note("option_unused", "`event_codes` was not used, since no table has patients' times.")
     yield from correction_notes(corrections_in(spec.correct))
     for name, labels in spec.merge.items():
         yield _merge_note(parts, name, labels)

@@ -9,6 +9,7 @@ from everyarm.core.errors import InputError, refusal
 from everyarm.data.dataset import Data
 from everyarm.families.catalogue import FAMILIES
 from everyarm.families.estimates import CONTRAST
+from everyarm.families.survival.family import SURVIVAL, patients_of
 from everyarm.readers.one_file import NOTHING_LEFT, File
 from everyarm.readers.repeats import selectable_columns
 from everyarm.readers.rows import Cells, Rows, arms_of, texts
@@ -68,4 +69,5 @@ def _rows(data: Data, given: str | None, file: str | None) -> Rows:
         covariances=data.covariances,
         chosen=frozenset(numbers),
         measure=data.measure or (given if family is CONTRAST else None),
+        patients=texts(list(patients_of(data).values())) if family is SURVIVAL else None,
     )

@@ -11,6 +11,7 @@ from everyarm.core.notes import Note
 from everyarm.core.numbers import as_texts, parse_numbers
 from everyarm.core.words import quoted, studies_in_words
 from everyarm.data.dataset import Data
+from everyarm.data.patients import Patients
 from everyarm.data.selection import leave_out
 from everyarm.families.catalogue import FAMILIES
 from everyarm.readers.conditions import Conditions, columns_tested, failures
@@ -72,12 +73,14 @@ def pool_repeated_arms(data: Data, merged: Iterable[str], among: Flags | bool = 
     values = {name: column.copy() for name, column in data.values.items()}
     covariates = {name: column.copy() for name, column in data.covariates.items()}
     covariances, pooled_arm = dict(data.covariances), np.cumsum(~repeats)
-    averaged: list[str] = []
+    patients, averaged = list(data.patients), list[str]()
     for first in np.flatnonzero(~repeats & np.r_[repeats[1:], False]):
         arms, study = np.arange(first, np.searchsorted(pooled_arm, pooled_arm[first], "right")), data.study[first]
         weight = _pooling_weights(data, arms)
         for name, value in _pooled_values(data, arms, weight).items():
             values[name][first] = value
+        if own := [one for one in patients[first : arms[-1] + 1] if one]:
+            patients[first] = Patients.pooled(own)
         if "missing" in values and not np.isnan(data["missing"][arms]).all():
             values["missing"][first] = np.nansum(data["missing"][arms])
         for name, column in covariates.items():
@@ -95,4 +98,5 @@ def pool_repeated_arms(data: Data, merged: Iterable[str], among: Flags | bool = 
     notes = [Note("arms_pooled", f"Arms with one treatment were pooled within {quoted(studies)}.", studies)]
     if averaged := list(dict.fromkeys(averaged)):
         notes.append(Note("doses_averaged", f"The pooled arms of {quoted(averaged)} have their mean dose.", averaged))
-    return leave_out(replace(data, values=values, covariates=covariates, covariances=covariances), repeats, *notes)
+    pooled = replace(data, values=values, covariates=covariates, covariances=covariances, patients=tuple(patients))
+    return leave_out(pooled, repeats, *notes)

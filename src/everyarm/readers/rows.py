@@ -56,6 +56,7 @@ class Rows:
     measure: str | None = None  # of contrasts; or, for arms, the one that the file prefers
     level: float | None = None  # of the limits, as the lines above the header state it
     chosen: frozenset[str] = frozenset()  # the roles that the user gave with `column`
+    patients: Array | None = None  # each row's `Patients`, for times to an event
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -83,6 +84,7 @@ class Rows:
             cells={role: cells.take(rows) for role, cells in self.cells.items()},
             lines=self.lines[rows],
             covariates={name: column[rows] for name, column in self.covariates.items()},
+            patients=None if self.patients is None else self.patients[rows],
         )
 
     def having(self, **cells: Cells) -> "Rows":

@@ -60,6 +60,13 @@ class ReadSpec(Spec):
     threshold: str | None = option(
         None, "One threshold of an ordered outcome, such as PASI75, to read as binary data.", Label(), group="Input"
     )
+    event_codes: tuple[str, ...] = option(
+        (),
+        "For patients' times, a code that marks the event, if the codes are not 1 and 0. All others are censored.",
+        Labels("CODE"),
+        group="Input",
+        also="event_code",
+    )
     decimal: Literal[".", ","] | None = option(
         None, "The decimal mark. It is needed only if nothing in the file shows what 1.234 means.", group="Input"
     )

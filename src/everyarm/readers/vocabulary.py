@@ -143,8 +143,9 @@ LABELS = ("study", "treatment", "treatment1", "treatment2", "randomised", "outco
 SIZES = "size", "size1", "size2"  # of the arms that a published effect compares
 WORDED = "crossover", "reverse", "change", "keep_apart", "p_value"  # not labels, but not plain numbers either
 ROLES = {**OF_STUDY, **OF_ARM, **OF_CONTRAST} | {
-    role: (given_key(role),) for role in (*OF_TESTS, *DECLARED, "threshold")
+    role: (given_key(role),) for role in (*OF_TESTS, *DECLARED, "threshold", "censored")
 }
+ROLES["event"] = ("event",)  # of a patient
 VALUE_KEYS = frozenset(key for role, keys in ROLES.items() if role not in LABELS for key in keys)
 # What else a column can stand for. `canonical` settles which it does.
 STAND_INS = _names(

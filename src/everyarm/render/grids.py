@@ -7,7 +7,17 @@ from typing import Any
 import numpy as np
 
 from everyarm.core.formats import Digits, cell, digits_of
-from everyarm.core.tables import EFFECT_MARKS, LIMITS, PARTS, WITH_UNCERTAINTY, ColumnType, Table, beside, caveat_of
+from everyarm.core.tables import (
+    CAVEATS,
+    EFFECT_MARKS,
+    LIMITS,
+    PARTS,
+    WITH_UNCERTAINTY,
+    ColumnType,
+    Table,
+    beside,
+    caveat_of,
+)
 from everyarm.render.blocks import Grid
 from everyarm.results.fit import Fit
 
@@ -47,8 +57,8 @@ def estimates_as_text(table: Table, name: str = "estimate", digits: Digits | Non
     digits = digits or digits_of(table, name)
     texts = map(digits.interval, columns[name], *(columns[beside(name, limit)] for limit in LIMITS))
     if name != "estimate":
-        flags = columns.get(beside(name, "by_structure"), [False] * len(table))
-        return [text + caveat_of({"by_structure": flag}) for text, flag in zip(texts, flags)]
+        own = {mark: columns[beside(name, mark)] for mark in CAVEATS if beside(name, mark) in columns}
+        return [text + caveat_of({mark: flags[row] for mark, flags in own.items()}) for row, text in enumerate(texts)]
     marks = table.only(*EFFECT_MARKS).rows() or [{}] * len(table)
     return list(map(_marked, texts, marks))
 
@@ -69,7 +79,7 @@ def _display_columns(table: Table) -> Iterator[tuple[str, Sequence[str], bool]]:
     """Each one's header, cells, and whether they are numbers. An estimate is joined to its limits, and drops its SE."""
     columns = _as_lists(table)
     limited = [name for column, (name, part) in table.parts.items() if part == "lower" and column in columns]
-    hidden = {beside(name, part) for name in limited for part in (*PARTS, "log_se", "by_structure")} | set(EFFECT_MARKS)
+    hidden = {beside(name, part) for name in limited for part in (*PARTS, "log_se", *CAVEATS)} | set(EFFECT_MARKS)
     if not table.converged:  # its first note says so
         hidden.add("not_converged")
     without_estimates = {beside(name, "lower"): name for name in limited if name not in columns}

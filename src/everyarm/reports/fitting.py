@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from everyarm.analyses.bayes.fit import BayesianFit, fit_bayes, with_effects
+from everyarm.analyses.bayes.fitting import AnyBayesianFit, fit_any_bayes, with_effects
 from everyarm.analyses.bayes.spec import BayesSpec
 from everyarm.analyses.bayes.structure import PRIORS_OF_STRUCTURES
 from everyarm.analyses.borrow.all_methods import fit_all_methods
@@ -71,12 +71,12 @@ def _frequentist_spec(data: Data, options: Options) -> NmaSpec:
     return NmaSpec.taking(options if ORDERED.is_in(data) else {**options, "link": None})
 
 
-def _fit_bayesian(data: Data, options: Options) -> BayesianFit:
+def _fit_bayesian(data: Data, options: Options) -> AnyBayesianFit:
     """Under a common effect, a prior on τ is for the random effects that are set beside it."""
     spec = _bayesian_spec(data, options)
     if spec.is_random:
-        return fit_bayes(data, spec)
-    fit = fit_bayes(data, replace(spec, prior=spec.user_priors.without("tau").as_text()))
+        return fit_any_bayes(data, spec)
+    fit = fit_any_bayes(data, replace(spec, prior=spec.user_priors.without("tau").as_text()))
     if fit.spec.prior != spec.user_priors.as_text():
         with_effects(fit, "random", spec.prior)
     return fit

@@ -7,7 +7,8 @@ from itertools import chain
 
 import numpy as np
 
-from everyarm.analyses.bayes.fit import BayesianFit, with_effects
+from everyarm.analyses.bayes.fit import BayesianFit
+from everyarm.analyses.bayes.fitting import with_effects
 from everyarm.analyses.borrow.fit import BorrowingFit
 from everyarm.analyses.nma.draws import frequentist_draws
 from everyarm.analyses.nma.fit import FrequentistFit, fit_nma, refit_nma

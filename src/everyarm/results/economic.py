@@ -1,6 +1,6 @@
 """Joint draws for the probabilistic analysis of an economic model."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +29,7 @@ class Outcomes(NamedTuple):
 class JointDraws(NamedTuple):
     effects: Floats  # (treatments, draws)
     outcomes: Outcomes | None  # where there is a baseline
+    further: Callable[[Ints], tuple[dict[str, Floats], Notes]] | None = None  # columns and notes, of the chosen draws
 
 
 def outcomes_from(
@@ -67,6 +68,10 @@ def draws_table(effects: Effects, joint: JointDraws, tau: Floats | None, runs: i
         notes += [outcomes.scope.sentence(outcomes.scale.noun), *outcomes.notes]
         if outcomes.scale.is_cut_off and np.isin(outcomes.draws, (0, 1)).any():
             notes.append(CUT_OFF)
+    if joint.further:
+        further, about_further = joint.further(chosen)
+        columns |= further
+        notes += [note for note in about_further if note not in notes]
     if tau is not None:
         columns["tau"] = tau.ravel()[chosen]
     # A CSV file has no place for notes, so what the draws are for goes in columns.

@@ -20,6 +20,10 @@ BY_STRUCTURE = Note(
     "A result that is marked by structure rests on the model's classes, components or doses. The trials alone would "
     "not give it.",
 )
+EXTRAPOLATED = Note(
+    "about_extrapolated",
+    "A result that is marked as extrapolated reaches beyond the curves behind it, and so rests on the model's shape.",
+)
 
 
 def effect_name(treatment: str) -> str:
@@ -32,7 +36,8 @@ def risk_name(treatment: str, threshold: str | None = None) -> str:
 
 
 def about_marks(marks: Mapping[str, Any]) -> Notes:
-    return (BY_STRUCTURE,) if np.any(marks.get("by_structure", False)) else ()
+    notes = {"by_structure": BY_STRUCTURE, "extrapolated": EXTRAPOLATED}
+    return tuple(note for mark, note in notes.items() if np.any(marks.get(mark, False)))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -86,6 +91,7 @@ class Effects(Comparisons):
     anchored_group: Ints | None = None  # and between these, unanchored
     linked_group: Ints | None = None  # and between these, they rest on classes, components or doses alone...
     tied_group: Ints | None = None  # ...as do those within these, which are assumed to be equal
+    observed_group: Ints | None = None  # and between these, the curves end before the horizon
     cuts: CutPoints | None = None  # of an ordered outcome
 
     @property
@@ -105,6 +111,8 @@ class Effects(Comparisons):
         if linked is not None and tied is not None and (linked.any() or len(set(tied.tolist())) < len(tied)):
             is_assumed = (linked[first] != linked[second]) | ((tied[first] == tied[second]) & (first != second))
             marks["by_structure"] = is_assumed & np.logical_not(marks.get("not_estimable", False))
+        if self.observed_group is not None and self.observed_group.any():
+            marks["extrapolated"] = self.observed_group[first] != self.observed_group[second]
         return marks
 
     @property

@@ -76,4 +76,5 @@ class Estimand:
         """As JSON holds it."""
         scope = asdict(self.scope) if self.scope else dict.fromkeys(part.name for part in fields(Scope))
         own = {"measure": self.measure.name, "scale": self.scale, "kind": self.kind, "at": plain(self.at)}
+        own |= {"horizon": self.measure.horizon} if self.measure.horizon else {}
         return own | scope | ({"bias": asdict(self.bias)} if self.bias else {})

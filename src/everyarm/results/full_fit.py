@@ -110,6 +110,11 @@ class FullFit(Fit):
         return (*own, "structure") if own else ()
 
     @property
+    def further_tables(self) -> tuple[str, ...]:
+        """The names of any that only its kind of model has."""
+        return ()
+
+    @property
     def companions(self) -> Mapping[str, "FullFit"]:
         """Fits that are always shown beside this one, by their keys in the command's JSON."""
         return {}

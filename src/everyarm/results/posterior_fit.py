@@ -20,7 +20,7 @@ from everyarm.core.notes import Note
 from everyarm.core.plot_spec import with_plot_keywords
 from everyarm.core.summaries import Summary, summarise
 from everyarm.core.tables import EFFECT_MARKS, NOT_CONVERGED, Table, Types
-from everyarm.engines.jags import Export, export_files
+from everyarm.engines.jags import Exportable, export_files
 from everyarm.families.links import LinkName
 from everyarm.results.arviz_export import to_arviz
 from everyarm.results.economic import JointDraws, about_source, draws_table, nothing_to_draw
@@ -71,7 +71,7 @@ class PosteriorFit(FullFit):
         """The same fit, with at least so many effective draws."""
 
     @abstractmethod
-    def _exports(self) -> Mapping[str, Export]:
+    def _exports(self) -> Mapping[str, Exportable]:
         """Each model for JAGS, by its folder."""
 
     def _chains(self) -> dict[str, Floats]:

@@ -12,6 +12,10 @@ from everyarm.results.spec import Better, InterpretationSpec, RankingSpec
 from everyarm.results.uncertainty import Joint, ranks_of
 
 RANK_TYPES: Types = {"treatment": "label", "score": "score", "median_rank": "estimate"}
+RESTS_ON = {
+    "by_structure": "the model's structure, and not on trials that link them",
+    "extrapolated": "the model's shape beyond their curves",
+}
 
 
 def rank_column(place: int) -> str:
@@ -43,11 +47,10 @@ def rank_table(effects: Effects, better: Better | None = None, unanchored: bool 
             Note("not_ranked", f"Not ranked, being not estimable or unanchored: {quoted(names[~ranked])}."),
             *notes,
         )
-    if assumed := names[ranked & effects.marks.get("by_structure", False)].tolist():
-        text = (
-            f"The places of {quoted(assumed, most=12)} rest on the model's structure, and not on trials that link them."
-        )
-        notes = (Note("ranked_by_structure", text), *notes)
+    marks = {mark: flags for mark, flags in effects.marks.items() if mark in RESTS_ON and flags[ranked].any()}
+    for mark, flags in marks.items():
+        text = f"The places of {quoted(names[ranked & flags], most=12)} rest on {RESTS_ON[mark]}."
+        notes = (Note(f"ranked_{mark}", text), *notes)
     if effects.tied_group is not None and len(set(effects.tied_group[ranked].tolist())) < ranked.sum():
         notes = (Note("ranks_shared", "Treatments that are assumed to be equal share their places evenly."), *notes)
     if ranked.sum() < 2:
@@ -59,7 +62,7 @@ def rank_table(effects: Effects, better: Better | None = None, unanchored: bool 
     places = {rank_column(at + 1): probability[:, at] for at in range(len(score))}
     columns = {"treatment": names[ranked], "score": score}
     columns |= {name: 1 + (cumulative < share).sum(axis=1) for name, share in shares.items()}
-    columns |= {"by_structure": effects.marks["by_structure"][ranked]} if assumed else {}
+    columns |= {mark: flags[ranked] for mark, flags in marks.items()}
     order = np.argsort(-score, kind="stable")
     return Table(
         "Ranks",

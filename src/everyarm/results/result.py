@@ -9,7 +9,7 @@ from typing import Any, ClassVar, TypeVar
 
 from everyarm.core.files import write_new
 from everyarm.core.hooks import above
-from everyarm.core.kinds import Place
+from everyarm.core.kinds import Flag, Place
 from everyarm.core.notes import Notes
 from everyarm.core.tables import Table
 
@@ -35,11 +35,12 @@ class Result(Displayed):
         stored = {part.name for part in fields(self)} | set(self.KEPT)
         return {name: value for name, value in vars(self).items() if name in stored}
 
-    def save(self, path: str | PathLike[str]) -> None:
+    def save(self, path: str | PathLike[str], patients: bool = False) -> None:
         """Write all of this result, with its data and any draws, to a file that `load` opens.
 
         Args:
             path: A new file, by convention ending in .everyarm. One that holds something else is never replaced.
+            patients: Include real patients' rows. They are confidential, so by default only their totals are saved.
 
         Returns:
             Nothing.
@@ -49,7 +50,8 @@ class Result(Displayed):
             >>> ea.load("fit.everyarm").reference
             'Control'
         """
-        write_new({Path(Place().read("path", path)): above("archive")(self)})
+        with_patients = Flag().read("patients", patients)
+        write_new({Path(Place().read("path", path)): above("archive")(self, with_patients=with_patients)})
 
 
 def primed(result: Primed, **known: Any) -> Primed:

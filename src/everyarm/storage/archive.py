@@ -19,6 +19,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 import numpy as np
 
 from everyarm.analyses.bayes.fit import BayesianFit
+from everyarm.analyses.bayes.hazards.fit import HazardsFit
 from everyarm.analyses.bayes.spec import BayesSpec
 from everyarm.analyses.borrow.compared import MethodsCompared
 from everyarm.analyses.borrow.paper.fit import PaperFit
@@ -47,11 +48,13 @@ from everyarm.results.effects import Comparisons, Effects
 from everyarm.results.estimand import Estimand, KnownBias
 from everyarm.results.over_tau import OverTau
 from everyarm.results.result import Result, primed
+from everyarm.results.survival_curves import SurvivalCurves
 from everyarm.results.uncertainty import Gaussian, Sampled, Widening
 from everyarm.simulation.result import Simulated
 from everyarm.storage.recorded_fit import STORED_MEASURES, RecordedFit
 from everyarm.storage.refusals import MALFORMED, damaged, not_a_result
 from everyarm.terms.baseline_arms import Scope
+from everyarm.terms.time_shapes import Clock, TimeShape
 
 ARCHIVE_FORMAT = 1
 INDEX = "result.json"
@@ -63,13 +66,15 @@ STORED: dict[str, Any] = {
         *(NmaSpec, BayesSpec, OneMethodSpec),
         *(FrequentistFit, BayesianFit, PaperFit, PredictionFit, RecordedFit, MethodsCompared, TippingPoints, Simulated),
         *(HistoricalPrior, Mixture),
+        *(HazardsFit, SurvivalCurves, TimeShape, Clock),
     )
 }
 FORMER_NAMES = {"BorrowingFit": "PaperFit"}
 
 
 class _Encoder:
-    def __init__(self) -> None:
+    def __init__(self, *, with_patients: bool) -> None:
+        self.with_patients = with_patients
         self.arrays: dict[int, tuple[str, np.ndarray]] = {}  # by identity, since fits share their data
 
     def encode(self, value: Any) -> Any:
@@ -82,7 +87,9 @@ class _Encoder:
         if value is None or isinstance(value, str | int | float):
             return value
         if isinstance(value, Measure):
-            return {"type": "measure", "name": value.name}
+            return {"type": "measure", "name": value.name, **({"horizon": value.horizon} if value.horizon else {})}
+        if isinstance(value, Patients) and not (self.with_patients or value.is_reconstructed):
+            return None
         if STORED.get(type(value).__name__) is type(value):
             return self._object(value)
         if isinstance(value, Mapping):
@@ -112,9 +119,9 @@ class _Encoder:
         return {"type": "array", "file": name}
 
 
-def as_archive(result: Result) -> bytes:
+def as_archive(result: Result, *, with_patients: bool = False) -> bytes:
     """The same result always gives the same bytes."""
-    encoder, buffer = _Encoder(), io.BytesIO()
+    encoder, buffer = _Encoder(with_patients=with_patients), io.BytesIO()
     index = {"format": ARCHIVE_FORMAT, "version": __version__, "result": encoder.encode(result)}
     with ZipFile(buffer, "w") as archive:
         archive.writestr(ZipInfo(INDEX), json.dumps(index, allow_nan=False), ZIP_DEFLATED)
@@ -140,7 +147,7 @@ class _Decoder:
             case "number":
                 return float(value["value"])
             case "measure":
-                return STORED_MEASURES[value["name"]]
+                return STORED_MEASURES[value["name"]].up_to(value.get("horizon"))
             case "mapping":
                 return self._each(value["items"])
             case "list":

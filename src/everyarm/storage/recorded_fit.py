@@ -106,11 +106,12 @@ def labels_from(document: Mapping[str, Any], treatments: Iterable[str]) -> Compa
     model, details = document["model"], document.get("estimand_details", {})
     scope = Scope(details["population"], details["period"], details["follow_up"]) if details.get("population") else None
     bias = KnownBias(**details["bias"]) if "bias" in details else None
+    measure = STORED_MEASURES[document["measure"]].up_to(details.get("horizon"))
     return Comparisons(
         treatments=tuple(sorted({document["reference"], *treatments}, key=natural_order)),
         reference=document["reference"],
         estimand=Estimand(
-            STORED_MEASURES[document["measure"]], document["estimand"], model.get("at") or {}, scope, bias
+            measure, document["estimand"], model.get("at") or {}, scope, bias
         ),
         level=model["level"],
         is_posterior=model["analysis"] != "nma",

@@ -19,6 +19,7 @@ from everyarm.families.events import has_events, has_non_events
 from everyarm.families.follow_up import follow_up_of, usual_follow_up
 from everyarm.families.measures import MD, Measure
 from everyarm.families.normal import normal_arms
+from everyarm.families.survival.family import LOG_HAZARD, horizon_of
 from everyarm.terms.covariates import study_means, values_in_words
 
 At = Mapping[str, float | str]
@@ -43,6 +44,8 @@ def scope_of_arms(data: Data, arms: Ints, at: At | None = None, follow_up: float
         population += f" with {values_in_words(at)}"
     if any(family.is_rate for family in families_of(data)):
         return Scope(population, "per unit of exposure")
+    if (horizon := horizon_of(data)) is not None:
+        return Scope(population, f"up to time {horizon:g}", horizon)
     lengths = follow_up_of(data)[arms]
     if follow_up is None and (lengths == lengths[0]).all():
         follow_up = float(lengths[0])
@@ -140,7 +143,7 @@ def baseline_arms(
     data: Data, measure: Measure, reference: str, at: At | None = None, *, and_single_arms: bool = False
 ) -> BaselineArms:
     """Studies that the relative effects leave out for having no events belong here: they say how low a risk is."""
-    own = (data.treatment == data.treatments.index(reference)) & ~CONTRAST.arms(data)
+    own = (data.treatment == data.treatments.index(reference)) & ~CONTRAST.arms(data) & ~LOG_HAZARD.arms(data)
     own &= data.randomised | and_single_arms
     one_kind = len(arm_families(data)) == 1 or measure == MD
     if measure.absolute is None or not one_kind or not own.any():

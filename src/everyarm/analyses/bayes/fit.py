@@ -16,9 +16,11 @@ from everyarm.analyses.bayes.structure import unidentified
 from everyarm.core.errors import refusal
 from everyarm.data.dataset import Data
 from everyarm.engines.jags import Export
-from everyarm.engines.sampler.posterior import Deviance, Sampling
+from everyarm.engines.sampler.posterior import Deviance, Drawn, Sampling
 from everyarm.engines.sampler.sampling import sample
 from everyarm.families.events import bounded_groups
+from everyarm.families.survival.family import has_times
+from everyarm.priors.given import UserPriors
 from everyarm.results.absolute import Baseline
 from everyarm.results.economic import JointDraws
 from everyarm.results.effects import Effects
@@ -72,8 +74,8 @@ class BayesianFit(ConditionalFit):
 
 
 def fit_bayes(source: Data, spec: BayesSpec, sampling: Sampling | None = None) -> BayesianFit:
-    """Give `sampling` for a longer run than the spec's."""
-    sampling = sampling or spec.sampling
+    """Times to an event are pooled in two stages. Give `sampling` for a longer run than the spec's."""
+    source, sampling = spec.summarising(source), sampling or spec.sampling
     plan = plan_bayes(source, spec, sampling)
     network, data = plan.network, plan.network.data
     posterior = sample(plan.model, sampling, network.report)
@@ -93,6 +95,10 @@ def fit_bayes(source: Data, spec: BayesSpec, sampling: Sampling | None = None) -
         cuts=cuts,
     )
     scope = scope_of_baseline(plan.pooled, plan.at)
+
+    def refit_under(priors: UserPriors) -> Drawn:
+        return sample(priors.apply(network.described(*network.effects)), sampling.for_checks(), network.report)
+
     fit = BayesianFit(
         source=source,
         data=data,
@@ -111,6 +117,7 @@ def fit_bayes(source: Data, spec: BayesSpec, sampling: Sampling | None = None) -
             link=network.link,
             at=plan.at or None,
             on_baseline=network.on_baseline,
+            hazards="cox" if has_times(source) else None,
             structure=identified.structure.label if identified else None,
             prior=spec.user_priors.as_text(),
             prior_distributions=plan.model.describe_priors(),
@@ -120,22 +127,12 @@ def fit_bayes(source: Data, spec: BayesSpec, sampling: Sampling | None = None) -
         notes=(
             *posterior.notes(),
             *plan_notes(plan, spec, group),
+            *spec.about_hazards(source),
             *about_gaps(plan.model, cuts),
             *poor_fit(network, posterior),
             *prior_conflict(network, posterior),
-            *prior_sensitivity(network, posterior, sampling, spec.level),
+            *prior_sensitivity(network, posterior, refit_under, spec.level),
             *(() if scope else plan.pooled.chosen.notes),
         ),
     )
     return on_measure(primed(fit, plan=plan), plan.wanted)
-
-
-def with_effects(
-    fit: BayesianFit, effects: Literal["random", "common"], prior: Mapping[str, str] | None = None
-) -> BayesianFit:
-    """The same model under a common effect or random effects. The first call may give the priors that it then has."""
-    if fit.spec.effects == effects:
-        return fit
-    prior = prior or fit.spec.user_priors.without("tau").as_text()
-    spec = replace(fit.spec, effects=effects, prior=prior, reference=fit.reference)
-    return remembered(fit, f"{effects} effects", partial(fit_bayes, fit.source, spec))

@@ -27,7 +27,7 @@ from everyarm.families.count import COUNT
 from everyarm.families.events import bounded_groups, unbounded_notes, without_uninformative
 from everyarm.families.follow_up import follow_up_notes, measure_for_follow_up, require_follow_up
 from everyarm.families.links import LINKS, LinkName, ordered_measure
-from everyarm.families.measures import HR, MD, Measure
+from everyarm.families.measures import HR, MD, RMST, Measure
 from everyarm.families.ordered import ORDERED, link_of
 from everyarm.families.scores import require_comparable_means
 from everyarm.priors.derived import on_link_scale
@@ -53,7 +53,7 @@ def plan_bayes(source: Data, spec: BayesSpec, sampling: Sampling) -> BayesPlan:
     """Some plans need the baseline, and so have to sample its model."""
     trials = trials_only(source)
     link, own, wanted = _choose_link(trials, spec)
-    network = _network(trials, spec, link, own, wanted)
+    network = network_model(trials, spec, link, own, wanted)
     default = network.described(*network.effects)
     pooled = pooled_at(network, trials, network.modifiers.at)
     if wanted != own and not (pooled.is_separate or network.on_baseline):
@@ -103,7 +103,7 @@ def _choose_link(data: Data, spec: BayesSpec) -> tuple[LinkName, Measure, Measur
     return link, own[link], wanted
 
 
-def _network(trials: Data, spec: BayesSpec, link: LinkName, own: Measure, wanted: Measure) -> NetworkModel:
+def network_model(trials: Data, spec: BayesSpec, link: LinkName, own: Measure, wanted: Measure) -> NetworkModel:
     data = without_uninformative(trials)
     if spec.structure is None:
         require_connected(data)
@@ -209,7 +209,7 @@ def plan_notes(plan: BayesPlan, spec: BayesSpec, bounded_group: Ints) -> Iterato
     yield from unadjusted_notes(
         data, spec.covariates, spec.slopes, network.structure.columns if network.structure else ()
     )
-    if network.priors.published and network.measure == MD:
+    if network.priors.published and network.measure in (MD, RMST):
         largest_result = np.nanmax(np.abs(network.rows.observations.estimate))
         if max(network.priors.scale, largest_result / 40) > 2.5:
             yield Caution("priors_not_vague", "On this outcome's scale the published priors are not vague.").advising(

@@ -1,5 +1,7 @@
 """Whether the prior on τ conflicts with the trials, and how much it matters where they are few."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from everyarm.analyses.bayes.model import NetworkModel
@@ -7,8 +9,7 @@ from everyarm.core.notes import Caution, Note, Notes
 from everyarm.core.summaries import summarise
 from everyarm.core.words import counted
 from everyarm.engines.sampler.distributions import Prior, prior
-from everyarm.engines.sampler.posterior import Posterior, Sampling
-from everyarm.engines.sampler.sampling import sample
+from everyarm.engines.sampler.posterior import Drawn
 from everyarm.priors.empirical import median_of
 from everyarm.priors.given import UserPriors
 
@@ -16,12 +17,11 @@ FEW_DEGREES_OF_FREEDOM = 10
 NOTABLE_CHANGE = 0.15  # in the width of the intervals
 
 
-def prior_conflict(network: NetworkModel, posterior: Posterior) -> Notes:
+def prior_conflict(network: NetworkModel, posterior: Drawn) -> Notes:
     """Whether the trials differ by more than the prior on τ allows, however many there are."""
     if not network.is_random:
         return ()
-    [tau] = [one for one in posterior.model.unknowns if one.name == "tau"]
-    priors = network.priors
+    priors, tau = network.priors, network.user_priors.on_unknown(network.priors.tau)
     if priors.name == "weak" and network.has_default_tau:
         if priors.scale == priors.usual_scale:
             return ()
@@ -54,13 +54,15 @@ def _other_prior(network: NetworkModel, factor: float) -> tuple[Prior, str]:
     return other, f"an empirical prior with a median of {median_of(other):.2g}"
 
 
-def prior_sensitivity(network: NetworkModel, posterior: Posterior, sampling: Sampling, level: float) -> Notes:
+def prior_sensitivity(
+    network: NetworkModel, posterior: Drawn, refit_under: Callable[[UserPriors], Drawn], level: float
+) -> Notes:
     """Where few studies inform τ, refit under a narrower and a wider prior, and say what changes."""
     freedom = max(network.freedom, 0)
     if not network.is_random or freedom >= FEW_DEGREES_OF_FREEDOM:
         return ()
 
-    def widths(one: Posterior) -> np.ndarray:
+    def widths(one: Drawn) -> np.ndarray:
         summary = summarise(np.stack([one.draws[name].ravel() for name in one.main]), level)
         return np.asarray(summary.upper - summary.lower)
 
@@ -68,11 +70,7 @@ def prior_sensitivity(network: NetworkModel, posterior: Posterior, sampling: Sam
     for factor in 0.5, 2:
         other, in_words = _other_prior(network, factor)
         kept = dict(network.user_priors.without("tau").by_name)
-        refit = sample(
-            UserPriors(kept | {"tau": other}).apply(network.described(*network.effects)),
-            sampling.for_checks(),
-            network.report,
-        )
+        refit = refit_under(UserPriors(kept | {"tau": other}))
         changes.append(float(np.median(widths(refit) / widths(posterior))) - 1)
         findings.append(
             f"under {in_words} it is {np.median(refit.draws['tau']):.2g} and the effects' intervals change by "

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from everyarm.analyses.bayes.fit import BayesianFit, fit_bayes
+from everyarm.analyses.bayes.fitting import fit_any_bayes
 from everyarm.analyses.bayes.spec import BayesSpec
 from everyarm.analyses.verbs import data_and_spec, keywords_of
 from everyarm.core.progress import Callback, watching
@@ -12,7 +12,7 @@ from everyarm.readers.joining import Input
 
 
 @with_keywords(keywords_of(BayesSpec).values())
-def bayes(data: Input | Sequence[Input], *, progress: Callback | None = None, **options: Any) -> BayesianFit:
+def bayes(data: Input | Sequence[Input], *, progress: Callback | None = None, **options: Any) -> Any:
     """Bayesian network meta-analysis of the randomised trials, as in NICE's Technical Support Documents 2 to 5.
 
     Args:
@@ -21,7 +21,8 @@ def bayes(data: Input | Sequence[Input], *, progress: Callback | None = None, **
         **options
 
     Returns:
-        A `BayesianFit`. Its methods give tables, checks, plots, and draws for an economic model.
+        A `BayesianFit`, or for patients' times a `HazardsFit`. Its methods give tables, checks, plots, and draws for an
+        economic model.
 
     Example:
         >>> fit = ea.bayes("example:antiplatelet", prior={"tau": "half-normal(0.5)"})
@@ -29,4 +30,4 @@ def bayes(data: Input | Sequence[Input], *, progress: Callback | None = None, **
         (True, 'half-normal(0.5)')
     """
     with watching(progress):
-        return fit_bayes(*data_and_spec(data, options, BayesSpec))
+        return fit_any_bayes(*data_and_spec(data, options, BayesSpec))

@@ -15,7 +15,7 @@ from everyarm.analyses.borrow.evidence import BorrowingPlan
 from everyarm.analyses.borrow.fit import BorrowingFit
 from everyarm.analyses.borrow.fitting import fit_plan
 from everyarm.analyses.borrow.methods import METHODS, Method
-from everyarm.analyses.borrow.plan import plan_borrowing
+from everyarm.analyses.borrow.plan import plan_borrowing, suits_the_paper
 from everyarm.analyses.borrow.spec import OneMethodSpec
 from everyarm.core.errors import InputError, as_note
 from everyarm.core.notes import Failure, Note, failures, once_each, reworded, without_failures
@@ -33,8 +33,9 @@ from everyarm.results.result import primed
 
 
 def fit_all_methods(source: Data, spec: OneMethodSpec) -> MethodsCompared:
+    source = spec.summarising(source, with_single_arms=True)
     # What this refuses, every method would.
-    base = plan_borrowing(source, spec.by(METHODS["rbp" if ORDERED.is_in(source) else "hpp"], alpha=1.0))
+    base = plan_borrowing(source, spec.by(METHODS["hpp" if suits_the_paper(source) else "rbp"], alpha=1.0))
     plans: dict[Method, BorrowingPlan] = {}
     refused: dict[str, Note] = {}
     for method in METHODS.values():

@@ -21,6 +21,7 @@ from everyarm.results.effects import Effects
 
 
 def fit_borrowing(source: Data, spec: OneMethodSpec) -> BorrowingFit:
+    source = spec.summarising(source, with_single_arms=True)
     plan = plan_borrowing(source, spec)
     plan.user_priors.require_used(plan.described)
     return fit_plan(source, spec, plan)

@@ -25,7 +25,13 @@ from everyarm.families.links import LINKS, LinkName, ordered_measure
 from everyarm.families.measures import HR, Measure
 from everyarm.families.ordered import ORDERED
 from everyarm.families.scores import require_comparable_means
+from everyarm.families.survival.family import has_times
 from everyarm.readers.reshaping import pool_repeated_arms
+
+
+def suits_the_paper(data: Data) -> bool:
+    """Whether the methods of Singh et al. have a model for this kind of outcome."""
+    return not ORDERED.is_in(data) and not has_times(data)
 
 
 def plan_borrowing(data: Data, spec: OneMethodSpec) -> BorrowingPlan:
@@ -48,6 +54,8 @@ def plan_borrowing(data: Data, spec: OneMethodSpec) -> BorrowingPlan:
         raise refusal(
             f"{method.label} has no model for an ordered outcome", "Leave `method` out, or pick one `threshold`."
         )
+    if method.is_from_paper and has_times(data):
+        raise refusal(f"{method.label} has no model for times to an event", "Leave `method` out.")
     if method.is_from_paper:  # whose models have one arm for each of a trial's treatments
         data = pool_repeated_arms(data, data.treatments)
     may_be_hazards = spec.link in (None, "cloglog")

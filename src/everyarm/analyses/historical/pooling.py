@@ -40,6 +40,7 @@ from everyarm.families.measures import MD
 from everyarm.families.ordered import ORDERED
 from everyarm.families.scales import LOG_ODDS
 from everyarm.families.scores import require_comparable_means
+from everyarm.families.survival.family import has_times
 from everyarm.priors.empirical import USUAL_ARM, empirical_priors, implied_sd, prior_in_words
 from everyarm.priors.network import PriorSet
 from everyarm.readers.reshaping import pool_repeated_arms
@@ -92,6 +93,8 @@ def _choose_arms(source: Data, spec: HistoricalSpec) -> Data:
 def _choose_link(data: Data) -> LinkName:
     if ORDERED.is_in(data):
         raise refusal("`historical` has no model for an ordered outcome", "Pick one `threshold`.")
+    if has_times(data):
+        raise refusal("`historical` has no model for times to an event", "`extrapolate` fits each arm's curve.")
     links = {family.links[0] for family in families_of(data) if family.borrowing_links}
     if len(links) != 1:
         raise refusal("`historical` needs arms of one kind: risks, rates or means", "Pool each kind by itself.")

@@ -102,6 +102,7 @@ def tau_interval_notes(fit: FrequentistFit) -> Iterator[Note]:
 
 def fit_nma(source: Data, spec: NmaSpec, admitted: Data | None = None) -> FrequentistFit:
     with task("Fitting"):
+        source = spec.summarising(source, with_single_arms=spec.across_studies)
         workings = work_out(source, spec, admitted)
         common = common_effects(workings)
     effects, resolved = effects_of(workings.network, workings.estimates), workings.network.spec

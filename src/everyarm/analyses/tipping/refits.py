@@ -64,6 +64,7 @@ Refitted = list[tuple[Refit, dict[str, Any]]]  # a row of effects for each refit
 def find_tipping_points(source: Data, spec: TippingSpec) -> TippingPoints:
     if source.randomised.all():
         raise refusal("there are no single-arm studies whose weight could tip a conclusion", "Use `nma` or `bayes`.")
+    source = spec.summarising(source, with_single_arms=True)
     base = plan_borrowing(source, spec)
     alike = OneMethodSpec.taking(
         vars(spec) | {"reference": base.reference_name, "measure": base.measure.name, "link": base.link}

@@ -5,6 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+import numpy as np
+
+from everyarm.core.arrays import Floats
+
 Support = Literal["real", "positive", "fraction"]
 
 
@@ -28,6 +32,12 @@ class LogDensity(NamedTuple):
     student: float = 0.0
     centre: float = 0.0
     width: float = 1.0
+
+    def at(self, x: Floats) -> Floats:
+        """Up to a constant, within its range."""
+        grown = np.exp(np.minimum(self.rate * x, 300))
+        tails = self.logarithmic * np.log1p(self.inner * grown) + self.student * np.log1p(((x - self.centre) / self.width) ** 2)
+        return self.linear * x - self.square * x**2 - self.exponential * grown - tails
 
     def of_root(self, power: float) -> "LogDensity":
         """The density of x / power: that of a log SD, say, when the prior is on the variance."""

@@ -175,7 +175,7 @@ def observe_arms(data: Data, link: LinkName) -> Observations:
         counted[family.arms(data)] = family.counts_events
     estimate, variance = normal_arms(data)
     offset = log_follow_up(data) if link == "cloglog" else np.nan_to_num(np.log(data["exposure"]))
-    return Observations(link, counted, data["events"], data["n"], estimate, variance, offset)
+    return Observations(link, counted, data["events"], data["n"], estimate, variance, np.where(counted, offset, 0))
 
 
 def _observe_ordered(data: Data, link: LinkName) -> Observations:

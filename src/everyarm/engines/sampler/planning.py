@@ -64,7 +64,7 @@ def _role_row(role: Role, position: dict[Value, int]) -> list[int]:
     return [form, position[role.power], *(position[value] for value in values)]
 
 
-def _log_prior(unknown: Unknown) -> LogDensity:
+def log_prior_of(unknown: Unknown) -> LogDensity:
     density = unknown.prior.log_density.of_root(unknown.power)
     if unknown.prior.support == "real":
         return density
@@ -135,7 +135,7 @@ def lay_out(model: Model) -> Layout:
     normal = np.where(seen.counted, 0, [1 / seen.variance, (seen.estimate - offset) / seen.variance])
     sizes = arms * studies, studies, arms, (arms + 1) * (arms + 2) // 2
     scatter, scatter_value, scatter_shapes = _scatter(slots, arms, coefficient, shape)
-    log_prior = np.array([_log_prior(unknown) for unknown in model.unknowns], dtype=float)
+    log_prior = np.array([log_prior_of(unknown) for unknown in model.unknowns], dtype=float)
     plan = Plan(
         blocks=_indices(np.stack([studies, arms, *(_starts(size)[:-1] for size in sizes)], axis=1)),
         slot_role=_indices(slot_role),

@@ -69,37 +69,13 @@ class Deviance(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Posterior:
-    model: Model
-    layout: Layout
-    sampling: Sampling
+class Drawn:
+    """What was reported from a run, and how well it mixed."""
+
     draws: Draws
-    tally: Floats
     mixing: Mapping[str, Mixing]
     main: tuple[str, ...]
     converged: bool
-
-    @cached_property
-    def deviance(self) -> Deviance:
-        seen, mean = self.model.observations.take(self.layout.rows), self.tally / self.tally[at.COUNT]
-        eta = mean[at.ETA] + self.layout.offset
-        fitted = mean[at.FITTED :].T
-        plug_in = seen.plug_in_deviance(fitted, eta)
-        normal = plug_in + (mean[at.ETA_SQUARED] - mean[at.ETA] ** 2) / seen.variance
-        residual = np.maximum(np.where(seen.counted, seen.counted_deviance(mean[at.LOGLIK]), normal), 0)
-        is_reported = np.isfinite(seen.ordered.reached) if seen.ordered else True
-        above = np.sign(np.where(seen.counted, ((seen.observed - fitted) * is_reported).sum(1), seen.estimate - eta))
-        original = np.argsort(self.layout.rows)
-        return Deviance(residual[original], (residual - plug_in)[original], above[original])
-
-    def statistics(self, rows: slice = slice(None)) -> dict[str, float]:
-        residual, effective = self.deviance.residual[rows].sum(), self.deviance.leverage[rows].sum()
-        return {
-            "residual_deviance": residual,
-            "data_points": int(self.model.observations.data_points[rows].sum()),
-            "pD": effective,
-            "dic": residual + effective,
-        }
 
     def diagnostics(self) -> dict[str, Any]:
         chains, draws = next(iter(self.draws.values())).shape
@@ -123,3 +99,33 @@ class Posterior:
                 "draws. Do not use these results.",
             ).advising("Ask for more `draws`, or use more informative priors."),
         )
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior(Drawn):
+    model: Model
+    layout: Layout
+    sampling: Sampling
+    tally: Floats
+
+    @cached_property
+    def deviance(self) -> Deviance:
+        seen, mean = self.model.observations.take(self.layout.rows), self.tally / self.tally[at.COUNT]
+        eta = mean[at.ETA] + self.layout.offset
+        fitted = mean[at.FITTED :].T
+        plug_in = seen.plug_in_deviance(fitted, eta)
+        normal = plug_in + (mean[at.ETA_SQUARED] - mean[at.ETA] ** 2) / seen.variance
+        residual = np.maximum(np.where(seen.counted, seen.counted_deviance(mean[at.LOGLIK]), normal), 0)
+        is_reported = np.isfinite(seen.ordered.reached) if seen.ordered else True
+        above = np.sign(np.where(seen.counted, ((seen.observed - fitted) * is_reported).sum(1), seen.estimate - eta))
+        original = np.argsort(self.layout.rows)
+        return Deviance(residual[original], (residual - plug_in)[original], above[original])
+
+    def statistics(self, rows: slice = slice(None)) -> dict[str, float]:
+        residual, effective = self.deviance.residual[rows].sum(), self.deviance.leverage[rows].sum()
+        return {
+            "residual_deviance": residual,
+            "data_points": int(self.model.observations.data_points[rows].sum()),
+            "pD": effective,
+            "dic": residual + effective,
+        }

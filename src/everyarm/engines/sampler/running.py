@@ -33,6 +33,25 @@ def _shortfall(mixing: Mapping[str, Mixing], main: tuple[str, ...], sampling: Sa
     return short if all(one.rhat < RHAT_LIMIT for one in mixing.values()) else max(short, 1.5)
 
 
+def mixing_of(reported: Reported, sampling: Sampling) -> dict[str, Mixing]:
+    monitored = reported.main if sampling.only_main else reported.main + reported.others
+    return {name: measure_mixing(reported.draws[name]) for name in monitored}
+
+
+def lengths(sampling: Sampling, quantities: int, most_iterations: int) -> tuple[int, int]:
+    """Of each chain: at first, and at most."""
+    if (sampling.draws or 0) * sampling.chains * quantities > 4 * MOST_NUMBERS_KEPT:
+        most = 4 * MOST_NUMBERS_KEPT // (sampling.chains * quantities)
+        raise refusal(f"{sampling.draws:,} draws of this model would exhaust memory", f"Ask for {most:,} or fewer.")
+    most_iterations = min(sampling.most_iterations or most_iterations, MOST_NUMBERS_KEPT // quantities)
+    cap = sampling.draws or most_iterations // sampling.chains
+    return sampling.draws or min(int(1.7 * sampling.ess / sampling.chains), cap), cap
+
+
+def longer(kept: int, shortfall: float, cap: int) -> int:
+    return min(int(kept * min(1.15 * shortfall, 4)), cap)
+
+
 def _named(model: Model, raw: Floats) -> Draws:
     draws = {one.name: raw[:, at] + one.mean for at, one in enumerate(model.coefficients)}
     return draws | {one.name: raw[:, at].copy() for at, one in enumerate(model.unknowns, len(model.coefficients))}
@@ -43,13 +62,7 @@ def run_chains(model: Model, sampling: Sampling, report: Callable[[Draws], Repor
     require_within(
         "hyperparameters in a model", len(model.unknowns), "Fit a part of the network, or use a `bp` method."
     )
-    quantities = len(model.coefficients) + 2 * len(model.unknowns)
-    if (sampling.draws or 0) * sampling.chains * quantities > 4 * MOST_NUMBERS_KEPT:
-        most = 4 * MOST_NUMBERS_KEPT // (sampling.chains * quantities)
-        raise refusal(f"{sampling.draws:,} draws of this model would exhaust memory", f"Ask for {most:,} or fewer.")
-    most_iterations = min(sampling.most_iterations or MOST_ITERATIONS, MOST_NUMBERS_KEPT // quantities)
-    cap = sampling.draws or most_iterations // sampling.chains
-    first_length = sampling.draws or min(int(1.7 * sampling.ess / sampling.chains), cap)
+    first_length, cap = lengths(sampling, len(model.coefficients) + 2 * len(model.unknowns), MOST_ITERATIONS)
     layout = lay_out(model)
     threads = sampling.threads or min(sampling.chains, available_cores())
     with (
@@ -65,14 +78,13 @@ def run_chains(model: Model, sampling: Sampling, report: Callable[[Draws], Repor
             runs.append(chains.run(tuning, wanted - kept, report=lambda done: show(kept + done, wanted)))  # noqa: B023
             kept = wanted
             reported = report(_named(model, np.concatenate([run.draws for run in runs], axis=2)))
-            monitored = reported.main if sampling.only_main else reported.main + reported.others
-            mixing = {name: measure_mixing(reported.draws[name]) for name in monitored}
+            mixing = mixing_of(reported, sampling)
             shortfall = _shortfall(mixing, reported.main, sampling)
             if rewarming and shortfall > (FAR_SHORT if kept < cap else 1):
                 tuning = warm_up(tuning, chains, longer=rewarming.pop(0), from_mode=False)
                 runs, kept, wanted = [], 0, min(4 * first_length, cap)
             elif shortfall > 1 and kept < cap:
-                wanted = min(int(kept * min(1.15 * shortfall, 4)), cap)
+                wanted = longer(kept, shortfall, cap)
             else:
                 tally = np.sum([run.tally for run in runs], axis=0)
-                return Posterior(model, layout, sampling, reported.draws, tally, mixing, reported.main, shortfall <= 1)
+                return Posterior(reported.draws, mixing, reported.main, shortfall <= 1, model, layout, sampling, tally)

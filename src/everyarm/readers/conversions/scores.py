@@ -15,6 +15,7 @@ from everyarm.families.estimates import CONTRAST
 from everyarm.families.measures import HR, IRR, RR
 from everyarm.families.ordered import ORDERED
 from everyarm.families.scores import CHANGE, FINAL, REVERSED, SCORE_TYPE
+from everyarm.families.survival.family import SURVIVAL
 from everyarm.readers import vocabulary as words
 from everyarm.readers.rows import Rows, arms_of, studies_marked, texts
 
@@ -63,6 +64,8 @@ def with_reversals(data: Data, files: list[Rows], named: Sequence[str]) -> Data:
         raise refusal(
             f"the rates of {quoted(rates, most=12)} cannot be reversed", "Reverse only means, effects and risks."
         )
+    if studies := data.study_names(arms & SURVIVAL.arms(data)):
+        raise refusal(f"the times of {quoted(studies, most=12)} cannot be reversed", "Check their `event_codes`.")
     if studies := data.study_names(arms & ORDERED.arms(data)):
         raise refusal(
             f"the ordered counts of {quoted(studies, most=12)} cannot be reversed",

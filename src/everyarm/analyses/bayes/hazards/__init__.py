@@ -1,0 +1,1 @@
+"""`bayes` for patients' times, with hazard ratios that can change."""

@@ -1,0 +1,82 @@
+"""What a model of hazards must say of itself."""
+
+from collections.abc import Iterator
+
+from scipy.special import chdtrc
+
+from everyarm.analyses.bayes.hazards.powers import about_tails, least_certain, tail_times
+from everyarm.analyses.bayes.hazards.running import Run
+from everyarm.analyses.bayes.poor_fit import POOR_BELOW
+from everyarm.analyses.bayes.prior_sensitivity import prior_conflict, prior_sensitivity
+from everyarm.analyses.bayes.spec import BayesSpec
+from everyarm.core.notes import Caution, Note
+from everyarm.core.words import quoted, studies_in_words
+from everyarm.data.selection import NO_LOOP, has_loop
+from everyarm.families.measures import HR
+from everyarm.families.survival.family import timed_arms
+from everyarm.families.survival.proportionality import NOT_PROPORTIONAL, proportionality_tests, verdict_of
+from everyarm.terms.covariates import unadjusted_notes
+
+
+def _about_proportionality(run: Run) -> Note:
+    verdict = verdict_of(proportionality_tests(run.plan.data))
+    if verdict.code != NOT_PROPORTIONAL:
+        return verdict
+    if run.plan.shape.kind == "proportional":
+        text = f"{verdict} This model assumes that they are."
+        return Caution(verdict.code, text, verdict.studies).advising("Leave `hazards` out, so that they can change.")
+    text = f"{verdict} The model allows for that, but an average can hide a hazard ratio that changes sides."
+    return Caution(verdict.code, text, verdict.studies)
+
+
+def _about_time(run: Run, spec: BayesSpec) -> Iterator[Note]:
+    plan, data = run.plan, run.plan.data
+    if spec.horizon is None:
+        text = f"The horizon is time {run.horizon:g}, the longest for which all the curves have evidence."
+        yield Note("horizon_chosen", text).advising("Fix a `horizon` in your protocol.")
+    if plan.shape.kind == "proportional":
+        return
+    if plan.wanted == HR:
+        yield Note("about_average", "An average hazard ratio weighs each time's log by all the trials' events then.")
+    if studies := data.study_names(~timed_arms(data)):
+        text = (
+            f"{studies_in_words(studies, 'has', 'have')} no curves. Each hazard ratio there was taken as the average "
+            "over the other trials' events, up to its `follow_up` if it has one."
+        )
+        yield Note("without_curves", text, studies)
+    if (is_beyond := run.effects.marks.get("extrapolated")) is not None and is_beyond.any():
+        names = [name for name, beyond in zip(data.treatments, is_beyond) if beyond]
+        text = (
+            f'The curves that link {quoted(names, most=12)} to "{run.effects.reference}" do not reach the horizon. '
+            "Those effects rest in part on the model's shape, and are marked as extrapolated."
+        )
+        yield Caution("extrapolated", text, treatments=names)
+
+
+def _about_fit(run: Run) -> Iterator[Note]:
+    deviance, points = (run.posterior.statistics[name] for name in ("residual_deviance", "data_points"))
+    # A polynomial's empty intervals would leave the deviance far from χ².
+    if run.model.has_free_baselines and chdtrc(points, deviance) < POOR_BELOW and deviance > 1.3 * points:
+        yield Caution("poor_fit", f"The model fits poorly, with a residual deviance of {deviance:.0f} on {points} data points.")
+    if run.polynomials:
+        text = f"The powers are those of lowest AIC among {len(run.polynomials)} models, and no interval allows for that choice."
+        yield Note("powers_chosen", text)
+        times = tail_times(run.curves)
+        treatment = least_certain(run.polynomials, times[-1])
+        yield about_tails(run.polynomials, run.effects.treatments, run.effects.reference, treatment, times)
+
+
+def hazard_notes(run: Run, spec: BayesSpec) -> Iterator[Note]:
+    network, data = run.plan.in_two_stages, run.plan.data
+    yield from run.posterior.notes()
+    yield from data.notes
+    yield _about_proportionality(run)
+    yield from _about_time(run, spec)
+    yield from run.population.notes
+    yield from _about_fit(run)
+    if len(data.treatments) > 2 and not has_loop(data):
+        yield NO_LOOP
+    yield from unadjusted_notes(data, spec.covariates, spec.slopes)
+    yield from spec.about_tau(network.empirical_tau)
+    yield from prior_conflict(network, run.posterior)
+    yield from prior_sensitivity(network, run.posterior, run.refit_under, spec.level)

@@ -1,0 +1,1 @@
+"""Networks of hazards that change over time: their model, its mode, its sampler and its export to JAGS."""

@@ -1,0 +1,148 @@
+"""Patients' rows, gathered into arms. No message quotes a patient's time or label."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from everyarm.core.arrays import Floats, Ints
+from everyarm.core.errors import Problem, each_of, refuse_any
+from everyarm.core.notes import Caution, Note
+from everyarm.core.numbers import GROUPED, decimal_marks_shown, parse_numbers
+from everyarm.core.words import quoted
+from everyarm.data.patients import Patients
+from everyarm.families.names import SURVIVAL_KIND
+from everyarm.readers import validation
+from everyarm.readers import vocabulary as words
+from everyarm.readers.assembly import randomised_problems
+from everyarm.readers.choosing import Part, in_use
+from everyarm.readers.declarations import with_declarations
+from everyarm.readers.finding import Found
+from everyarm.readers.numerals import with_numbers
+from everyarm.readers.patients.columns import PATIENT
+from everyarm.readers.patients.statuses import who_had_the_event
+from everyarm.readers.rows import Rows, texts, varies_within
+from everyarm.readers.spec import ReadSpec
+from everyarm.readers.unpacking import clash_problems, unpack
+
+RECONSTRUCTED = "reconstructed"  # the header by which rows say that they are not confidential
+ENTRY = re.compile(r"t?start(time)?|entry(time)?")
+WEIGHTS = re.compile(r"weights|w|freq|frequency|count")
+
+
+def _times(found: Found, decimal: str | None) -> tuple[Floats, str | None]:
+    at = found.layout.arms[0]["time"]
+    cells = found.cells[:, at]
+    distinct = set(cells.tolist())
+    marks = decimal_marks_shown(distinct, whole=False)
+    if not marks and found.sheet.separator in (",", " ", None) and not any("," in text for text in distinct):
+        marks = {"."}
+    decimal = decimal or (marks.pop() if len(marks) == 1 else None)
+    times, is_wrong = parse_numbers(cells, decimal)
+    is_unclear = is_wrong.copy()
+    is_unclear[is_wrong] = [bool(GROUPED.fullmatch(text)) for text in cells[is_wrong]]
+    remedy = "Enter the time from the start of follow-up to the event or to censoring, as a number alone."
+    faults = (
+        (is_unclear, "it could have a decimal mark or a thousands separator", 'Set `decimal` to "." or ",".'),
+        (is_wrong & ~is_unclear, "the time is not a number", remedy),
+        (np.isnan(times) & ~is_wrong, "the time is blank", "Enter it, or remove the row."),
+        (times < 0, "the time is negative", remedy),
+        (times > validation.LARGEST_VALUE, "the time is too large", "Correct it, or use larger units."),
+    )
+    refuse_any(
+        Problem(
+            cause,
+            advice,
+            column=found.header.cells[at],
+            lines=tuple(found.lines[rows].tolist()),
+            choices=each_of("decimal", ".,") if rows is is_unclear else (),
+        )
+        for rows, cause, advice in faults
+        if rows.any()
+    )
+    return times, decimal
+
+
+def _misfits(found: Found, arm: Ints) -> Iterator[Problem]:
+    """Columns which show that a row is not one patient, followed from time 0."""
+    for at in found.covariates:
+        header, key = found.header.cells[at], found.header.keys[at]
+        aside = [{"column": {"covariate": header}}]
+        if PATIENT.fullmatch(key):
+            labelled = np.flatnonzero(found.is_filled(at))
+            _, label = np.unique(found.cells[labelled, at].astype(str), return_inverse=True)
+            _, first = np.unique(arm[labelled] * len(labelled) + label, return_index=True)
+            if lines := tuple(found.lines[np.delete(labelled, first)].tolist()):
+                remedy = "Give each patient one row. If the rows are several outcomes, keep one with `where`."
+                yield Problem("a patient is listed again", remedy, column=header, lines=lines, choices=aside)
+        elif ENTRY.fullmatch(key) and (found.numbers(at) > 0).any():
+            remedy = "Measure each time from the patient's own start. If that is so, set this aside with `column`."
+            yield Problem("late entry cannot be analysed", remedy, column=header, choices=aside)
+        elif WEIGHTS.fullmatch(key) and set(found.cells[:, at].tolist()) != {"1"}:
+            remedy = "Give each patient one row. If this is not a weight or a count, set it aside with `column`."
+            yield Problem("weighted rows cannot be analysed", remedy, column=header, choices=aside)
+
+
+def _arm_of_each(found: Found) -> Ints:
+    labels = list(zip(found.studies.tolist(), found.cells[:, found.layout.arms[0]["treatment"]].tolist()))
+    number = {label: at for at, label in enumerate(dict.fromkeys(labels))}
+    return np.fromiter(map(number.__getitem__, labels), int, len(labels))
+
+
+def _label_problems(found: Found, arm: Ints) -> Iterator[Problem]:
+    remedy = "Fill it down every patient's row."
+    for at in found.layout.treatment_columns[0], found.layout.shared.get("study"):
+        if at is not None and (lines := tuple(found.lines[found.cells[:, at] == ""].tolist())):
+            yield Problem("the name is blank", remedy, column=found.header.cells[at], lines=lines)
+    for role, at in found.layout.shared.items():
+        if role != "study" and varies_within(arm, found.cells[:, at]):
+            yield Problem("it differs within an arm", remedy, column=found.header.cells[at])
+
+
+def with_one_treatment(found: Found, treatments: Sequence[str] | None) -> Found:
+    """For a table that names none."""
+    if "treatment" in found.layout.arms[0] or not treatments:
+        return found
+    arm = found.layout.arms[0] | {"treatment": len(found.header.cells)}
+    wider = found.with_column("treatment", texts([treatments[0]] * len(found.lines)))
+    return replace(wider, layout=replace(found.layout, arms=[arm], named_by_header=(treatments[0],)))
+
+
+def arms_of_patients(found: Found, spec: ReadSpec, file: str | None) -> tuple[Rows, list[Problem], list[Note]]:
+    """A row for each arm, which keeps the columns that all its patients share."""
+    arm = _arm_of_each(found)
+    used = {*found.layout.shared.values(), *found.layout.treatment_columns}
+    refuse_any(clash_problems(found, used), _label_problems(found, arm))
+    refuse_any(_misfits(found, arm))
+    (times, decimal), (events, about_events) = _times(found, spec.decimal), who_had_the_event(found, spec.event_codes)
+    is_reconstructed = np.isin(np.char.lower(found.column(RECONSTRUCTED).astype(str)), list(words.YES))
+    members = np.split(np.argsort(arm, kind="stable"), np.cumsum(np.bincount(arm))[:-1])
+    patients = [Patients.of(times[own], events[own], is_reconstructed=is_reconstructed[own].all()) for own in members]
+
+    marks = [at for at in found.covariates if found.header.keys[at] == RECONSTRUCTED]
+    personal = [
+        at
+        for at in found.covariates
+        if PATIENT.fullmatch(found.header.keys[at]) or varies_within(arm, found.cells[:, at])
+    ]
+    firsts = found.keep(np.isin(np.arange(len(arm)), [own[0] for own in members]))
+    firsts.cells[:, [*marks, *personal]] = ""
+    firsts = with_declarations(firsts)
+    part = Part(np.ones(len(members), dtype=bool), [{"treatment": found.layout.treatment_columns[0]}], False)
+    rows, _ = unpack(firsts, part, in_use(firsts, [found.layout.shared])[0], firsts.covariates, file)
+    rows, problems = with_numbers(replace(rows, kind=SURVIVAL_KIND, patients=texts(patients)), decimal)
+    totals = {"n": np.bincount(arm), "events": np.bincount(arm, events), "exposure": np.bincount(arm, times)}
+    rows = rows.having(**{role: rows.blank(role).holding(total.astype(float)) for role, total in totals.items()})
+    validation.require_few_arms(rows)
+    problems += [*validation.value_problems(rows), *validation.study_level_problems(rows), *randomised_problems(rows)]
+    problems += rows.problems(rows["exposure"] == 0, "treatment", lambda row: "every time is 0", "Check the times.")
+
+    notes = [about_events]
+    if unused := [found.header.cells[at] for at in personal if at not in marks]:
+        text = f"Columns that differ between an arm's patients were not analysed: {quoted(unused, most=12)}."
+        notes.append(Note("columns_unused", text))
+    if studies := found.studies_of((times == 0) & events):
+        text = f"Some events in {quoted(studies, most=12)} are at time 0, and were taken to be just after it."
+        notes.append(Caution("events_at_zero", text, studies))
+    return rows, problems, notes

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from everyarm.analyses.bayes.hazards.fit import HazardsFit
 from everyarm.checks.plain_fit import plain_fit
 from everyarm.core.notes import Note
 from everyarm.core.tables import Table
@@ -57,6 +58,7 @@ class Check:
     needs_arguments: bool = False  # so that it is not run with all the others
     # For a fit with classes, components or doses, it is of that model, of the plain one, or cannot be had.
     under_structure: Literal["same", "plain", "none"] = "same"
+    takes_hazards: bool = False  # a model of them over time
 
     # In a report:
     section: Section | None = None  # without one, its table is in the workbook and the JSON alone
@@ -78,6 +80,8 @@ class Check:
         return fit.analysis == self.analysis and self.reason_against(fit) is None
 
     def reason_against(self, fit: FullFit) -> str | None:
+        if isinstance(fit, HazardsFit) and not self.takes_hazards:
+            return 'It is for one effect in each trial. It can be had from `nma`, or with `hazards` "cox".'
         if fit.structure_label and self.under_structure == "none":
             return f"{not_by_paths(fit)} {WITHOUT_STRUCTURE}"
         if fit.structure_label and self.under_structure == "plain" and fit.data.group.any():
@@ -98,6 +102,10 @@ class Check:
 
 def largest(table: Table, column: str) -> Table:
     """The few rows that a report has room for."""
-    shown = table.take(np.argsort(-np.nan_to_num(table[column]), kind="stable")[:MOST_ROWS_SHOWN])
+    return first_rows(table.take(np.argsort(-np.nan_to_num(table[column]), kind="stable")))
+
+
+def first_rows(table: Table) -> Table:
+    shown = table.take(range(min(len(table), MOST_ROWS_SHOWN)))
     rest = Note("rows_left_out", f"These are {len(shown)} of {len(table):,} rows. The workbook has them all.")
     return shown.noting(rest) if len(shown) < len(table) else shown

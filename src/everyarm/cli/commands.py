@@ -8,7 +8,17 @@ import click
 
 import everyarm as ea
 from everyarm.cli.building import Command, Commands
-from everyarm.cli.spec import AppSpec, CompareSpec, CsvSpec, ExportSpec, JsonSpec, LikeSpec, SaveSpec, ShowSpec
+from everyarm.cli.spec import (
+    AppSpec,
+    CompareSpec,
+    CsvSpec,
+    CurvesSpec,
+    ExportSpec,
+    JsonSpec,
+    LikeSpec,
+    SaveSpec,
+    ShowSpec,
+)
 from everyarm.core.errors import refusal
 from everyarm.core.spec import Option, options_of
 from everyarm.results.spec import (
@@ -78,7 +88,7 @@ def check() -> Command:
     """
     from everyarm.cli.running import check_data
 
-    return Command(_of(ea.read, CsvSpec, JsonSpec), check_data)
+    return Command(_of(ea.read, CsvSpec, CurvesSpec, JsonSpec), check_data)
 
 
 def nma() -> Command:

@@ -29,6 +29,7 @@ DEPENDS_ON = {
     "by": "better",
     "rule": "important",
     "judgements": "important",
+    "patients": "save",
 }
 NEEDS = {"certainty": "important", "thresholds": "better"}  # the option, without which a table is not among all
 FOR_ONE_FIT = "better", "baseline_risk", "save_draws", "export_jags", "show", "important"
@@ -59,7 +60,7 @@ def _further_tables(fit: FullFit, asked: list[str], given: Options) -> list[str]
         return []
     from everyarm.checks.catalogue import applicable, checks_of
 
-    offered = ["league", *(check.name for check in applicable(fit))]
+    offered = ["league", *fit.further_tables, *(check.name for check in applicable(fit))]
     if fit.scope or "risks" in asked:  # without a baseline from the user it may be refused, and says why itself
         offered.insert(1, "risks")
     for name, needed in NEEDS.items():
@@ -108,6 +109,10 @@ def _export(fit: Any, given: Options) -> None:
 
 
 def _printed(fit: FullFit, name: str, table: Table) -> list[Grid]:
+    if name in ("hazard_ratios", "survival"):
+        from everyarm.analyses.bayes.hazards.tables import by_time
+
+        return [grid(by_time(table))]
     if name not in NEEDS:
         return [league_grid(fit) if name == "league" else grid(table)]
     from everyarm.checks.catalogue import checks_of
@@ -159,7 +164,7 @@ def fit_and_print(
         )
     finally:  # a table that is refused must not lose a long run
         if "save" in given:
-            result.save(given["save"])
+            result.save(given["save"], patients=given.get("patients", False))
 
 
 def print_historical(files: Sequence[str], given: Options) -> int:
@@ -197,6 +202,11 @@ def check_data(files: Sequence[str], given: Options) -> int:
         print(as_text(describe_data(data)))
     if "out" in given:
         data.to_csv(given["out"])
+    if "plots" in given:
+        from everyarm.plots.style import rendered
+
+        figures = {"kaplan-meier": data.plot_survival(), "cumulative-hazards": data.plot_cumulative_hazards()}
+        write_new({Path(given["plots"], f"{name}.png"): rendered(figure, "png") for name, figure in figures.items()})
     return 0
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from everyarm.core.kinds import Labels, Place, Places, Whole
 from everyarm.core.spec import Spec, option
+from everyarm.results.spec import PatientsSpec
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -14,7 +15,7 @@ class JsonSpec(Spec):
 
 
 @dataclass(frozen=True, kw_only=True)
-class SaveSpec(JsonSpec):
+class SaveSpec(JsonSpec, PatientsSpec):
     save: str | None = option(
         None,
         "Save the whole result in this new file, for `everyarm report` or for `load` in Python.",
@@ -27,7 +28,7 @@ class SaveSpec(JsonSpec):
 class ShowSpec(SaveSpec):
     show: tuple[str, ...] = option(
         (),
-        "Print a further table: league, risks, a check such as node-split, or all. docs/options.md lists the checks.",
+        "Print a further table: league, risks, survival, medians, a check such as node-split, or all. docs/options.md lists the checks.",
         Labels("TABLE"),
         group="Output",
     )
@@ -63,6 +64,16 @@ class ExportSpec(Spec):
 class CsvSpec(Spec):
     out: str | None = option(
         None, "Write the data to this new CSV file, in the standard layout.", Place("FILE"), group="Output"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class CurvesSpec(Spec):
+    plots: str | None = option(
+        None,
+        "For patients' times: draw the Kaplan-Meier curves and the log cumulative hazards in this folder.",
+        Place("DIR"),
+        group="Output",
     )
 
 

@@ -1,6 +1,6 @@
 """The one form that every input takes."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
@@ -195,6 +195,38 @@ class Data:
             >>> ea.example("spondylitis").plot_arms().savefig("arms.png")
         """
         return above("plots")("arms", self, **options)
+
+    @with_plot_keywords
+    def plot_survival(self, studies: Sequence[str] = (), **options: Any) -> "Figure":
+        """For patients' times: each study's Kaplan-Meier curves, with the numbers at risk.
+
+        Args:
+            studies: Those to draw. By default all, or the 24 largest.
+            **options
+
+        Returns:
+            A matplotlib figure.
+
+        Example:
+            >>> ea.example("simulated-survival").plot_survival().savefig("kaplan-meier.png")
+        """
+        return above("plots")("kaplan-meier", self, studies, **options)
+
+    @with_plot_keywords
+    def plot_cumulative_hazards(self, studies: Sequence[str] = (), **options: Any) -> "Figure":
+        """For patients' times: cumulative hazards on log axes, which are parallel if the hazards are proportional.
+
+        Args:
+            studies: Those to draw. By default all, or the 24 largest.
+            **options
+
+        Returns:
+            A matplotlib figure, with each study's test of proportional hazards.
+
+        Example:
+            >>> ea.example("simulated-survival").plot_cumulative_hazards().savefig("cumulative-hazards.png")
+        """
+        return above("plots")("cumulative hazards", self, studies, **options)
 
     @cached_property
     def kinds(self) -> frozenset[str]:

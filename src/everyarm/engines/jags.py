@@ -153,9 +153,7 @@ def write_prior(script: Draft, unknown: Unknown) -> None:
 def _write_priors(script: Script) -> None:
     script.lines.append("# Priors. JAGS's normal takes a precision.")
     for at, one in enumerate(script.model.coefficients, 1):
-        script.lines.append(
-            f"beta[{at}] <- {float(one.mean)!r} + {script.node(one.sd)} * b[{at}]  # {label(one.name)}"
-        )
+        script.lines.append(f"beta[{at}] <- {float(one.mean)!r} + {script.node(one.sd)} * b[{at}]  # {label(one.name)}")
         script.monitors[f"beta[{at}]"] = one.name
     for at, curve in enumerate(script.model.curves, len(script.model.coefficients) + 1):
         share = f"{curve.dose!r} / ({script.node(curve.half)} + {curve.dose!r})"

@@ -7,7 +7,18 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from everyarm.core.plot_spec import OF_PLOTS, PlotSpec
-from everyarm.plots import bias, design, diagnostics, forests, matrices, responses, study_forest, treatments
+from everyarm.plots import (
+    bias,
+    design,
+    diagnostics,
+    forests,
+    hazards,
+    kaplan_meier,
+    matrices,
+    responses,
+    study_forest,
+    treatments,
+)
 from everyarm.plots.forest import Forest
 from everyarm.plots.forest_layout import draw_forest
 from everyarm.plots.look import Look
@@ -26,6 +37,10 @@ FIGURES: dict[str, Callable[..., Figure | Forest]] = {
     "responses": responses.responses,
     "traces": diagnostics.traces,
     "tipping": diagnostics.tipping,
+    "kaplan-meier": kaplan_meier.kaplan_meier,
+    "cumulative hazards": kaplan_meier.cumulative_hazards,
+    "hazard ratios": hazards.hazard_ratios,
+    "survival": hazards.survival,
     "design": design.design,
 }
 

@@ -10,11 +10,12 @@ from everyarm.core.formats import Digits
 
 WILD_LENGTH = 4  # times that of a typical interval
 WILD_DISTANCE = 8  # times the span of all the other rows
-MARKS = {"unanchored": "†", "not converged": "‡", "by structure": "§"}
+MARKS = {"unanchored": "†", "not converged": "‡", "by structure": "§", "extrapolated": "¶"}
 ABOUT_MARKS = {
     "unanchored": "Unanchored: no randomised trial links the two.",
     "not converged": "Not converged.",
     "by structure": "By structure: it rests on classes, components or doses alone.",
+    "extrapolated": "Extrapolated: the curves end before the horizon.",
 }
 
 

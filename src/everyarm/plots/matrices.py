@@ -12,6 +12,7 @@ from everyarm.core.arrays import Floats
 from everyarm.core.errors import refusal
 from everyarm.core.formats import Digits
 from everyarm.core.summaries import side_of
+from everyarm.core.tables import CAVEATS, caveat_of
 from everyarm.plots.forest import MARKS
 from everyarm.plots.look import SMALL_WIDTH, Look, Panels, lines_of
 from everyarm.plots.style import BLUE, WIDTH, inches
@@ -22,7 +23,7 @@ from everyarm.results.spec import Better
 MOST_RANKOGRAMS = 9
 MOST_SMALL_COLUMNS = 12
 PARTS = "estimate", "lower", "upper"
-MARKED = {"unanchored": (MARKS["unanchored"], "Unanchored"), "by_structure": (MARKS["by structure"], "By structure")}
+MARKED = {mark: (MARKS[words := mark.replace("_", " ")], words.capitalize()) for mark in CAVEATS}
 SIGNS = {"above": "+", "below": "−"}
 LINE = 0.125  # inches
 
@@ -147,7 +148,7 @@ def ranks(fit: Fit, better: Better | None, *, look: Look) -> Figure:
     if not rows:
         raise refusal("fewer than two treatments can be ranked", "See the fit's notes.")
     places = range(1, len(rows) + 1)
-    names = [look.name(row["treatment"]) + (", by structure" if row.get("by_structure") else "") for row in rows]
+    names = [look.name(row["treatment"]) + caveat_of(row) for row in rows]
     chances = 100 * np.array([[row[rank_column(place)] for place in places] for row in rows])
     below = " ".join(["Rank (1 is best).", *fit.estimand.notes])
     if len(rows) > MOST_RANKOGRAMS or look.ax is not None:

@@ -35,6 +35,12 @@ EXAMPLES = {
         "Elliott and Meyer (2007), Lancet 369:201. The ratings are those with which Papakonstantinou et al. (2020), "
         "Campbell Systematic Reviews 16:e1080, demonstrate CINeMA.",
     ),
+    "simulated-survival": Example(
+        "Simulated survival",
+        "Simulated months to death of 1,200 patients, in four trials and a single-arm study. Drug A has a hazard ratio "
+        "of 0.75 throughout. Drug B has none for four months, and then one of 0.45. Lower is better.",
+        "Simulated by benchmarks/simulated_survival.py. No patient is real.",
+    ),
     "spondylitis": Example(
         "ASAS20 response",
         "ASAS20 response in one trial of secukinumab against placebo, and in eight earlier placebo groups. "

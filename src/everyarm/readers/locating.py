@@ -101,8 +101,10 @@ class Top:
 
     def _is_known(self, start: Start) -> bool:
         header = start.header
-        if has_patients(header, start.rows) or has_bugs_categories(header) or (
-            named_columns(header, self.spec) and could_have_thresholds(header, self.spec)
+        if (
+            has_patients(header, start.rows)
+            or has_bugs_categories(header)
+            or (named_columns(header, self.spec) and could_have_thresholds(header, self.spec))
         ):
             return True
         return bool(recognise(header, start.rows, has_one_treatment=self.has_one_treatment))

@@ -9,6 +9,7 @@ import numpy as np
 
 from everyarm.core.files import as_csv, write_new
 from everyarm.core.notes import note_details
+from everyarm.core.tables import tables_as_json
 from everyarm.data.dataset import Data
 from everyarm.data.rating_names import TOPICS
 from everyarm.families.catalogue import FAMILIES, MEASURES, families_of
@@ -16,9 +17,13 @@ from everyarm.families.categories import reached_column, thresholds_of
 from everyarm.families.estimates import CONTRAST
 from everyarm.families.events import has_events, has_non_events
 from everyarm.families.family import Family
+from everyarm.families.measures import RMST
 from everyarm.families.normal import ArmEstimates
+from everyarm.families.survival.describing import tables_of_times
+from everyarm.families.survival.family import SURVIVAL, as_read, has_rows, patients_of
 from everyarm.readers.ordered.columns import stated_headers
 from everyarm.readers.ordered.series import STATED
+from everyarm.readers.patients.arms import RECONSTRUCTED
 from everyarm.readers.rating_columns import rating_columns
 from everyarm.readers.vocabulary import DECLARED, key_of, names_a_value
 
@@ -64,6 +69,7 @@ def overview(data: Data) -> dict[str, Any]:
         "files": [asdict(origin) for origin in data.origins],
         "kinds": sorted(data.kinds),
         **({"thresholds": _reporting(data)} if thresholds_of(data) else {}),
+        **(tables_as_json(tables_of_times(data)) if has_rows(data) else {}),
         "measure": data.measure,
         "studies": len(data.studies),
         "arms": len(data.study),
@@ -87,6 +93,7 @@ def overview(data: Data) -> dict[str, Any]:
 
 def canonical_columns(data: Data) -> dict[str, dict[str, list[Any]]]:
     """For each kind of study, columns that `read` would turn into the same data."""
+    data = as_read(data)
     return {kind: _columns(data.keep(data.kind == kind), FAMILIES[kind]) for kind in sorted(data.kinds)}
 
 
@@ -115,6 +122,18 @@ def _columns(data: Data, family: Family) -> dict[str, list[Any]]:
             heading: effect,
             "se": np.sqrt(variance),
         }
+    elif family is SURVIVAL:
+        arms = list(patients_of(data).values())
+        rows = np.repeat(np.arange(len(arms)), list(map(len, arms)))
+        columns = {
+            "study": studies[rows],
+            "treatment": names[rows],
+            "time": np.concatenate([one.time for one in arms]),
+            "event": 1 * np.concatenate([one.event for one in arms]),
+        }
+        if any(marks := [one.is_reconstructed for one in arms]):
+            columns[RECONSTRUCTED] = np.where(marks, "yes", "no")[rows]
+        columns |= {"measure": np.full(len(rows), data.measure)} if data.measure == RMST.name else {}
     else:
         rows = np.arange(len(names))
         columns = {"study": studies, "treatment": names} | {name: data[name] for name in family.columns}

@@ -169,13 +169,13 @@ def _relabelled(rows: Rows, merges: Mapping[str, Sequence[str]]) -> Rows:
 
 
 def example(name: str) -> Data:
-    """A published data set that comes with the package.
+    """A data set that comes with the package.
 
     Args:
         name: "antiplatelet", 31 trials of three treatments; "diabetes", 22 trials of six, with their risk of bias;
             "depression", 93 trials of drugs, psychotherapies and their combinations;
-            "spondylitis", a trial and eight single-arm studies; "psoriasis", 16 trials with an ordered outcome; or
-            "triptans", 70 trials of seven agents at several doses.
+            "spondylitis", a trial and eight single-arm studies; "psoriasis", 16 trials with an ordered outcome;
+            "triptans", 70 trials of seven agents at several doses; or "simulated-survival", patients' times.
 
     Returns:
         Its `Data`, as from `read("example:NAME")`.

@@ -9,7 +9,7 @@ from everyarm.core.errors import InputError, refusal
 from everyarm.data.dataset import Data
 from everyarm.families.catalogue import FAMILIES
 from everyarm.families.estimates import CONTRAST
-from everyarm.families.survival.family import SURVIVAL, patients_of
+from everyarm.families.survival.family import SURVIVAL, as_read, patients_of
 from everyarm.readers.one_file import NOTHING_LEFT, File
 from everyarm.readers.repeats import selectable_columns
 from everyarm.readers.rows import Cells, Rows, arms_of, texts
@@ -17,6 +17,7 @@ from everyarm.readers.spec import ReadSpec
 
 
 def as_file(data: Data, spec: ReadSpec, *, is_joined: bool) -> File:
+    data = as_read(data)
     kept = data.keep(~arms_of(data, spec.exclude))
     if not kept.studies:
         raise InputError(NOTHING_LEFT)

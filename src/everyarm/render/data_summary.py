@@ -1,15 +1,19 @@
 """What `everyarm check` shows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from everyarm.core.notes import Caution
+from everyarm.core.tables import Table
 from everyarm.core.words import counted, in_words, quoted
 from everyarm.data.dataset import Data
+from everyarm.families.survival.describing import tables_of_times
+from everyarm.families.survival.family import has_rows
 from everyarm.render.blocks import Block, Bullets, Grid, Heading, Paragraph
+from everyarm.render.grids import grid
 
 MOST_LISTED = 30
 
@@ -32,6 +36,19 @@ class Size:
         return in_words([studies, counted(self.arms, "arm"), *patients, counted(self.treatments, "treatment")])
 
 
+def _curves_in_a_line(curves: Table) -> Grid:
+    cells: dict[tuple[str, str], list[str]] = {}
+    for row in curves.rows():
+        cell = f"{row['time']:g}: {row['survival']:.0%} ({row['at_risk']})"
+        cells.setdefault((row["study"], row["treatment"]), []).append(cell)
+    rows = tuple((*arm, ", ".join(own)) for arm, own in cells.items())
+    return Grid(curves.title, ("Study", "Treatment", "Time: survival (at risk)"), rows, (False, False, False))
+
+
+def describe_times(tables: Mapping[str, Table]) -> Iterator[Grid]:
+    return (_curves_in_a_line(table) if name == "kaplan_meier" else grid(table) for name, table in tables.items())
+
+
 def describe_data(data: Data) -> Iterator[Block]:
     held = data.to_dict()
     for origin in data.origins:
@@ -46,6 +63,8 @@ def describe_data(data: Data) -> Iterator[Block]:
     yield Paragraph(f"{in_words(held['kinds']).capitalize()} data: {Size.of(data)}.{measure}")
     if reporting := tuple((one["threshold"], str(one["studies"])) for one in held.get("thresholds", ())):
         yield Grid("Thresholds, from the easiest", ("Threshold", "Studies"), reporting, (False, True))
+    if has_rows(data):
+        yield from describe_times(tables_of_times(data))
     designs = tuple((", ".join(design["treatments"]), str(design["studies"])) for design in held["designs"])
     rest = (f"... and {len(designs) - MOST_LISTED:,} more.",) if len(designs) > MOST_LISTED else ()
     yield Grid("Designs of the trials", ("Treatments", "Trials"), designs[:MOST_LISTED], (False, True), rest)

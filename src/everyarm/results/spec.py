@@ -122,3 +122,13 @@ class ThresholdSpec(Spec):
         "Whether thresholds are for all the direct evidence on a comparison, or for each study.",
         group="Output",
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class PatientsSpec(Spec):
+    patients: bool = option(
+        False,
+        "Store real patients' rows with what is saved. They are confidential, so by default only their totals and "
+        "their file's name and checksum are kept.",
+        group="Output",
+    )

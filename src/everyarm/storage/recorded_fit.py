@@ -110,9 +110,7 @@ def labels_from(document: Mapping[str, Any], treatments: Iterable[str]) -> Compa
     return Comparisons(
         treatments=tuple(sorted({document["reference"], *treatments}, key=natural_order)),
         reference=document["reference"],
-        estimand=Estimand(
-            measure, document["estimand"], model.get("at") or {}, scope, bias
-        ),
+        estimand=Estimand(measure, document["estimand"], model.get("at") or {}, scope, bias),
         level=model["level"],
         is_posterior=model["analysis"] != "nma",
     )

@@ -107,7 +107,11 @@ class TimeShape:
         return 1 / (2**0.5 * np.pi * np.arange(1, self.terms)) if self.kind == "smooth" else np.ones(self.terms - 1)
 
     @property
+    def powers_in_words(self) -> str:
+        return ", ".join(f"{power:g}" for power in self.powers)
+
+    @property
     def label(self) -> str:
         if self.kind == "fractional":
-            return f"fractional polynomial ({', '.join(f'{power:g}' for power in self.powers)})"
+            return f"fractional polynomial ({self.powers_in_words})"
         return "proportional hazards" if self.kind == "proportional" else "smooth hazard ratios"

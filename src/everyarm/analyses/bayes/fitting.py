@@ -19,9 +19,7 @@ def fit_any_bayes(source: Data, spec: BayesSpec) -> AnyBayesianFit:
     return fit_hazards(source, spec) if spec.models_hazards(source) else fit_bayes(source, spec)
 
 
-def with_effects(
-    fit: Fitted, effects: Literal["random", "common"], prior: Mapping[str, str] | None = None
-) -> Fitted:
+def with_effects(fit: Fitted, effects: Literal["random", "common"], prior: Mapping[str, str] | None = None) -> Fitted:
     """The same model under a common effect or random effects. The first call may give the priors that it then has."""
     if fit.spec.effects == effects:
         return fit

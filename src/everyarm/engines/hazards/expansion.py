@@ -94,7 +94,9 @@ class Rows:
         """For each row, the total over its interval. The studies and rows are the last two axes."""
         flat = values.reshape(*values.shape[:-2], -1)
         starts = np.flatnonzero(np.diff(self.interval.ravel(), prepend=-1))
-        return np.repeat(np.add.reduceat(flat, starts, axis=-1), np.diff(starts, append=flat.shape[-1]), axis=-1).reshape(values.shape)
+        return np.repeat(
+            np.add.reduceat(flat, starts, axis=-1), np.diff(starts, append=flat.shape[-1]), axis=-1
+        ).reshape(values.shape)
 
     def fitted(self, predictor: Floats) -> Floats:
         fitted = self.blocks.exposure * np.exp(np.clip(predictor, -300, 300))
@@ -129,14 +131,21 @@ class Rows:
         precision = turned @ (weight[:, :, None] * baseline) + np.eye(baseline.shape[2]) / BASELINE_SD**2
         of_z = np.linalg.solve(np.linalg.cholesky(precision), turned).swapaxes(1, 2)
         turned = of_z.swapaxes(1, 2)
-        return design - of_z @ (turned @ (weight[:, :, None] * design)), (of_z @ (turned @ score[:, :, None]))[:, :, 0], of_z
+        return (
+            design - of_z @ (turned @ (weight[:, :, None] * design)),
+            (of_z @ (turned @ score[:, :, None]))[:, :, 0],
+            of_z,
+        )
 
-    def expanded_at(self, predictor: Floats, curvature: Floats | None = None) -> Expansion:
-        """With the posterior means of both, the stand-ins have the likelihood's mean slope and curvature."""
+    def expanded_at(
+        self, predictor: Floats, mean_fitted: Floats | None = None, widening: Floats | float = 1
+    ) -> Expansion:
+        """Given the posterior means of both, each stand-in has its likelihood's mean slope."""
         blocks, published = self.blocks, self.model.published
         fitted = self.fitted(predictor)
-        curvature = fitted if curvature is None else curvature
-        weight, score = curvature.copy(), curvature * predictor + blocks.events - curvature
+        mean_fitted = fitted if mean_fitted is None else mean_fitted
+        curvature = mean_fitted / widening
+        weight, score = curvature.copy(), curvature * predictor + blocks.events - mean_fitted
         for at, contrast in enumerate(published, len(self.model.curves)):
             weight[at, 0], score[at, 0] = 1 / contrast.variance, contrast.estimate / contrast.variance
         design, baseline, of_z = self._without_baselines(weight, score)
@@ -160,7 +169,7 @@ class Rows:
             design[alike, :, g:end] = design[alike, :, g:end] @ axes
             design[alike, :, end:whole] = of_z[alike, :, : whole - end]
         parts = shared_precision, shared_score, penalty, blocks.sizes, blocks.columns, own_weight, own_shift, cross
-        plan = Plan(*parts, fitted, curvature, baseline - predictor, design, self.model.has_free_baselines)
+        plan = Plan(*parts, fitted, mean_fitted, curvature, baseline - predictor, design, self.model.has_free_baselines)
         return Expansion(plan, predictor, rotation)
 
     def crude_predictor(self) -> Floats:

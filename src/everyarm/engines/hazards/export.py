@@ -55,7 +55,9 @@ class HazardExport:
         rates = [one.events.sum() / one.exposure.sum() for one in studies]  # so that every baseline starts near 0
         draft.data |= {
             "r": np.concatenate([one.events[own] for one, own in zip(studies, rows)]),
-            "offset": np.log(np.concatenate([one.exposure[own] * rate for one, own, rate in zip(studies, rows, rates)])),
+            "offset": np.log(
+                np.concatenate([one.exposure[own] * rate for one, own, rate in zip(studies, rows, rates)])
+            ),
             "basis": np.concatenate([one.basis[interval] for one, (interval, _) in zip(studies, rows)]),
             "arm": 1 + np.concatenate([first + arm for first, (_, arm) in zip(first_arm, rows)]),
             "interval": 1 + np.concatenate([first + interval for first, (interval, _) in zip(first_interval, rows)]),
@@ -68,12 +70,16 @@ class HazardExport:
             draft.lines.append(f"for (j in 1:{first_interval[-1]}) {{ base[j] ~ {vague} }}")
             terms = ["base[interval[i]]"]
         else:
-            draft.lines.append(f"for (s in 1:{len(studies)}) {{ for (k in 1:{model.shape[1]}) {{ base[s, k] ~ {vague} }} }}")
+            draft.lines.append(
+                f"for (s in 1:{len(studies)}) {{ for (k in 1:{model.shape[1]}) {{ base[s, k] ~ {vague} }} }}"
+            )
             terms = ["inprod(basis[i, ], base[study[arm[i]], ])"]
         if model.tau:
             draft.lines.append(f"for (a in 1:{first_arm[-1]}) {{ z[a] ~ dnorm(0, 2) }}")
             terms.append(f"{draft.node(model.tau)} * z[arm[i]]")
-        draft.lines.append("\n# An arm's events in an interval. The offset is its log exposure, at its study's crude rate.")
+        draft.lines.append(
+            "\n# An arm's events in an interval. The offset is its log exposure, at its study's crude rate."
+        )
         draft.loop(
             "rows",
             np.arange(len(draft.data["r"])),
@@ -90,4 +96,6 @@ class HazardExport:
                 f"{weight!r} * inprod(over_{at}, g[{treatment + 1}, ])"
                 for weight, treatment in zip(one.weights.tolist(), one.treatments.tolist())
             )
-            draft.lines.append(f"y_{at} ~ dnorm({mean}, 1 / ({float(one.variance)!r} + {tau}^2))  # a published contrast")
+            draft.lines.append(
+                f"y_{at} ~ dnorm({mean}, 1 / ({float(one.variance)!r} + {tau}^2))  # a published contrast"
+            )

@@ -30,7 +30,8 @@ class Plan(NamedTuple):
     shift: Floats  # their score
     cross: Floats  # (studies, its δ, its g): their precision with g
     fitted: Floats  # (studies, rows), by interval and then arm: the expected events where a stand-in is centred
-    curvature: Floats  # that of each stand-in, which is the mean of those events over the posterior
+    mean: Floats  # of those over the posterior, which the stand-in's slope is the events less
+    curvature: Floats  # the stand-in's
     centre: Floats  # (studies, rows): the predictor less that of the centre, where all unknowns are zero
     design: Floats  # (studies, rows, its unknowns)
     has_free_baselines: bool
@@ -126,7 +127,12 @@ def _coefficients(lower: Floats, solved: Floats, z: Floats, g: Floats) -> None:
 @step
 def _residual(plan: Plan, study: int, tau: float, g: Floats, z: Floats, own: Floats, moved: Floats) -> float:
     """Fill in the study's `own` unknowns, and how far each row's predictor has `moved` from its centre."""
-    rows, arms, shared, contrasts = plan.sizes[study, ROWS], plan.sizes[study, ARMS], plan.sizes[study, SHARED], plan.sizes[study, CONTRASTS]
+    rows, arms, shared, contrasts = (
+        plan.sizes[study, ROWS],
+        plan.sizes[study, ARMS],
+        plan.sizes[study, SHARED],
+        plan.sizes[study, CONTRASTS],
+    )
     width = shared + contrasts + plan.sizes[study, BASELINE]
     for a in range(shared):
         own[a] = g[plan.columns[study, a]]
@@ -148,7 +154,7 @@ def _residual(plan: Plan, study: int, tau: float, g: Floats, z: Floats, own: Flo
             if fitted > 0:
                 events += fitted
                 expected += fitted * np.exp(e)
-                residual += plan.curvature[study, r] * (e + e * e / 2)
+                residual += e * (plan.mean[study, r] + plan.curvature[study, r] * e / 2)
         residual -= events * np.log(expected / events) if plan.has_free_baselines else expected - events
     return residual
 
@@ -183,7 +189,9 @@ def _along_row(plan: Plan, study: int, row: int, lower: Floats, direction: Float
 
 
 @step
-def _move_study(plan: Plan, study: int, chain: Chain, now: Point, work: Work, is_walk: bool, rng: np.random.Generator) -> None:
+def _move_study(
+    plan: Plan, study: int, chain: Chain, now: Point, work: Work, is_walk: bool, rng: np.random.Generator
+) -> None:
     """Propose its own z, given all else."""
     z = chain.own_z[study, : plan.sizes[study, CONTRASTS] + plan.sizes[study, BASELINE]]
     proposed = work.own_z[: len(z)]
@@ -196,7 +204,9 @@ def _move_study(plan: Plan, study: int, chain: Chain, now: Point, work: Work, is
 
 
 @step
-def _gain(plan: Plan, tau: float, lower: Floats, solved: Floats, chain: Chain, now: Point, new: Point, work: Work) -> float:
+def _gain(
+    plan: Plan, tau: float, lower: Floats, solved: Floats, chain: Chain, now: Point, new: Point, work: Work
+) -> float:
     """Fill in the `new` point from the proposed z. Returns the change in the residuals."""
     _coefficients(lower, solved, work.z, new.g)
     gain = 0.0
@@ -236,9 +246,16 @@ def conditional_mode(plan: Plan, tau: float, departure_sd: float) -> tuple[float
 def advance(plan: Plan, chain: Chain, proposals: Proposals, record: Record, rng: np.random.Generator) -> None:
     """Each iteration proposes new SDs with a fresh g; then any walks of g; and then each study's own unknowns."""
     size, studies = len(plan.score), len(plan.sizes)
-    lower, solved, new_lower, new_solved = np.empty((size, size)), np.empty(size), np.empty((size, size)), np.empty(size)
+    lower, solved, new_lower, new_solved = (
+        np.empty((size, size)),
+        np.empty(size),
+        np.empty((size, size)),
+        np.empty(size),
+    )
     now, new = Point(np.empty(size), np.zeros(studies)), Point(np.empty(size), np.empty(studies))
-    work = Work(chain.z.copy(), np.empty(chain.own_z.shape[1]), np.empty(plan.design.shape[2]), np.empty(plan.centre.shape[1]))
+    work = Work(
+        chain.z.copy(), np.empty(chain.own_z.shape[1]), np.empty(plan.design.shape[2]), np.empty(plan.centre.shape[1])
+    )
     marginal, walks = 0.0, proposals.rows.shape[1]
     for iteration in range(-1, len(proposals.sds)):
         is_start = iteration < 0  # which only works out where the chain is

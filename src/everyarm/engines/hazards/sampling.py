@@ -11,7 +11,16 @@ from scipy.special import softmax
 from everyarm.core.arrays import Floats
 from everyarm.core.progress import task
 from everyarm.engines.hazards.expansion import Expansion, Rows, arm_shares
-from everyarm.engines.hazards.kernel import CONTRASTS, THINNING, Chain, Plan, Proposals, Record, advance, conditional_mode
+from everyarm.engines.hazards.kernel import (
+    CONTRASTS,
+    THINNING,
+    Chain,
+    Plan,
+    Proposals,
+    Record,
+    advance,
+    conditional_mode,
+)
 from everyarm.engines.hazards.model import HazardModel
 from everyarm.engines.sampler import running
 from everyarm.engines.sampler.chains import available_cores
@@ -22,8 +31,9 @@ from everyarm.engines.sampler.posterior import Drawn, Reported, Sampling
 CELLS, NEGLIGIBLE = 40, 12  # of a proposal; and in its log density
 FLAT_SHARE = 0.03  # of a proposal, which is spread over all that the prior allows
 PILOT, WARM_UP, AT_ONCE = 600, 50, 500
-MISFITS_FOR_WALKS = 0.003, 0.01, 0.05  # past each, an iteration has one more
+FAR_SHORT, WALKS = 5, 3  # a run that needs to be so many times longer gets so many in each iteration
 MOST_ITERATIONS = 200_000
+WIDENING = 1.5
 FIRST_SD = 0.3
 
 
@@ -104,7 +114,8 @@ def _marginal_along(plan: Plan, sds: list[float], at: int) -> Callable[[float], 
 class Tuning(NamedTuple):
     expansion: Expansion
     proposals: dict[int, Proposal]
-    misfits: Floats  # by row: roughly, the variance of its residual
+    misfits: Floats  # by row: roughly, the SD of its residual
+    walks: int = 0
 
 
 class Runner:
@@ -122,8 +133,7 @@ class Runner:
         for at, proposal in self.tuning.proposals.items():
             sds[:, at], log_weight = proposal.draw(count, self.rng)
             sds[:, 2] += log_weight
-        walks = np.searchsorted(MISFITS_FOR_WALKS, misfits.max())
-        return Proposals(sds, self.rng.choice(len(misfits), (count, walks), p=misfits**2 / (misfits**2).sum() if walks else None))
+        return Proposals(sds, self.rng.choice(len(misfits), (count, self.tuning.walks), p=misfits / misfits.sum()))
 
     def _advanced(self, iterations: int) -> Record:
         plan = self.tuning.expansion.plan
@@ -152,13 +162,14 @@ def _tuned(rows: Rows, seed: np.random.SeedSequence) -> Tuning:
     """A short run moves the stand-ins from the mode to suit the whole posterior, and shows which fit worst."""
     first = Tuning(*_prepared(rows), np.zeros(rows.blocks.events.shape))
     predictors = Runner(rows, first, 0, seed).warm_up(WARM_UP + PILOT)
-    curvature = rows.fitted(predictors).mean(axis=0)
-    misfits = curvature**2 * predictors.var(axis=0) ** 3 / 6
-    return Tuning(rows.expanded_at(predictors.mean(axis=0), curvature), first.proposals, misfits)
+    fitted, variance = rows.fitted(predictors).mean(axis=0), predictors.var(axis=0)
+    widening = 1 + WIDENING * variance.clip(max=1)  # since a row with few events has a long tail
+    misfits = np.sqrt(fitted**2 * variance**3 / 6)
+    return Tuning(rows.expanded_at(predictors.mean(axis=0), fitted, widening), first.proposals, misfits)
 
 
 def _gathered(runners: list[Runner]) -> Raw:
-    model, watched, (expansion, proposals, _) = runners[0].rows.model, runners[0].watched, runners[0].tuning
+    model, watched, (expansion, proposals, *_) = runners[0].rows.model, runners[0].watched, runners[0].tuning
     draws = np.stack([np.hstack([one.draws for one in runner.kept]) for runner in runners], axis=1)
     contrasts = np.stack([np.hstack([one.contrasts for one in runner.kept]) for runner in runners], axis=1)
     coefficients, count = np.zeros((np.prod(model.shape), *draws.shape[1:])), len(contrasts)
@@ -173,7 +184,9 @@ def _statistics(rows: Rows, runners: list[Runner]) -> dict[str, float]:
     draws, _, *means = zip(*(stretch for runner in runners for stretch in runner.kept))
     loglik, fitted = (np.average(part, axis=0, weights=[one.shape[1] for one in draws]) for part in means)
     residual, effective = 2 * (rows.loglik(rows.blocks.events) - loglik), 2 * (rows.loglik(fitted) - loglik)
-    points = sum((one.exposure > 0).sum() - rows.model.has_free_baselines * len(one.events) for one in rows.model.curves)
+    points = sum(
+        (one.exposure > 0).sum() - rows.model.has_free_baselines * len(one.events) for one in rows.model.curves
+    )
     return {"residual_deviance": residual, "data_points": int(points), "pD": effective, "dic": residual + effective}
 
 
@@ -200,3 +213,9 @@ def sample_hazards(
                 statistics = _statistics(rows, runners)
                 return HazardPosterior(reported.draws, mixing, reported.main, shortfall <= 1, raw, statistics)
             wanted = running.longer(kept, shortfall, cap)
+            if (
+                kept * shortfall > FAR_SHORT * first_length and not tuning.walks
+            ):  # it may have stuck, so all that is dropped
+                tuning, kept, wanted = tuning._replace(walks=WALKS), 0, min(FAR_SHORT * first_length, cap)
+                for runner in runners:
+                    runner.tuning, runner.kept = tuning, []

@@ -36,7 +36,9 @@ class LogDensity(NamedTuple):
     def at(self, x: Floats) -> Floats:
         """Up to a constant, within its range."""
         grown = np.exp(np.minimum(self.rate * x, 300))
-        tails = self.logarithmic * np.log1p(self.inner * grown) + self.student * np.log1p(((x - self.centre) / self.width) ** 2)
+        tails = self.logarithmic * np.log1p(self.inner * grown) + self.student * np.log1p(
+            ((x - self.centre) / self.width) ** 2
+        )
         return self.linear * x - self.square * x**2 - self.exponential * grown - tails
 
     def of_root(self, power: float) -> "LogDensity":

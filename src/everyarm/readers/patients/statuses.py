@@ -34,7 +34,9 @@ def _require_a_direction(found: Found, at: int, role: str, codes: set[str]) -> N
     key, is_chosen = words.key_of(header), at in found.header.chosen
     if role == "event" and CENSORING.fullmatch(key) and not EITHER_WAY.fullmatch(key):
         choice = {"column": {"censored": header}}
-        raise _refusal(found, at, nowhere, "it marks censoring, not events", "Give it as censored, or rename it.", choice)
+        raise _refusal(
+            found, at, nowhere, "it marks censoring, not events", "Give it as censored, or rename it.", choice
+        )
     if role == "censored" and EITHER_WAY.fullmatch(key) and not is_chosen and codes & {"0", "1"}:
         choices = each_of("column", ({"censored": header}, {"event": header}))
         cause = "under such a header, 1 means censored in some data and an event in others"

@@ -11,7 +11,7 @@ from everyarm.analyses.bayes.hazards import tables
 from everyarm.analyses.bayes.hazards.notes import hazard_notes
 from everyarm.analyses.bayes.hazards.plan import HazardPlan, plan_hazards
 from everyarm.analyses.bayes.hazards.powers import Polynomial, all_polynomials
-from everyarm.analyses.bayes.hazards.running import round_times, run_hazards
+from everyarm.analyses.bayes.hazards.running import usual_times, run_hazards
 from everyarm.analyses.bayes.spec import BayesSpec
 from everyarm.core.arrays import Floats
 from everyarm.core.errors import InputError, refusal
@@ -103,11 +103,15 @@ class HazardsFit(PosteriorFit):
         return checked_times(self.model["times"] if given is None else given)
 
     def _hazard_ratios(self, times: Times = None, reference: str | None = None) -> Table:
-        versus, _ = choose_reference(self.data, Label().read("reference", self.reference if reference is None else reference))
+        versus, _ = choose_reference(
+            self.data, Label().read("reference", self.reference if reference is None else reference)
+        )
         return tables.hazard_ratio_table(self.relative, self.curves, self._times(times), versus)
 
     def _restricted_means(self, horizon: float | None = None) -> Table:
-        return tables.restricted_mean_table(self.relative, self.curves, BayesSpec(horizon=horizon).horizon or self.horizon)
+        return tables.restricted_mean_table(
+            self.relative, self.curves, BayesSpec(horizon=horizon).horizon or self.horizon
+        )
 
     def _baseline_for(self, given: GivenBaseline) -> Baseline:
         raise _no_given_baseline()
@@ -263,7 +267,7 @@ def fit_hazards(source: Data, spec: BayesSpec, sampling: Sampling | None = None)
         "cuts": tuple(plan.ends[plan.ends < run.longest].tolist()),
         "population": run.curves.population,
         "horizon": run.horizon,
-        "times": round_times(run.curves) if spec.times is None else spec.times,
+        "times": usual_times(run.curves) if spec.times is None else spec.times,
         "prior": spec.user_priors.as_text(),
         "prior_distributions": run.model.describe_priors(),
     }

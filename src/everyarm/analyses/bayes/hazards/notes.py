@@ -57,7 +57,11 @@ def _about_fit(run: Run) -> Iterator[Note]:
     deviance, points = (run.posterior.statistics[name] for name in ("residual_deviance", "data_points"))
     # A polynomial's empty intervals would leave the deviance far from χ².
     if run.model.has_free_baselines and chdtrc(points, deviance) < POOR_BELOW and deviance > 1.3 * points:
-        yield Caution("poor_fit", f"The model fits poorly, with a residual deviance of {deviance:.0f} on {points} data points.")
+        yield Caution(
+            "poor_fit",
+            f"The model fits poorly, with a residual deviance of {deviance:.0f} on {points} data points. "
+            "Events that are bunched, at visits or by the reading of a curve, can cause that.",
+        )
     if run.polynomials:
         text = f"The powers are those of lowest AIC among {len(run.polynomials)} models, and no interval allows for that choice."
         yield Note("powers_chosen", text)

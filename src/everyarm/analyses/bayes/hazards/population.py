@@ -41,12 +41,20 @@ class Population:
     def chosen(cls, source: Data, trials: Data, reference: int, asked: str | None) -> Self:
         in_model = trials.study_names(timed_arms(trials))
         if asked is not None and asked not in source.study_names(timed_arms(source)):
-            raise InputError(unknown("study with patients' times called", asked, source.study_names(timed_arms(source))))
-        data, name = (trials, asked or _followed_longest(trials, reference)) if asked in (None, *in_model) else (source, asked)
+            raise InputError(
+                unknown("study with patients' times called", asked, source.study_names(timed_arms(source)))
+            )
+        data, name = (
+            (trials, asked or _followed_longest(trials, reference)) if asked in (None, *in_model) else (source, asked)
+        )
         assert name is not None
         own = patients_by_study(data)[data.studies.index(name)]
         labels = data.treatment_names(data.treatment[list(own)])
-        arms = {trials.treatments.index(label): one for label, one in zip(labels, own.values()) if label in trials.treatments}
+        arms = {
+            trials.treatments.index(label): one
+            for label, one in zip(labels, own.values())
+            if label in trials.treatments
+        }
         if not arms:
             raise refusal(f'no trial has the treatment of "{name}"', "Choose a `population` whose treatment is in one.")
         anchor = reference if reference in arms else max(arms, key=lambda treatment: arms[treatment].end)
@@ -54,7 +62,9 @@ class Population:
             arms = {anchor: arms[anchor]}
         if not any(one.event.any() for one in arms.values()):
             raise refusal(f'"{name}" has no events to give a baseline', "Choose another `population`.")
-        text = f'Survival is that of patients like those in "{name}", with its hazard under "{trials.treatments[anchor]}".'
+        text = (
+            f'Survival is that of patients like those in "{name}", with its hazard under "{trials.treatments[anchor]}".'
+        )
         note = Note("population_chosen", text, [name])
         advised = note if asked else note.advising("Name another study with `population`.")
         return cls(name, arms, anchor, in_model.index(name) if data is trials else None, (advised,))
@@ -63,7 +73,9 @@ class Population:
     def end(self) -> float:
         return self.arms[self.anchor].end
 
-    def curves(self, shape: TimeShape, coefficients: Floats, own: Floats, evidence: Floats, seed: int) -> SurvivalCurves:
+    def curves(
+        self, shape: TimeShape, coefficients: Floats, own: Floats, evidence: Floats, seed: int
+    ) -> SurvivalCurves:
         """Given the effects, and the arms' `own`, the baseline's hazard in each interval has a gamma posterior."""
         everyone = Patients.pooled(list(self.arms.values()))
         times = everyone.event_times

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy.special import softmax
 
 from everyarm.analyses.bayes.hazards.plan import HazardPlan, plan_hazards
 from everyarm.analyses.bayes.hazards.population import Population, evidence_ends
@@ -13,9 +14,11 @@ from everyarm.analyses.bayes.spec import BayesSpec
 from everyarm.core.arrays import Floats
 from everyarm.core.errors import refusal, refuse_any
 from everyarm.core.graph import strong_components
+from everyarm.core.round_times import round_times
 from everyarm.data.dataset import Data
 from everyarm.engines.hazards.model import HazardModel
-from everyarm.engines.sampler.posterior import Reported, Sampling
+from everyarm.engines.sampler.planning import log_prior_of
+from everyarm.engines.sampler.posterior import Drawn, Reported, Sampling
 from everyarm.families.measures import RMST
 from everyarm.families.survival.family import patients_of
 from everyarm.families.survival.summarising import rounded_down
@@ -30,6 +33,7 @@ if TYPE_CHECKING:
     from everyarm.engines.hazards.sampling import HazardPosterior, Raw
 
 MOST_TIMES_SHOWN = 4
+MOST_DILUTION = 2.5  # of the draws, by their weights
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,8 +96,16 @@ class Run:
         found = sample_hazards(model, sampling, self.population.position or 0, self._report)
         return replace(found, draws={name: found.draws[name] for name in (*found.main, *found.raw.sds)})
 
-    def refit_under(self, priors: UserPriors) -> "HazardPosterior":
-        return self.sampled(self.plan.model_under(priors), replace(self.sampling.for_checks(), only_main=True))
+    def refit_under(self, priors: UserPriors) -> Drawn:
+        """With another prior on τ. The draws at hand are weighted for it, where they can stand for its posterior."""
+        model, draws = self.plan.model_under(priors), self.posterior.draws
+        assert model.tau and self.model.tau
+        log_tau, old, new = np.log(draws["tau"].ravel()), log_prior_of(self.model.tau), log_prior_of(model.tau)
+        weights = softmax(new.at(log_tau) - old.at(log_tau))
+        if len(weights) * (weights @ weights) > MOST_DILUTION or self.model.tau.prior.family != "log-t":
+            return self.sampled(model, replace(self.sampling.for_checks(), only_main=True))
+        chosen = np.searchsorted(weights.cumsum(), (np.arange(len(weights)) + 0.5) / len(weights))
+        return replace(self.posterior, draws={name: one.ravel()[chosen] for name, one in draws.items()})
 
     @cached_property
     def posterior(self) -> "HazardPosterior":
@@ -130,12 +142,10 @@ class Run:
         )
 
 
-def round_times(curves: SurvivalCurves) -> tuple[float, ...]:
-    """A few that span the follow-up."""
-    last = curves.longest
-    steps = np.outer(10 ** (np.floor(np.log10(last)) + np.arange(-1, 1)), [1, 1.2, 1.5, 2, 2.5, 3, 5, 6]).ravel()
-    step = steps[steps * (MOST_TIMES_SHOWN + 1) > last][0]
-    return tuple(float(f"{time:.6g}") for time in step * np.r_[0.25, 1 : max(last // step, 1) + 1])
+def usual_times(curves: SurvivalCurves) -> tuple[float, ...]:
+    """A few that span the follow-up, with an early one."""
+    _, first, *later = round_times(curves.longest, MOST_TIMES_SHOWN).tolist()
+    return first / 4, first, *later
 
 
 def run_hazards(source: Data, spec: BayesSpec, sampling: Sampling) -> Run:

@@ -65,7 +65,9 @@ def survival_table(effects: Effects, curves: SurvivalCurves, times: Floats) -> T
         **_stacked(curves.survival(times), effects.level),
         "evidence_ends": ends,
     }
-    table = effects.table("Survival", columns, {**LABELS, "estimate": "absolute"}, notes=[_for_whom(curves, "Survival is")])
+    table = effects.table(
+        "Survival", columns, {**LABELS, "estimate": "absolute"}, notes=[_for_whom(curves, "Survival is")]
+    )
     return _marked(table, every_time > ends, *_after_the_end(curves, times.max()))
 
 
@@ -93,7 +95,9 @@ def median_table(effects: Effects, curves: SurvivalCurves) -> Table:
     if not is_reached["upper"].all():
         text = f"A median or a limit is blank if it is not reached by time {curves.end:.3g}, when that study ends."
         notes.append(Note("median_not_reached", text))
-    table = effects.table("Median survival", {"treatment": effects.treatments, **columns}, {**LABELS, "estimate": "absolute"}, notes=notes)
+    table = effects.table(
+        "Median survival", {"treatment": effects.treatments, **columns}, {**LABELS, "estimate": "absolute"}, notes=notes
+    )
     return _marked(table, found["estimate"] > curves.curve_ends * (1 + 1e-9))
 
 
@@ -145,7 +149,11 @@ class OverTime(NamedTuple):
         for at, survival in enumerate(curves.survival(times)):
             columns |= columns_of("survival", at, survival, curves.curve_ends[at])
         for at in (at for at in range(len(names)) if at != versus):
-            columns |= columns_of(HR.heading, at, curves.log_hazard_ratios(times, at, versus), curves.evidence[at, versus])
-        about = Note("draws_over_time", "Where a column names a time after its treatment, it is the value at that time.")
+            columns |= columns_of(
+                HR.heading, at, curves.log_hazard_ratios(times, at, versus), curves.evidence[at, versus]
+            )
+        about = Note(
+            "draws_over_time", "Where a column names a time after its treatment, it is the value at that time."
+        )
         marks = about_marks({"extrapolated": any(name.endswith(" extrapolated") for name in columns)})
         return columns, (about, *marks, *_after_the_end(curves, times.max()))

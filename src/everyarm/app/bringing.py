@@ -1,4 +1,4 @@
-"""Data on their way into a project, which keeps its own copy of each file."""
+"""Data on their way into a project, which keeps its own copy of each file, or a link to one that is confidential."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -11,12 +11,16 @@ from everyarm.app.plan import ONLY, Editable, Plan
 from everyarm.app.project import COPIES, TYPED
 from everyarm.core.errors import InputError, refusal, unknown
 from everyarm.core.files import as_csv, write_together
+from everyarm.core.folder import digest_of
 from everyarm.families.catalogue import FAMILIES
 from everyarm.families.estimates import CONTRAST
+from everyarm.families.names import SUMMARISED_KINDS, SURVIVAL_KIND
 from everyarm.families.ordered import ORDERED
-from everyarm.readers.bundled import EXAMPLE_PREFIX, EXAMPLES, example_path, resolve
+from everyarm.readers.bundled import EXAMPLE_PREFIX, EXAMPLES, example_path, outcome_of_example, resolve
 from everyarm.readers.corrections import Cell
+from everyarm.readers.inputs import is_confidential
 from everyarm.readers.judgements import read_judgements, with_judgements
+from everyarm.readers.links import Link
 from everyarm.readers.sources import content_at
 from everyarm.reports.settings import JUDGEMENTS_FILE, UNNAMED, Settings, evidence_record
 
@@ -34,16 +38,26 @@ OF_ONE_OUTCOME = (
     "outcome_type",
     "comparison_type",
     "bias",
+    *("horizon", "cuts", "powers", "times"),
 )
-TEMPLATES = {name: ("study", "treatment", *family.columns) for name, family in FAMILIES.items()}
+TEMPLATES = {
+    name: ("study", "treatment", *family.columns) for name, family in FAMILIES.items() if name not in SUMMARISED_KINDS
+}
 TEMPLATES[CONTRAST.name] = "study", "treatment1", "treatment2", "effect", "se"
 TEMPLATES[ORDERED.name] += "ACR20", "ACR50", "ACR70"
+TEMPLATES[SURVIVAL_KIND] = "study", "treatment", "time", "event"
 
 
 class Incoming(NamedTuple):
     name: str
     content: bytes
     folder: str = COPIES
+    path: str | None = None  # if it came from a file that can be found again
+
+    @property
+    def is_confidential(self) -> bool:
+        is_ours = self.folder == TYPED or outcome_of_example(self.name, digest_of(self.content))
+        return not is_ours and is_confidential(self.content, self.name)
 
     @classmethod
     def named(cls, name: str, content: bytes) -> "Incoming":
@@ -53,7 +67,7 @@ class Incoming(NamedTuple):
 
     @classmethod
     def at(cls, path: str) -> "Incoming":
-        return cls.named(Path(resolve(path)).name, content_at(str(resolve(path))))
+        return cls.named(Path(resolve(path)).name, content_at(str(resolve(path))))._replace(path=str(resolve(path)))
 
     @classmethod
     def example(cls, name: str) -> "Incoming":
@@ -78,6 +92,10 @@ def _stored(draft: Draft, incoming: Incoming, replacing: Collection[str] = ()) -
     path = f"{incoming.folder}/{next(name for name in names if name.casefold() not in taken)}"
     path = next((old for old in replacing if old.casefold() == path.casefold()), path)  # one file, on Windows
     draft.written[path] = incoming.content
+    if not draft.plan.of_report.get("patients") and incoming.is_confidential:
+        draft.written[path] = Link.to(
+            incoming.content, incoming.path or draft.project.aside(incoming.content)
+        ).as_bytes()
     return path
 
 

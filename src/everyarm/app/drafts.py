@@ -7,6 +7,7 @@ from pathlib import Path
 from everyarm.app.plan import Editable, Plan
 from everyarm.app.project import COPIES, TYPED, Changes, Project
 from everyarm.readers.judgements import Judgement, read_judgements, with_judgements
+from everyarm.readers.sources import content_at, followed
 from everyarm.reports.settings import JUDGEMENTS_FILE, SETTINGS_FILE
 
 HEADING = "# You can edit this. A change in the app writes it again, without any comments of yours.\n"
@@ -57,4 +58,13 @@ class Draft:
         """Only a file that the plan has let go of is removed."""
         dropped = (name for name in before.files if name not in self.plan.files and name in self.project.files)
         removed = dict.fromkeys(name for name in dropped if name.startswith((f"{COPIES}/", f"{TYPED}/")))
-        return {**removed, **self.written, SETTINGS_FILE: (HEADING + self.plan.as_settings().as_toml()).encode()}
+        copied = {}
+        if self.plan.of_report.get("patients") and not before.of_report.get("patients"):
+            kept = (name for name in self.plan.files if name in self.project.files)
+            copied = {name: followed(content_at(str(self.project.folder / name)), name) for name in kept}
+        return {
+            **removed,
+            **copied,
+            **self.written,
+            SETTINGS_FILE: (HEADING + self.plan.as_settings().as_toml()).encode(),
+        }

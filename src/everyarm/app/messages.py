@@ -7,6 +7,7 @@ from typing import NamedTuple
 from everyarm.app.pages import Place
 from everyarm.core.errors import Problem
 from everyarm.data.dataset import Data
+from everyarm.families.survival.family import has_times
 from everyarm.render.blocks import Block
 
 MOST_VALUES_OFFERED = 50
@@ -35,6 +36,7 @@ class Contents(NamedTuple):
     has_trials: bool = True
     can_borrow: bool = False
     groups: Sequence[Sequence[str]] = ()  # of the treatments that trials link
+    has_times: bool = False
 
     @classmethod
     def of(cls, data: Data) -> "Contents":
@@ -43,7 +45,8 @@ class Contents(NamedTuple):
         }
         has_trials = bool(data.randomised.any())
         groups = data.keep(data.randomised).groups if has_trials else ()
-        return cls(data.studies, data.treatments, columns, has_trials, has_trials and not data.randomised.all(), groups)
+        can_borrow = has_trials and not data.randomised.all()
+        return cls(data.studies, data.treatments, columns, has_trials, can_borrow, groups, has_times(data))
 
 
 class Remaining(NamedTuple):

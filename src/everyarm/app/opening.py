@@ -1,7 +1,7 @@
 """From the command's argument to a project that this server alone has open."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from everyarm.core.errors import InputError, refusal
 from everyarm.core.files import require_writable
 from everyarm.core.folder import digest_of
 from everyarm.readers.bundled import EXAMPLE_PREFIX
+from everyarm.readers.links import Link
 from everyarm.reports.settings import SETTINGS_FILE, Settings
 
 USUAL_FOLDER = "everyarm-project"
@@ -49,7 +50,10 @@ def _source_and_folder(given: str | None) -> tuple[str | None, Path]:
 def _fingerprint(source: str) -> str:
     """Of a file; and if it holds settings, of those that they name too."""
     named = Settings.joining(source, {}).files if source.endswith(".toml") else []
-    return digest_of(b"".join(Incoming.at(name).content for name in dict.fromkeys([source, *named])))
+    files = map(Incoming.at, dict.fromkeys([source, *named]))
+    return digest_of(
+        b"".join(Link.to(one.content, one.path).as_bytes() if one.is_confidential else one.content for one in files)
+    )
 
 
 def _bring(project: Project, source: str) -> Opened:
@@ -100,7 +104,7 @@ def opened(given: str | None, named_folder: str | None) -> Iterator[Opened]:
     except Timeout:
         raise refusal(f'"{folder}" is open in another everyarm app', "Use that one's page, or stop it first.") from None
     try:
-        project = Project(folder)
-        yield _bring(project, source) if source else Opened(project)
+        with closing(Project(folder)) as project:
+            yield _bring(project, source) if source else Opened(project)
     finally:
         lock.release()

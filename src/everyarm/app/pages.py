@@ -18,6 +18,7 @@ class Page:
     takes_other: Literal["results", "checks", "appendices", None] = None  # any section that no page names
     asks: tuple[str, ...] = ()  # options
     if_empty: str = ""
+    needs_times: bool = False  # to an event, without which it is not offered
 
     @property
     def needs(self) -> tuple[str, ...]:
@@ -30,7 +31,7 @@ PAGES = {
     "evidence": Page(
         "Evidence",
         "The evidence",
-        at_once=("Scenarios", "The network", "Risk of bias"),
+        at_once=("Scenarios", "The network", "The studies' curves", "Risk of bias"),
         later=("Appendix: The studies",),
     ),
     "effects": Page(
@@ -51,6 +52,14 @@ PAGES = {
         ("Absolute effects",),
         asks=(*QUESTIONS, "baseline_risk"),
         if_empty="Absolute effects need a comparison from randomised trials.",
+    ),
+    "time": Page(
+        "Analyse",
+        "Over time",
+        later=("Effects over time",),
+        asks=(*QUESTIONS, "hazards", "population", "horizon"),
+        if_empty="This needs patients' times to an event, from randomised trials.",
+        needs_times=True,
     ),
     "checks": Page(
         "Analyse",

@@ -3,7 +3,9 @@
 import json
 import time
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from everyarm.core.errors import Problem, refusal, refuse_any
@@ -85,6 +87,20 @@ class Project:
 
     def _copy_of(self, digest: str) -> Path:
         return self.folder / OWN_FOLDER / "states" / digest
+
+    @cached_property
+    def _temporary(self) -> TemporaryDirectory[str]:
+        return TemporaryDirectory(prefix="everyarm-")
+
+    def aside(self, content: bytes) -> Path:
+        """A private file outside the project, which lasts until the app stops."""
+        path = Path(self._temporary.name, digest_of(content))
+        write_together({path: content})
+        return path
+
+    def close(self) -> None:
+        if "_temporary" in vars(self):
+            self._temporary.cleanup()
 
     @property
     def files(self) -> Mapping[str, str]:

@@ -30,6 +30,7 @@ def role_in_words(role: str) -> str:
 
 _USUAL = {
     "A row for each arm": ["study", "treatment", *VALUES],
+    "A row for each patient": ["time", "event", "censored"],
     "An ordered outcome, from its easiest threshold": [f"threshold{place}" for place in range(1, 7)],
     "About a study": ["covariate", "outcome", "randomised", *TOPICS],
     "Two groups in a row": [f"{role}{group}" for group in (1, 2) for role in OF_EACH_GROUP],

@@ -144,6 +144,7 @@ def _following(tab: Tab) -> str | None:
     contents, names = tab.screen.contents, list(PAGES)
     is_wanted = dict.fromkeys(("league", "ranks"), len(contents.treatments) > 2)
     is_wanted |= {"outcomes": len(tab.desk.plan.outcomes) > 1, "appendices": False, "borrow": contents.can_borrow}
+    is_wanted |= {name: contents.has_times for name, page in PAGES.items() if page.needs_times}
     return next((name for name in names[names.index(tab.place.page) + 1 :] if is_wanted.get(name, True)), None)
 
 

@@ -81,6 +81,7 @@ BIAS_CONTRIBUTIONS = tuple(
     Check(
         name="bias_contributions",
         under_structure="none",
+        over_time=("HR",),
         analysis=analysis,
         title=TITLE,
         run=bias_contributions,

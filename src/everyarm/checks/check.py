@@ -58,7 +58,7 @@ class Check:
     needs_arguments: bool = False  # so that it is not run with all the others
     # For a fit with classes, components or doses, it is of that model, of the plain one, or cannot be had.
     under_structure: Literal["same", "plain", "none"] = "same"
-    takes_hazards: bool = False  # a model of them over time
+    over_time: tuple[str, ...] = ()  # the measures with which it takes a model of hazards over time
 
     # In a report:
     section: Section | None = None  # without one, its table is in the workbook and the JSON alone
@@ -80,7 +80,7 @@ class Check:
         return fit.analysis == self.analysis and self.reason_against(fit) is None
 
     def reason_against(self, fit: FullFit) -> str | None:
-        if isinstance(fit, HazardsFit) and not self.takes_hazards:
+        if isinstance(fit, HazardsFit) and fit.measure.name not in self.over_time:
             return 'It is for one effect in each trial. It can be had from `nma`, or with `hazards` "cox".'
         if fit.structure_label and self.under_structure == "none":
             return f"{not_by_paths(fit)} {WITHOUT_STRUCTURE}"

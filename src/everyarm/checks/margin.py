@@ -49,7 +49,7 @@ class Margin:
     def __post_init__(self) -> None:
         measure, lead = self.fit.measure, f"`important` is {self.important}"
         if isinstance(self.important, str):
-            if measure.absolute is None or self._scale.noun == "mean":
+            if measure.absolute is None or not self._scale.counts_events:
                 raise refusal(f"{lead}, and the outcome is no event", f"Give a {measure.words}.")
             if self._scale.noun == "risk" and self._events >= 1000:
                 raise refusal(f"{lead}, which no difference in risks can exceed", "Give fewer.")

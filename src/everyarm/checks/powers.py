@@ -29,7 +29,7 @@ def powers(fit: HazardsFit, treatment: str | None = None, times: Any = None) -> 
         times: When to give those. By default, at a typical time of an event, and at twice the longest follow-up.
 
     Returns:
-        A row for each choice of powers, from the lowest AIC. They are fitted by maximum likelihood, with common effects.
+        A row for each choice of powers, from the lowest AIC. Each is by maximum likelihood, with common effects.
 
     Example:
         >>> len(ea.bayes("example:simulated-survival", hazards="fractional").powers())
@@ -83,7 +83,7 @@ POWERS = Check(
     run=powers,
     plot=plot_powers,
     why_not=_why_not,
-    takes_hazards=True,
+    over_time=("HR", "RMST"),
     section="effects",
     guide="A lower AIC is a better fit to the follow-up that was seen, and says nothing of what comes after.",
     exhibits=_exhibits,

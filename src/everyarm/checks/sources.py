@@ -6,7 +6,6 @@ from typing import Self
 
 import numpy as np
 
-from everyarm.analyses.bayes.conditional_fit import ConditionalFit
 from everyarm.analyses.borrow.fit import BorrowingFit
 from everyarm.analyses.nma.regression import Network
 from everyarm.checks.flow import (
@@ -17,7 +16,14 @@ from everyarm.checks.flow import (
     shares_of_comparisons,
     within_comparisons,
 )
-from everyarm.checks.stand_in import has_own_priors, of_trials_alone, posterior_tau, stand_in, stand_in_notes
+from everyarm.checks.stand_in import (
+    WithinTrials,
+    has_own_priors,
+    of_trials_alone,
+    posterior_tau,
+    stand_in,
+    stand_in_notes,
+)
 from everyarm.core.arrays import Flags, Floats, Ints
 from everyarm.core.notes import Note, Notes
 from everyarm.core.tables import Table
@@ -119,7 +125,7 @@ class Sources:
 
     def _by_flow(self, network: Network, kinds: Floats, first: Ints, second: Ints) -> Floats:
         data, solution = network.data, network.solution
-        if isinstance(self.fit, ConditionalFit):
+        if isinstance(self.fit, WithinTrials):
             solution = network.regression.at(posterior_tau(self.fit) ** 2)
         weight, place = pair_weights(network, solution), {name: at for at, name in enumerate(self.fit.data.studies)}
         of_pairs = kinds[[place.get(name, -1) for name in data.studies]][data.study[data.arm_pairs[0]]]

@@ -6,7 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from everyarm.analyses.bayes.conditional_fit import ConditionalFit
-from everyarm.analyses.bayes.fit import BayesianFit, fit_bayes
+from everyarm.analyses.bayes.fit import BayesianFit
+from everyarm.analyses.bayes.fitting import refit_bayes
+from everyarm.analyses.bayes.hazards.fit import HazardsFit
 from everyarm.analyses.nma.fit import FrequentistFit, fit_nma
 from everyarm.analyses.nma.spec import NmaSpec
 from everyarm.analyses.spec import AnalysisSpec
@@ -20,6 +22,8 @@ from everyarm.families.ordered import link_of
 from everyarm.families.zero_cells import usual_correction
 from everyarm.results.full_fit import FullFit, remembered
 
+WithinTrials = ConditionalFit | HazardsFit  # posteriors whose trials are weighed as the stand-in's are
+
 
 def _spec_like(fit: FullFit) -> NmaSpec:
     if isinstance(fit, FrequentistFit):
@@ -29,10 +33,11 @@ def _spec_like(fit: FullFit) -> NmaSpec:
     options |= {
         "measure": measure.name,
         "reference": fit.reference,
+        "horizon": None if measure.is_ratio else measure.horizon,
         "link": link_of(measure) if fit.relative.cuts else None,
     }
     options |= {"likelihood": "normal", "correction": usual_correction(measure)}  # all that a check can use
-    options["effects"] = "common" if isinstance(fit, ConditionalFit) and not fit.is_random else "random"
+    options["effects"] = "common" if isinstance(fit, WithinTrials) and not fit.is_random else "random"
     if isinstance(fit, BayesianFit):
         covariates = tuple(name for name in fit.spec.covariates if name in fit.data.covariates)
         options |= {"covariates": covariates, "slopes": fit.spec.slopes}
@@ -69,7 +74,7 @@ def with_prediction(fit: FullFit) -> FullFit | None:
 
 def has_own_priors(fit: FullFit) -> bool:
     """On the effects, which the user gave."""
-    return isinstance(fit, ConditionalFit) and bool(fit.spec.user_priors.on_effects())
+    return isinstance(fit, WithinTrials) and bool(fit.spec.user_priors.on_effects())
 
 
 def of_trials_alone(fit: FullFit) -> FullFit | None:
@@ -77,9 +82,9 @@ def of_trials_alone(fit: FullFit) -> FullFit | None:
     if isinstance(fit, FrequentistFit):
         return _of_trials(fit, _spec_like(fit))
     alone = fit.companions.get("rct_only", fit)
-    if isinstance(alone, BayesianFit) and has_own_priors(alone):
+    if isinstance(alone, BayesianFit | HazardsFit) and has_own_priors(alone):
         prior = alone.spec.user_priors.without("effect").as_text()
-        return fit_bayes(alone.source, replace(alone.spec, prior=prior, reference=alone.reference))
+        return refit_bayes(alone, replace(alone.spec, prior=prior, reference=alone.reference))
     return alone
 
 
@@ -88,13 +93,13 @@ def unit_of(fit: FullFit) -> float:
     return PROBIT_IN_LOGITS if fit.on_link_scale.measure == PROBIT and not fit.relative.cuts else 1.0
 
 
-def posterior_tau(fit: ConditionalFit) -> float:
+def posterior_tau(fit: WithinTrials) -> float:
     """Its median, on the scale of the stand-in."""
     return float(np.median(fit.posterior["tau"])) * unit_of(fit) if fit.is_random else 0.0
 
 
 def stand_in_notes(fit: FullFit) -> Iterator[Note]:
-    if isinstance(fit, ConditionalFit):
+    if isinstance(fit, WithinTrials):
         held = ", with τ at its posterior median" if fit.is_random else ""
         yield Note("approximate_check", f"Each trial's weight is that of the normal approximation{held}.")
     elif not isinstance(fit, FrequentistFit) or fit.workings.approximation is not fit.workings.network:

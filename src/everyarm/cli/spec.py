@@ -28,7 +28,8 @@ class SaveSpec(JsonSpec, PatientsSpec):
 class ShowSpec(SaveSpec):
     show: tuple[str, ...] = option(
         (),
-        "Print a further table: league, risks, survival, medians, a check such as node-split, or all. docs/options.md lists the checks.",
+        "Print a further table: league, risks, survival, medians, a check such as node-split, or all. "
+        "docs/options.md lists the checks.",
         Labels("TABLE"),
         group="Output",
     )

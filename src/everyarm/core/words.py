@@ -31,4 +31,4 @@ def studies_in_words(names: list[str], one: str, many: str) -> str:
 
 def plural(noun: str) -> str:
     """As in "odds ratios", "ratios of means" and "differences in survival"."""
-    return re.sub(r"(?= (?:of|in|up to) |$)", "s", noun, count=1)
+    return re.sub(r"(?= (?:of |in |\()|$)", "s", noun, count=1)

@@ -56,7 +56,7 @@ class Data:
         measure: As the input states it: what contrasts measure, or else the default for arms.
         notes: What was assumed or left out, and what looks wrong.
         origins: How each source was read.
-        patients: For times to an event, each arm's. It is None for an arm of another kind, or whose rows were not saved.
+        patients: For times to an event, each arm's. It is None for another kind of arm, or if they were not saved.
 
     Returns:
         A value that cannot be changed, and that every analysis takes.

@@ -25,7 +25,7 @@ class Patients:
         """From rows in any order."""
         times, events = np.asarray(time, dtype=float), np.asarray(event, dtype=bool)
         order = np.lexsort((~events, times))
-        return cls(times[order], events[order], bool(is_reconstructed))
+        return cls(times[order], events[order], is_reconstructed)
 
     @classmethod
     def pooled(cls, arms: "list[Patients]") -> Self:

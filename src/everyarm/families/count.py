@@ -10,7 +10,7 @@ from everyarm.families.events import EVENTS
 from everyarm.families.family import ABOVE_ZERO, Approximation, ArmColumn, Correction, Effective, Family, Rule, Values
 from everyarm.families.measures import HR, IRR, Measure
 from everyarm.families.names import COUNT_KIND
-from everyarm.families.scales import LOG_RATE
+from everyarm.families.scales import LOG_RATE, Scale
 from everyarm.families.zero_cells import added_counts
 
 
@@ -21,7 +21,7 @@ class Count(Family):
     measures: tuple[Measure, ...] = IRR, HR
     likelihood = "poisson"
     links = borrowing_links = ("log",)
-    own_scale = LOG_RATE
+    own_scale: Scale | None = LOG_RATE
     arm_wording = "{events} in {exposure}"
     arm_column = ArmColumn("Events/exposure", "{events}/{exposure}", "{events}/{exposure}")
     is_rate = True

@@ -21,7 +21,7 @@ class Measure:
     def _over_time(self, noun: str) -> str:
         if self.horizon is None:
             return noun
-        return f"{'average ' if self.is_ratio else ''}{noun} up to time {self.horizon:g}"
+        return f"{'average ' if self.is_ratio else ''}{noun} (to time {self.horizon:g})"
 
     @property
     def words(self) -> str:

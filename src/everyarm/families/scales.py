@@ -18,6 +18,10 @@ class Scale(NamedTuple):
     range: tuple[float, float] = (0, 1)
     is_cut_off: bool = False  # an effect can take a risk beyond its range
 
+    @property
+    def counts_events(self) -> bool:
+        return self.noun in ("risk", "rate")
+
     def placed(self, given: Any, option: str) -> Floats:
         """A user's value, alone or with its limits, on this scale."""
         numbers = np.atleast_1d(Numbers().read(option, given))

@@ -22,7 +22,7 @@ POINTS_IN_A_TRACE = 400
 
 def traces(fit: PosteriorFit, *, look: Look) -> Figure:
     """Of the quantities that mixed least well, unless others are put first."""
-    mixing = fit.diagnostics["by_quantity"]
+    mixing = {name: one for name, one in fit.diagnostics["by_quantity"].items() if name in fit.posterior}
     look.require_among(fit.treatments, mixing)
     scale = ", log scale" if fit.measure.is_ratio else ""
     treatments = {effect_name(name): name for name in fit.treatments}

@@ -18,6 +18,7 @@ from everyarm.families.categories import thresholds_of
 from everyarm.families.count import COUNT
 from everyarm.families.follow_up import distinct_follow_ups, follow_up_of
 from everyarm.families.ordered import at_threshold
+from everyarm.families.survival.family import has_times
 from everyarm.plots.forest import Forest, Row, heading
 from everyarm.plots.look import Look
 from everyarm.results.fit import Fit
@@ -93,6 +94,8 @@ def _own_results(data: Data) -> Floats:
 def by_arm(data: Data, *, look: Look) -> Forest:
     """Singh et al.'s Figure 1, with exact limits for counts. An ordered outcome has a part for each threshold."""
     families = families_of(data)
+    if has_times(data):
+        raise refusal("an arm's times to an event are no one result", "Draw their curves with `plot_survival`.")
     if data.has_contrasts or len({family.usual_measure for family in families}) > 1:
         raise refusal("only arms of one kind can be plotted side by side", "Plot a fit's studies instead.")
     by_threshold = {f": {name}": _own_results(at_threshold(data, name)) for name in thresholds_of(data)}

@@ -59,7 +59,7 @@ def _steps(arms: Arms, every: Sequence[str], look: Look) -> Iterator[tuple[str, 
 
 
 def _finish(
-    axes: Axes, title: str, lines: list[Line2D], names: list[str], corner: str, room: float, look: Look
+    axes: Axes, title: str, lines: list[Line2D], names: list[str], corner: Any, room: float, look: Look
 ) -> None:
     axes.set_title(look.wrapped(title, room))
     labels = [look.wrapped(look.name(name), 0.6 * room, look.font - 1) for name in names]
@@ -112,7 +112,8 @@ def cumulative_hazards(data: Data, asked: Sequence[str] = (), *, look: Look) -> 
         low, high = (
             (points.min(axis=0) / 1.2, points.max(axis=0) * 1.2) if len(points) else (np.full(2, 0.1), np.ones(2))
         )
-        ratio_scale(axes, "x", *(look.limits(is_ratio=True) or (low[0], high[0])), 4)
+        first, last = look.limits(is_ratio=True) or (low[0], high[0])
+        ratio_scale(axes, "x", first, last, 4)
         ratio_scale(axes, "y", low[1], high[1], 4)
         look.round_ticks(axes, "y")
         test = f": {p_in_words(tests[study].p)}" if study in tests and np.isfinite(tests[study].p) else ""

@@ -1,15 +1,22 @@
 """What a verb is given to analyse, as `Data`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
+from everyarm.core.errors import InputError
 from everyarm.core.files import as_csv
 from everyarm.data.dataset import Data
 from everyarm.readers.frames import frame_rows
 from everyarm.readers.joining import Input
+from everyarm.readers.locating import Top
 from everyarm.readers.overview import canonical_files
+from everyarm.readers.patients.arms import RECONSTRUCTED
+from everyarm.readers.patients.columns import has_patients
 from everyarm.readers.reading import read_by
+from everyarm.readers.sources import open_content
 from everyarm.readers.spec import ReadSpec
+from everyarm.readers.vocabulary import YES
 
 
 def as_data(given: Input | Sequence[Input], spec: ReadSpec) -> Data:
@@ -25,3 +32,16 @@ def csv_copies(source: Input) -> list[bytes]:
     if isinstance(source, Data):
         return list(canonical_files(source).values())
     return [as_csv(frame_rows(source))]
+
+
+def is_confidential(content: bytes, name: str, mapping: Mapping[str, str] = {}) -> bool:
+    """Whether a file seems to hold patients' times that are not marked as reconstructed. It need not be valid."""
+    with suppress(InputError):
+        for sheet in (sheet for opened in open_content(content, name) for sheet in opened.sheets):
+            for start in Top(sheet, ReadSpec(), mapping).starts():
+                if has_patients(start.header, start.rows):
+                    marks = start.header.places.get(RECONSTRUCTED)
+                    rows = (row for line, row in sheet.filled_lines() if line > start.line)
+                    if not marks or any("".join(row[marks[0] : marks[0] + 1]).casefold() not in YES for row in rows):
+                        return True
+    return False

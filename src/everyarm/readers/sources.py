@@ -13,6 +13,7 @@ from everyarm.core.files import cannot_be_opened
 from everyarm.core.limits import LIMITS, require_within
 from everyarm.readers.bundled import resolve
 from everyarm.readers.frames import Frame, frame_rows
+from everyarm.readers.links import Link
 from everyarm.readers.sheets import TOO_BIG, Opened, Sheet
 from everyarm.readers.stored_tables import PROGRAMS, stored_rows
 from everyarm.readers.text_tables import bugs_blocks, text_sheets
@@ -38,6 +39,19 @@ def content_at(path: str, *, is_piped: bool = False) -> bytes:
     return content
 
 
+def followed(content: bytes, name: str) -> bytes:
+    """A link gives way to the file that it names, if that is still the same."""
+    if (link := Link.held_in(content, name)) is None:
+        return content
+    if link.path and Path(link.path).is_file() and Link.to(found := content_at(link.path)).sha256 == link.sha256:
+        return found
+    fate = f'"{link.path}" is gone or has changed' if link.path else "they were in no file"
+    raise refusal(
+        f'"{name}" stands for confidential rows of patients, which were not stored, and {fate}',
+        "Bring their file again in its place. Set `patients` to keep a copy.",
+    )
+
+
 def open_source(source: Source, encoding: str | None) -> list[Opened]:
     """One, unless it is a BUGS file with several tables."""
     if not isinstance(source, str | PathLike):
@@ -46,9 +60,13 @@ def open_source(source: Source, encoding: str | None) -> list[Opened]:
     if "\0" in path:
         raise refusal("the path has a null character", "Give the path of a file, and not its content.")
     name, content = "standard input" if source == "-" else Path(path).name, content_at(path, is_piped=source == "-")
+    return open_content(followed(content, name), name, encoding)
+
+
+def open_content(content: bytes, name: str, encoding: str | None = None) -> list[Opened]:
     if not content:
         raise refusal(f'"{name}" holds no table', "Give a header, and a row for each arm.")
-    checksum, suffix = sha256(content).hexdigest(), Path(path).suffix.casefold()
+    checksum, suffix = sha256(content).hexdigest(), Path(name).suffix.casefold()
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         from everyarm.readers.workbooks import workbook_sheets
 

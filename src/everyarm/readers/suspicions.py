@@ -16,13 +16,15 @@ from everyarm.families.categories import reached
 from everyarm.families.continuous import CONTINUOUS
 from everyarm.families.measures import SMD
 from everyarm.families.normal import arm_estimates
+from everyarm.families.survival.family import patients_by_study
 
 MOST_OF_A_KIND = 10
 OUTLYING_SDS = 6
+OTHER_UNIT = 6  # times as long, as from weeks to days or from years to months
 
 
 def suspicions(data: Data) -> Notes:
-    checks = _small_sds, _similar_labels, _repeated_studies, _outliers
+    checks = _small_sds, _similar_labels, _repeated_studies, _outliers, _other_units_of_time
     return tuple(note for check in checks for note in islice(check(data), MOST_OF_A_KIND))
 
 
@@ -59,6 +61,18 @@ def _small_sds(data: Data) -> Iterator[Note]:
                 "and near it once multiplied by √n. They were used as given, so the study may distort its comparison.",
                 [name],
             )
+
+
+def _other_units_of_time(data: Data) -> Iterator[Note]:
+    ends = {
+        data.studies[study]: max(one.end for one in arms.values()) for study, arms in patients_by_study(data).items()
+    }
+    names = sorted(ends, key=ends.__getitem__)
+    if len(gaps := np.diff(np.log([ends[name] for name in names]))) and gaps.max() > np.log(OTHER_UNIT):
+        shorter, longer = names[: gaps.argmax() + 1], names[gaps.argmax() + 1 :]
+        fewer, how = (longer, "longer") if len(longer) <= len(shorter) else (shorter, "shorter")
+        text = f"Follow-up in {quoted(fewer, most=12)} is {np.exp(gaps.max()):.0f} times {how} than in any other study."
+        yield Caution("other_unit_of_time", text, fewer).advising("Check that all times are in one unit.")
 
 
 def _skeleton(label: str) -> str:

@@ -15,6 +15,7 @@ PARTS_IN_WORDS = {
     "borrow": "the analysis with single-arm studies",
     "draws": "the draws",
     "borrowed draws": "the draws with single-arm studies",
+    "curve draws": "the draws of survival",
     "tipping": "the tipping points",
 }
 NEVER_GROUPED = "part_missing", "option_unused", "primary_unusable"
@@ -82,6 +83,7 @@ def _missing_parts(outcome: Outcome) -> Iterator[Note]:
     expected |= {
         "subgroups": "The subgroups could not be pooled.",
         "borrowed draws": "There are no draws with single-arm studies.",
+        "curve draws": "There are no draws of survival.",
     }
     omitted = outcome.all_omitted
     for part in omitted:

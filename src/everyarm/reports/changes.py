@@ -29,6 +29,7 @@ class Reversal:
     unanchored: bool
     with_single_arms: bool  # it is of the sensitivity analysis that adds them
     by_structure: bool = False
+    extrapolated: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

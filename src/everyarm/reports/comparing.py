@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from everyarm.analyses.bayes.hazards.fit import HazardsFit
 from everyarm.core.notes import Note, Notes, once_each, reworded
 from everyarm.core.tables import LIMITS, Table, Types, beside, columns_of, marks_of
 from everyarm.data.selection import NO_TRIALS, direct_trials
@@ -15,7 +17,7 @@ from everyarm.reports.primary import model_name
 from everyarm.reports.verdicts import Entry, Pair, against, by_pair, pairs_of
 from everyarm.results.absolute import about_first_threshold, at_first_threshold, given_scope
 from everyarm.results.effects import COMPARISON, about_marks
-from everyarm.results.full_fit import FullFit
+from everyarm.results.full_fit import FullFit, remembered
 from everyarm.terms.baseline_arms import Scope
 
 ANALYSES = {**NETWORKS, "borrow": "With single-arm studies"}
@@ -60,7 +62,10 @@ def per_1000(fit: FullFit, table: Table, pairs: Sequence[Pair], *, is_given: boo
     scale, effects = absolute_scale(adding.data, adding.measure), by_pair(adding)
     for treatment, versus in pairs:
         risk = np.array(risks[versus]["estimate"])
-        if versus == fit.reference and "per_1000" in risks[treatment]:
+        if isinstance(fit, HazardsFit):  # whose risks follow from its curves, and not from an average
+            own = remembered(fit, f"risks against {versus}", partial(fit.table, "risks", reference=versus))
+            changes = [own[part][fit.treatments.index(treatment)] for part in PER_1000]
+        elif versus == fit.reference and "per_1000" in risks[treatment]:
             changes = [risks[treatment][part] for part in PER_1000]
         else:
             start = scale.forward(np.clip(risk, 1e-12, scale.range[1] - 1e-12))
@@ -130,8 +135,10 @@ def sensitivity_table(outcome: Outcome) -> Table:
     for name, fit in models.items():
         entries = by_pair(fit)
         rows = [row | _under(keys[name], entries.get(pair)) for row, pair in zip(rows, pairs)]
-        if any(flags := [bool(entries.get(pair, {}).get("by_structure")) for pair in pairs]):
-            marks[beside(keys[name], "by_structure")] = flags
+        for mark in "by_structure", "extrapolated":
+            if any(flags := [bool(entries.get(pair, {}).get(mark)) for pair in pairs]):
+                marks[beside(keys[name], mark)] = flags
+                notes += [note for note in about_marks({mark: True}) if note not in notes]
         remark = " (primary)" if fit is outcome.primary else ""
         remark += "" if fit.converged else " (not converged)"
         headers[keys[name]] = f"{capitalised(name)}{remark}: {fit.measure.name} ({fit.relative.interval})"
@@ -143,7 +150,9 @@ def sensitivity_table(outcome: Outcome) -> Table:
         notes.append(Note("no_replication", text))
     types: Types = {keys[name]: "ratio" if fit.measure.is_ratio else "estimate" for name, fit in models.items()}
     types = {**COMPARISON, **types, **dict.fromkeys(marks, "flag")}
-    notes += about_marks({"by_structure": bool(marks)})
+    if len({fit.measure.words for fit in models.values()}) > 1 and any(fit.measure.horizon for fit in models.values()):
+        by_model = {name: [Note("measure", f"the {fit.measure.words}.")] for name, fit in models.items()}
+        notes += once_each(by_model).values()
     return Table("The models side by side", columns_of(rows) | marks, types, tuple(notes), interval="", headers=headers)
 
 

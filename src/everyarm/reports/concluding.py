@@ -238,6 +238,7 @@ def _comparisons(outcome: Outcome, fit: FullFit, table: Table) -> Iterator[Compa
             bool(row.get("unanchored")),
             claim_of(outcome, rated.get((row["treatment"], row["versus"]))),
             bool(row.get("by_structure")),
+            bool(row.get("extrapolated")),
         )
 
 
@@ -261,6 +262,7 @@ def _disagreements(
             bool(theirs[pair].get("unanchored")),
             is_bare,
             bool(theirs[pair].get("by_structure")),
+            bool(theirs[pair].get("extrapolated")),
         )
         for pair, effect in zip(shared, effects)
         if (verdict := verdict_of(theirs[pair], theirs_better)) != verdict_of(ours[pair], ours_better or theirs_better)
@@ -334,6 +336,7 @@ def _ranking(outcome: Outcome, fit: FullFit, ranks: Table) -> Ranking:
         certainty_between(rated_rows(outcome, fit), *names[:2]),
         tuple(row["treatment"] for row in ranks.rows() if row.get("by_structure") and row["treatment"] in leaders),
         fit.relative.equal_to(names[0]),
+        tuple(row["treatment"] for row in ranks.rows() if row.get("extrapolated") and row["treatment"] in leaders),
     )
 
 

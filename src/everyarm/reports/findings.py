@@ -80,6 +80,7 @@ class Comparison:
     unanchored: bool
     claim: Claim | None
     by_structure: bool = False
+    extrapolated: bool = False
 
 
 @dataclass(frozen=True)
@@ -120,6 +121,7 @@ class Disagreement:
     unanchored: bool
     is_bare: bool  # it speaks only of its interval, since the findings' firmness follows their certainty
     by_structure: bool = False
+    extrapolated: bool = False
 
 
 @dataclass(frozen=True)
@@ -181,6 +183,7 @@ class Ranking:
     certainty: str | None  # of the highest against the second
     by_structure: tuple[str, ...] = ()  # of the highest and the likeliest
     tied: tuple[str, ...] = ()  # the highest, and those that are assumed to equal it
+    extrapolated: tuple[str, ...] = ()  # of the highest and the likeliest
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from everyarm.analyses.bayes.spec import BayesSpec
 from everyarm.analyses.bayes.structure import PRIORS_OF_STRUCTURES
 from everyarm.analyses.borrow.all_methods import fit_all_methods
 from everyarm.analyses.borrow.fitting import fit_borrowing
+from everyarm.analyses.borrow.plan import suits_the_paper
 from everyarm.analyses.borrow.spec import OneMethodSpec
 from everyarm.analyses.historical.pooling import fit_historical
 from everyarm.analyses.historical.spec import HistoricalSpec
@@ -22,6 +23,7 @@ from everyarm.core.notes import Note, has_note
 from everyarm.core.spec import Options, options_of
 from everyarm.core.words import in_words
 from everyarm.data.dataset import Data
+from everyarm.families.measures import RMST
 from everyarm.families.ordered import ORDERED
 from everyarm.readers.spec import ReadSpec, has_effect_threshold
 from everyarm.reports.outcome import Outcome, attempt
@@ -62,13 +64,26 @@ def _bayesian_spec(data: Data, options: Options) -> BayesSpec:
     if data.randomised.all():
         return spec
     return replace(
-        spec, prior=spec.user_priors.of_kinds("tau", "gap", *PRIORS_OF_BAYES, *PRIORS_OF_STRUCTURES).as_text()
+        spec,
+        prior=spec.user_priors.of_kinds(
+            "tau", "gap", "departure_sd", *PRIORS_OF_BAYES, *PRIORS_OF_STRUCTURES
+        ).as_text(),
     )  # the rest are for borrowing
+
+
+def _is_of_restricted_means(data: Data, options: Options) -> bool:
+    return str(options.get("measure") or data.measure).upper() == RMST.name
+
+
+def _in_two_stages(data: Data, options: Options) -> Options:
+    """With hazard ratios, a horizon is for the model of hazards alone."""
+    is_used_elsewhere = BayesSpec.taking(options).models_hazards(data) and not _is_of_restricted_means(data, options)
+    return {**options, "horizon": None} if is_used_elsewhere else options
 
 
 def _frequentist_spec(data: Data, options: Options) -> NmaSpec:
     """A link is for the Bayesian models alone, unless the outcome is ordered."""
-    return NmaSpec.taking(options if ORDERED.is_in(data) else {**options, "link": None})
+    return NmaSpec.taking(_in_two_stages(data, options if ORDERED.is_in(data) else {**options, "link": None}))
 
 
 def _fit_bayesian(data: Data, options: Options) -> AnyBayesianFit:
@@ -92,11 +107,13 @@ def _is_known_of_all(data: Data, covariate: str) -> bool:
 
 def _for_all_methods(data: Data, options: Options) -> TippingSpec:
     """Covariates that some study lacks are for the networks alone, and so are the priors on their slopes."""
-    spec = TippingSpec.taking(options)
+    spec = TippingSpec.taking(_in_two_stages(data, options))
     covariates = tuple(name for name in spec.covariates if _is_known_of_all(data, name))
     unshared = PRIORS_OF_BAYES if spec.chosen.is_from_paper else ("slope", "baseline_slope")
     return replace(
-        spec, covariates=covariates, prior=spec.user_priors.without(*unshared, *PRIORS_OF_STRUCTURES).as_text()
+        spec,
+        covariates=covariates,
+        prior=spec.user_priors.without(*unshared, "departure_sd", *PRIORS_OF_STRUCTURES).as_text(),
     )
 
 
@@ -108,8 +125,9 @@ def _for_one_method(data: Data, options: Options) -> OneMethodSpec:
 
 def _with_networks(outcome: Outcome, options: Choices) -> Outcome:
     data, omitted = outcome.data, dict[str, Note]()
-    bayesian = attempt(omitted, "bayes", partial(_fit_bayesian, data, options["bayes"]))
     frequentist = attempt(omitted, "nma", partial(fit_nma, data, _frequentist_spec(data, options["nma"])))
+    shared = {"horizon": frequentist.measure.horizon} if frequentist else {}
+    bayesian = attempt(omitted, "bayes", partial(_fit_bayesian, data, {**shared, **options["bayes"]}))
     if frequentist and bayesian and frequentist.reference != bayesian.reference:  # each breaks a tie in its own way
         alike = replace(frequentist.spec, reference=bayesian.reference)
         frequentist = attempt(omitted, "nma", partial(fit_nma, data, alike))
@@ -160,7 +178,7 @@ def _fitted(extent: Extent, bare: Outcome, held: Choices) -> Outcome:
     if bare.data.randomised.all():
         outcome = replace(outcome, omitted={**outcome.omitted, "borrow": NOTHING_TO_BORROW})
     else:
-        outcome = (_with_all_methods if extent.every_method and not ORDERED.is_in(bare.data) else _with_one_method)(
+        outcome = (_with_all_methods if extent.every_method and suits_the_paper(bare.data) else _with_one_method)(
             outcome, options["borrow"]
         )
     if extent.tipping and outcome.borrowing_fit:

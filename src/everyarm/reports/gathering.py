@@ -15,6 +15,8 @@ from everyarm.core.spec import Options
 from everyarm.core.words import in_words
 from everyarm.data.dataset import Data
 from everyarm.data.identity import same_arms, same_trials
+from everyarm.families.measures import RMST
+from everyarm.families.survival.family import as_read
 from everyarm.priors.given import UserPriors
 from everyarm.reports.changes import shown
 from everyarm.reports.fitting import NOTHING_TO_BORROW
@@ -46,9 +48,15 @@ def _require_whole(result: object) -> None:
         )
 
 
+def _data(result: Any) -> Data:
+    return as_read(result.source)
+
+
 def _asks_the_same(fit: FullFit, other: FullFit) -> bool:
     """Whether the two can share one set of findings, which compares their conclusions."""
-    if (fit.reference, fit.level) != (other.reference, other.level) or not same_trials(fit.source, other.source):
+    if (fit.reference, fit.level) != (other.reference, other.level) or not same_trials(_data(fit), _data(other)):
+        return False
+    if RMST in (fit.measure, other.measure) and fit.measure.words != other.measure.words:
         return False
     if not isinstance(fit.spec, NetworkSpec) or not isinstance(other.spec, NetworkSpec):
         return True
@@ -62,7 +70,7 @@ def _is_trials_only(fit: FullFit) -> bool:
 def _differences(fit: FullFit, base: FullFit) -> str:
     """The title of a scenario."""
     ours, theirs = ({**vars(one.spec), "measure": one.measure.name, "reference": one.reference} for one in (fit, base))
-    parts = [] if same_arms(fit.source, base.source) else ["other data"]
+    parts = [] if same_arms(_data(fit), _data(base)) else ["other data"]
     if isinstance(fit, BorrowingFit) and fit.is_trials_only:
         parts.append("trials only")
     parts += [f"{name}: {shown(value)}" for name, value in ours.items() if theirs.get(name, value) != value]
@@ -82,7 +90,7 @@ def _with_primary_first(fits: list[FullFit], options: Options) -> list[FullFit]:
 
 def _case(title: str, fits: Mapping[str, FullFit], options: Options) -> Outcome:
     chosen = choose_primary(fits, options)
-    return Outcome(name=title, options=options, data=next(iter(fits.values())).source, fits=fits, chosen=chosen)
+    return Outcome(name=title, options=options, data=_data(next(iter(fits.values()))), fits=fits, chosen=chosen)
 
 
 def _base_and_scenarios(fits: Sequence[FullFit]) -> tuple[dict[str, FullFit], dict[str, dict[str, FullFit]]]:
@@ -106,7 +114,10 @@ def _assumptions(result: Fit | TippingPoints) -> dict[str, Any]:
         name: result.model[name] for name in ("measure", "reference", "level", "method", "alpha", "link", "priors")
     }
     assumed |= {name: result.model.get(name, default) for name, default in LATER_OPTIONS.items()}
-    return assumed | {"prior": UserPriors.parse(result.model["prior"]).without("tau")}
+    return assumed | {
+        "horizon": result.model.get("horizon"),
+        "prior": UserPriors.parse(result.model["prior"]).without("tau"),
+    }
 
 
 def _require_alike(name: str, result: Any, fit: FullFit | None) -> None:
@@ -117,7 +128,7 @@ def _require_alike(name: str, result: Any, fit: FullFit | None) -> None:
         )
     ours = _assumptions(fit)
     differing = [f"`{option}`" for option, value in _assumptions(result).items() if ours[option] != value]
-    if not same_arms(result.source, fit.source):
+    if not same_arms(_data(result), _data(fit)):
         differing.insert(0, "their data")
     if differing:
         raise refusal(
@@ -158,7 +169,7 @@ def gather_outcome(results: Sequence[Any], options: Options) -> Outcome:
         )
 
     base = {analysis: base[analysis] for analysis in (*NETWORKS, "borrow") if analysis in base}
-    data = (base.get("borrow") or next(iter(base.values()))).source
+    data = _data(base.get("borrow") or next(iter(base.values())))
     omitted = {}
     if "borrow" not in base:
         omitted["borrow"] = (

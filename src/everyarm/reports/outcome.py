@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+from everyarm.analyses.bayes.hazards.fit import HazardsFit
 from everyarm.analyses.borrow.compared import MethodsCompared
 from everyarm.analyses.borrow.fit import BorrowingFit
 from everyarm.analyses.historical.result import HistoricalPrior
@@ -45,6 +46,7 @@ class Outcome:
     tables: Mapping[str, Table] = field(default_factory=dict)  # those of a fit are as in "nma league"
     draws: Table | None = None  # of the primary model
     borrowed_draws: Table | None = None  # where only single-arm studies give some treatment
+    curve_draws: Table | None = None  # where a model of hazards over time is not the primary one
     pins: Pins | None = None
     changes: Changes | None = None
     notes: Notes = ()  # of the settings, and of the options that some part has no use for
@@ -107,6 +109,11 @@ class Outcome:
     def borrowing_fit(self) -> BorrowingFit | None:
         fit = self.fits.get("borrow")
         return fit if isinstance(fit, BorrowingFit) else None
+
+    @property
+    def hazards_fit(self) -> HazardsFit | None:
+        fit = self.fits.get("bayes")
+        return fit if isinstance(fit, HazardsFit) else None
 
     @property
     def all_omitted(self) -> dict[str, Note]:

@@ -21,6 +21,7 @@ from everyarm.reports.primary import with_primary_effects
 from everyarm.reports.spec import PlanSpec
 from everyarm.results.full_fit import FullFit
 
+NEVER_PINNED = "prior", "covariates", "cuts", "times"  # the last two should follow the data
 PARTS: dict[str, type[Spec]] = {"plan": PlanSpec, "nma": NmaSpec, "bayes": BayesSpec, "borrow": OneMethodSpec}
 OF_SAMPLING = "seed", "chains", "draws"
 DECIDE_NOTHING = "level", *OF_SAMPLING  # so that changing one releases no pin
@@ -94,5 +95,5 @@ def choices_of(fit: FullFit, given: Options) -> Options:
     return {
         name: plain(value)
         for name, value in resolved.items()
-        if value not in (None, (), {}) and given.get(name, "auto") == "auto" and name not in ("prior", "covariates")
+        if value not in (None, (), {}) and given.get(name, "auto") == "auto" and name not in NEVER_PINNED
     }

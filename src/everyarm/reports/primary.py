@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
+from everyarm.analyses.bayes.hazards.fit import HazardsFit
 from everyarm.analyses.bayes.spec import BayesSpec
 from everyarm.analyses.borrow.fit import BorrowingFit
 from everyarm.analyses.nma.spec import NmaSpec
@@ -13,8 +14,18 @@ from everyarm.results.fit import Fit
 from everyarm.results.full_fit import FullFit
 
 Reason = Literal[
-    "named", "usual", "first_unusable", "named_unusable", "needs_tau", "focus", "only", "reached", "structure"
+    "named",
+    "usual",
+    "first_unusable",
+    "named_unusable",
+    "needs_tau",
+    "focus",
+    "only",
+    "reached",
+    "structure",
+    "hazards",
 ]
+HAZARDS = {"smooth": "smooth-hazards", "proportional": "proportional-hazards", "fractional": "fractional-polynomial"}
 
 
 class Chosen(NamedTuple):
@@ -57,6 +68,11 @@ def bayesian_structure(options: Options) -> str | None:
     return next((name for name in BayesSpec.STRUCTURES if name not in NmaSpec.STRUCTURES and options.get(name)), None)
 
 
+def asks_for_hazards(options: Options) -> bool:
+    """Whether these shape a model of hazards over time, which only `bayes` has."""
+    return any(options.get(name) not in (None, "cox") for name in ("hazards", "cuts", "population"))
+
+
 def choose_primary(fits: Mapping[str, FullFit], options: Options) -> Chosen | None:
     """The rule looks at what could be fitted, and never at the results."""
     named, focus = named_analysis(options), options.get("focus")
@@ -75,7 +91,9 @@ def choose_primary(fits: Mapping[str, FullFit], options: Options) -> Chosen | No
         return Chosen(usable[0], "named_unusable")
     if "bayes" in networks and bayesian_structure(networks["bayes"].model):
         return Chosen("bayes", "structure")
-    if bayesian_structure(options):
+    if isinstance(bayesian := networks.get("bayes"), HazardsFit) and asks_for_hazards(vars(bayesian.spec)):
+        return Chosen("bayes", "hazards")
+    if bayesian_structure(options) or ("bayes" not in networks and asks_for_hazards(options)):
         return Chosen(usable[0], "named_unusable")
     if named_effects(options) == "random" and "bayes" in usable and not networks[usable[0]].is_random:
         return Chosen("bayes", "needs_tau")
@@ -84,7 +102,7 @@ def choose_primary(fits: Mapping[str, FullFit], options: Options) -> Chosen | No
 
 def is_primary_regardless(frequentist: FullFit, options: Options) -> bool:
     """Whether `choose_primary` takes it whatever the other fits are, where no Bayesian model is named."""
-    if bayesian_structure(options):
+    if bayesian_structure(options) or asks_for_hazards(options):
         return False
     has_focus = options.get("focus") in (None, *frequentist.treatments)
     return frequentist.converged and has_focus and (frequentist.is_random or named_effects(options) != "random")
@@ -94,6 +112,8 @@ def model_name(fit: FullFit) -> str:
     """As in "the ... model"."""
     if isinstance(fit, BorrowingFit):
         return fit.label
+    if isinstance(fit, HazardsFit):
+        return f"Bayesian {'random-effects' if fit.is_random else 'common-effect'} {HAZARDS[fit.curves.shape.kind]}"
     return (
         f"{'Bayesian' if fit.relative.is_posterior else 'frequentist'} "
         f"{'random-effects' if fit.is_random else 'common-effect'} {fit.structure_label or ''}"

@@ -13,7 +13,7 @@ from everyarm.core.kinds import Kind, Label, Numbers, Place, Places, Text, wrong
 from everyarm.core.plot_spec import PlotSpec
 from everyarm.core.spec import Option, Options, Spec, checked, option, options_of
 from everyarm.readers.spec import ReadSpec
-from everyarm.results.spec import CertaintySpec, DrawsSpec, InterpretationSpec, JudgementsSpec, OrderSpec
+from everyarm.results.spec import CertaintySpec, DrawsSpec, InterpretationSpec, JudgementsSpec, OrderSpec, PatientsSpec
 
 FRAMEWORKS = {"frequentist": "nma", "bayesian": "bayes"}
 EFFECTS = "common", "random"
@@ -22,6 +22,7 @@ FIGURE_NAMES = (
     *("network", "forest", "focus", "studies", "league", "ranks", "node-split", "contributions", "funnel"),
     *("subgroups", "deviance", "traces", "responses", "doses", "arms", "methods", "tipping"),
     *("traffic-lights", "bias-summary", "bias-contributions", "thresholds"),
+    *("kaplan-meier", "cumulative-hazards", "hazard-ratios", "survival", "powers"),
 )
 
 
@@ -52,7 +53,7 @@ class PlanSpec(Spec):
         None,
         "The model that gives the findings, figures and draws: frequentist or bayesian, common or random, or one of "
         "each, as in bayesian-random. The others are sensitivity analyses. By default it is frequentist with random "
-        "effects, wherever that can be fitted; or with classes or doses, Bayesian.",
+        "effects, wherever that can be fitted; or with classes, doses or a chosen model of `hazards`, Bayesian.",
         Primary("MODEL"),
     )
     focus: str | None = option(
@@ -209,7 +210,7 @@ class PartsSpec(Spec):
     )
 
 
-OF_SETTINGS = {**OF_OUTCOME, **options_of(TitleSpec, PartsSpec, JudgementsSpec)}
+OF_SETTINGS = {**OF_OUTCOME, **options_of(TitleSpec, PartsSpec, JudgementsSpec, PatientsSpec)}
 OF_ANALYZE = {**OF_SETTINGS, **options_of(SettingsFileSpec, PreviousSpec, FolderSpec)}
 OF_REPORT = options_of(
     PlanSpec,
@@ -220,5 +221,6 @@ OF_REPORT = options_of(
     GradingSpec,
     JudgementsSpec,
     TitleSpec,
+    PatientsSpec,
     FolderSpec,
 )

@@ -89,7 +89,7 @@ def _absolute(fit: FullFit, pairs: Sequence[Pair], rows: Sequence[Entry], given:
     if not risks.converged and fit.converged:
         raise refusal("the model of the baseline did not converge", "Give one with `baseline_risk`.")
     notes = tuple(note for note in risks.notes if note.code not in ("per_1000", "table_not_converged"))
-    if absolute_scale(fit.data, fit.measure).noun == "mean":
+    if not absolute_scale(fit.data, fit.measure).counts_events:
         means = dict(zip(risks["treatment"].tolist(), risks["estimate"].tolist()))
         under = np.array([means[versus] for _, versus in pairs])
         columns = {"comparator_mean": under, "treatment_mean": under + [row["estimate"] for row in rows]}

@@ -7,8 +7,7 @@ from itertools import chain
 
 import numpy as np
 
-from everyarm.analyses.bayes.fit import BayesianFit
-from everyarm.analyses.bayes.fitting import with_effects
+from everyarm.analyses.bayes.fitting import AnyBayesianFit, with_effects
 from everyarm.analyses.borrow.fit import BorrowingFit
 from everyarm.analyses.nma.draws import frequentist_draws
 from everyarm.analyses.nma.fit import FrequentistFit, fit_nma, refit_nma
@@ -23,6 +22,8 @@ from everyarm.core.tables import Table
 from everyarm.core.words import quoted
 from everyarm.data.ratings import other_covariates
 from everyarm.data.reference import standing
+from everyarm.families.survival.describing import tables_of_times
+from everyarm.families.survival.family import has_rows
 from everyarm.reports import comparing, evidence
 from everyarm.reports.outcome import Outcome, attempt, part_of
 from everyarm.results.full_fit import FullFit
@@ -54,6 +55,7 @@ def _of_checks(outcome: Outcome, omitted: dict[str, Note], fit: FullFit) -> Work
 def _of_one_fit(outcome: Outcome, fit: FullFit) -> Work:
     yield from ((part_of(fit, name), partial(fit.table, name)) for name in ("effects", "parameters", "league"))
     yield part_of(fit, "risks"), partial(fit.table, "risks", baseline_risk=outcome.options.get("baseline_risk"))
+    yield from ((part_of(fit, name), partial(fit.table, name)) for name in fit.further_tables)
     yield part_of(fit, "ranks"), partial(fit.table, "ranks", better=outcome.better)
 
 
@@ -76,6 +78,8 @@ def _of_evidence(outcome: Outcome) -> Work:
         yield "pooled", partial(evidence.pooled_table, outcome)
     yield "treatments", partial(evidence.treatment_table, data)
     yield "studies", partial(evidence.included_studies, outcome)
+    if has_rows(data):
+        yield from ((name, partial(Table.noting, table)) for name, table in tables_of_times(data).items())
     if ratings := evidence.ratings_table(data):
         yield "ratings", lambda: ratings
     if other_covariates(data) and data.randomised.any():
@@ -102,7 +106,7 @@ def _of_findings(outcome: Outcome) -> Work:
 
 
 def _with_other_effects(fit: FullFit) -> FullFit:
-    if isinstance(fit, BayesianFit):
+    if isinstance(fit, AnyBayesianFit):
         return with_effects(fit, "common" if fit.spec.is_random else "random")
     assert isinstance(fit, FrequentistFit)
     if fit.spec.is_random:
@@ -126,7 +130,12 @@ def _with_draws(outcome: Outcome) -> Outcome:
     draws = attempt(omitted, "draws", partial(_draws, primary, outcome.options))
     if borrowing and set(borrowing.treatments) - set(primary.treatments):
         borrowed = attempt(omitted, "borrowed draws", partial(_draws, borrowing, outcome.options))
-    return replace(outcome, draws=draws, borrowed_draws=borrowed, omitted=omitted)
+    of_curves = None
+    if (hazards := outcome.hazards_fit) and hazards is not primary:
+        of_curves = attempt(
+            omitted, "curve draws", partial(_draws, hazards, {**outcome.options, "baseline_risk": None})
+        )
+    return replace(outcome, draws=draws, borrowed_draws=borrowed, curve_draws=of_curves, omitted=omitted)
 
 
 def _beyond_borrowing(outcome: Outcome, borrowing: BorrowingFit) -> Iterator[str]:

@@ -110,6 +110,7 @@ def _with_estimates(changes: Changes, outcome: Outcome, before: Fit, now: FullFi
                     marks["unanchored"],
                     not is_primary,
                     marks["by_structure"],
+                    marks["extrapolated"],
                 )
             )
         was = f"was {in_a_cell(verdicts['before'])}; now " if causes else ""

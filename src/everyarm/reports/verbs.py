@@ -15,8 +15,10 @@ from everyarm.core.hooks import above
 from everyarm.core.progress import Callback, task, watching
 from everyarm.core.spec import checked, with_keywords
 from everyarm.core.version import __version__
-from everyarm.readers.inputs import csv_copies
+from everyarm.core.words import in_words
+from everyarm.readers.inputs import csv_copies, is_confidential
 from everyarm.readers.joining import Input
+from everyarm.readers.links import Link
 from everyarm.readers.sources import standard_input
 from everyarm.render.blocks import Block, Listing, Paragraph
 from everyarm.reports.analysing import analyse_outcomes
@@ -129,10 +131,18 @@ def _for_settings(
     A folder's own settings may be run into it again. If the user has edited them, they stay as they are.
     """
     sources = {**copies, **({SAVED_INPUT: standard_input()} if "-" in settings.files else {})}
+    mappings = [options.get("column", {}) for options in settings.outcomes.values()]
+    withheld = {
+        name: Link.to(content).as_bytes()
+        for name, content in sources.items()
+        if not settings.given.get("patients") and any(is_confidential(content, name, one) for one in mappings)
+    }
     how = (
         f"This report was made by everyarm {__version__}, with the settings below. The file settings.toml beside it "
         "holds them, with every choice that they leave open and a checksum of the data. This command makes it again:"
     )
+    if withheld:
+        how = f"The patients' rows are confidential, and must be put in place of {in_words(withheld)}. {how}"
     shown = replace(settings.with_paths(lambda name: Path(name).name, list(copies)), pinned={})
     reproducing: list[Block] = [
         Paragraph(how),
@@ -145,7 +155,7 @@ def _for_settings(
     is_own = file is not None and own.exists() and own.samefile(file)
     inputs = [Path(name) for name in (*settings.files, None if is_own else file) if name is not None]
     return Destination.with_room(
-        folder, sources, reproducing, inputs, settings="if unedited" if is_own and is_as_filed else "always"
+        folder, sources | withheld, reproducing, inputs, settings="if unedited" if is_own and is_as_filed else "always"
     )
 
 
@@ -196,7 +206,7 @@ def _for_fits(
     folder: FolderSpec, settings: Settings, fits: Sequence[Reportable], judgements: Path | None
 ) -> Destination:
     """Each is saved under a name of its own, since the folder may come to hold its only copy."""
-    archives = [above("archive")(fit) for fit in fits]
+    archives = [above("archive")(fit, with_patients=settings.given.get("patients", False)) for fit in fits]
     names = [f"fits/{sha256(archive).hexdigest()[:12]}.everyarm" for archive in archives]
     line = ["everyarm", "report", *names]
     for name, value in settings.given.items():

@@ -123,6 +123,8 @@ def _with_limits(interval: Interval, no_effect: float | None = None, kind: str =
 def _caveat(found: Comparison | Disagreement | Reversal) -> str:
     if found.by_structure:
         return " by the model's structure alone"
+    if found.extrapolated:
+        return " by extrapolation beyond the curves"
     return " in an unanchored comparison" if found.unanchored else ""
 
 
@@ -156,6 +158,7 @@ def _names(found: Tally | Claims) -> list[str]:
         (one.versus if found.of_focus else one.treatment)
         + (" (unanchored)" if one.unanchored else "")
         + (" (by structure)" if one.by_structure else "")
+        + (" (extrapolated)" if one.extrapolated else "")
         for one in found.comparisons
     ]
 
@@ -359,6 +362,8 @@ def _ranking(found: Ranking) -> str:
         )
     if found.by_structure:
         sentence += f" The place of {in_words(found.by_structure)} rests on the model's structure alone."
+    if found.extrapolated:
+        sentence += f" The place of {in_words(found.extrapolated)} rests on extrapolation beyond the curves."
     if found.certainty:
         sentence += f" The certainty of {found.highest} against {found.second}, which ranks next, is {found.certainty}."
     if found.unranked:

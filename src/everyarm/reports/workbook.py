@@ -41,6 +41,11 @@ def _saying_what_it_is(draws: Table, title: str) -> Table:
 def _draws(outcome: Outcome, key: str, subject: str) -> Iterator[tuple[str, Table]]:
     if outcome.draws:
         yield key, _saying_what_it_is(outcome.draws, f"Draws for {subject}")
+    if outcome.curve_draws:
+        yield (
+            f"{key}, curves",
+            _saying_what_it_is(outcome.curve_draws, f"Draws for {subject}, from the Bayesian curves"),
+        )
     if outcome.borrowed_draws:
         yield (
             f"{key}, single arms",

@@ -131,7 +131,7 @@ def _at_one_level(effects: Effects, scale: Scale, baseline: Baseline) -> Table:
     estimate, lower, upper = scale.inverse(np.array([total.estimate, total.lower, total.upper]))
     columns = Summary(estimate, (upper - lower) / (2 * ndtri((1 + effects.level) / 2)), lower, upper).columns()
     notes = [baseline.scope.sentence(scale.noun), *baseline.notes, *effects.estimand.bias_notes]
-    if scale.noun in ("risk", "rate"):
+    if scale.counts_events:
         columns |= _per_1000(effects, scale, baseline)
         units = "patients" if scale.noun == "risk" else "units of exposure"
         text = f"Per 1,000: the difference from the reference in each 1,000 {units}, with the baseline at its estimate."

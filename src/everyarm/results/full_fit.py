@@ -44,6 +44,8 @@ TABLES_OF_STRUCTURES = {
 def record_of(analysis: str, spec: Spec, effects: Effects, **resolved: Any) -> dict[str, Any]:
     """What `Fit.model` holds."""
     labels = {"measure": effects.estimand.measure.name, "reference": effects.reference}
+    if horizon := effects.estimand.measure.horizon:
+        resolved = {"horizon": horizon, **resolved}
     return {"analysis": analysis, **vars(spec), **labels, **resolved, "version": __version__}
 
 

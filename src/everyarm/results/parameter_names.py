@@ -4,6 +4,7 @@ PARAMETERS = {
     "effect": "Effect",
     "tau": "τ",
     "tau2": "τ²",
+    "departure_sd": "SD of the change in a log hazard ratio",
     "slope": "Slope",
     "baseline": "Mean baseline",
     "baseline_sd": "SD of the baselines",

@@ -80,7 +80,7 @@ class TimeShape:
         """A fractional polynomial's terms are made orthonormal too, since they are nearly the same."""
         raw = self._raw(self.clock.typical())
         if self.kind == "fractional":
-            triangle = np.linalg.qr(raw / len(raw) ** 0.5, mode="r")
+            triangle = np.linalg.qr(raw / len(raw) ** 0.5).R
             return np.linalg.pinv(triangle * np.sign(triangle.diagonal())[:, None])
         mixing = np.eye(raw.shape[1])
         mixing[0, 1:] = -raw[:, 1:].mean(axis=0)

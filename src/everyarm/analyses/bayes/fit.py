@@ -1,9 +1,8 @@
 """The result of `bayes`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from typing import Literal
+from dataclasses import dataclass
+from functools import cached_property
 
 from everyarm.analyses.bayes.baseline import PooledBaseline, scope_of_baseline
 from everyarm.analyses.bayes.conditional_fit import ConditionalFit, on_measure
@@ -25,7 +24,7 @@ from everyarm.results.absolute import Baseline
 from everyarm.results.economic import JointDraws
 from everyarm.results.effects import Effects
 from everyarm.results.estimand import Estimand
-from everyarm.results.full_fit import kind_of_analysis, record_of, remembered, structure_in_title
+from everyarm.results.full_fit import kind_of_analysis, record_of, structure_in_title
 from everyarm.results.posterior_fit import no_predictive_draws
 from everyarm.results.result import primed
 from everyarm.results.spec import GivenBaseline

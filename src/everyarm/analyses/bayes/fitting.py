@@ -19,11 +19,16 @@ def fit_any_bayes(source: Data, spec: BayesSpec) -> AnyBayesianFit:
     return fit_hazards(source, spec) if spec.models_hazards(source) else fit_bayes(source, spec)
 
 
+def refit_bayes(fit: Fitted, spec: BayesSpec) -> Fitted:
+    """By the same kind of model."""
+    refit: Callable[..., Any] = fit_hazards if isinstance(fit, HazardsFit) else fit_bayes
+    return refit(fit.source, spec)
+
+
 def with_effects(fit: Fitted, effects: Literal["random", "common"], prior: Mapping[str, str] | None = None) -> Fitted:
     """The same model under a common effect or random effects. The first call may give the priors that it then has."""
     if fit.spec.effects == effects:
         return fit
     prior = prior or fit.spec.user_priors.without("tau").as_text()
     spec = replace(fit.spec, effects=effects, prior=prior, reference=fit.reference)
-    refit: Callable[..., Any] = fit_hazards if isinstance(fit, HazardsFit) else fit_bayes
-    return remembered(fit, f"{effects} effects", partial(refit, fit.source, spec))
+    return remembered(fit, f"{effects} effects", partial(refit_bayes, fit, spec))

@@ -28,11 +28,11 @@ class HazardSpec(Spec):
         None,
         "For times to an event, how hazard ratios may change over time: smoothly, and only as far as the data show "
         "(smooth, the default); not at all (proportional); or as a fractional polynomial (fractional). cox pools each "
-        "trial's Cox hazard ratio or restricted means, and is the default with covariates, classes, components or doses.",
+        "trial's Cox hazard ratio or restricted means, and is the default with covariates or a structure.",
     )
     powers: float | tuple[float, ...] | None = option(
         None,
-        "The one or two powers of time in a fractional polynomial, where 0 is the log. By default, those of lowest AIC.",
+        "The one or two powers of time in a fractional polynomial, where 0 is the log. By default, by AIC.",
         Numbers("P,P"),
     )
     cuts: float | tuple[float, ...] | None = option(

@@ -206,6 +206,7 @@ CERTAINTY = tuple(
     Check(
         name="certainty",
         under_structure="none",
+        over_time=("HR",),
         analysis=analysis,
         title=TITLE,
         run=certainty,

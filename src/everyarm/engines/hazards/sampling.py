@@ -183,7 +183,7 @@ def _statistics(rows: Rows, runners: list[Runner]) -> dict[str, float]:
     """Of the studies with curves."""
     draws, _, *means = zip(*(stretch for runner in runners for stretch in runner.kept))
     loglik, fitted = (np.average(part, axis=0, weights=[one.shape[1] for one in draws]) for part in means)
-    residual, effective = 2 * (rows.loglik(rows.blocks.events) - loglik), 2 * (rows.loglik(fitted) - loglik)
+    residual, effective = (float(2 * (rows.loglik(one) - loglik)) for one in (rows.blocks.events, fitted))
     points = sum(
         (one.exposure > 0).sum() - rows.model.has_free_baselines * len(one.events) for one in rows.model.curves
     )

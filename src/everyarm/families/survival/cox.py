@@ -71,7 +71,7 @@ def fit_cox(arms: Sequence[Patients]) -> Cox:
     """Of two or more `comparable` arms."""
     distinct, ties = np.unique(np.concatenate([one.event_times for one in arms]), return_counts=True)
     events = np.diff([one.events_by(distinct) for one in arms], prepend=0).T
-    had_it = np.repeat(events / ties[:, None], ties, axis=0)
+    had_it: Floats = np.repeat(events / ties[:, None], ties, axis=0)
     earlier_ties = np.arange(len(had_it)) - np.repeat(np.cumsum(ties) - ties, ties)
     at_risk = np.repeat(np.transpose([one.at_risk(distinct) for one in arms]), ties, axis=0)
     at_risk = at_risk - earlier_ties[:, None] * had_it

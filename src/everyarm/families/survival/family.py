@@ -26,6 +26,7 @@ class Survival(Count):
     measures = HR, RMST
     arm_wording = "{events} of {n}"
     arm_column = EVENTS_OF_TOTAL
+    own_scale = None
     is_rate = False
 
     def effective(self, data: Data, design_effect: Floats) -> Effective:
@@ -77,10 +78,6 @@ def timed_arms(data: Data) -> Flags:
 
 def has_rows(data: Data) -> bool:
     return has_times(data) and all(data.patients[arm] for arm in np.flatnonzero(timed_arms(data)))
-
-
-def is_confidential(data: Data) -> bool:
-    return any(one and not one.is_reconstructed for one in data.patients)
 
 
 def patients_of(data: Data) -> dict[int, Patients]:

@@ -118,13 +118,11 @@ def _as_log_hazards(data: Data) -> Data:
 
 def _cox_notes(data: Data, penalised: list[str]) -> Iterator[Note]:
     if tests := proportionality_tests(data.keep(data.randomised)):
-        verdict = verdict_of(tests)
+        yield (verdict := verdict_of(tests))
         if verdict.code == NOT_PROPORTIONAL:
-            text = f"{verdict} A Cox hazard ratio is then an average that depends on how long each trial ran."
-            verdict = Caution(verdict.code, text, verdict.studies).advising(
-                "Set `measure` to RMST, or use `bayes`, whose hazard ratios can change over time."
-            )
-        yield verdict
+            text = "A Cox hazard ratio that changes over time is an average, which depends on how long each trial ran."
+            advice = "Set `measure` to RMST, or use `bayes`, whose hazard ratios can change."
+            yield Caution("times_averaged", text, verdict.studies).advising(advice)
     if penalised:
         text = (
             f"The events in {quoted(penalised, most=12)} would put a hazard ratio at zero or infinity, so Firth's "

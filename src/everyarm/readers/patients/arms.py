@@ -118,7 +118,7 @@ def arms_of_patients(found: Found, spec: ReadSpec, file: str | None) -> tuple[Ro
     (times, decimal), (events, about_events) = _times(found, spec.decimal), who_had_the_event(found, spec.event_codes)
     is_reconstructed = np.isin(np.char.lower(found.column(RECONSTRUCTED).astype(str)), list(words.YES))
     members = np.split(np.argsort(arm, kind="stable"), np.cumsum(np.bincount(arm))[:-1])
-    patients = [Patients.of(times[own], events[own], is_reconstructed=is_reconstructed[own].all()) for own in members]
+    patients = [Patients.of(times[own], events[own], is_reconstructed=all(is_reconstructed[own])) for own in members]
 
     marks = [at for at in found.covariates if found.header.keys[at] == RECONSTRUCTED]
     personal = [

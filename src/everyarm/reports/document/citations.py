@@ -31,12 +31,20 @@ CITATIONS = {
         "Egger M, Davey Smith G, Schneider M, Minder C. Bias in meta-analysis detected by a simple, graphical test."
         " BMJ 1997;315:629."
     ),
+    "Grambsch and Therneau 1994": (
+        "Grambsch PM, Therneau TM. Proportional hazards tests and diagnostics based on weighted residuals. "
+        "Biometrika 1994;81:515."
+    ),
     "Hartung and Knapp 2001": (
         "Hartung J, Knapp G. A refined method for the meta-analysis of controlled clinical trials with binary "
         "outcome. Statistics in Medicine 2001;20:3875."
     ),
     "Higgins and Thompson 2002": (
         "Higgins JPT, Thompson SG. Quantifying heterogeneity in a meta-analysis. Statistics in Medicine 2002;21:1539."
+    ),
+    "Jansen 2011": (
+        "Jansen JP. Network meta-analysis of survival data with fractional polynomials. BMC Medical Research "
+        "Methodology 2011;11:61."
     ),
     "Luo et al. 2018": (
         "Luo D, Wan X, Liu J, Tong T. Optimally estimating the sample mean from the sample size, median, mid-range,"

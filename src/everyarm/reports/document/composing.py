@@ -8,7 +8,7 @@ from itertools import chain
 from everyarm.core.notes import Note
 from everyarm.core.words import in_words
 from everyarm.render.blocks import Block, Bullets, Grid, Heading, Paragraph, Picture, Switch, as_first_shown, numbered
-from everyarm.reports.document import appendices, certainty, checks, evidence, results, single_arms
+from everyarm.reports.document import appendices, certainty, checks, evidence, results, single_arms, survival
 from everyarm.reports.document.changes import changes_in_full
 from everyarm.reports.document.citations import references
 from everyarm.reports.document.figures import Illustrator
@@ -21,11 +21,16 @@ from everyarm.reports.outcome import Outcome
 
 Sections = Mapping[str, Callable[[Outcome], Iterable[Part]]]  # by title, which is blank for a chapter's only one
 
-EVIDENCE: Sections = {"": evidence.evidence, "Risk of bias": certainty.risk_of_bias}
+EVIDENCE: Sections = {
+    "": evidence.evidence,
+    "The studies' curves": survival.own_curves,
+    "Risk of bias": certainty.risk_of_bias,
+}
 RESULTS: Sections = {
     "The treatment under appraisal": results.focus,
     "Relative effects": results.relative_effects,
     "Absolute effects": results.absolute_effects,
+    "Effects over time": survival.over_time,
     "Ranks": results.ranks,
     "League table": results.league,
     "Certainty of the evidence": certainty.certainty,

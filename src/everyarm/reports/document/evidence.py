@@ -11,6 +11,7 @@ from everyarm.checks.check import Plot
 from everyarm.core.words import counted, in_words
 from everyarm.data.dataset import Data
 from everyarm.data.ratings import other_covariates
+from everyarm.families.survival.family import has_times
 from everyarm.plots import forests, study_forest, treatments
 from everyarm.render.blocks import Paragraph
 from everyarm.render.data_summary import Size
@@ -122,4 +123,4 @@ def studies_in_full(outcome: Outcome) -> Iterator[Part]:
     yield from _included(outcome) if _is_long(outcome, "studies") else ()
     yield from _covariates(outcome) if _is_long(outcome, "covariates") else ()
     yield from () if has_one_comparison(outcome) else trials_plots(outcome)
-    yield from [arms_plot(outcome)] if outcome.borrowing_fit else ()
+    yield from [arms_plot(outcome)] if outcome.borrowing_fit and not has_times(outcome.data) else ()

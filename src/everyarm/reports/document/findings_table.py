@@ -125,7 +125,7 @@ def _rank(row: Entry) -> str:
 
 
 def _at(fit: FullFit, baseline: float) -> str:
-    is_mean = absolute_scale(fit.data, fit.measure).noun == "mean"
+    is_mean = not absolute_scale(fit.data, fit.measure).counts_events
     return f"At {f'a mean of {baseline:g}' if is_mean else f'{1000 * baseline:,g} per 1,000'} under {fit.reference}"
 
 

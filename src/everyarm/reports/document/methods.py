@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from everyarm.analyses.bayes.fit import BayesianFit
+from everyarm.analyses.bayes.hazards.fit import HazardsFit
 from everyarm.analyses.borrow.bias import LOGIT_FOR_BIAS
 from everyarm.analyses.borrow.fit import BorrowingFit
 from everyarm.analyses.historical.result import HistoricalPrior
@@ -12,6 +13,7 @@ from everyarm.core.notes import has_note
 from everyarm.core.words import counted, in_words
 from everyarm.families.continuous import CONTINUOUS
 from everyarm.families.ordered import link_of
+from everyarm.families.survival.family import LOG_HAZARD, RESTRICTED_MEAN
 from everyarm.render.blocks import Block, Paragraph
 from everyarm.reports.changes import shown
 from everyarm.reports.outcome import Outcome, checks_run, part_of
@@ -84,6 +86,7 @@ REASONS: dict[Reason, str] = {
         "other studies."
     ),
     "structure": f"{BY_RULE}it is the Bayesian one, which alone has the classes or doses that the plan asks for.",
+    "hazards": f"{BY_RULE}it is the Bayesian one, which alone has the model of hazards that the plan asks for.",
     "only": "There is no model of the trials alone.",
 }
 
@@ -108,6 +111,10 @@ def _plan(outcome: Outcome) -> list[str]:
 def _preparation(outcome: Outcome) -> Iterator[str]:
     if steps := dict.fromkeys(PREPARATIONS[note.code] for note in outcome.data.notes if note.code in PREPARATIONS):
         yield f"For the studies that the notes name, {in_words(steps)}."
+    if any(one and one.is_reconstructed for one in outcome.data.patients):
+        yield "Patients' times were reconstructed from published curves, and no interval allows for errors in that."
+    if "proportional_hazards" in outcome.tables:
+        yield "Proportional hazards were tested in each study (Grambsch and Therneau 1994)."
     if (fit := outcome.primary) is None:
         return
     if fit.measure.name == "SMD" and CONTINUOUS.is_in(fit.data):
@@ -131,6 +138,41 @@ def _about_thresholds(fit: FullFit) -> list[str]:
     ]
 
 
+def _first_stage(fit: FullFit) -> list[str]:
+    if LOG_HAZARD.is_in(fit.data):
+        return ["Each trial's times gave its hazard ratios by a Cox model, with Efron's method for ties."]
+    if RESTRICTED_MEAN.is_in(fit.data):
+        return ["Each arm's restricted mean was the area under its Kaplan-Meier curve, with Greenwood's variance."]
+    return []
+
+
+def _hazards(fit: HazardsFit) -> list[str]:
+    shape = fit.curves.shape
+    models = {
+        "smooth": "Each trial had a free baseline hazard in each interval. Each treatment's log hazard ratio was a "
+        "constant plus a smooth departure, which was shrunk towards proportional hazards.",
+        "proportional": "Each trial had a free baseline hazard in each interval, and hazard ratios were constant.",
+        "fractional": "Each trial's log hazard and each treatment's log hazard ratio were fractional polynomials of "
+        f"the middle of each interval, with powers {shape.powers_in_words} (Jansen 2011).",
+    }
+    varying = "A trial's log hazard ratios differed from the mean by a random effect, which was constant over time."
+    return [
+        f"The Bayesian analysis split follow-up into {len(fit.model['cuts']) + 1} intervals, with Poisson counts.",
+        models[shape.kind],
+        varying if fit.is_random else "Effects were common to the trials.",
+        f'Survival was worked out from the baseline hazard of "{fit.curves.population}".',
+        *_about_posterior(fit),
+    ]
+
+
+def _about_posterior(fit: BayesianFit | HazardsFit) -> list[str]:
+    return [
+        f"Estimates are posterior medians with equal-tailed {100 * fit.level:g}% credible intervals.",
+        f"An appendix gives its {fit.spec.priors} priors{', with those that the plan sets,' if fit.spec.prior else ''} "
+        "and its convergence (Vehtari et al. 2021).",
+    ]
+
+
 def _frequentist(fit: FrequentistFit) -> list[str]:
     used, source = fit.resolved, "the randomised trials" if fit.data.randomised.all() else "all the studies"
     multi_arm = (
@@ -142,7 +184,7 @@ def _frequentist(fit: FrequentistFit) -> list[str]:
         f"The frequentist analysis pooled {fit.measure.plural} from {source} under "
         f"{LIKELIHOODS[used.likelihood]}{multi_arm}."
     ]
-    sentences += _about_thresholds(fit)
+    sentences += [*_about_thresholds(fit), *_first_stage(fit)]
     if used.likelihood != "normal" and fit.spec.likelihood == "auto" and not fit.relative.cuts:
         sentences.append("A rule chose that, because events or non-events are few, or absent from some arm.")
     if any(note.code in CORRECTIONS for note in fit.notes):
@@ -167,18 +209,14 @@ def _bayesian(fit: BayesianFit) -> list[str]:
         f"2013a), with the {fit.link} link, {'random effects' if fit.is_random else 'a common effect'} and "
         f"{'modelled' if fit.on_baseline else 'free'} study baselines.",
         *_about_thresholds(fit),
+        *_first_stage(fit),
         *_adjustment(fit.spec),
     ]
     if fit.derived_from:
         sentences.append(
             f"Its {fit.measure.plural} follow from the {fit.derived_from.measure.plural}, at the reference's risk."
         )
-    return [
-        *sentences,
-        f"Estimates are posterior medians with equal-tailed {100 * fit.level:g}% credible intervals.",
-        f"An appendix gives its {fit.spec.priors} priors{', with those that the plan sets,' if fit.spec.prior else ''} "
-        "and its convergence (Vehtari et al. 2021).",
-    ]
+    return [*sentences, *_about_posterior(fit)]
 
 
 def _about_prediction(fit: BorrowingFit) -> list[str]:
@@ -206,6 +244,8 @@ def _borrowing(fit: BorrowingFit, outcome: Outcome) -> list[str]:
         f"{takes} those studies to be {method.takes_them_to_be}, and randomisation does not protect that.",
         *([] if method.is_from_paper else _about_prediction(fit)),
     ]
+    if LOG_HAZARD.is_in(fit.data):
+        sentences.append("To compare arms across studies, all were taken to have proportional hazards.")
     if others := [label for label in (compared.methods if compared else ()) if label != fit.label]:
         sentences.append(
             f"It was set beside {len(others)} other methods, which a table spells out. All but robust baseline "
@@ -232,6 +272,8 @@ def _model_in_words(outcome: Outcome, fit: FullFit) -> list[str]:
             return _frequentist(fit)
         case BayesianFit():
             return _bayesian(fit)
+        case HazardsFit():
+            return _hazards(fit)
         case BorrowingFit():
             return _borrowing(fit, outcome)
     return [fit.description]
@@ -246,7 +288,11 @@ def _derived_results(outcome: Outcome, fit: FullFit) -> Iterator[str]:
             "Cochran's Q with "
             "the standard errors that their intervals imply."
         )
-    if part_of(fit, "risks") in outcome.tables and fit.estimand.kind == "conditional":
+    if (
+        part_of(fit, "risks") in outcome.tables
+        and fit.estimand.kind == "conditional"
+        and fit is not outcome.hazards_fit
+    ):
         source = "that the plan gives" if "baseline_risk" in outcome.options else "pooled from its own arms"
         yield f"Absolute effects add each effect to the reference's outcome {source} (Dias et al. 2013c)."
     if len(fit.treatments) > 2 and outcome.better:
@@ -255,6 +301,8 @@ def _derived_results(outcome: Outcome, fit: FullFit) -> Iterator[str]:
     if outcome.draws:
         source = "posterior" if fit.relative.is_posterior else "joint distribution of the estimates"
         yield f"The workbook has {len(outcome.draws):,} draws for an economic model, from the primary model's {source}."
+    if outcome.curve_draws:
+        yield "A further sheet has draws of survival and of hazard ratios over time, from the Bayesian model."
     if outcome.borrowed_draws and outcome.borrowing_fit:
         yield (
             f"A second sheet has draws from {outcome.borrowing_fit.label}, which also gives the treatments that the "

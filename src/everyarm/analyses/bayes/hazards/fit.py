@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from everyarm.analyses.bayes.hazards import tables
 from everyarm.analyses.bayes.hazards.notes import hazard_notes
 from everyarm.analyses.bayes.hazards.plan import HazardPlan, plan_hazards
 from everyarm.analyses.bayes.hazards.powers import Polynomial, all_polynomials
-from everyarm.analyses.bayes.hazards.running import usual_times, run_hazards
+from everyarm.analyses.bayes.hazards.running import run_hazards, usual_times
 from everyarm.analyses.bayes.spec import BayesSpec
 from everyarm.core.arrays import Floats
 from everyarm.core.errors import InputError, refusal
@@ -94,7 +94,7 @@ class HazardsFit(PosteriorFit):
     def _own_tables(self) -> dict[str, Callable[..., Table]]:
         return super()._own_tables() | {
             "hazard_ratios": self._hazard_ratios,
-            "survival": lambda times=None: tables.survival_table(self.relative, self.curves, self._times(times)),
+            "survival": self._survival,
             "rmst": self._restricted_means,
             "medians": lambda: tables.median_table(self.relative, self.curves),
         }
@@ -108,6 +108,9 @@ class HazardsFit(PosteriorFit):
         )
         return tables.hazard_ratio_table(self.relative, self.curves, self._times(times), versus)
 
+    def _survival(self, times: Times = None) -> Table:
+        return tables.survival_table(self.relative, self.curves, self._times(times))
+
     def _restricted_means(self, horizon: float | None = None) -> Table:
         return tables.restricted_mean_table(
             self.relative, self.curves, BayesSpec(horizon=horizon).horizon or self.horizon
@@ -116,16 +119,21 @@ class HazardsFit(PosteriorFit):
     def _baseline_for(self, given: GivenBaseline) -> Baseline:
         raise _no_given_baseline()
 
-    def _risks(self, baseline_risk: GivenBaseline = None) -> Table:
+    def _risks(self, baseline_risk: GivenBaseline = None, reference: str | None = None) -> Table:
         if baseline_risk is not None:
             raise _no_given_baseline()
         if self.measure == RMST:
             return self.table("rmst").only("treatment", "estimate", "se", "lower", "upper", "extrapolated")
         assert self.scope is not None
-        return tables.risk_table(self.relative, self.curves, self.horizon, self.scope.sentence("risk"))
+        return tables.risk_table(
+            replace(self.relative, reference=reference or self.reference),
+            self.curves,
+            self.horizon,
+            self.scope.sentence("risk"),
+        )
 
     def _about_scale(self) -> Note:
-        text = "departure_sd is the SD of the change in a log hazard ratio from start to end. At 0, hazards are proportional."
+        text = "departure_sd is the SD of a log hazard ratio's change from start to end. At 0 it is constant."
         return Note("parameter_scale", text)
 
     def _joint_draws(self, predictive: bool, baseline_risk: GivenBaseline) -> JointDraws:
@@ -145,10 +153,11 @@ class HazardsFit(PosteriorFit):
             risks = 1 - np.concatenate(list(curves.survival(np.array([self.horizon]))))
             effects = curves.average_log_hazard_ratios(self.horizon, versus)
             outcomes = Outcomes(risks, LOG_HAZARD, self.scope)
-        return JointDraws(effects, outcomes, tables.OverTime(self.relative, curves, self._times(None)))
+        return JointDraws(effects, outcomes, partial(tables.draws_over_time, self.relative, curves, self._times(None)))
 
     def _source_of_draws(self) -> str:
-        return f"the Bayesian {'random-effects' if self.is_random else 'common-effect'} model with {self.curves.shape.label}"
+        effects = "random-effects" if self.is_random else "common-effect"
+        return f"the Bayesian {effects} model ({self.curves.shape.label})"
 
     def _run_until(self, ess: int) -> "HazardsFit":
         return fit_hazards(self.source, self.spec, self.spec.sampling.until(ess))

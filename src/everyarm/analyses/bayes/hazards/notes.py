@@ -18,15 +18,18 @@ from everyarm.families.survival.proportionality import NOT_PROPORTIONAL, proport
 from everyarm.terms.covariates import unadjusted_notes
 
 
-def _about_proportionality(run: Run) -> Note:
-    verdict = verdict_of(proportionality_tests(run.plan.data))
-    if verdict.code != NOT_PROPORTIONAL:
-        return verdict
-    if run.plan.shape.kind == "proportional":
-        text = f"{verdict} This model assumes that they are."
-        return Caution(verdict.code, text, verdict.studies).advising("Leave `hazards` out, so that they can change.")
-    text = f"{verdict} The model allows for that, but an average can hide a hazard ratio that changes sides."
-    return Caution(verdict.code, text, verdict.studies)
+def _about_proportionality(run: Run) -> Iterator[Note]:
+    yield (verdict := verdict_of(proportionality_tests(run.plan.data)))
+    if verdict.code == NOT_PROPORTIONAL and run.plan.shape.kind == "proportional":
+        text = "This model holds hazard ratios constant, which the trials contradict."
+        yield Caution("assumes_proportional", text, verdict.studies).advising(
+            "Leave `hazards` out, so they can change."
+        )
+    elif verdict.code == NOT_PROPORTIONAL:
+        text = (
+            "This model lets hazard ratios change, but an effect over the whole period can hide one that changes sides."
+        )
+        yield Note("may_change_sides", text, verdict.studies)
 
 
 def _about_time(run: Run, spec: BayesSpec) -> Iterator[Note]:
@@ -63,7 +66,7 @@ def _about_fit(run: Run) -> Iterator[Note]:
             "Events that are bunched, at visits or by the reading of a curve, can cause that.",
         )
     if run.polynomials:
-        text = f"The powers are those of lowest AIC among {len(run.polynomials)} models, and no interval allows for that choice."
+        text = f"The powers have the lowest AIC of {len(run.polynomials)}, and no interval allows for that choice."
         yield Note("powers_chosen", text)
         times = tail_times(run.curves)
         treatment = least_certain(run.polynomials, times[-1])
@@ -74,7 +77,7 @@ def hazard_notes(run: Run, spec: BayesSpec) -> Iterator[Note]:
     network, data = run.plan.in_two_stages, run.plan.data
     yield from run.posterior.notes()
     yield from data.notes
-    yield _about_proportionality(run)
+    yield from _about_proportionality(run)
     yield from _about_time(run, spec)
     yield from run.population.notes
     yield from _about_fit(run)

@@ -61,7 +61,7 @@ class HazardPlan:
         """In every interval, with no basis yet."""
         found = []
         for arms in patients_by_study(self.data).values():
-            events = np.diff([one.events_by(self.ends) for one in arms.values()], prepend=0.0).T
+            events = np.diff([one.events_by(self.ends) for one in arms.values()], prepend=0).T.astype(float)
             exposure = np.diff([one.exposure_by(self.ends) for one in arms.values()], prepend=0).T
             found.append(Curves(self.data.treatment[list(arms)], events, exposure.clip(min=0), np.empty(0)))
         return found

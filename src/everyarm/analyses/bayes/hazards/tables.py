@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -43,7 +43,7 @@ def _after_the_end(curves: SurvivalCurves, last: float) -> Notes:
 
 
 def hazard_ratio_table(effects: Effects, curves: SurvivalCurves, times: Floats, versus: int) -> Table:
-    others = np.delete(np.arange(len(effects.treatments)), versus)
+    others = [at for at in range(len(effects.treatments)) if at != versus]
     ends, every_time = np.repeat(curves.evidence[others, versus], len(times)), np.tile(times, len(others))
     columns = {
         "treatment": [effects.treatments[at] for at in others for _ in times],
@@ -128,32 +128,24 @@ def by_time(table: Table) -> Table:
     return replace(table, columns=columns, types=types, headers=headers)
 
 
-class OverTime(NamedTuple):
+def draws_over_time(
+    effects: Effects, whole: SurvivalCurves, times: Floats, chosen: Ints
+) -> tuple[dict[str, Floats], Notes]:
     """The further columns of an economic model's draws."""
+    names, versus = effects.treatments, effects.versus
+    require_within("cells in a table", 2 * len(names) * len(times) * len(chosen), "Give fewer `times` or `runs`.")
+    coefficients, baseline = whole.coefficients[..., chosen], whole.log_baseline[:, chosen]
+    curves = replace(whole, coefficients=coefficients, log_baseline=baseline)
 
-    effects: Effects
-    curves: SurvivalCurves
-    times: Floats
+    def columns_of(heading: str, at: int, draws: Floats, end: float) -> dict[str, Floats]:
+        marks = np.where(times > end, " extrapolated", "")
+        return {f"{heading}[{names[at]}, {time:g}]{mark}": one for time, mark, one in zip(times, marks, draws)}
 
-    def __call__(self, chosen: Ints) -> tuple[dict[str, Floats], Notes]:
-        names, versus, times = self.effects.treatments, self.effects.versus, self.times
-        require_within("cells in a table", 2 * len(names) * len(times) * len(chosen), "Give fewer `times` or `runs`.")
-        coefficients, baseline = self.curves.coefficients[..., chosen], self.curves.log_baseline[:, chosen]
-        curves = replace(self.curves, coefficients=coefficients, log_baseline=baseline)
-
-        def columns_of(heading: str, at: int, draws: Floats, end: float) -> dict[str, Floats]:
-            marks = np.where(times > end, " extrapolated", "")
-            return {f"{heading}[{names[at]}, {time:g}]{mark}": one for time, mark, one in zip(times, marks, draws)}
-
-        columns: dict[str, Floats] = {}
-        for at, survival in enumerate(curves.survival(times)):
-            columns |= columns_of("survival", at, survival, curves.curve_ends[at])
-        for at in (at for at in range(len(names)) if at != versus):
-            columns |= columns_of(
-                HR.heading, at, curves.log_hazard_ratios(times, at, versus), curves.evidence[at, versus]
-            )
-        about = Note(
-            "draws_over_time", "Where a column names a time after its treatment, it is the value at that time."
-        )
-        marks = about_marks({"extrapolated": any(name.endswith(" extrapolated") for name in columns)})
-        return columns, (about, *marks, *_after_the_end(curves, times.max()))
+    columns: dict[str, Floats] = {}
+    for at, survival in enumerate(curves.survival(times)):
+        columns |= columns_of("survival", at, survival, curves.curve_ends[at])
+    for at in (at for at in range(len(names)) if at != versus):
+        columns |= columns_of(HR.heading, at, curves.log_hazard_ratios(times, at, versus), curves.evidence[at, versus])
+    about = Note("draws_over_time", "Where a column names a time after its treatment, it is the value at that time.")
+    marks = about_marks({"extrapolated": any(name.endswith(" extrapolated") for name in columns)})
+    return columns, (about, *marks, *_after_the_end(curves, times.max()))

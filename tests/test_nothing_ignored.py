@@ -90,6 +90,8 @@ OPTIONS = [
     ("binary", {"important": 1.2}, "-----u"),
     ("binary", {"rule": "highest", "baselines": 0.1}, "-----n"),
     ("binary", {"runs": 10}, "-----u"),
+    ("binary", {"horizon": 12}, "nnnnnn"),
+    ("binary", {"hazards": "fractional", "powers": 1, "cuts": 6, "population": "S1", "times": 6}, "-n---n"),
 ]
 
 
@@ -174,7 +176,7 @@ def test_the_table_has_every_option(at):
     analysis = list(ANALYSES)[at]
     keywords = set(inspect.signature(ANALYSES[analysis]).parameters) - {"data", "sources", "progress"}
     keywords -= options_of(ReadSpec, FilesSpec, PartsSpec, TitleSpec, SettingsFileSpec, FolderSpec).keys() - {"measure"}
-    keywords -= {"outcome_name", "figures", "previous", "judgements"}  # which change no number
+    keywords -= {"outcome_name", "figures", "previous", "judgements", "patients"}  # which change no number
     covered = {name for _, options, fates in OPTIONS if fates[at] != "-" for name in options}
     assert keywords - covered == ({"method"} if analysis == "all" else set())
 

@@ -44,14 +44,14 @@ def with_numbers(rows: Rows, decimal: str | None) -> tuple[Rows, list[Problem]]:
         for row in np.flatnonzero(wrong).tolist():
             text = rows.text(role)[row]
             choices = each_of("decimal", ".,") if GROUPED.fullmatch(text) else ()
-            problems.append(rows.problem([row], role, *_why_unreadable(text), choices))
+            problems.append(rows.problem([row], role, *why_unreadable(text), choices))
         rows = rows.having(**{role: rows.cells[role].holding(number)})
     return rows.with_covariates(
         {name: with_decimal_points(column, decimal) for name, column in rows.covariates.items()}
     ), problems
 
 
-def _why_unreadable(text: str) -> tuple[str, str]:
+def why_unreadable(text: str) -> tuple[str, str]:
     if GROUPED.fullmatch(text):
         return f"{text} could have a decimal mark or a thousands separator", 'Set `decimal` to "." or ",".'
     if DATE.fullmatch(text):

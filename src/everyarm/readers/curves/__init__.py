@@ -1,0 +1,1 @@
+"""Digitised survival curves, with their numbers at risk and total events."""

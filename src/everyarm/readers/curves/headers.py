@@ -1,0 +1,51 @@
+"""What the columns of points, numbers at risk and totals are called."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal
+
+from everyarm.readers.curves.curve import Name
+from everyarm.readers.finding import unescaped
+from everyarm.readers.sheets import Line, Row
+from everyarm.readers.vocabulary import key_of
+
+Role = Literal["study", "treatment", "time", "survival", "at_risk", "events", "n"]
+UNIT = "(?:day|week|month|year)s?"
+HEADERS: dict[Role, tuple[str, ...]] = {  # of keys. A later pattern is tried only if no column fits an earlier one
+    "study": ("(study|trial)(name|label)?|studlab", "(study|trial)id|authors?"),
+    "treatment": ("treatment(name|arm|group)?|treat|trt|intervention", "arm|group|curve|dataset|strata"),
+    "time": (f"time.*|trisk|followup(time)?(in)?{UNIT}", f"{UNIT}((since|from|after).*)?", "x|t"),
+    "survival": (
+        "(overall|.*free|cumulative|km)?surv(ival|iving)?(prob.*|prop.*|rate|percent|%)?|cum(ulative)?inc.*|incidence",
+        "%?(os|pfs|dfs|efs|rfs|km|cif|alive|survival|prob(ability.*)?|proportion.*|percent.*|estimate)%?",
+        "y|st?",
+    ),
+    "at_risk": ("(n|no|numbers?|#)?(of)?(patients)?atrisk|nrisk|nar",),
+    "events": ("(total|n|no|number)?(of)?(events|deaths)(total)?",),
+    "n": ("n|size|samplesize|patients|participants|randomi[sz]ed",),
+}
+
+
+def _key(cell: str) -> str:
+    """Without a unit in brackets."""
+    return key_of(re.sub(r"(?<=.)[(\[].*", "", cell))
+
+
+def columns_by_role(header: Row) -> dict[Role, list[int]]:
+    keys, found = list(map(_key, header)), {}
+    for role, patterns in HEADERS.items():
+        matches = ([at for at, key in enumerate(keys) if re.fullmatch(pattern, key)] for pattern in patterns)
+        if columns := next(filter(None, matches), None):
+            found[role] = columns
+    return found
+
+
+def names_down(lines: Sequence[Line], study: int | None, treatment: int | None) -> list[Name]:
+    """From these columns. A name is often typed on its first line alone, but a new study inherits no treatment."""
+    names, last = [], Name("", "")
+    for _, row in lines:
+        own_study = last.study if study is None else unescaped(row[study]) or last.study
+        inherited = last.treatment if own_study == last.study else ""
+        last = Name(own_study, inherited if treatment is None else unescaped(row[treatment]) or inherited)
+        names.append(last)
+    return names

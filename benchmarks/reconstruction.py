@@ -47,7 +47,8 @@ class Trial(NamedTuple):
 def points_on(arm: Patients, style: str, axis_end: float) -> tuple[np.ndarray, np.ndarray]:
     curve = KaplanMeier.of(arm)
     if style == "trace":
-        times = np.arange(0, arm.end, 2 * axis_end / WIDTH)
+        gap = 2 * axis_end / WIDTH
+        times = np.arange(0, arm.end + gap * (arm.end in curve.time), gap)
         return times, curve.at(times)
     points = [(0.0, 1.0)]
     for when, above, below in zip(curve.time, curve.before(curve.time), curve.survival):

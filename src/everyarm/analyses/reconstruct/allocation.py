@@ -16,6 +16,7 @@ from everyarm.analyses.reconstruct.intervals import Interval
 from everyarm.core.arrays import Floats, Ints
 
 SHAPE_DOUBT = 0.02  # as if the expected timing of censoring rested on 50 patients
+WORST_AXIS = 0.004  # a greater error in it would be a sign of something else
 MOVES = np.arange(-4, 5)  # of one interval's events, in strides
 DRIFTS = np.arange(-8, 9)  # of their running total
 MOST_SEARCHES = 10  # at each stride
@@ -76,7 +77,7 @@ def _survival_ratio(interval: Interval, events: Ints, lead: Floats | float) -> F
 def _ratio_and_spread(interval: Interval, events: Ints) -> tuple[Floats, Floats]:
     """The lead varies by chance, the more so with few censored, and since their expected timing is only a guess."""
     lead, censored = interval.lead, np.maximum(interval.leaving - events, 1)
-    spread = np.sqrt(lead * (1 - lead) * (0.4 / censored + SHAPE_DOUBT) + (0.03 if interval.is_open else 0.001))
+    spread = np.sqrt(lead * (1 - lead) * (0.4 / censored + SHAPE_DOUBT) + interval.doubt)
     leads = np.clip([lead - spread, np.full(len(events), lead), lead + spread], 1e-6, 1 - 1e-6)
     high, middle, low = _survival_ratio(interval, events, leads)
     return middle, (high - low) / 2
@@ -112,4 +113,4 @@ def _traced_back(steps: Sequence[_Step], place: int) -> Allocation:
         events.append(step.events[origin])
         levels.append(state[0])
         place = origin
-    return Allocation(np.array(events[::-1]), np.array(levels[::-1]), *state[1:])
+    return Allocation(np.array(events[::-1]), np.array(levels[::-1]), *state[1:].clip(-WORST_AXIS, WORST_AXIS))

@@ -22,6 +22,7 @@ class Cleaned(NamedTuple):
     time: Floats
     level: Floats
     error: Floats  # the SE of each level
+    time_noise: float  # the furthest that a point was moved in time
     strays: Ints  # the points that were left out
     is_traced: bool  # at even times, and not at its corners
 
@@ -48,18 +49,19 @@ def cleaned(points: Series) -> Cleaned:
     _, plateau, sizes = np.unique(level, return_inverse=True, return_counts=True)
     error = max(noise, USUAL_NOISE) / np.sqrt(np.minimum(sizes, MOST_AVERAGED))[plateau]
     return Cleaned(
-        np.r_[0, np.maximum(time, 0)],
-        np.r_[1, np.clip(level, 0, 1)],
-        np.r_[error[0], error],
-        np.array(strays, int),
-        is_traced,
+        time=np.r_[0, np.maximum(time, 0)],
+        level=np.r_[1, np.clip(level, 0, 1)],
+        error=np.r_[error[0], error],
+        time_noise=float(min(np.abs(points.time[kept] - time).max(), STRAY * span / 3)),
+        strays=np.array(strays, int),
+        is_traced=is_traced,
     )
 
 
 def _are_evenly_spaced(time: Floats) -> bool:
     """As a digitiser traces a line, or as survival is tabulated."""
     gaps = np.diff(np.unique(time))
-    return len(gaps) > 2 and bool(np.mean(np.abs(gaps / np.median(gaps) - 1) < 0.05) > 0.75)
+    return len(gaps) > 2 and bool(np.average(np.abs(gaps / np.median(gaps) - 1) < 0.05, weights=gaps) > 0.7)
 
 
 def _noise_of(read: Floats, fitted: Floats) -> float:

@@ -1,4 +1,4 @@
-"""Numbers at risk that cannot be of the same arm as the curve."""
+"""Numbers at risk and totals that cannot be of the same arm as the curve."""
 
 from collections.abc import Iterator
 
@@ -10,7 +10,7 @@ from everyarm.core.errors import Problem
 from everyarm.readers.curves.curve import Series
 
 MOST_EXCESS = 0.05  # of survival, that the table may need above the curve
-LATEST = 5  # blurs, by which the curve and the table may disagree on when follow-up ends
+MOST_DISTORTION = 0.02  # of survival, for the sake of meeting the total
 UNLIKE = 3  # the ratio of their lengths at which their units are in doubt: under that of a month to a week
 CHECK = "Check that both are of this arm and outcome, in one unit of time, and typed as printed."
 
@@ -18,7 +18,7 @@ CHECK = "Check that both are of this arm and outcome, in one unit of time, and t
 def table_problems(outline: Outline, table: Series) -> Iterator[Problem]:
     """Only the first need be shown, since it may cause the rest."""
     followed = np.flatnonzero(table.value > 0)
-    time, count, slack = table.time[followed], table.value[followed], LATEST * outline.blur
+    time, count, slack = table.time[followed], table.value[followed], outline.slack
     cohort = cohort_at(outline.before(time), count)
     is_far_longer = time[-1] > UNLIKE * outline.end and cohort[-1] < cohort[0] * 0.9
     is_far_shorter = (
@@ -36,7 +36,7 @@ def table_problems(outline: Outline, table: Series) -> Iterator[Problem]:
         found = f"the curve reaches zero at time {outline.last_fall:.4g}, but some are at risk at {time[-1]:g}"
         yield table.problem(found, CHECK, followed[-1:])
 
-    low, high = outline.bounds(time)
+    low, high = outline.bounds(time, slack)
     low[0] = 1
     least_step = np.maximum.accumulate(low / count)  # steps can only grow, as patients are censored
     excess = least_step * count - high
@@ -47,3 +47,17 @@ def table_problems(outline: Outline, table: Series) -> Iterator[Problem]:
             f"but by the curve only {count[since] * high[worst] / low[since]:.0f} survive"
         )
         yield table.problem(found, CHECK, [since, worst])
+
+
+def events_allowed(outline: Outline, table: Series) -> tuple[float, float]:
+    """The fewest, if all censoring comes first in its interval, and the most, if it comes last."""
+    followed = table.take(table.value > 0)
+    entering, staying = followed.value, np.r_[followed.value[1:], 0]
+    low, high = (
+        np.r_[1, levels, outline.level[-1]].clip(min=1e-6)
+        for levels in outline.bounds(followed.time[1:], outline.slack)
+    )
+    fewest = np.minimum(staying * (high[:-1] / high[1:] - 1), entering - staying).sum()
+    most = (entering * (1 - low[1:] / low[:-1])).sum()
+    slack = MOST_DISTORTION * entering[0] + 0.5
+    return max(fewest - slack, float(outline.level[-1] < 1 - MOST_DISTORTION)), most + slack

@@ -12,9 +12,11 @@ from scipy.interpolate import PchipInterpolator
 from everyarm.analyses.reconstruct.cleaning import USUAL_NOISE
 from everyarm.analyses.reconstruct.outline import Outline
 from everyarm.core.arrays import Array, Floats
+from everyarm.readers.curves.curve import Series
 
 GRID = np.linspace(0, 1, 65)
 NEAR_ZERO = 0.003, 0.01  # a curve that ends below half a step has reached zero, within these limits
+DOUBT, OPEN_DOUBT = 0.001, 0.03  # the second is for an interval whose end the table does not give
 EVEN_SHARE = 0.02  # of censoring, so that some can fall at any time
 
 
@@ -29,7 +31,8 @@ class Interval:
     level: float  # of the curve at its end
     variance: float  # of that
     lead: float  # the share of the cohort's loss that comes before the average death
-    is_open: bool  # the table does not say how it ends
+    doubt: float  # the variance of that, apart from chance
+    is_last: bool
     is_flat_tail: bool
 
     @property
@@ -57,8 +60,8 @@ def cohort_at(survival: Floats, at_risk: Array) -> Floats:
     return np.minimum.accumulate(at_risk / np.maximum(survival, USUAL_NOISE))
 
 
-def follow_up_of(outline: Outline, times: Floats, at_risk: Floats, total: int | None) -> FollowUp:
-    """The table's `times` begin at 0."""
+def follow_up_of(outline: Outline, table: Series, total: int | None) -> FollowUp:
+    times, at_risk = table.time, table.value
     starts, entering = times[at_risk > 0], at_risk[at_risk > 0].astype(int)
     cohort = cohort_at(outline.before(starts), entering)
     reaches_zero = outline.level[-1] < np.clip(0.5 / cohort[-1], *NEAR_ZERO)
@@ -85,10 +88,11 @@ def follow_up_of(outline: Outline, times: Floats, at_risk: Floats, total: int | 
         lost = remaining[:, :1] - remaining
         lost += (EVEN_SHARE * lost[:, -1:] + 1e-6) * GRID
     else:  # follow-up mostly ends late; and with no total either, nothing shows that any ends early
-        lost = np.array([np.floor(GRID) if total is None else GRID**2])
+        lost = np.array([np.floor(GRID) if total is None else 0.9 * GRID**2 + 0.1 * np.floor(GRID)])
     censored, lead = _timing(lost, np.maximum(outline.before(grids), USUAL_NOISE))
 
-    staying, tail = np.r_[entering[1:], 1], outline.last_fall + outline.blur
+    last_doubt = 0 if len(times) == 1 and total is None else OPEN_DOUBT if is_open else DOUBT
+    staying, tail = np.r_[entering[1:], 1], outline.last_fall + 2 * outline.blur
     intervals = [
         Interval(
             time=grids[at],
@@ -98,7 +102,8 @@ def follow_up_of(outline: Outline, times: Floats, at_risk: Floats, total: int | 
             level=float(level[at]),
             variance=float(variance[at]),
             lead=float(lead[at]),
-            is_open=is_open and at == len(starts) - 1,
+            doubt=last_doubt if at == len(starts) - 1 else DOUBT,
+            is_last=at == len(starts) - 1,
             is_flat_tail=starts[at] > tail or outline.level[-1] == 1,
         )
         for at in range(len(starts))
@@ -109,7 +114,7 @@ def follow_up_of(outline: Outline, times: Floats, at_risk: Floats, total: int | 
 def _timing(lost: Floats, survival: Floats) -> tuple[Floats, Floats]:
     """Each interval's `censored` and `lead`, from what the cohort has lost by each time on its grid."""
     censored = np.cumsum(np.diff(lost, prepend=0) * survival, axis=1)
-    at_deaths = np.average((lost[:, :-1] + lost[:, 1:]) / 2, weights=1e-12 - np.diff(survival), axis=1)
+    at_deaths = np.average(lost[:, :-1], weights=1e-12 - np.diff(survival), axis=1)
     return censored / censored[:, -1:], at_deaths / lost[:, -1]
 
 

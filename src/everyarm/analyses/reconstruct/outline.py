@@ -13,7 +13,7 @@ BLUR = 0.002  # of the time axis: two pixels, within which times cannot be told 
 
 @dataclass(frozen=True, eq=False)
 class Outline:
-    """Straight lines from (0, 1), which never rise and may be vertical."""
+    """Straight lines from (0, 1), which never rise and may be vertical. Every second vertex is a point."""
 
     time: Floats
     level: Floats
@@ -23,6 +23,11 @@ class Outline:
     @property
     def end(self) -> float:
         return float(self.time[-1])
+
+    @property
+    def slack(self) -> float:
+        """The time by which it may differ from a table without contradicting it."""
+        return 5 * self.blur
 
     @property
     def last_fall(self) -> float:
@@ -37,16 +42,23 @@ class Outline:
         """When it first comes down to each, or as near as it ever does."""
         return np.interp(np.maximum(levels, self.level[-1]), self.level[::-1], self.time[::-1])
 
-    def bounds(self, times: Floats) -> tuple[Floats, Floats]:
+    def bounds(self, times: Floats, margin: float) -> tuple[Floats, Floats]:
         """The lowest and highest that the true curve can be: the levels of the vertices on either side."""
-        later = np.searchsorted(self.time, times + self.blur).clip(max=len(self.time) - 1)
-        earlier = (np.searchsorted(self.time, times - self.blur, side="right") - 1).clip(min=0)
+        later = np.searchsorted(self.time, times + margin).clip(max=len(self.time) - 1)
+        earlier = (np.searchsorted(self.time, times - margin, side="right") - 1).clip(min=0)
         return self.level[later], self.level[earlier]
 
     def variance(self, times: Floats) -> Floats:
-        """Of its level."""
-        low, high = self.bounds(times)
-        return np.interp(times, self.time, self.error) ** 2 + ((high - low) / 5) ** 2
+        """Of its level: from the reading, from the gap between points, and from a step that may be on either side."""
+        low, high = self.bounds(times, self.blur)
+        nearby = self.before(times - self.blur) - self.before(times + self.blur)
+        return np.interp(times, self.time, self.error) ** 2 + np.maximum((high - low) / 5, nearby / 2.5) ** 2
+
+    def levels_read(self, start: float, stop: float) -> tuple[Floats, Floats]:
+        """The distinct levels of the points between these times, and their SEs."""
+        first, last = np.searchsorted(self.time[::2], [start, stop])
+        levels, places = np.unique(self.level[::2][first:last], return_index=True)
+        return levels, self.error[::2][first:last][places]
 
     def corrected(self, shift: float, stretch: float) -> "Outline":
         """For the errors in its axis of survival."""

@@ -26,7 +26,7 @@ def curve_of(points: Series, table: Series | None, events: Count | None, size: C
 
 def _in_order(table: Series) -> Series:
     _, order = np.unique(np.c_[table.time, -table.value], axis=0, return_index=True)
-    table = replace(table, time=table.time[order], value=table.value[order], lines=table.lines[order])
+    table = table.take(order)
     refuse_any(_table_problems(table))
     return table
 

@@ -1,12 +1,12 @@
 """What a paper shows of one arm's survival."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from everyarm.core.arrays import Floats, Ints
+from everyarm.core.arrays import Array, Floats, Ints
 from everyarm.core.errors import Problem
 
 
@@ -33,6 +33,9 @@ class Series:
     def problem(self, found: str, remedy: str, at: Iterable[int] = (0,)) -> Problem:
         lines = tuple(int(self.lines[one]) for one in at if self.lines[one])  # 0 stands for an option
         return _problem(self.name, found, remedy, self.file, lines)
+
+    def take(self, places: Array) -> "Series":
+        return replace(self, time=self.time[places], value=self.value[places], lines=self.lines[places])
 
     def repeats(self, other: "Series") -> bool:
         return np.array_equal([self.time, self.value], [other.time, other.value])

@@ -12,16 +12,16 @@ from everyarm.readers.curves.curve import Series
 
 HIGHEST_PROPORTION = 1.5
 OFF_THE_AXIS = 0.03  # of its length: more than a slip of the hand
+EARLIEST = 0.1  # of the curve's length, before 0. It may be far shorter than its axis
 LOWEST_START = 0.7
 
 
 def _rises(points: Series) -> bool:
     """A curve that hardly moves is an incidence if it stays near zero."""
-    in_order = points.value[np.lexsort((-points.value, points.time))]
-    third = max(len(in_order) // 3, 1)
-    if np.ptp(in_order) <= OFF_THE_AXIS * max(in_order.max(), 0.5):
-        return bool(in_order.max() < 0.5)
-    return bool(in_order[-third:].mean() > in_order[:third].mean() and in_order[-1] > in_order[0])
+    low, high = points.value.min(), points.value.max()
+    if high - low <= OFF_THE_AXIS * max(high, 0.5):
+        return bool(high < 0.5)
+    return bool(points.value[points.time == points.time.min()].max() < (low + high) / 2)
 
 
 def as_survival(curves: Sequence[Series], scale: str | None) -> tuple[list[Series], list[Note]]:
@@ -51,7 +51,7 @@ def _problems(points: Series) -> Iterator[Problem]:
     end = points.time.max()
     if len(points.time) < 2 or end <= 0:
         yield points.problem("there are too few points", "Give the curve from its start to its end.")
-    elif len(early := np.flatnonzero(points.time < -OFF_THE_AXIS * end)):
+    elif len(early := np.flatnonzero(points.time < -EARLIEST * end)):
         yield points.problem("a time is negative", "Check how the digitiser's time axis was set.", early)
     elif len(outside := np.flatnonzero(np.abs(points.value - 0.5) > 0.5 + OFF_THE_AXIS)):
         remedy = "Give times and then survival, all from 0 to 1 or all in percent. Check the digitiser's axes."

@@ -251,6 +251,15 @@ def test_what_cannot_be_met_is_reported(large):
     assert has_note(cut_short.notes, "at_risk_missed")
 
 
+def test_a_total_is_not_met_by_bending_the_curve():
+    """Of 100, ten die and then most are censored, so the one later step of a tenth is one death."""
+    points = pd.DataFrame({"time": [0, 1, 1, 19, 19, 23], "survival": [1, 1, 0.9, 0.9, 0.81, 0.81]})
+    table = pd.DataFrame({"time": [0, 6, 18, 24], "at_risk": [100, 90, 10, 0]})
+    assert ea.reconstruct(points, table, events=11).arms[0].curve.survival == pytest.approx([0.9, 0.81])
+    result = ea.reconstruct(points, table, events=15)
+    assert (result.arms[0].events, result.notes[0].code) == (11, "events_missed")
+
+
 def test_a_flat_tail_that_was_not_read_is_added():
     result = ea.reconstruct(POINTS[POINTS.time < 11], pd.concat([AT_RISK, AT_RISK[2:3].assign(time=12, at_risk=3)]))
     assert deaths_of(result) == DEATHS

@@ -17,7 +17,9 @@ from everyarm.core.spec import Options, option
 
 @dataclass(frozen=True, kw_only=True)
 class CurveFilesSpec(SaveSpec):
-    at_risk: tuple[str, ...] = option((), "A file of the numbers at risk.", Places("FILE"), group="Input")
+    at_risk: tuple[str, ...] = option(
+        (), "A file of the numbers at risk that are printed under the figure.", Places("FILE"), group="Input"
+    )
     totals: tuple[str, ...] = option(
         (), "A file of each arm's total events, and perhaps its size.", Places("FILE"), group="Input"
     )

@@ -15,6 +15,7 @@ from everyarm.plots.look import Look, lines_of
 from everyarm.plots.style import GREY, series
 
 MOST_PANELS = 30
+MANY_POINTS = 120  # which overlap, and would hide the line
 MOST_TIMES_IN_AN_INCH = 2.6
 LINE = 1.35  # of text, in font sizes
 BELOW_THE_AXIS = 3.9  # lines, to clear its ticks and label
@@ -61,7 +62,13 @@ def _draw_arm(axes: Axes, arm: ReconstructedArm, style: dict[str, Any]) -> Line2
     curve, colour = arm.curve, style["color"]
     times = np.r_[0, curve.time, arm.patients.end]
     points = {"marker": style["marker"], "markersize": 3, "markeredgewidth": 0, "linestyle": ""}
-    axes.plot(arm.point_times, arm.point_survival, color=colour, alpha=0.35, **points)
+    axes.plot(
+        arm.point_times,
+        arm.point_survival,
+        color=colour,
+        alpha=0.35 if len(arm.point_times) < MANY_POINTS else 0.12,
+        **points,
+    )
     axes.step(times, curve.at(times), where="post", color=colour, linestyle=style["linestyle"], linewidth=0.9)
     return Line2D([], [], **style)
 

@@ -61,7 +61,10 @@ def cleaned(points: Series) -> Cleaned:
 def _are_evenly_spaced(time: Floats) -> bool:
     """As a digitiser traces a line, or as survival is tabulated."""
     gaps = np.diff(np.unique(time))
-    return len(gaps) > 2 and bool(np.average(np.abs(gaps / np.median(gaps) - 1) < 0.05, weights=gaps) > 0.7)
+    if len(gaps) < 3:
+        return False
+    is_usual = np.abs(gaps / np.median(gaps) - 1) < 0.05
+    return bool(is_usual.all() or (len(gaps) >= 10 and np.average(is_usual, weights=gaps) > 0.7))
 
 
 def _noise_of(read: Floats, fitted: Floats) -> float:

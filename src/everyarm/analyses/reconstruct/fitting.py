@@ -1,5 +1,6 @@
 """One curve to its patients, and how much of its table and total can be honoured."""
 
+from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
@@ -12,12 +13,13 @@ from everyarm.analyses.reconstruct.notes import arm_notes
 from everyarm.analyses.reconstruct.outline import BLUR, Outline, outline_of
 from everyarm.analyses.reconstruct.placement import patients_of
 from everyarm.analyses.reconstruct.spec import Falls
-from everyarm.core.errors import InputError, refuse_any
+from everyarm.core.errors import Problem, refuse_any
 from everyarm.core.notes import Note
 from everyarm.data.patients import Patients
 from everyarm.readers.curves.curve import Count, Curve, Series
 
 MOST_UNSEEN_EVENTS = 5  # that would be expected on a stretch that is taken to be flat
+GROSS_MISS = 0.05  # of survival
 FEW_EVENTS, SMALL_SHARE = 5, 0.25  # a total that is out by more than both is of something else
 
 
@@ -25,17 +27,30 @@ def reconstruct_arm(curve: Curve, falls: Falls) -> tuple[ReconstructedArm, list[
     points, table = cleaned(curve.points), curve.at_risk
     outline = _outline(points, table, falls)
     refuse_any(islice(table_problems(outline, table), 1))
-    arm = ReconstructedArm(
-        study=curve.points.name.study,
-        treatment=curve.points.name.treatment,
-        patients=_patients(outline, _as_far_as_shown(outline, table, curve.total), curve.events),
-        point_times=np.delete(curve.points.time, points.strays),
-        point_survival=np.delete(curve.points.value, points.strays),
-        blur=outline.slack / 2,
-        table_times=table.time,
-        at_risk=table.value.astype(int),
-        total_events=curve.total,
-    )
+    shown = _as_far_as_shown(outline, table, curve.total)
+
+    def arm_of(patients: Patients) -> ReconstructedArm:
+        return ReconstructedArm(
+            study=curve.points.name.study,
+            treatment=curve.points.name.treatment,
+            patients=patients,
+            point_times=np.delete(curve.points.time, points.strays),
+            point_survival=np.delete(curve.points.value, points.strays),
+            blur=outline.slack / 2,
+            table_times=table.time,
+            at_risk=table.value.astype(int),
+            total_events=curve.total,
+        )
+
+    met = None if curve.total is None else _meeting(outline, shown, curve.total)
+    arm = None if met is None else arm_of(met)
+    if arm is None or arm.curve_misses.max() > GROSS_MISS:
+        free = arm_of(_without_total(outline, shown))
+        if arm is None or _is_distorted(
+            arm, free
+        ):  # the total is set aside, and may count events after the figure ends
+            refuse_any(_total_problems(curve.events, free.events))
+            arm = free
     return arm, list(arm_notes(arm, curve, points.strays, outline.end))
 
 
@@ -56,22 +71,28 @@ def _as_far_as_shown(outline: Outline, table: Series, total: int | None) -> Seri
     hazard = -np.log(max(outline.level[-1], USUAL_NOISE)) / outline.end
     if hazard * exposure <= MOST_UNSEEN_EVENTS:
         return table
-    is_accounted_for = total is not None and total <= _patients(outline, table, None).event.sum() + FEW_EVENTS
+    is_accounted_for = total is not None and total <= _without_total(outline, table).event.sum() + FEW_EVENTS
     return table if is_accounted_for else table.take(is_shown)
 
 
-def _patients(outline: Outline, table: Series, events: Count | None) -> Patients:
-    """A total that the curve does not allow is set aside. It may count events after the figure ends."""
-    if events is None:
-        return patients_of(follow_up_of(outline, table, None), None)
-    total, (fewest, most) = int(events.value), events_allowed(outline, table)
-    follow_up = follow_up_of(outline, table, total)
-    if fewest <= total <= most and follow_up.can_hold(total):
-        return patients_of(follow_up, total)
-    patients = _patients(outline, table, None)
-    shown = patients.event.sum()
-    if abs(shown - total) > max(FEW_EVENTS, SMALL_SHARE * shown):
-        found = f"the total is {total} events, but the curve and the number of patients show about {shown}"
+def _without_total(outline: Outline, table: Series) -> Patients:
+    return patients_of(follow_up_of(outline, table, None), None)
+
+
+def _meeting(outline: Outline, table: Series, total: int) -> Patients | None:
+    """None if no timing of the censoring could give that many events."""
+    (fewest, most), follow_up = events_allowed(outline, table), follow_up_of(outline, table, total)
+    return patients_of(follow_up, total) if fewest <= total <= most and follow_up.can_hold(total) else None
+
+
+def _is_distorted(met: ReconstructedArm, free: ReconstructedArm) -> bool:
+    """Without a table there is nothing to judge by, since the free curve then has no censoring and always fits."""
+    is_far = len(met.at_risk) > 1 and abs(met.events - free.events) > FEW_EVENTS
+    return bool(is_far and met.curve_misses.max() > free.curve_misses.max() + GROSS_MISS)
+
+
+def _total_problems(total: Count | None, shown: int) -> Iterator[Problem]:
+    if total and abs(shown - total.value) > max(FEW_EVENTS, SMALL_SHARE * shown):
+        found = f"the total is {total.value:g} events, but the curve and the number of patients show about {shown}"
         remedy = "Check that it is of this arm and outcome. If it counts events after the curve ends, leave it out."
-        raise InputError(events.problem(found, remedy))
-    return patients
+        yield total.problem(found, remedy)

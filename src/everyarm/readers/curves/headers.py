@@ -7,7 +7,7 @@ from typing import Literal
 from everyarm.readers.curves.curve import Name
 from everyarm.readers.finding import unescaped
 from everyarm.readers.sheets import Line, Row
-from everyarm.readers.vocabulary import key_of
+from everyarm.readers.vocabulary import key_of, plain_form
 
 Role = Literal["study", "treatment", "time", "survival", "at_risk", "events", "n"]
 UNIT = "(?:day|week|month|year)s?"
@@ -42,10 +42,16 @@ def columns_by_role(header: Row) -> dict[Role, list[int]]:
 
 def names_down(lines: Sequence[Line], study: int | None, treatment: int | None) -> list[Name]:
     """From these columns. A name is often typed on its first line alone, but a new study inherits no treatment."""
+    spellings: dict[str, str] = {}
+
+    def label(row: Row, column: int | None) -> str:
+        """Labels that differ only in typography take the first one's spelling."""
+        typed = "" if column is None else unescaped(row[column])
+        return typed and spellings.setdefault(plain_form(typed), typed)
+
     names, last = [], Name("", "")
     for _, row in lines:
-        own_study = last.study if study is None else unescaped(row[study]) or last.study
-        inherited = last.treatment if own_study == last.study else ""
-        last = Name(own_study, inherited if treatment is None else unescaped(row[treatment]) or inherited)
+        own_study = label(row, study) or last.study
+        last = Name(own_study, label(row, treatment) or (last.treatment if own_study == last.study else ""))
         names.append(last)
     return names

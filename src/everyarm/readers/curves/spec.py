@@ -8,7 +8,11 @@ from everyarm.core.kinds import Label, NumberOrTable
 from everyarm.core.spec import Spec, option, options_of
 from everyarm.readers.spec import ReadSpec
 
-OF_ARMS = NumberOrTable(metavar="ARM=NUMBER", least=0, remedy='Give a number for each arm, as in {"Placebo": 168}.')
+OF_ARMS = NumberOrTable(
+    metavar="ARM=NUMBER",
+    least=0,
+    remedy='Give a number for each arm, as in {"Placebo": 168}. A file of them goes in `totals`.',
+)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from everyarm.analyses.historical.verb import historical
     from everyarm.analyses.nma.fit import FrequentistFit
     from everyarm.analyses.nma.verb import nma
+    from everyarm.analyses.reconstruct.result import Reconstruction
+    from everyarm.analyses.reconstruct.verb import reconstruct
     from everyarm.analyses.tipping.points import TippingPoints
     from everyarm.analyses.tipping.verb import tipping
     from everyarm.core.errors import InputError
@@ -40,6 +42,7 @@ _HOMES = {
     "InputError": "core.errors",
     "MethodsCompared": "analyses.borrow.compared",
     "Progress": "core.progress",
+    "Reconstruction": "analyses.reconstruct.result",
     "Report": "reports.report",
     "Simulated": "simulation.result",
     "TippingPoints": "analyses.tipping.points",
@@ -51,6 +54,7 @@ _HOMES = {
     "load": "storage.loading",
     "nma": "analyses.nma.verb",
     "read": "readers.reading",
+    "reconstruct": "analyses.reconstruct.verb",
     "report": "reports.verbs",
     "simulate": "simulation.study",
     "tipping": "analyses.tipping.verb",
@@ -68,6 +72,7 @@ __all__ = [
     "InputError",
     "MethodsCompared",
     "Progress",
+    "Reconstruction",
     "Report",
     "Simulated",
     "TippingPoints",
@@ -80,6 +85,7 @@ __all__ = [
     "load",
     "nma",
     "read",
+    "reconstruct",
     "report",
     "simulate",
     "tipping",

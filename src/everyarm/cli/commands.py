@@ -138,6 +138,16 @@ def historical() -> Command:
     return Command(_of(ea.historical, DesignSpec, SaveSpec), print_historical)
 
 
+def reconstruct() -> Command:
+    """Turn digitised survival curves into patients' times.
+
+    FILE has the points, as CSV, text or a workbook. The numbers at risk and totals may be further sheets or files.
+    """
+    from everyarm.cli.reconstructing import CurveFilesSpec, print_reconstruction
+
+    return Command(_of(ea.reconstruct, CurveFilesSpec), print_reconstruction)
+
+
 def report() -> Command:
     """Write a report of saved fits into --out.
 
@@ -167,7 +177,7 @@ def example() -> Command:
 
 
 everyarm = Commands(
-    [app, analyze, check, nma, bayes, borrow, tipping, historical, report, simulate, example],
+    [app, analyze, check, nma, bayes, borrow, tipping, historical, reconstruct, report, simulate, example],
     help="Evidence synthesis from multi-arm trials and single-arm studies.\n\n"
     "Exit status: 0 done, 2 input refused, 3 not converged.",
     context_settings={"max_content_width": 110},

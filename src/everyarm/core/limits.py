@@ -11,6 +11,7 @@ LIMITS = {
     "columns": 2_000,
     "treatments": 1_000,
     "arms in a study": 50,
+    "patients in a curve": 500_000,
     "pairs of arms": 3_000_000,
     "coefficients in a model": 2_000,
     "treatments with unstructured heterogeneity": 40,

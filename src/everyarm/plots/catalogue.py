@@ -7,7 +7,17 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from everyarm.core.plot_spec import OF_PLOTS, PlotSpec
-from everyarm.plots import bias, design, diagnostics, forests, matrices, responses, study_forest, treatments
+from everyarm.plots import (
+    bias,
+    design,
+    diagnostics,
+    forests,
+    matrices,
+    reconstruction,
+    responses,
+    study_forest,
+    treatments,
+)
 from everyarm.plots.forest import Forest
 from everyarm.plots.forest_layout import draw_forest
 from everyarm.plots.look import Look
@@ -27,6 +37,7 @@ FIGURES: dict[str, Callable[..., Figure | Forest]] = {
     "traces": diagnostics.traces,
     "tipping": diagnostics.tipping,
     "design": design.design,
+    "reconstruction": reconstruction.reconstruction,
 }
 
 

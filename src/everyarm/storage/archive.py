@@ -28,6 +28,8 @@ from everyarm.analyses.historical.mixture import Mixture
 from everyarm.analyses.historical.result import HistoricalPrior
 from everyarm.analyses.nma.fit import FrequentistFit
 from everyarm.analyses.nma.spec import NmaSpec
+from everyarm.analyses.reconstruct.arm import ReconstructedArm
+from everyarm.analyses.reconstruct.result import Reconstruction
 from everyarm.analyses.tipping.finding import Finding
 from everyarm.analyses.tipping.points import TippingPoints
 from everyarm.core.errors import InputError
@@ -62,7 +64,7 @@ STORED: dict[str, Any] = {
         *(Estimand, KnownBias, Comparisons, Effects, Gaussian, OverTau, Sampled, Widening, Baseline, Anchor, CutPoints),
         *(NmaSpec, BayesSpec, OneMethodSpec),
         *(FrequentistFit, BayesianFit, PaperFit, PredictionFit, RecordedFit, MethodsCompared, TippingPoints, Simulated),
-        *(HistoricalPrior, Mixture),
+        *(HistoricalPrior, Mixture, Reconstruction, ReconstructedArm),
     )
 }
 FORMER_NAMES = {"BorrowingFit": "PaperFit"}

@@ -12,7 +12,14 @@ from everyarm.core.limits import require_within
 from everyarm.results.result import FORMAT
 from everyarm.storage.archive import from_archive
 from everyarm.storage.recorded_fit import fit_from
-from everyarm.storage.recorded_results import historical_from, methods_from, report_from, simulation_from, tipping_from
+from everyarm.storage.recorded_results import (
+    historical_from,
+    methods_from,
+    reconstruction_from,
+    report_from,
+    simulation_from,
+    tipping_from,
+)
 from everyarm.storage.refusals import MALFORMED, damaged, not_a_result
 
 ZIP_SIGNATURE = b"PK\x03\x04"
@@ -20,6 +27,7 @@ READERS: dict[str, Callable[[Mapping[str, Any]], Any]] = {  # by a key that only
     "outcomes": report_from,
     "ranges": tipping_from,
     "predictive": historical_from,
+    "curves": reconstruction_from,
     "fits": methods_from,
     "summary": simulation_from,
     "effects": fit_from,

@@ -9,6 +9,8 @@ from everyarm.analyses.borrow.compared import MethodsCompared
 from everyarm.analyses.borrow.methods import METHODS
 from everyarm.analyses.historical.mixture import Mixture
 from everyarm.analyses.historical.result import HistoricalPrior
+from everyarm.analyses.reconstruct.arm import ReconstructedArm
+from everyarm.analyses.reconstruct.result import Reconstruction
 from everyarm.analyses.tipping.finding import Finding
 from everyarm.analyses.tipping.points import TippingPoints
 from everyarm.core.notes import Notes
@@ -73,6 +75,11 @@ def historical_from(document: Mapping[str, Any]) -> HistoricalPrior:
         diagnostics=document["diagnostics"],
         notes=notes_from(document),
     )
+
+
+def reconstruction_from(document: Mapping[str, Any]) -> Reconstruction:
+    arms = tuple(map(ReconstructedArm.from_dict, document["curves"]))
+    return Reconstruction(arms=arms, default_study=document["default_study"], notes=notes_from(document))
 
 
 def simulation_from(document: Mapping[str, Any]) -> Simulated:

@@ -15,6 +15,7 @@ from everyarm.plots import (
     hazards,
     kaplan_meier,
     matrices,
+    reconstruction,
     responses,
     study_forest,
     treatments,
@@ -42,6 +43,7 @@ FIGURES: dict[str, Callable[..., Figure | Forest]] = {
     "hazard ratios": hazards.hazard_ratios,
     "survival": hazards.survival,
     "design": design.design,
+    "reconstruction": reconstruction.reconstruction,
 }
 
 

@@ -1,9 +1,12 @@
-"""Simulated times to an event, whose true hazards are known. Run it to write the bundled example again."""
+"""Simulated times to an event, whose true hazards are known. Run it to write the bundled examples again."""
 
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from reconstruction import Trial, reading
+
+from everyarm.data.patients import Patients
 
 GRID = np.linspace(0, 120, 2401)  # months
 MIDDLES = (GRID[1:] + GRID[:-1]) / 2
@@ -50,5 +53,20 @@ def example():
     return table.assign(time=table.time.round(2).clip(lower=0.01)).sort_values(["study", "treatment", "time"])
 
 
+def as_published(patients):
+    """Each study's curves as a digitiser would give them, and its numbers at risk every six months."""
+    rng = np.random.default_rng(2028)
+    for name, rows in patients.groupby("study"):
+        arms = {treatment: Patients.of(own.time, own.event) for treatment, own in rows.groupby("treatment")}
+        times = np.arange(0, rows.time.max(), 6)
+        points = reading(Trial(arms, times, times[-1] + 6, times[-1], "corners"), rng)
+        yield points.assign(study=name).round({"time": 2, "survival": 4})
+        for treatment, own in arms.items():
+            yield pd.DataFrame({"study": name, "treatment": treatment, "time": times, "at_risk": own.at_risk(times)})
+
+
 if __name__ == "__main__":
-    example().to_csv(Path(__file__).parents[1] / "src/everyarm/readers/examples/simulated-survival.csv", index=False)
+    folder = Path(__file__).parents[1] / "src/everyarm/readers/examples"
+    example().to_csv(folder / "simulated-survival.csv", index=False)
+    curves = pd.concat(as_published(example())).astype({"at_risk": "Int64"})
+    curves[["study", "treatment", "time", "survival", "at_risk"]].to_csv(folder / "simulated-curves.csv", index=False)

@@ -20,7 +20,9 @@ ROWS = pd.DataFrame(
     {"study": "S", "treatment": [*"AAAABBBB"], "time": [1.5, 3, 4, 9, 2, 5, 6, 8], "event": [1, 1, 0, 1, 1, 0, 0, 1]}
 )
 SECRET = 7.654321  # one patient's time
-TRIALS = example_frame("simulated-survival").query("study in ['Simulated 2', 'Simulated 3']")[::3].reset_index(drop=True)
+TRIALS = (
+    example_frame("simulated-survival").query("study in ['Simulated 2', 'Simulated 3']")[::3].reset_index(drop=True)
+)
 TRIALS.loc[20, ["time", "event"]] = SECRET, 1
 
 
@@ -76,9 +78,9 @@ def test_the_same_patients_however_they_are_coded(frame, options):
         (ROWS.assign(patient=[1, 2, 3, 3, 5, 6, 7, 8]), {}, "line 5: a patient is listed again"),
         (ROWS.assign(start=[0, 1] * 4), {}, "late entry"),
         (ROWS.assign(weights=0.5), {}, "weighted rows"),
-        (ROWS.assign(design_effect=2), {}, "a design effect cannot be applied"),
+        (ROWS.assign(design_effect=2), {}, "A design effect cannot be applied"),
         (ROWS, {"reverse": "S"}, "cannot be reversed"),
-        (ROWS.drop(columns="treatment"), {}, "no column was found for the patients' treatment"),
+        (ROWS.drop(columns="treatment"), {}, "No column was found for the patients' treatment"),
     ],
 )
 def test_what_is_unclear_is_refused(frame, options, cause):
@@ -187,7 +189,7 @@ def test_a_project_links_to_real_patients_until_it_is_asked_to_keep_them(tmp_pat
         TRIALS[1:].to_csv(file, index=False)
         assert "is gone or has changed" in refused(ea.read, linked)
     with opened(str(file), None) as (project, *_):
-        change(project, lambda draft: EDITS["set"](draft, Form({"name": ["patients"], "value": ["yes"]})))
+        change(project, lambda draft: EDITS["set_option"](draft, Form({"name": ["patients"], "value": ["yes"]})))
     file.unlink()
     assert ea.read(linked)["n"].sum() == len(TRIALS) - 1
 

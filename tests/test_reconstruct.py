@@ -12,8 +12,6 @@ from everyarm.core.notes import has_note
 from everyarm.data.patients import Patients
 from everyarm.families.survival.cox import fit_cox
 from everyarm.families.survival.kaplan_meier import KaplanMeier
-from everyarm.render.blocks import Grid, Picture
-from everyarm.render.reconstruction import reconstructed_and_shown
 from everyarm.render.sheets import Sheet
 from everyarm.render.spreadsheets import workbook_of
 
@@ -281,8 +279,16 @@ def test_the_command_writes_patients_a_plot_and_results_that_load(tmp_path):
     assert command_here("reconstruct", "Smith 2020.csv", cwd=tmp_path).returncode == 2
 
 
-def test_a_page_has_the_misses_and_a_picture_for_each_study(review):
-    _, blocks = reconstructed_and_shown(review)
-    assert [len(block.rows) for block in blocks if isinstance(block, Grid)] == [4]
-    pictures = [block.files["svg"] for block in blocks if isinstance(block, Picture)]
-    assert [b">=Two $x$<" in picture for picture in pictures] == [False, True]
+def test_an_analysis_takes_curves_in_place_of_patients(review):
+    data, patients = ea.read(review), ea.reconstruct(review).patients()
+    assert ea.nma(data).effects().equals(ea.nma(patients).effects())
+    assert all(one.is_reconstructed for one in data.patients)
+    dots = data.plot_survival().axes[0].lines[1]
+    assert dots.get_xydata() == pytest.approx(np.array(A))
+    apart = ea.read(POINTS, AT_RISK)
+    assert apart.patients[1].event_times.tolist() == DEATHS["B"]
+
+
+def test_arms_with_a_time_and_an_estimate_are_no_curve():
+    arms = pd.DataFrame({"study": "S", "treatment": ["A", "B"], "time": 6, "estimate": [0.4, 0.5], "se": 0.1})
+    assert ea.read(arms).kinds == {"estimate"}

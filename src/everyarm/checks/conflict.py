@@ -23,6 +23,7 @@ from everyarm.engines.sampler.posterior import Draws, Reported
 from everyarm.engines.sampler.sampling import sample
 from everyarm.families.events import bounded_by_totals
 from everyarm.families.links import LINKS
+from everyarm.families.survival.summarising import about_levels
 from everyarm.results.effects import effect_name
 
 PARTS = "randomised", "single_arm", "estimate"
@@ -104,7 +105,7 @@ def conflict(fit: BorrowingFit) -> Table:
         "interval does not show agreement."
     )
     text += f' Risks are those of reaching "{cuts.thresholds[0]}".' if (cuts := fit.relative.cuts) else ""
-    notes = *posterior.notes(), Note("about_conflict", text), *skipped
+    notes = *posterior.notes(), Note("about_conflict", text), *skipped, *about_levels(plan.data)
     if plan.known_bias:
         notes += (plan.known_bias.note, Note("conflict_corrected", "The single-arm averages are the corrected ones."))
     table = own.relative.table(CONFLICT.title, columns_of(rows), CONFLICT_TYPES, ["estimate"], notes)

@@ -22,6 +22,7 @@ from everyarm.engines.sampler.posterior import Reported, Sampling
 from everyarm.engines.sampler.sampling import sample
 from everyarm.families.events import bounded_by_totals
 from everyarm.families.links import LINKS
+from everyarm.families.survival.summarising import about_levels
 from everyarm.results.effects import effect_name
 
 REPLICATES = 4000
@@ -40,7 +41,8 @@ def _replicated(
     """An arm's own result, and results of the same size from these linear predictors, with any assumed bias."""
     data, biased = plan.data, eta + plan.assumed_bias[arm]
     if not seen.counted[arm]:
-        return seen.estimate[arm], rng.normal(biased, seen.variance[arm] ** 0.5)
+        as_read = LINKS[plan.link].scale.inverse
+        return float(as_read(seen.estimate[arm])), as_read(rng.normal(biased, seen.variance[arm] ** 0.5))
     if plan.link == "log":
         size = data["exposure"][arm]
         return data["events"][arm] / size, rng.poisson(np.minimum(size * np.exp(np.minimum(biased, 40)), 1e15)) / size
@@ -116,6 +118,7 @@ def predictive_check(fit: BorrowingFit) -> Table:
         "unanchored, or whose trial arms have no events or only events.",
     )
     notes = [note, plan.known_bias.note] if plan.known_bias else [note]
+    notes += about_levels(data)
     if seen.ordered:
         notes.append(Note("threshold", "Each result is at the first threshold that its study reports."))
     table = fit.relative.table(PREDICTIVE_CHECK.title, columns_of(rows) or {"study": []}, PREDICTIVE_TYPES, notes=notes)

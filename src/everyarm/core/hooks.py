@@ -5,7 +5,17 @@ from pkgutil import resolve_name
 from typing import Any, Literal
 
 Hook = Literal[
-    "text", "html", "archive", "load", "check_table", "check_methods", "plots", "overview", "data_csv", "table_file"
+    "text",
+    "html",
+    "archive",
+    "load",
+    "check_table",
+    "check_methods",
+    "plots",
+    "overview",
+    "data_csv",
+    "table_file",
+    "curves",
 ]
 
 HOMES: dict[Hook, str] = {
@@ -18,6 +28,7 @@ HOMES: dict[Hook, str] = {
     "check_methods": "checks.methods:methods_of",
     "plots": "plots.catalogue:draw",
     "overview": "readers.overview:overview",
+    "curves": "analyses.reconstruct.as_data:data_of_curves",
     "data_csv": "readers.overview:write_canonical",
 }
 

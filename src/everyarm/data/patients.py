@@ -15,6 +15,7 @@ class Patients:
     time: Floats
     event: Flags  # False for one who was censored
     is_reconstructed: bool = False
+    points: Floats | None = None  # the times and survival that they were reconstructed from, as two rows
 
     def __post_init__(self) -> None:
         self.time.setflags(write=False)

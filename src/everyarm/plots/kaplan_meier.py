@@ -89,6 +89,8 @@ def kaplan_meier(data: Data, asked: Sequence[str] = (), *, look: Look) -> Figure
         ticks, lines = round_times(max(last, 1e-12), 5), []
         for row, (name, times, survival, style) in enumerate(_steps(arms, data.treatments, look), 1):
             lines += axes.plot(times, survival, **style)
+            if (points := arms[name].points) is not None:
+                axes.plot(*points, ".", color=style["color"], markersize=2, alpha=0.5)
             for time, count in zip(ticks[ticks >= first], arms[name].at_risk(ticks[ticks >= first])):
                 place: dict[str, Any] = {"ha": "center", "va": "center", "in_layout": False}
                 axes.text(time, -AT_RISK_ROW * row, str(count), color=style["color"], size=look.font - 1.5, **place)

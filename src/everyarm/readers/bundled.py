@@ -35,6 +35,11 @@ EXAMPLES = {
         "Elliott and Meyer (2007), Lancet 369:201. The ratings are those with which Papakonstantinou et al. (2020), "
         "Campbell Systematic Reviews 16:e1080, demonstrate CINeMA.",
     ),
+    "simulated-curves": Example(
+        "Simulated curves",
+        "The Kaplan-Meier curves of simulated-survival, as points read from a figure, with their numbers at risk.",
+        "Simulated by benchmarks/simulated_survival.py. No patient is real.",
+    ),
     "simulated-survival": Example(
         "Simulated survival",
         "Simulated months to death of 1,200 patients, in four trials and a single-arm study. Drug A has a hazard ratio "

@@ -1,11 +1,12 @@
 """Reading each of several sources, so that one refusal can list what is wrong with them all."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import islice
 
 from everyarm.core.errors import InputError, Problem, refusal, refuse_any
+from everyarm.core.hooks import above
 from everyarm.data.dataset import Data
 from everyarm.readers.corrections import corrected, corrections_in, require_one_file_each
 from everyarm.readers.headers import Header
@@ -81,6 +82,14 @@ def _outcomes_read(tables: Iterable[Table], held: Iterable[Data], spec: ReadSpec
     return list(dict.fromkeys(filter(None, [*names, spec.outcome])))
 
 
+def _of_curves(opened: Mapping[int, Opened], unread: Collection[int], spec: ReadSpec) -> list[int]:
+    if spec.sheet is not None or spec.column or not (unread or any(one.encoding is None for one in opened.values())):
+        return []
+    from everyarm.readers.curves.among import of_curves  # which a plain CSV file need not wait for
+
+    return of_curves(opened, unread)
+
+
 def read_each(given: Sequence[Input], spec: ReadSpec) -> list[File]:
     problems, sources = Problems(), list[Opened | Data]()
     for source in given:
@@ -100,6 +109,12 @@ def read_each(given: Sequence[Input], spec: ReadSpec) -> list[File]:
     for at, one in opened.items():
         with unread.setdefault(at, Problems()).gathered(one.name if len(given) > 1 else None):
             tables[at] = table_of(one, spec, mappings[at], spellings)
+
+    if curves := _of_curves(opened, opened.keys() - tables.keys(), spec):
+        with problems.gathered(None):
+            held[curves[0]] = above("curves")([opened[at] for at in curves], spec)
+        opened = {at: one for at, one in opened.items() if at not in curves}
+        tables = {at: one for at, one in tables.items() if at not in curves}
 
     studies = {study for table in tables.values() for study in table.found.studies.tolist()}
     studies.update(*(data.studies for data in held.values()))

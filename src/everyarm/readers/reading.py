@@ -175,7 +175,8 @@ def example(name: str) -> Data:
         name: "antiplatelet", 31 trials of three treatments; "diabetes", 22 trials of six, with their risk of bias;
             "depression", 93 trials of drugs, psychotherapies and their combinations;
             "spondylitis", a trial and eight single-arm studies; "psoriasis", 16 trials with an ordered outcome;
-            "triptans", 70 trials of seven agents at several doses; or "simulated-survival", patients' times.
+            "triptans", 70 trials of seven agents at several doses; "simulated-survival", patients' times; or
+            "simulated-curves", the same as digitised curves.
 
     Returns:
         Its `Data`, as from `read("example:NAME")`.

@@ -18,7 +18,7 @@ from everyarm.readers.sheets import TOO_BIG, Opened, Sheet
 from everyarm.readers.stored_tables import PROGRAMS, stored_rows
 from everyarm.readers.text_tables import bugs_blocks, text_sheets
 
-Source = str | PathLike[str] | Frame
+Source = str | PathLike[str] | Frame | Opened
 
 
 @cache  # a report reads its input once for each outcome and scenario
@@ -54,6 +54,8 @@ def followed(content: bytes, name: str) -> bytes:
 
 def open_source(source: Source, encoding: str | None) -> list[Opened]:
     """One, unless it is a BUGS file with several tables."""
+    if isinstance(source, Opened):
+        return [source]
     if not isinstance(source, str | PathLike):
         return [Opened("DataFrame", [Sheet(partial(enumerate, frame_rows(source), 1))])]
     path = os.fsdecode(resolve(source) if isinstance(source, str) else source)

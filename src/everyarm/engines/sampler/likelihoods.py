@@ -142,7 +142,10 @@ class Observations:
             return eta + score.sum(axis=1) / information, 1 / information
         _, f_slope, _, g_slope = TABULATED[self.link](np.clip(eta + self.offset, -30, 30))
         information = np.maximum(-f_slope * g_slope * (1 if self.link == "log" else self.size), 1e-8)
-        return eta + (self.events * f_slope + self.weights[1] * g_slope) / information, 1 / information
+        scored = eta + (self.events * f_slope + self.weights[1] * g_slope) / information
+        return np.where(self.counted, scored, self.estimate - self.offset), np.where(
+            self.counted, 1 / information, self.variance
+        )
 
     @property
     def observed(self) -> Floats:

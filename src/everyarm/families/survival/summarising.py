@@ -11,7 +11,7 @@ import numpy as np
 
 from everyarm.core.arrays import Flags, Floats
 from everyarm.core.errors import Problem, refusal, refuse_any
-from everyarm.core.notes import Caution, Note
+from everyarm.core.notes import Caution, Note, Notes
 from everyarm.core.words import quoted, studies_in_words
 from everyarm.data.dataset import Data
 from everyarm.data.patients import Patients
@@ -34,6 +34,7 @@ from everyarm.families.survival.proportionality import NOT_PROPORTIONAL, proport
 
 SHAPE_INTERVALS, MOST_STEPS, SETTLED = 50, 500, 1e-8
 NO_TIMES = Caution("option_unused", "`horizon` was not used, since these data have no patients' times to an event.")
+SHARED_SHAPE = "times_shared_shape"
 NO_HORIZON = Note("times_option_unused", "`horizon` was not used, since a Cox hazard ratio is of all the follow-up.")
 
 
@@ -55,7 +56,7 @@ def summarised(data: Data, measure: str | None, horizon: float | None, *, with_s
         data = as_read(data)
     if choose_measure(data, measure) == RMST:
         return _as_restricted_means(data, data.randomised | with_single_arms, horizon)
-    return _as_log_hazards(data).noting(*([] if horizon is None else [NO_HORIZON]))
+    return _as_log_hazards(data, with_single_arms).noting(*([] if horizon is None else [NO_HORIZON]))
 
 
 def _having(data: Data, kind: str, **values: Floats) -> Data:
@@ -76,8 +77,11 @@ def without_incomparable_arms(data: Data) -> Data:
     return leave_out_studies(data, idle & data.randomised, notes, "nobody who had it was at risk at an event")
 
 
-def _levels(arms: list[Patients]) -> Floats:
-    """Each arm's log hazard, where the hazards of all are proportional, by iterative proportional fitting."""
+def _levels(arms: list[Patients]) -> tuple[Floats, float]:
+    """Each arm's log cumulative hazard at a typical time, and that time, if the hazards of all are proportional.
+
+    They are found by iterative proportional fitting.
+    """
     events = np.array([one.event.sum() or 0.5 for one in arms])
     everyone = Patients.pooled(arms)
     if not everyone.event.any():
@@ -86,21 +90,29 @@ def _levels(arms: list[Patients]) -> Floats:
     ends = np.r_[cuts[(cuts > 0) & (cuts < everyone.event_times[-1])], everyone.end]
     exposure = np.diff([one.exposure_by(ends) for one in arms], prepend=0)
     in_interval, level = np.diff(everyone.events_by(ends), prepend=0), np.ones(len(arms))
+    in_interval = in_interval * events.sum() / in_interval.sum()  # with any halves, or the levels would drift
     for _ in range(MOST_STEPS):
-        before, level = level, events / np.maximum(exposure @ (in_interval / (level @ exposure)), 1e-300)
-        level /= np.exp(np.average(np.log(level), weights=events))
+        shape = in_interval / (level @ exposure)
+        before, level = level, events / np.maximum(exposure @ shape, 1e-300)
         if np.abs(np.log(level / before)).max() < SETTLED:
             break
-    return np.log(level)
+    time = rounded_down(float(np.median(everyone.event_times)) or everyone.end)
+    return np.log(level * np.interp(time, np.r_[0, ends], np.r_[0, np.cumsum(shape * np.diff(ends, prepend=0))])), time
 
 
-def _as_log_hazards(data: Data) -> Data:
+def _as_log_hazards(data: Data, with_single_arms: bool) -> Data:
     """A trial's arms differ by its own Cox model, with that model's variance. Their mean is on the shared scale."""
     data = without_incomparable_arms(data)
     if not (patients := patients_of(data)):
         return data
     estimate, variance = np.full(len(data.study), np.nan), 1 / np.fmax(data["events"], 0.5)
-    estimate[list(patients)] = _levels(list(patients.values()))
+    estimate[list(patients)], time = _levels(list(patients.values()))
+    if with_single_arms:
+        text = (
+            "Arms of different studies are compared as if all their hazards were proportional. An arm's own result is "
+            f"then its risk by time {time:g}, or the log of its cumulative hazard."
+        )
+        data = data.noting(Note(SHARED_SHAPE, text).advising("RMST as the `measure` does not assume that."))
     covariances, penalised = dict(data.covariances), []
     for study, by_arm in patients_by_study(data).items():
         if not data.randomised[arms := list(by_arm)].all():
@@ -168,3 +180,8 @@ def _as_restricted_means(data: Data, is_used: Flags, horizon: float | None) -> D
         notes.append(Caution("times_half_event", text, studies))
     se = np.sqrt(np.where(variance == 0, 0.5 * (horizon / 2 / data["n"]) ** 2, variance))
     return _having(data.noting(*notes), RESTRICTED_MEAN.name, estimate=mean, se=se, follow_up=np.full(len(se), horizon))
+
+
+def about_levels(data: Data) -> Notes:
+    """What a table of the arms' own results must say, if they are of times."""
+    return tuple(note for note in data.notes if note.code == SHARED_SHAPE)

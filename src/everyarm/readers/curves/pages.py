@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
-from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -77,7 +76,7 @@ def pages_of(source: Source, spec: CurvesSpec) -> Iterator[Page]:
         is_workbook = opened.sheets[0].name is not None
         sheets = opened.sheets if is_workbook else [max(opened.sheets, key=_fitness)]
         filled = [(sheet, lines) for sheet in sheets if (lines := list(sheet.filled_lines()))]
-        stem = Path(opened.name).stem if isinstance(source, str | PathLike) else ""
+        stem = Path(opened.name).stem if opened.checksum else ""
         for sheet, lines in filled:
             width, is_one_of_several = max(len(row) for _, row in lines), len(filled) > 1
             yield Page(

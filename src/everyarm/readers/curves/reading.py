@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -16,6 +17,7 @@ from everyarm.readers.curves.matching import Entry, Names
 from everyarm.readers.curves.pages import Page, pages_of
 from everyarm.readers.curves.scales import as_survival
 from everyarm.readers.curves.spec import CurvesSpec
+from everyarm.readers.sheets import Opened
 from everyarm.readers.sources import Source
 
 Sources = Source | Sequence[Source] | Mapping[str, Source]  # a mapping is by treatment
@@ -67,8 +69,19 @@ def read_curves(sources: Mapping[Argument, Sources | None], spec: CurvesSpec) ->
     return Curves(curves, _default_study(sources["points"]), tuple(notes))
 
 
+def contents_in(opened: Opened) -> list[Contents]:
+    """Of each of its pages that is in a layout of curves."""
+    found = []
+    for page in pages_of(opened, CurvesSpec()):
+        with suppress(InputError):
+            found.append(_read(page, "points"))
+    return found
+
+
 def _default_study(points: Sources | None) -> str:
     first = next(_each(points))[1]
+    if isinstance(first, Opened) and first.checksum:
+        return Path(first.name).stem
     return Path(first).stem if isinstance(first, str | PathLike) and first != "-" else UNTITLED.study
 
 

@@ -37,7 +37,7 @@ def has_patients(header: Header, body: list[Row]) -> bool:
     marks = _headed(header, EVENT, CENSORING)
     if not marks or not _headed(header, TIME) or not set(OF_ARMS).isdisjoint(header.keys):
         return False
-    if header.keys[marks[0]] not in words.OF_ARM["events"]:
+    if header.keys[marks[0]] not in words.OF_ARM["events"] or CENSORING.fullmatch(words.key_of(header.cells[marks[0]])):
         return True
     labels = header.roles(OF_STUDY | {"treatment": TREATMENT}).values()
     rows = [row for row in body if len(row) > max(marks[0], *labels, 0)]

@@ -32,6 +32,7 @@ OF_SELECTION = (
     "treatments_merged",
     "design_effect_applied",
     "cells_corrected",
+    "reconstructed",
 )
 
 

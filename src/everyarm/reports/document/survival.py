@@ -31,6 +31,8 @@ def own_curves(outcome: Outcome) -> Iterator[Part]:
     many = len(data.study_names(timed_arms(data))) > kaplan_meier.MOST_PANELS
     which = f"the {kaplan_meier.MOST_PANELS} largest studies" if many else "each study"
     guide = "Each curve is the share of an arm that is without the event. It is least sure where few are at risk."
+    if any(one and one.points is not None for one in data.patients):
+        guide += " The dots were read from the published figure, and the curve is that of the reconstructed patients."
     yield Plot("kaplan-meier", f"Kaplan-Meier curves of {which}", partial(kaplan_meier.kaplan_meier, data), guide)
     yield from table_or_reason(outcome, "times", "Times to the event", "Each arm's own events and follow-up.")
     guide = "A study's lines are parallel if its hazards are proportional, and straight if they are Weibull."

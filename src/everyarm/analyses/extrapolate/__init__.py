@@ -1,0 +1,1 @@
+"""Survival beyond the data, for an economic model."""

@@ -1,0 +1,1 @@
+"""Parametric survival curves, fitted to one arm by maximum likelihood."""

@@ -1,6 +1,7 @@
 """Draws of survival at each cycle, for the probabilistic analysis of an economic model."""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from everyarm.core.limits import require_within
 from everyarm.core.notes import Note
 from everyarm.core.tables import ColumnType, Table
 
+RUNS_AT_ONCE = 5000  # which bounds the memory
 MOST_CYCLES = 16_000  # so that they fit across one sheet
 
 
@@ -25,7 +27,9 @@ def _cycle_times(model: Model, spec: CyclesSpec, arms: int) -> Floats:
     cycles = math.ceil(model.until / spec.cycle * (1 - 1e-9))
     if spec.cycle > model.until or cycles > MOST_CYCLES:
         found = f"`cycle` is {spec.cycle:g}, and the curves run to {model.until:g}"
-        raise refusal(found, f"Give a `cycle` and an `until`, in the data's unit, that make 1 to {MOST_CYCLES:,} cycles.")
+        raise refusal(
+            found, f"Give a `cycle` and an `until`, in the data's unit, that make 1 to {MOST_CYCLES:,} cycles."
+        )
     remedy = "Give fewer `runs`, a longer `cycle`, an earlier `until`, or one study at a time."
     require_within("cells in a sheet", arms * (spec.runs + 1) * (cycles + 1), remedy)
     return spec.cycle * np.arange(cycles + 1)
@@ -40,10 +44,16 @@ def _about_arm(model: Model, arm: FittedArm) -> dict[str, Any]:
     return arm.labels | {"family": model.family(arm), "effect": effect, "life_table": floor, "follow_up": arm.end}
 
 
+def _curves(model: Model, arm: FittedArm, times: Floats, runs: int) -> Iterator[Floats]:
+    yield model.estimate(arm).survival(times)
+    for done in range(0, runs, RUNS_AT_ONCE):
+        yield model.drawn(arm, min(done + RUNS_AT_ONCE, runs), done).survival(times)
+
+
 def draws_table(model: Model, spec: CyclesSpec, study: str | None = None) -> Table:
     arms = model.arms_of(study)
     times = _cycle_times(model, spec, len(arms))
-    survival = np.vstack([one.survival(times) for arm in arms for one in (model.estimate(arm), model.drawn(arm, spec.runs))])
+    survival = np.vstack([curves for arm in arms for curves in _curves(model, arm, times, spec.runs)])
     about = [_about_arm(model, arm) for arm in arms]
     columns: dict[str, Any] = {name: [one[name] for one in about for _ in range(spec.runs + 1)] for name in about[0]}
     columns |= {"kind": ["estimate", *["draw"] * spec.runs] * len(arms), "run": [*range(spec.runs + 1)] * len(arms)}

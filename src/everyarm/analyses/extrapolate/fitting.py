@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from everyarm.analyses.extrapolate.arms import FittedArm, Observed
-from everyarm.analyses.extrapolate.result import Extrapolation, assembled
+from everyarm.analyses.extrapolate.result import Extrapolation, assembled, life_table_for
 from everyarm.analyses.extrapolate.spec import ExtrapolationSpec
 from everyarm.core.errors import refusal, refuse_any
 from everyarm.core.notes import Caution, Note
@@ -18,13 +18,13 @@ from everyarm.data.reference import by_evidence, is_control
 from everyarm.engines.parametric.distribution import Tally
 from everyarm.engines.parametric.fitting import FAMILIES, fit_curve
 from everyarm.families.survival.family import patients_of
-from everyarm.readers.life_tables import read_life_table
 
 
 def _tally(patients: Patients) -> Tally:
     """Most families give an event at time zero no density, or an infinite one."""
     earliest = patients.time[patients.time > 0].min(initial=patients.end)
-    return Tally.of(Patients.of(np.where(patients.event & (patients.time == 0), earliest / 2, patients.time), patients.event))
+    time = np.where(patients.event & (patients.time == 0), earliest / 2, patients.time)
+    return Tally.of(Patients.of(time, patients.event))
 
 
 def _fitted_arms(data: Data, patients: dict[int, Patients]) -> Iterator[FittedArm]:
@@ -58,14 +58,14 @@ def _notes_on_data(data: Data, patients: dict[int, Patients]) -> Iterator[Note]:
         text = f"The fits gain nothing from {counted(sum(censored.values()), 'patient')} censored at time zero."
         yield Note("censored_at_zero", text, data.study_names(np.array(list(censored))))
     if moved := {arm: count for arm, events in at_zero.items() if (count := int(events.sum()))}:
-        text = f"The fits put {counted(sum(moved.values()), 'event')} at time zero at half the arm's next time instead."
+        text = f"The fits move {counted(sum(moved.values()), 'event')} from time zero to half of the arm's next time."
         yield Caution("events_at_zero", text, data.study_names(np.array(list(moved))))
 
 
 def fit_extrapolation(data: Data, spec: ExtrapolationSpec) -> Extrapolation:
-    refuse_any(spec.mismatches())
+    refuse_any(spec.mismatches())  # before the work
     if not (patients := patients_of(data)):
         raise refusal("`extrapolate` needs patients' times", "Give a row for each, as study,treatment,time,event.")
-    life_table = None if spec.life_table is None else read_life_table(spec.life_table)
+    life_table = life_table_for(spec)
     notes = *data.notes, *_notes_on_data(data, patients)
     return assembled(tuple(_fitted_arms(data, patients)), spec, life_table, notes, data.origins)

@@ -28,8 +28,9 @@ class Model:
     spec: ExtrapolationSpec
     life_table: LifeTable | None
 
-    def __post_init__(self) -> None:
-        refuse_any(self._unfitted(), self._unusable_families(), self._unusable_references())
+    def require_usable(self) -> None:
+        refuse_any(self.spec.mismatches(), self._unfitted(), self._unusable_families(), self._unusable_references())
+        _ = self.floor  # which refuses a life table that does not suit the cohort
 
     @cached_property
     def arms(self) -> list[FittedArm]:
@@ -58,7 +59,7 @@ class Model:
 
     @cached_property
     def floor(self) -> Cohort | None:
-        return self.life_table and cohort_of(self.life_table, self.spec, self.follow_up)
+        return None if self.life_table is None else cohort_of(self.life_table, self.spec, self.follow_up)
 
     @cached_property
     def excess_aic(self) -> dict[str, dict[str, float]]:
@@ -88,6 +89,10 @@ class Model:
         reference = self._references[arm.study]
         return reference if reference is not arm and reference.usable else None
 
+    @property
+    def has_comparisons(self) -> bool:
+        return any(map(self.reference, self.arms))
+
     def comparisons(self, study: str | None) -> list[tuple[FittedArm, FittedArm]]:
         """Each arm with its reference, for what has nothing to show without any."""
         if found := [(arm, reference) for arm in self.arms_of(study) if (reference := self.reference(arm))]:
@@ -113,7 +118,8 @@ class Model:
 
     def _unusable_references(self) -> Iterator[Problem]:
         compared = [arm for arm in self.all_arms if self._references[arm.study] is not arm]
-        treatments = list(dict.fromkeys(one.treatment for arm in compared for one in (self._references[arm.study], arm)))
+        studies = {arm.study for arm in compared}
+        treatments = list(dict.fromkeys(arm.treatment for arm in self.all_arms if arm.study in studies))
         if self.spec.reference not in (None, *treatments):
             yield unknown("treatment in a comparative study called", self.spec.reference, treatments)
         if self.spec.treatment_effect == "fitted":
@@ -128,14 +134,14 @@ class Model:
     def _projection(self, arm: FittedArm, curve_of: Callable[[FittedArm], Curve]) -> Projection:
         checkpoint()
         reference = None if self.spec.treatment_effect == "fitted" else self.reference(arm)
-        return Projection(curve_of(arm), reference and Effect(curve_of(reference), arm.end, self.spec.waning), self.floor)
+        effect = None if reference is None else Effect(curve_of(reference), arm.end, self.spec.waning)
+        return Projection(curve_of(arm), effect, self.floor)
 
     def estimate(self, arm: FittedArm, family: str | None = None) -> Projection:
-        """At the maximum of the likelihood. Another `family` is taken for its reference too, where it fits that arm."""
-        other = None if family == self.family(arm) else family
+        """At the maximum of the likelihood. A `family` is taken for its reference too, where it fits that arm."""
 
         def curve_of(one: FittedArm) -> Curve:
-            fit = one.fits[other if other and other in one.usable else self.family(one)]
+            fit = one.fits[family if family and family in one.usable else self.family(one)]
             return Curve(fit.distribution, fit.estimate[None])
 
         return self._projection(arm, curve_of)
@@ -145,16 +151,17 @@ class Model:
         names = (crc32(name.encode(errors="replace")) for name in arm.labels.values())
         return arm.fits[self.family(arm)].draws(runs, np.random.default_rng([self.spec.seed, *names]))
 
-    def drawn(self, arm: FittedArm, runs: int = RUNS) -> Projection:
-        return self._projection(
-            arm, lambda one: Curve(one.fits[self.family(one)].distribution, self.parameter_draws(one, runs)[0])
-        )
+    def drawn(self, arm: FittedArm, runs: int = RUNS, skipped: int = 0) -> Projection:
+        def curve_of(one: FittedArm) -> Curve:
+            return Curve(one.fits[self.family(one)].distribution, self.parameter_draws(one, runs)[0][skipped:])
+
+        return self._projection(arm, curve_of)
 
     @cached_property
     def outcomes(self) -> dict[FittedArm, tuple[Outcomes, Outcomes]]:
         """Of each arm's estimate, and of its draws."""
         return {
-            arm: (self.alternatives[arm][self.family(arm)], self.drawn(arm).outcomes(self.until)) for arm in self.arms
+            arm: (self.estimate(arm).outcomes(self.until), self.drawn(arm).outcomes(self.until)) for arm in self.arms
         }
 
     @cached_property

@@ -73,6 +73,9 @@ class Projection:
             hazard = np.where(times > effect.since, assumed, hazard)
         return hazard if self.floor is None else np.maximum(hazard, self.floor.hazard(times))
 
+    def ratio_to(self, other: "Projection", times: Floats) -> Floats:
+        return self.hazard(times) / other.hazard(times)
+
     def _grid(self, last: float) -> Floats:
         """Finest near zero, where curves change fastest, and with every time at which the hazard has a break."""
         steps = STEPS_FOR_ONE if len(self.own.parameters) == 1 else STEPS_FOR_MANY
@@ -80,7 +83,7 @@ class Projection:
         return np.union1d(last * np.linspace(0, 1, steps + 1) ** 3, breaks.clip(0, last))
 
     def cumulative_hazard(self, times: Floats) -> Floats:
-        """Each step's hazard is a difference of closed forms, so only one in which the assumptions change is inexact."""
+        """A sum of differences of closed forms, each exact unless the effect wanes or the floor is met in it."""
         if self.effect is None and self.floor is None:
             return self.own.cumulative_hazard(times)
         grid = np.union1d(self._grid(times.max()), times)
@@ -99,7 +102,7 @@ class Projection:
     def outcomes(self, until: float) -> Outcomes:
         grid = self._grid(until)
         survival = self.survival(grid)
-        return Outcomes(_median(grid, survival), np.trapezoid(survival, grid), survival[:, -1].copy())
+        return Outcomes(_median(grid, survival), np.asarray(np.trapezoid(survival, grid)), survival[:, -1].copy())
 
 
 def _median(times: Floats, survival: Floats) -> Floats:

@@ -16,7 +16,7 @@ from everyarm.results.spec import DrawsSpec
 
 TimeUnit = Literal["days", "weeks", "months", "years"]
 IN_A_YEAR = {"days": 365.25, "weeks": 365.25 / 7, "months": 12.0, "years": 1.0}
-A_TIME = Number("TIME", least=1e-9, most=1e15, remedy="Give a time above zero, in the data's unit.")
+A_TIME = Number(metavar="TIME", least=1e-9, most=1e15, remedy="Give a time above zero, in the data's unit.")
 BY_NAME = Assignments(example='{"Placebo": "weibull"}')
 
 
@@ -89,12 +89,12 @@ class ExtrapolationSpec(Spec):
     age: float | None = option(
         None,
         "For the life table: the cohort's age in years, at time zero.",
-        Number("YEARS", least=0, most=110, remedy="Give an age in years, from 0 to 110."),
+        Number(metavar="YEARS", least=0, most=110, remedy="Give an age in years, from 0 to 110."),
     )
     women: float | None = option(
         None,
         "For a life table by sex: the share of the cohort who are women, at time zero.",
-        Number("SHARE", least=0, most=1, remedy="Give a proportion from 0 to 1, such as 0.45."),
+        Number(metavar="SHARE", least=0, most=1, remedy="Give a proportion from 0 to 1, such as 0.45."),
     )
     time_unit: TimeUnit | None = option(None, "What the data's times are in. It is never guessed.")
     level: float = option(

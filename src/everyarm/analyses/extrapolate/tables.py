@@ -10,21 +10,21 @@ from everyarm.analyses.extrapolate.model import Model
 from everyarm.analyses.extrapolate.projection import Projection
 from everyarm.analyses.extrapolate.wording import ABOUT_AIC, assumptions, time_in_words
 from everyarm.core.arrays import Floats
-from everyarm.core.kinds import Numbers, wrong
+from everyarm.core.errors import refusal
 from everyarm.core.notes import Note, Notes
 from everyarm.core.summaries import wald
 from everyarm.core.tables import Table, Types, columns_of
 from everyarm.engines.parametric.fitting import FAMILIES, CurveFit
+from everyarm.terms.time_shapes import checked_times
 
 Row = dict[str, Any]
-MOST_TIMES = 5000
 TYPES: Types = {
     **dict.fromkeys(("study", "treatment", "versus", "family", "parameter", "problem", "formula"), "label"),
-    **dict.fromkeys(("chosen", "beyond_data"), "flag"),
+    "chosen": "flag",
     **dict.fromkeys(("patients", "events"), "count"),
     **dict.fromkeys(("loglik", "aic", "bic", "time", "follow_up", *FAMILIES), "number"),
     "estimate": "estimate",
-    **dict.fromkeys(("extrapolated", "alive"), "share"),
+    **dict.fromkeys(("share_beyond", "alive"), "share"),
 }
 ABOUT_BIC = Note("about_aic", f"{ABOUT_AIC} BIC takes n to be the arm's patients, not its events.")
 ABOUT_PARAMETERS = Note(
@@ -111,7 +111,7 @@ def medians_table(model: Model) -> Table:
             _labels(model, arm)
             | {"patients": arm.patients, "events": arm.events, "follow_up": arm.end}
             | with_limits(model, best.median[0], drawn.median)
-            | {"beyond_data": bool(arm.end < best.median[0])}
+            | {"extrapolated": bool(arm.end < best.median[0])}
         )
     text = f"A median or limit that is not reached by {time_in_words(model, model.until)} is shown as infinite."
     return _table(model, "Median survival", rows, (*assumptions(model), Note("about_medians", text)), "Median")
@@ -124,9 +124,10 @@ def means_table(model: Model) -> Table:
         rows.append(
             _labels(model, arm)
             | with_limits(model, best.mean[0], drawn.mean)
-            | {"extrapolated": max(1 - within.mean[0] / best.mean[0], 0.0), "alive": best.alive[0]}
+            | {"extrapolated": model.until > arm.end}
+            | {"share_beyond": max(1 - within.mean[0] / best.mean[0], 0.0), "alive": best.alive[0]}
         )
-    text = f"Extrapolated is the share of the mean that lies beyond the arm's follow-up. Alive is survival at {until}."
+    text = f"The share beyond is the part of the mean that comes after follow-up. Alive is survival at {until}."
     return _table(model, f"Restricted mean to {until}", rows, (*assumptions(model), Note("about_means", text)), "Mean")
 
 
@@ -137,7 +138,7 @@ def differences_table(model: Model) -> Table:
         rows.append(
             {**arm.labels, "versus": reference.treatment}
             | with_limits(model, best[0], drawn)
-            | {"beyond_data": model.until > min(arm.end, reference.end)}
+            | {"extrapolated": model.until > min(arm.end, reference.end)}
         )
     title = f"Differences in restricted mean to {time_in_words(model, model.until)}"
     return _table(model, title, rows, assumptions(model), "Difference")
@@ -152,16 +153,15 @@ def tails_table(model: Model) -> Table:
     return _table(model, title, rows, assumptions(model))
 
 
-def _checked_times(given: Any, *, allows_zero: bool) -> Floats:
-    times = np.atleast_1d(Numbers().read("times", given))
-    if len(times) > MOST_TIMES or not (np.isfinite(times) & (times >= 0 if allows_zero else times > 0)).all():
-        raise wrong("times", given, f"Give up to {MOST_TIMES:,} times {'from' if allows_zero else 'above'} zero.")
+def _times_above_zero(given: Any) -> Floats:
+    if not (times := checked_times(given)).all():
+        raise refusal("`times` has zero, at which many hazards are nil or infinite", "Give times above zero.")
     return times
 
 
 def _at_times(labels: Row, times: Floats, values: Row, end: float) -> Iterator[Row]:
     for at, time in enumerate(times.tolist()):
-        yield {**labels, "time": time, **{name: one[at] for name, one in values.items()}, "beyond_data": time > end}
+        yield {**labels, "time": time, **{name: one[at] for name, one in values.items()}, "extrapolated": time > end}
 
 
 def _curves_table(model: Model, noun: str, curve: Callable[[Projection, Floats], Floats], times: Floats) -> Table:
@@ -173,19 +173,30 @@ def _curves_table(model: Model, noun: str, curve: Callable[[Projection, Floats],
 
 
 def survival_table(model: Model, times: Any) -> Table:
-    return _curves_table(model, "Survival", Projection.survival, _checked_times(times, allows_zero=True))
+    return _curves_table(model, "Survival", Projection.survival, checked_times(times))
 
 
 def hazard_table(model: Model, times: Any) -> Table:
-    return _curves_table(model, "Hazard", Projection.hazard, _checked_times(times, allows_zero=False))
+    return _curves_table(model, "Hazard", Projection.hazard, _times_above_zero(times))
 
 
 def hazard_ratio_table(model: Model, given: Any) -> Table:
-    times, rows = _checked_times(given, allows_zero=False), list[Row]()
+    times, rows = _times_above_zero(given), list[Row]()
     for arm, reference in model.comparisons(None):
-        best, drawn = (
-            np.log(of(arm).hazard(times) / of(reference).hazard(times)) for of in (model.estimate, model.drawn)
-        )
+        best, drawn = (np.log(of(arm).ratio_to(of(reference), times)) for of in (model.estimate, model.drawn))
         labels = {**arm.labels, "versus": reference.treatment}
         rows += _at_times(labels, times, with_limits(model, best[0], drawn), min(arm.end, reference.end))
     return _table(model, "Hazard ratios over time", rows, assumptions(model), "HR", estimate="ratio")
+
+
+WHOLE = {
+    "fits": fits_table,
+    "aic": aic_table,
+    "parameters": parameters_table,
+    "covariance": covariance_table,
+    "medians": medians_table,
+    "rmst": means_table,
+    "differences": differences_table,
+    "tails": tails_table,
+}
+AT_TIMES = {"survival": survival_table, "hazard": hazard_table, "hazard_ratios": hazard_ratio_table}

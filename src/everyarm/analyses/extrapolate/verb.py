@@ -25,7 +25,7 @@ def extrapolate(data: Input | Sequence[Input], *, progress: Callback | None = No
         An `Extrapolation`, which holds none of the patients' rows.
 
     Example:
-        >>> ea.extrapolate(EXAMPLE, family="weibull", until=120).rmst()["family"][0]
+        >>> ea.extrapolate("example:simulated-survival", family="weibull", until=120).rmst()["family"][0]
         'weibull'
     """
     with watching(progress):

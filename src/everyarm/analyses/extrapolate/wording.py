@@ -99,7 +99,7 @@ def _shift_by_floor(model: Model, arm: FittedArm) -> float:
 
 
 def _tails(model: Model) -> Iterator[Note]:
-    alive = [arm for arm in model.arms if model.alternatives[arm][model.family(arm)].alive[0] > MANY_ALIVE]
+    alive = [arm for arm in model.arms if model.estimate(arm).survival(np.array([model.until])) > MANY_ALIVE]
     text = f"Survival at {time_in_words(model, model.until)} is still over {MANY_ALIVE:.0%} for {{}}"
     yield from _about(Note, "still_alive", f"{text}, so the restricted mean is not a lifetime's.", alive)
     if model.floor is None:
@@ -109,7 +109,9 @@ def _tails(model: Model) -> Iterator[Note]:
         return
     shifted = [arm for arm in model.arms if _shift_by_floor(model, arm) > NOTABLE_SHIFT]
     text = f"The life table lowers survival by over {100 * NOTABLE_SHIFT:g} points within the follow-up of {{}}."
-    yield from (note.advising("Check `age` and `time_unit`.") for note in _about(Caution, "floor_within", text, shifted))
+    yield from (
+        note.advising("Check `age` and `time_unit`.") for note in _about(Caution, "floor_within", text, shifted)
+    )
     if model.floor.ages(np.array(model.until)) > model.floor.last_age + 1:
         text = f"The life table's last rate, at age {model.floor.last_age:g}, is kept for all later ages."
         yield Note("life_table_ends", text)
@@ -133,14 +135,16 @@ def _span(model: Model, arm: FittedArm, families: Collection[str]) -> tuple[floa
 def _tails_of(model: Model, study: str) -> str:
     arms, excess = model.studies[study], model.excess_aic[study]
     if len(excess) == 1:
-        return f'In "{study}" only the {next(iter(excess))} family fits every arm, so its tail has none to compare with.'
+        return (
+            f'In "{study}" only the {next(iter(excess))} family fits every arm, so its tail has none to compare with.'
+        )
     families = [family for family in excess if excess[family] <= SIMILAR_AIC]
     which = f"the {len(families)} families within {SIMILAR_AIC} of the lowest AIC"
     if len(families) == 1:
         which = f"no family is within {SIMILAR_AIC} of the AIC of {families[0]}, and all {len(excess)}"
         families = list(excess)
     widest = max(arms, key=lambda arm: _span(model, arm, families)[0])
-    most = ", where they differ most," if len(arms) > 1 else ""
+    most = ", the arm whose mean varies most," if len(arms) > 1 else ""
     return f'In "{study}", {which} give "{widest.treatment}"{most} {_span(model, widest, families)[1]}.'
 
 

@@ -63,4 +63,5 @@ class Spline(Distribution):
         left, right = at_knots[:, :-1], at_knots[:, 1:]
         middle = parameters @ self._slopes((self.knots[:-1] + self.knots[1:]) / 2)
         control = 2 * middle - (left + right) / 2  # the parabola's middle coefficient in Bernstein's form
-        return (at_knots > 0).all(axis=1) & (control > -np.sqrt(np.abs(left * right))).all(axis=1)
+        is_rising = (left > 0) & (right > 0) & (control > -np.sqrt(np.abs(left * right)))
+        return np.logical_and.reduce(is_rising, axis=1)

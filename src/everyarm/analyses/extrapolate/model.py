@@ -19,7 +19,7 @@ from everyarm.core.words import quoted
 from everyarm.data.life_table import LifeTable
 from everyarm.engines.parametric.fitting import FAMILIES
 
-FOLLOW_UPS_BY_DEFAULT = 3
+FOLLOW_UPS_BY_DEFAULT, MOST_FOLLOW_UPS = 3, 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +30,9 @@ class Model:
 
     def require_usable(self) -> None:
         refuse_any(self.spec.mismatches(), self._unfitted(), self._unusable_families(), self._unusable_references())
+        if self.until > MOST_FOLLOW_UPS * self.follow_up:
+            found = f"`until` is over {MOST_FOLLOW_UPS:,} times the longest follow-up"
+            raise refusal(found, "Give it in the data's unit of time.")
         _ = self.floor  # which refuses a life table that does not suit the cohort
 
     @cached_property

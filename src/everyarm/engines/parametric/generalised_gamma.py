@@ -89,9 +89,9 @@ class GeneralisedGamma(Distribution):
 
     def log_hazard(self, parameters: Floats, times: Floats) -> Floats:
         w, q = _standardised(parameters, times)
-        # Far in a short tail the difference cancels, and the hazard of w is the slope of its log density.
-        is_far = (q > 0) & (q * w - 2 * np.log(q) > 20)
-        of_w = np.where(is_far, np.log(np.expm1(q * w) / q), _log_density(w, q) - _log_survival(w, q))
+        # Far in the tail the difference cancels, and the hazard of w is the slope of its log density.
+        is_far = (w > 0) & (_deviance(w, q) > 1e8)
+        of_w = np.where(is_far, np.log(w * exprel(q * w)), _log_density(w, q) - _log_survival(w, q))
         return of_w - columns(parameters)[1] - np.log(times)
 
     def start(self, tally: Tally) -> Floats:

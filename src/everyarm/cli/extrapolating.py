@@ -21,7 +21,10 @@ class CurvesSpec(SaveSpec, CyclesSpec):
         None, "Print survival, hazards and hazard ratios at these times.", Numbers("TIME,TIME"), group="Output"
     )
     show: tuple[str, ...] = option(
-        (), "Print a further table.", Choices(metavar="TABLE", choices=("fits", "parameters")), group="Output"
+        (),
+        "Print a further table: every family's fit to each arm, or its parameters.",
+        Choices(metavar="TABLE", choices=("fits", "parameters")),
+        group="Output",
     )
     save_draws: str | None = option(
         None,

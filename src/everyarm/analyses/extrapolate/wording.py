@@ -103,7 +103,8 @@ def _tails(model: Model) -> Iterator[Note]:
     text = f"Survival at {time_in_words(model, model.until)} is still over {MANY_ALIVE:.0%} for {{}}"
     yield from _about(Note, "still_alive", f"{text}, so the restricted mean is not a lifetime's.", alive)
     if model.floor is None:
-        level = [arm for arm in model.arms if model.family(arm) == "gompertz" and arm.fits["gompertz"].estimate[0] < 0]
+        own_tails = (arm for arm in model.arms if model.effect_on(arm) == "fitted")
+        level = [arm for arm in own_tails if model.family(arm) == "gompertz" and arm.fits["gompertz"].estimate[0] < 0]
         text = "The Gompertz curve for {} levels off, as if some patients never had the event."
         yield from (note.advising("Give a `life_table`.") for note in _about(Caution, "levels_off", text, level))
         return

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from everyarm.analyses.borrow.compared import MethodsCompared
     from everyarm.analyses.borrow.fit import BorrowingFit
     from everyarm.analyses.borrow.verb import borrow
+    from everyarm.analyses.extrapolate.result import Extrapolation
+    from everyarm.analyses.extrapolate.verb import extrapolate
     from everyarm.analyses.historical.result import HistoricalPrior
     from everyarm.analyses.historical.verb import historical
     from everyarm.analyses.nma.fit import FrequentistFit
@@ -35,6 +37,7 @@ _HOMES = {
     "BorrowingFit": "analyses.borrow.fit",
     "Cancelled": "core.progress",
     "Data": "data.dataset",
+    "Extrapolation": "analyses.extrapolate.result",
     "Fit": "results.fit",
     "FrequentistFit": "analyses.nma.fit",
     "HazardsFit": "analyses.bayes.hazards.fit",
@@ -49,6 +52,7 @@ _HOMES = {
     "bayes": "analyses.bayes.verb",
     "borrow": "analyses.borrow.verb",
     "example": "readers.reading",
+    "extrapolate": "analyses.extrapolate.verb",
     "historical": "analyses.historical.verb",
     "load": "storage.loading",
     "nma": "analyses.nma.verb",
@@ -64,6 +68,7 @@ __all__ = [
     "BorrowingFit",
     "Cancelled",
     "Data",
+    "Extrapolation",
     "Fit",
     "FrequentistFit",
     "HazardsFit",
@@ -79,6 +84,7 @@ __all__ = [
     "bayes",
     "borrow",
     "example",
+    "extrapolate",
     "historical",
     "load",
     "nma",

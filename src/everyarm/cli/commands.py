@@ -148,6 +148,16 @@ def historical() -> Command:
     return Command(_of(ea.historical, DesignSpec, SaveSpec), print_historical)
 
 
+def extrapolate() -> Command:
+    """Fit survival curves to each arm, and carry them beyond the data for an economic model.
+
+    FILE is CSV, text or a workbook; - for standard input; or example:NAME. Several are joined.
+    """
+    from everyarm.cli.extrapolating import CurvesSpec, print_extrapolation
+
+    return Command(_of(ea.extrapolate, CurvesSpec), print_extrapolation)
+
+
 def report() -> Command:
     """Write a report of saved fits into --out.
 
@@ -177,7 +187,7 @@ def example() -> Command:
 
 
 everyarm = Commands(
-    [app, analyze, check, nma, bayes, borrow, tipping, historical, report, simulate, example],
+    [app, analyze, check, nma, bayes, borrow, tipping, historical, extrapolate, report, simulate, example],
     help="Evidence synthesis from multi-arm trials and single-arm studies.\n\n"
     "Exit status: 0 done, 2 input refused, 3 not converged.",
     context_settings={"max_content_width": 110},

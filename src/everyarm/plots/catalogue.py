@@ -11,6 +11,7 @@ from everyarm.plots import (
     bias,
     design,
     diagnostics,
+    extrapolation,
     forests,
     hazards,
     kaplan_meier,
@@ -42,6 +43,9 @@ FIGURES: dict[str, Callable[..., Figure | Forest]] = {
     "hazard ratios": hazards.hazard_ratios,
     "survival": hazards.survival,
     "design": design.design,
+    "extrapolated survival": extrapolation.survival,
+    "extrapolated hazard": extrapolation.hazard,
+    "extrapolated hazard ratios": extrapolation.hazard_ratios,
 }
 
 

@@ -25,6 +25,9 @@ from everyarm.analyses.borrow.compared import MethodsCompared
 from everyarm.analyses.borrow.paper.fit import PaperFit
 from everyarm.analyses.borrow.prediction.fit import PredictionFit
 from everyarm.analyses.borrow.spec import OneMethodSpec
+from everyarm.analyses.extrapolate.arms import FittedArm, Observed
+from everyarm.analyses.extrapolate.result import Extrapolation
+from everyarm.analyses.extrapolate.spec import ExtrapolationSpec
 from everyarm.analyses.historical.mixture import Mixture
 from everyarm.analyses.historical.result import HistoricalPrior
 from everyarm.analyses.nma.fit import FrequentistFit
@@ -39,7 +42,9 @@ from everyarm.core.summaries import Summary
 from everyarm.core.tables import Table
 from everyarm.core.version import __version__
 from everyarm.data.dataset import Data, Origin
+from everyarm.data.life_table import LifeTable, Mortality
 from everyarm.data.patients import Patients
+from everyarm.engines.parametric.fitting import CurveFit
 from everyarm.engines.sampler.posterior import Deviance
 from everyarm.families.measures import Measure
 from everyarm.results.absolute import Baseline
@@ -66,6 +71,7 @@ STORED: dict[str, Any] = {
         *(NmaSpec, BayesSpec, OneMethodSpec),
         *(FrequentistFit, BayesianFit, PaperFit, PredictionFit, RecordedFit, MethodsCompared, TippingPoints, Simulated),
         *(HistoricalPrior, Mixture),
+        *(Extrapolation, ExtrapolationSpec, FittedArm, Observed, CurveFit, LifeTable, Mortality),
         *(HazardsFit, SurvivalCurves, TimeShape, Clock),
     )
 }

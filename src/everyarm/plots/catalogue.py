@@ -11,6 +11,7 @@ from everyarm.plots import (
     bias,
     design,
     diagnostics,
+    extrapolation,
     forests,
     hazards,
     kaplan_meier,
@@ -44,6 +45,9 @@ FIGURES: dict[str, Callable[..., Figure | Forest]] = {
     "survival": hazards.survival,
     "design": design.design,
     "reconstruction": reconstruction.reconstruction,
+    "extrapolated survival": extrapolation.survival,
+    "extrapolated hazard": extrapolation.hazard,
+    "extrapolated hazard ratios": extrapolation.hazard_ratios,
 }
 
 

@@ -23,7 +23,7 @@ ANALYSES = {
     "tipping": partial(ea.tipping, draws=50),
     "analyze": partial(ea.analyze, better="lower", draws=50),
 }
-ALSO_NAMED_BY = {"at": "age", "baseline_risk": "baseline risk"}
+ALSO_NAMED_BY = {"at": "age", "baseline_risk": "baseline risk", "until": "extrapolated", "cycle": "extrapolated"}
 FATES = {"u": "used", "n": "noted", "r": "refused"}
 
 # A letter for each of ANALYSES, in order. A dash says that the function has no such keyword.
@@ -90,6 +90,8 @@ OPTIONS = [
     ("binary", {"important": 1.2}, "-----u"),
     ("binary", {"rule": "highest", "baselines": 0.1}, "-----n"),
     ("binary", {"runs": 10}, "-----u"),
+    ("binary", {"until": 60, "family": "weibull", "treatment_effect": "wanes", "waning": (1, 2)}, "-----n"),
+    ("binary", {"life_table": "a.csv", "age": 60, "women": 0.5, "time_unit": "days", "cycle": 1}, "-----n"),
     ("binary", {"horizon": 12}, "nnnnnn"),
     ("binary", {"hazards": "fractional", "powers": 1, "cuts": 6, "population": "S1", "times": 6}, "-n---n"),
 ]

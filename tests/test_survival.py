@@ -14,6 +14,7 @@ import everyarm as ea
 from everyarm.analyses.bayes.hazards.population import evidence_ends
 from everyarm.checks.catalogue import applicable
 from everyarm.reports.wording import sentences_of
+from everyarm.reports.workbook import draws_of
 
 EXAMPLE = example_frame("simulated-survival")
 TRIALS = EXAMPLE[EXAMPLE.study != "Simulated 5"]
@@ -295,3 +296,26 @@ def test_a_report_of_restricted_means_has_one_horizon():
 def test_the_command_gives_the_tables_of_python():
     result = command_here("bayes", "example:simulated-survival", "--times", "6,12", "--show", "survival", "--json")
     assert json.loads(result.stdout)["tables"]["survival"] == smooth().table("survival", times=[6, 12]).records()
+
+
+@pytest.mark.usefixtures("short_runs")
+def test_a_scenario_of_restricted_means_turns_the_direction_round_and_one_of_waning_has_its_own_sheet():
+    scenarios = {"Means": {"measure": "RMST"}, "Waning": {"treatment_effect": "wanes", "waning": (30, 40)}}
+    rows, options = TRIALS[TRIALS.study == "Simulated 3"], {"until": 120, "family": "weibull", "cycle": 12, "runs": 5}
+    outcome = ea.analyze(rows, better="lower", scenarios=scenarios, **options).outcomes["Outcome"]
+    assert outcome.cases["Means"].better == "higher"
+    assert "No conclusion changes" in " ".join(sentences_of(outcome))
+    base, waning = (
+        one.tables["extrapolation differences"]["estimate"][0] for one in (outcome, outcome.cases["Waning"])
+    )
+    assert base == ea.extrapolate(rows, until=120, family="weibull").differences().estimate[0] > waning
+    assert {"draws, cycles", "scenario 2 draws, cycles"} <= dict(draws_of(outcome)).keys()
+    assert "shorter time" in " ".join(ea.nma(TRIALS, measure="RMST").ranks("lower").attrs["notes"])
+
+
+@pytest.mark.usefixtures("blank_figures")
+def test_a_report_of_one_arms_curve_extrapolates_it(tmp_path):
+    report = ea.analyze(EXAMPLE[EXAMPLE.study == "Simulated 5"], out=tmp_path)
+    outcome = report.outcomes["Outcome"]
+    assert set(outcome.extrapolation.conclusions) <= set(sentences_of(outcome))
+    assert not outcome.omitted

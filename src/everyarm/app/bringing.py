@@ -157,7 +157,27 @@ def _title_of(stem: str) -> str:
     return EXAMPLES[stem].outcome if stem in EXAMPLES else stem
 
 
-USES = {"afresh": start_afresh, "replace": replace_file, "join": join_file, "outcome": add_outcome}
+def add_life_table(draft: Draft, incoming: Incoming, form: Form) -> str:
+    path = _stored(draft, incoming)
+    for options in draft.outcomes_for(form):
+        options["life_table"] = path
+    return f'Use "{incoming.name}" as the life table'
+
+
+def remove_life_table(draft: Draft, form: Form) -> str:
+    for options in draft.outcomes_for(form):
+        for name in "life_table", "age", "women":
+            options.pop(name, None)
+    return "Remove the life table"
+
+
+USES = {
+    "afresh": start_afresh,
+    "replace": replace_file,
+    "join": join_file,
+    "outcome": add_outcome,
+    "life": add_life_table,
+}
 
 
 def remove_file(draft: Draft, form: Form) -> str:
@@ -193,7 +213,9 @@ def adopt_settings(draft: Draft, file: Path) -> str:
 
     settings = Settings.joining(str(file), {})
     copies: dict[str, str] = {}
-    for name in dict.fromkeys(name for name in settings.files if not name.startswith(EXAMPLE_PREFIX)):
+    for name in dict.fromkeys(
+        name for name in (*settings.files, *settings.life_tables) if not name.startswith(EXAMPLE_PREFIX)
+    ):
         copies[name] = _stored(draft, Incoming.at(name))
     draft.plan = Plan.of(settings.with_paths(lambda name: copies.get(name, JUDGEMENTS_FILE)))
     table = find_judgements(settings.given.get("judgements"), str(file)).table

@@ -236,6 +236,6 @@ EDITS: dict[str, Callable[[Draft, Form], str]] = {
     for edit in (
         *(set_option, add_item, remove_item, settle, set_role, correct_cells, slide, judge),
         *(tick_study, merge, filter_studies, name_scenario, discard_scenario, adopt_scenario),
-        *(bringing.remove_file, bringing.split_outcomes, bringing.remove_outcome),
+        *(bringing.remove_file, bringing.remove_life_table, bringing.split_outcomes, bringing.remove_outcome),
     )
 }

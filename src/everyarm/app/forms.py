@@ -22,6 +22,7 @@ QUESTIONS = {
     "focus": "Which treatment is of most interest?",
     "important": "What is the smallest effect that matters?",
     "baseline_risk": "How do your own patients do on the comparator?",
+    "until": "What is the economic model's time horizon?",
     "method": "How should single-arm studies be used?",
 }
 LABELS = {"primary": "Primary model", "correct": "Corrections", "ci_level": "CI level", "icc": "ICC"}

@@ -49,7 +49,8 @@ def _source_and_folder(given: str | None) -> tuple[str | None, Path]:
 
 def _fingerprint(source: str) -> str:
     """Of a file; and if it holds settings, of those that they name too."""
-    named = Settings.joining(source, {}).files if source.endswith(".toml") else []
+    settings = Settings.joining(source, {}) if source.endswith(".toml") else None
+    named = [*settings.files, *settings.life_tables] if settings else []
     files = map(Incoming.at, dict.fromkeys([source, *named]))
     return digest_of(
         b"".join(Link.to(one.content, one.path).as_bytes() if one.is_confidential else one.content for one in files)

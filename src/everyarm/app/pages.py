@@ -61,6 +61,14 @@ PAGES = {
         if_empty="This needs patients' times to an event, from randomised trials.",
         needs_times=True,
     ),
+    "beyond": Page(
+        "Analyse",
+        "Beyond the data",
+        later=("Survival beyond the data",),
+        asks=("until", "family", "treatment_effect", "waning", "cycle"),
+        if_empty="Give the economic model's time horizon. A life table can be brought on the page of data.",
+        needs_times=True,
+    ),
     "checks": Page(
         "Analyse",
         "Checks",

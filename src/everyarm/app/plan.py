@@ -20,7 +20,7 @@ ONLY = ""  # the name of an outcome that has no other beside it
 def settings_in(folder: Path) -> Settings:
     """Refused if they name a file that is elsewhere, or whose changes would go unnoticed."""
     settings = Settings.joining(str(folder / SETTINGS_FILE), {})
-    named = [*settings.files, *filter(None, [settings.given.get("judgements")])]
+    named = [*settings.files, *settings.life_tables, *filter(None, [settings.given.get("judgements")])]
     remedy = f'Copy data into its folder "{COPIES}", and judgements into {JUDGEMENTS_FILE}, and name the copy.'
     refuse_any(
         Problem(f'the settings name "{name}", which is not one of the project\'s own files', remedy)

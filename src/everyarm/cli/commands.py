@@ -12,10 +12,10 @@ from everyarm.cli.spec import (
     AppSpec,
     CompareSpec,
     CsvSpec,
-    CurvesSpec,
     ExportSpec,
     JsonSpec,
     LikeSpec,
+    PlotsSpec,
     SaveSpec,
     ShowSpec,
 )
@@ -88,7 +88,7 @@ def check() -> Command:
     """
     from everyarm.cli.running import check_data
 
-    return Command(_of(ea.read, CsvSpec, CurvesSpec, JsonSpec), check_data)
+    return Command(_of(ea.read, CsvSpec, PlotsSpec, JsonSpec), check_data)
 
 
 def nma() -> Command:
@@ -163,9 +163,9 @@ def extrapolate() -> Command:
 
     FILE is CSV, text or a workbook; - for standard input; or example:NAME. Several are joined.
     """
-    from everyarm.cli.extrapolating import CurvesSpec, print_extrapolation
+    from everyarm.cli.extrapolating import SheetsSpec, print_extrapolation
 
-    return Command(_of(ea.extrapolate, CurvesSpec), print_extrapolation)
+    return Command(_of(ea.extrapolate, SheetsSpec), print_extrapolation)
 
 
 def report() -> Command:

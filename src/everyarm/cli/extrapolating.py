@@ -16,7 +16,7 @@ from everyarm.core.tables import Table
 
 
 @dataclass(frozen=True, kw_only=True)
-class CurvesSpec(SaveSpec, CyclesSpec):
+class SheetsSpec(SaveSpec, CyclesSpec):
     times: float | tuple[float, ...] | None = option(
         None, "Print survival, hazards and hazard ratios at these times.", Numbers("TIME,TIME"), group="Output"
     )
@@ -40,7 +40,7 @@ class CurvesSpec(SaveSpec, CyclesSpec):
     )
 
 
-def _export_and_tabulate(spec: CurvesSpec, result: Extrapolation) -> dict[str, Table]:
+def _export_and_tabulate(spec: SheetsSpec, result: Extrapolation) -> dict[str, Table]:
     tables = {name: result.table(name) for name in spec.show}
     if spec.times is not None:
         names = "survival", "hazard", *(["hazard_ratios"] if result.model.has_comparisons else [])
@@ -53,7 +53,7 @@ def _export_and_tabulate(spec: CurvesSpec, result: Extrapolation) -> dict[str, T
 
 
 def print_extrapolation(files: Sequence[str], given: Options) -> int:
-    spec = CurvesSpec.taking(given)
+    spec = SheetsSpec.taking(given)
     if (spec.cycle is None) != (spec.save_draws is None):
         raise refusal("`save_draws` and `cycle` need each other", "Give both, or neither.")
     return fit_and_print(ea.extrapolate, files, given, partial(_export_and_tabulate, spec))

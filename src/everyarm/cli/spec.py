@@ -69,7 +69,7 @@ class CsvSpec(Spec):
 
 
 @dataclass(frozen=True, kw_only=True)
-class CurvesSpec(Spec):
+class PlotsSpec(Spec):
     plots: str | None = option(
         None,
         "For patients' times: draw the Kaplan-Meier curves and the log cumulative hazards in this folder.",

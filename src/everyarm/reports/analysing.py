@@ -48,11 +48,11 @@ def first_look(
 
 
 def _require_results(outcomes: Collection[Outcome]) -> None:
-    if not any(outcome.fits or outcome.pooled for outcome in outcomes):
+    if not any(outcome.fits or outcome.pooled or outcome.extrapolation for outcome in outcomes):
         reasons = dict.fromkeys(
             reason
             for outcome in outcomes
             for part, reason in outcome.omitted.items()
-            if part in NETWORKS or part.startswith("pooled ")
+            if part in (*NETWORKS, "extrapolation") or part.startswith("pooled ")
         )
         raise refusal("nothing could be fitted", " ".join(reasons))

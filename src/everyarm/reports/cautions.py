@@ -8,6 +8,7 @@ from everyarm.readers.spec import has_effect_threshold
 from everyarm.reports.outcome import NOT_ASKED, Outcome, checks_run, part_of
 from everyarm.reports.primary import bayesian_structure, model_name
 from everyarm.results.fit import Fit
+from everyarm.results.ranking import about_direction
 
 PARTS_IN_WORDS = {
     "nma": "the frequentist analysis",
@@ -16,6 +17,8 @@ PARTS_IN_WORDS = {
     "draws": "the draws",
     "borrowed draws": "the draws with single-arm studies",
     "curve draws": "the draws of survival",
+    "extrapolation": "the extrapolation",
+    "cycles": "the draws of extrapolated survival",
     "tipping": "the tipping points",
 }
 NEVER_GROUPED = "part_missing", "option_unused", "primary_unusable"
@@ -83,6 +86,8 @@ def _missing_parts(outcome: Outcome) -> Iterator[Note]:
     expected |= {
         "subgroups": "The subgroups could not be pooled.",
         "borrowed draws": "There are no draws with single-arm studies.",
+        "extrapolation": "Nothing was extrapolated.",
+        "cycles": "There are no draws of extrapolated survival.",
         "curve draws": "There are no draws of survival.",
     }
     omitted = outcome.all_omitted
@@ -126,6 +131,8 @@ def main_warnings(outcome: Outcome) -> Notes:
     bearing = {note for fit in (outcome.primary, outcome.borrowing_fit) if fit for note in fit.notes}
     notes = [shown for note, shown in notes_of_fits(outcome).items() if note in bearing or note is shown]
     notes += once_each({name: prior.notes for name, prior in outcome.pooled.items()}).values()
+    notes += about_direction(outcome.primary.relative, outcome.better) if outcome.primary else ()
+    notes += outcome.extrapolation.notes if outcome.extrapolation else ()
     cautions = [*_missing_parts(outcome), *outcome.notes, *_cautions_among(notes)]
     for fit in outcome.fits.values():
         cautions += [note for check, table in checks_run(outcome, fit) if (note := check.warning(table))]

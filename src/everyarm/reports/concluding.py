@@ -86,7 +86,10 @@ def findings_of(outcome: Outcome) -> list[ReportFinding]:
             found += [reworded(note, f"{name}: {note}") for note in prior.notes if note.code == "period"]
     if len(outcome.pooled) > 1 and not outcome.fits:
         found.append(Note("not_compared", "No study is randomised, so these treatments are not compared."))
-    if not outcome.fits and not outcome.pooled:
+    if not outcome.fits and outcome.extrapolation:
+        found.append(Note("not_compared", "No study is randomised, so each curve is extrapolated by itself."))
+        found += [Note("extrapolated", sentence) for sentence in outcome.extrapolation.conclusions]
+    elif not outcome.fits and not outcome.pooled:
         found.append(Note("not_compared", "No model could be fitted to these studies."))
     if new := outcome.changes:
         found.append(
@@ -309,6 +312,9 @@ def _assumptions_of_scenarios(outcome: Outcome) -> Iterator[Note]:
         fit = leading_fit(case)
         own = *fit.estimand.bias_notes, *(note for note in fit.notes if note.code == "by_structure")
         yield from (reworded(note, f'Scenario "{title}": {note}') for note in own if note not in stated)
+        if case.extrapolation:
+            text = f'The scenario "{title}" also changes survival beyond the data, which its own tables give.'
+            yield Note("scenario_extrapolated", text)
 
 
 def _subject(outcome: Outcome, fit: FullFit) -> str | None:

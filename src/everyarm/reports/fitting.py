@@ -12,6 +12,7 @@ from everyarm.analyses.borrow.all_methods import fit_all_methods
 from everyarm.analyses.borrow.fitting import fit_borrowing
 from everyarm.analyses.borrow.plan import suits_the_paper
 from everyarm.analyses.borrow.spec import OneMethodSpec
+from everyarm.analyses.extrapolate.spec import CyclesSpec, ExtrapolationSpec
 from everyarm.analyses.historical.pooling import fit_historical
 from everyarm.analyses.historical.spec import HistoricalSpec
 from everyarm.analyses.nma.fit import fit_nma
@@ -23,15 +24,15 @@ from everyarm.core.notes import Note, has_note
 from everyarm.core.spec import Options, options_of
 from everyarm.core.words import in_words
 from everyarm.data.dataset import Data
-from everyarm.families.measures import RMST
 from everyarm.families.ordered import ORDERED
 from everyarm.readers.spec import ReadSpec, has_effect_threshold
+from everyarm.reports.extrapolating import has_only_single_curves
 from everyarm.reports.outcome import Outcome, attempt
 from everyarm.reports.pinning import as_pinned
 from everyarm.reports.pins import PARTS, Choices, Pins, deciding
 from everyarm.reports.primary import choose_primary, is_primary_regardless, named_analysis, with_primary_effects
 from everyarm.reports.reading import Reader
-from everyarm.reports.scenarios import bare_case, led_by_what_it_changes, without_high_risk
+from everyarm.reports.scenarios import bare_case, is_of_restricted_means, led_by_what_it_changes, without_high_risk
 from everyarm.reports.settings import Settings, under_scenario
 from everyarm.reports.spec import FilesSpec
 from everyarm.results.full_fit import FullFit
@@ -71,13 +72,9 @@ def _bayesian_spec(data: Data, options: Options) -> BayesSpec:
     )  # the rest are for borrowing
 
 
-def _is_of_restricted_means(data: Data, options: Options) -> bool:
-    return str(options.get("measure") or data.measure).upper() == RMST.name
-
-
 def _in_two_stages(data: Data, options: Options) -> Options:
     """With hazard ratios, a horizon is for the model of hazards alone."""
-    is_used_elsewhere = BayesSpec.taking(options).models_hazards(data) and not _is_of_restricted_means(data, options)
+    is_used_elsewhere = BayesSpec.taking(options).models_hazards(data) and not is_of_restricted_means(data, options)
     return {**options, "horizon": None} if is_used_elsewhere else options
 
 
@@ -191,7 +188,7 @@ def _each_by_itself(bare: Outcome, held: Choices) -> Outcome:
     data, options = bare.data, bare.options
     omitted: dict[str, Note] = {}
     pooled = {}
-    for treatment in data.treatments:
+    for treatment in () if has_only_single_curves(bare) else data.treatments:
         spec = HistoricalSpec.taking({**options, "treatment": treatment})
         own = data.keep(data.treatment == data.treatments.index(treatment))
         if prior := attempt(omitted, f"pooled {treatment}", partial(fit_historical, own, spec)):
@@ -232,8 +229,9 @@ def _with_scenarios(
 
 def _unused_options(outcome: Outcome, options: Options, scenarios: Mapping[str, Options]) -> Iterator[str]:
     """Of the `options` that the user gave."""
-    if outcome.pooled:
-        used = {*options_of(HistoricalSpec, ReadSpec, FilesSpec), "outcome_name", "figures"}
+    if outcome.pooled or has_only_single_curves(outcome):
+        own = options_of(HistoricalSpec) if outcome.pooled else options_of(ExtrapolationSpec, CyclesSpec)
+        used = {*own, *options_of(ReadSpec, FilesSpec), "outcome_name", "figures"}
         used -= {"threshold"} if has_effect_threshold(options) else set()
         if idle := [f"`{name}`" for name in (*options, *(["scenarios"] if scenarios else [])) if name not in used]:
             yield f"No study is randomised, so {in_words(idle)} went unused."

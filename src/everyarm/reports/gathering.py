@@ -6,6 +6,7 @@ from typing import Any, cast
 from everyarm.analyses.borrow.compared import MethodsCompared
 from everyarm.analyses.borrow.fit import BorrowingFit
 from everyarm.analyses.borrow.methods import METHODS
+from everyarm.analyses.extrapolate.result import Extrapolation
 from everyarm.analyses.historical.result import HistoricalPrior
 from everyarm.analyses.spec import NetworkSpec
 from everyarm.analyses.tipping.points import TippingPoints
@@ -22,15 +23,18 @@ from everyarm.reports.changes import shown
 from everyarm.reports.fitting import NOTHING_TO_BORROW
 from everyarm.reports.outcome import NETWORKS, NOT_ASKED, Outcome
 from everyarm.reports.primary import choose_primary, named_analysis, named_effects
+from everyarm.reports.scenarios import turned_round
 from everyarm.reports.settings import UNNAMED
 from everyarm.results.fit import Fit
 from everyarm.results.full_fit import FullFit
 
 LATER_OPTIONS = {"effects": "random", "covariates": (), "outcome_type": None, "comparison_type": None, "bias": None}
-Reportable = FullFit | MethodsCompared | TippingPoints | HistoricalPrior
+Reportable = FullFit | MethodsCompared | TippingPoints | HistoricalPrior | Extrapolation
 
 
 def _require_whole(result: object) -> None:
+    if isinstance(result, Extrapolation):
+        return
     if not isinstance(result, Fit | MethodsCompared | TippingPoints | HistoricalPrior):
         raise refusal(
             f"a {type(result).__name__} is not a fit",
@@ -88,6 +92,10 @@ def _with_primary_first(fits: list[FullFit], options: Options) -> list[FullFit]:
     return sorted(fits, key=lambda fit: (fit not in alike, analysis not in (None, fit.analysis)))
 
 
+def _facing(options: Options, base: FullFit, fit: FullFit) -> Options:
+    return turned_round(options) if (base.measure == RMST) != (fit.measure == RMST) else options
+
+
 def _case(title: str, fits: Mapping[str, FullFit], options: Options) -> Outcome:
     chosen = choose_primary(fits, options)
     return Outcome(name=title, options=options, data=_data(next(iter(fits.values()))), fits=fits, chosen=chosen)
@@ -134,6 +142,16 @@ def _require_alike(name: str, result: Any, fit: FullFit | None) -> None:
         raise refusal(
             f"{name} differ from the fit by `borrow` in {in_words(differing)}", "Fit them alike, or report them apart."
         )
+
+
+def _extrapolation_of(data: Data, results: Sequence[Any]) -> Extrapolation | None:
+    given = [result for result in results if isinstance(result, Extrapolation)]
+    if len(given) > 1:
+        raise refusal("a report has room for one result of `extrapolate`", "Give one, or use scenarios in `analyze`.")
+    totals = set(zip((data.studies[study] for study in data.study), data["n"].tolist(), data["events"].tolist()))
+    if given and not totals.issuperset((arm.study, arm.patients, arm.events) for arm in given[0].arms):
+        raise refusal("the result of `extrapolate` has studies that the fits do not", "Give them all the same data.")
+    return next(iter(given), None)
 
 
 def gather_outcome(results: Sequence[Any], options: Options) -> Outcome:
@@ -185,7 +203,11 @@ def gather_outcome(results: Sequence[Any], options: Options) -> Outcome:
         methods=methods,
         tipping=tipping,
         pooled=pooled,
+        extrapolation=_extrapolation_of(data, results),
         chosen=choose_primary(base, options),
-        cases={title: _case(title, own, options) for title, own in scenarios.items()},
+        cases={
+            title: _case(title, own, _facing(options, next(iter(base.values())), next(iter(own.values()))))
+            for title, own in scenarios.items()
+        },
         omitted=omitted,
     )

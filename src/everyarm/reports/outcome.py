@@ -7,6 +7,7 @@ from typing import TypeVar
 from everyarm.analyses.bayes.hazards.fit import HazardsFit
 from everyarm.analyses.borrow.compared import MethodsCompared
 from everyarm.analyses.borrow.fit import BorrowingFit
+from everyarm.analyses.extrapolate.result import Extrapolation
 from everyarm.analyses.historical.result import HistoricalPrior
 from everyarm.analyses.tipping.points import TippingPoints
 from everyarm.checks.catalogue import checks_of
@@ -47,6 +48,8 @@ class Outcome:
     draws: Table | None = None  # of the primary model
     borrowed_draws: Table | None = None  # where only single-arm studies give some treatment
     curve_draws: Table | None = None  # where a model of hazards over time is not the primary one
+    extrapolation: Extrapolation | None = None
+    cycle_draws: Table | None = None  # of that
     pins: Pins | None = None
     changes: Changes | None = None
     notes: Notes = ()  # of the settings, and of the options that some part has no use for
@@ -121,7 +124,8 @@ class Outcome:
             f"{title}, {part}": why
             for title, case in self.cases.items()
             for part, why in case.omitted.items()
-            if part.endswith(("draws", "tipping")) or (why.code == FAULT and part not in case.fits)
+            if part.endswith(("draws", "tipping", "extrapolation", "cycles"))
+            or (why.code == FAULT and part not in case.fits)
         }
         return {
             **self.omitted,

@@ -48,6 +48,7 @@ def _outcome_as_json(outcome: Outcome) -> dict[str, Any]:
         **{name: fit.to_dict() for name, fit in outcome.fits.items()},
         "methods": outcome.methods and outcome.methods.to_dict(),
         "tipping": outcome.tipping and outcome.tipping.to_dict(),
+        **({"extrapolation": outcome.extrapolation.to_dict()} if outcome.extrapolation else {}),
         "pooled": {treatment: prior.to_dict() for treatment, prior in outcome.pooled.items()},
         **tables_as_json(outcome.tables),
         "scenarios": {

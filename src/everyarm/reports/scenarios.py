@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 from everyarm.analyses.borrow.bias import with_single_arms
 from everyarm.core.notes import Caution, Note
@@ -9,6 +10,7 @@ from everyarm.core.spec import Options
 from everyarm.data.dataset import Data
 from everyarm.data.rating_names import HIGH
 from everyarm.data.ratings import studies_at
+from everyarm.families.measures import RMST
 from everyarm.readers.rows import arms_of
 from everyarm.reports.differing import is_same_model
 from everyarm.reports.outcome import Outcome
@@ -16,6 +18,16 @@ from everyarm.reports.primary import Chosen, named_analysis, named_effects
 from everyarm.reports.settings import after_merging
 
 WITHOUT_HIGH_RISK = "Without high risk of bias"
+
+
+def is_of_restricted_means(data: Data, options: Options) -> bool:
+    return str(options.get("measure") or data.measure).upper() == RMST.name
+
+
+def turned_round(options: Options) -> dict[str, Any]:
+    """Between hazard ratios and restricted means, since a lower hazard is a longer time."""
+    opposite = {"higher": "lower", "lower": "higher"}
+    return {name: opposite[value] if name == "better" else value for name, value in options.items()}
 
 
 def bare_case(base: Outcome, title: str, scenario: Options, options: Options, data: Data) -> Outcome:
@@ -38,6 +50,10 @@ def bare_case(base: Outcome, title: str, scenario: Options, options: Options, da
         kept = with_single_arms(data)
         lost = [name for name in with_single_arms(base.data) if after_merging(name, scenario) not in kept]
         own["bias"] = {name: size for name, size in own["bias"].items() if name not in lost}
+    if "better" not in scenario and is_of_restricted_means(data, own) != is_of_restricted_means(
+        base.data, base.options
+    ):
+        own = turned_round(own)
     return Outcome(name=title, options=own, data=data, fits={}, notes=tuple(notes))
 
 

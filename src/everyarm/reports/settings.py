@@ -91,6 +91,8 @@ class Settings:
                 ]
             if "judgements" in options:
                 changed["judgements"] = move(options["judgements"])
+            if isinstance(options.get("life_table"), str):
+                changed["life_table"] = move(options["life_table"])
             if "outcomes" in options:
                 changed["outcomes"] = {name: moved(own, more) for name, own in options["outcomes"].items()}
             if "scenarios" in options:
@@ -108,6 +110,12 @@ class Settings:
     @property
     def files(self) -> list[str]:
         return [name for own in (*self.outcomes.values(), *self.scenarios.values()) for name in own.get("files", ())]
+
+    @property
+    def life_tables(self) -> list[str]:
+        """Those that are files."""
+        given = (own.get("life_table") for own in (*self.outcomes.values(), *self.scenarios.values()))
+        return [one for one in given if isinstance(one, str)]
 
 
 def _under_outcome(shared: Options, own: Options) -> Options:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from everyarm.analyses.bayes.spec import BayesSpec
+from everyarm.analyses.extrapolate.spec import CyclesSpec, ExtrapolationSpec
 from everyarm.analyses.nma.spec import NmaSpec
 from everyarm.analyses.tipping.spec import TippingSpec
 from everyarm.core.errors import InputError, Problem, refusal, refuse_any, unknown
@@ -23,6 +24,7 @@ FIGURE_NAMES = (
     *("subgroups", "deviance", "traces", "responses", "doses", "arms", "methods", "tipping"),
     *("traffic-lights", "bias-summary", "bias-contributions", "thresholds"),
     *("kaplan-meier", "cumulative-hazards", "hazard-ratios", "survival", "powers"),
+    *("extrapolated-survival", "extrapolated-hazard", "extrapolated-hazard-ratios"),
 )
 
 
@@ -162,7 +164,10 @@ class FilesSpec(Spec):
 
 
 OF_FITS = options_of(NmaSpec, BayesSpec, TippingSpec, ReadSpec)
-OF_SCENARIO = {**OF_FITS, **options_of(PlanSpec, InterpretationSpec, DrawsSpec, FilesSpec)}
+OF_EXTRAPOLATION = {
+    name: one for name, one in options_of(ExtrapolationSpec, CyclesSpec).items() if name not in (*OF_FITS, "runs")
+}
+OF_SCENARIO = {**OF_FITS, **options_of(PlanSpec, InterpretationSpec, DrawsSpec, FilesSpec), **OF_EXTRAPOLATION}
 OF_OUTCOME = {**OF_SCENARIO, **options_of(PresentationSpec, OrderSpec, GradingSpec)}
 
 
@@ -222,5 +227,6 @@ OF_REPORT = options_of(
     JudgementsSpec,
     TitleSpec,
     PatientsSpec,
+    CyclesSpec,
     FolderSpec,
 )

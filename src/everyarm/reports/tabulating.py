@@ -25,7 +25,9 @@ from everyarm.data.reference import standing
 from everyarm.families.survival.describing import tables_of_times
 from everyarm.families.survival.family import has_rows
 from everyarm.reports import comparing, evidence
+from everyarm.reports.extrapolating import with_extrapolation
 from everyarm.reports.outcome import Outcome, attempt, part_of
+from everyarm.reports.spec import OF_EXTRAPOLATION
 from everyarm.results.full_fit import FullFit
 from everyarm.results.posterior_fit import PosteriorFit, economic_table
 from everyarm.results.spec import DrawsSpec
@@ -180,6 +182,10 @@ def with_main_tables(outcome: Outcome, checks: Collection[str]) -> Outcome:
     return doing(with_fits, lambda omitted: _of_findings(with_fits))
 
 
+def _differs_beyond_the_data(base: Outcome, case: Outcome) -> bool:
+    return any(base.options.get(name) != case.options.get(name) for name in OF_EXTRAPOLATION)
+
+
 def with_tables(outcome: Outcome) -> Outcome:
     omitted, notes = dict(outcome.omitted), outcome.notes
     variants = {
@@ -190,8 +196,11 @@ def with_tables(outcome: Outcome) -> Outcome:
     if outcome.borrowing_fit:
         notes = (*(Note("option_unused", text) for text in _beyond_borrowing(outcome, outcome.borrowing_fit)), *notes)
     cases = {title: _tabulated_case(case) for title, case in outcome.cases.items()}
+    cases |= {
+        title: with_extrapolation(case) for title, case in cases.items() if _differs_beyond_the_data(outcome, case)
+    }
     outcome = _with_draws(replace(outcome, variants=variants, cases=cases, notes=notes, omitted=omitted))
     with_fits = doing(
         outcome, lambda omitted: chain(_of_fits(outcome, partial(_of_checks, outcome, omitted)), _of_evidence(outcome))
     )
-    return doing(with_fits, lambda omitted: _of_findings(with_fits))
+    return with_extrapolation(doing(with_fits, lambda omitted: _of_findings(with_fits)))

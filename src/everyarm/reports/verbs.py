@@ -153,7 +153,9 @@ def _for_settings(
     ]
     own = Path(folder.out or "") / SETTINGS_FILE
     is_own = file is not None and own.exists() and own.samefile(file)
-    inputs = [Path(name) for name in (*settings.files, None if is_own else file) if name is not None]
+    inputs = [
+        Path(name) for name in (*settings.files, *settings.life_tables, None if is_own else file) if name is not None
+    ]
     return Destination.with_room(
         folder, sources | withheld, reproducing, inputs, settings="if unedited" if is_own and is_as_filed else "always"
     )
@@ -167,7 +169,7 @@ def report(*fits: Reportable, progress: Callback | None = None, **options: Any) 
     Any other is set beside it as a scenario.
 
     Args:
-        *fits: Results of `nma`, `bayes`, `borrow`, `tipping` or `historical`, or the same from `load`.
+        *fits: Results of `nma`, `bayes`, `borrow`, `tipping`, `historical` or `extrapolate`, or the same from `load`.
         progress: A function to call with the `Progress` of the work. It cancels the work by raising an exception.
         **options
 

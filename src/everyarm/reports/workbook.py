@@ -46,6 +46,8 @@ def _draws(outcome: Outcome, key: str, subject: str) -> Iterator[tuple[str, Tabl
             f"{key}, curves",
             _saying_what_it_is(outcome.curve_draws, f"Draws for {subject}, from the Bayesian curves"),
         )
+    if outcome.cycle_draws:
+        yield f"{key}, cycles", _saying_what_it_is(outcome.cycle_draws, f"Extrapolated survival for {subject}")
     if outcome.borrowed_draws:
         yield (
             f"{key}, single arms",

@@ -4,9 +4,10 @@ import numpy as np
 
 from everyarm.core.arrays import Floats, Ints
 from everyarm.core.errors import refusal
-from everyarm.core.notes import Note
+from everyarm.core.notes import Caution, Note, Notes
 from everyarm.core.tables import Table, Types
 from everyarm.core.words import quoted
+from everyarm.families.measures import RMST
 from everyarm.results.effects import Comparisons, Effects
 from everyarm.results.spec import Better, InterpretationSpec, RankingSpec
 from everyarm.results.uncertainty import Joint, ranks_of
@@ -35,6 +36,14 @@ def about_scores(effects: Comparisons, better: Better) -> Note:
     )
 
 
+def about_direction(effects: Comparisons, better: Better | None) -> Notes:
+    """A lower hazard is a longer time, so the direction that suits a hazard ratio does not suit a restricted mean."""
+    if effects.estimand.measure != RMST or better != "lower":
+        return ()
+    text = "A shorter time to the event is taken as better, as it is for a recovery."
+    return (Caution("shorter_is_better", text).advising('For a death or a progression, set `better` to "higher".'),)
+
+
 def rank_table(effects: Effects, better: Better | None = None, unanchored: bool = False) -> Table:
     better = InterpretationSpec(better=better).better
     if better is None:
@@ -51,6 +60,7 @@ def rank_table(effects: Effects, better: Better | None = None, unanchored: bool 
     for mark, flags in marks.items():
         text = f"The places of {quoted(names[ranked & flags], most=12)} rest on {RESTS_ON[mark]}."
         notes = (Note(f"ranked_{mark}", text), *notes)
+    notes += about_direction(effects, better)
     if effects.tied_group is not None and len(set(effects.tied_group[ranked].tolist())) < ranked.sum():
         notes = (Note("ranks_shared", "Treatments that are assumed to be equal share their places evenly."), *notes)
     if ranked.sum() < 2:

@@ -65,9 +65,13 @@ class Extrapolation(Summarised):
         return f"Survival beyond the data: {arms} in {studies}"
 
     @property
+    def summaries(self) -> tuple[str, ...]:
+        """The names of the tables that sum up its curves."""
+        return "medians", "rmst", *(["differences"] if self.model.has_comparisons else []), "tails"
+
+    @property
     def printed_tables(self) -> list[Table]:
-        names = "aic", "medians", "rmst", *(["differences"] if self.model.has_comparisons else []), "tails"
-        return [self.table(name) for name in names]
+        return [self.table(name) for name in ("aic", *self.summaries)]
 
     def table(self, name: str, times: Times | None = None) -> Table:
         """Any of its tables, with typed columns, as a report shows it.
@@ -347,12 +351,11 @@ class Extrapolation(Summarised):
             >>> ea.extrapolate("example:simulated-survival", until=120).to_dict()["until"]
             120.0
         """
-        names = "fits", "medians", "rmst", *(["differences"] if self.model.has_comparisons else []), "tails"
         document = {
             "format": FORMAT,
             "options": self.spec.changed(),
             "until": self.model.until,
-            "extrapolation": {name: self.table(name).records() for name in names},
+            "extrapolation": {name: self.table(name).records() for name in ("fits", *self.summaries)},
             "arms": [asdict(arm) for arm in self.arms],
             "life_table": self.life_table and asdict(self.life_table),
             "origins": list(map(asdict, self.origins)),

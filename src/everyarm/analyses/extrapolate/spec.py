@@ -49,7 +49,7 @@ class FileOrTable(Place):
     def read(self, name: str, value: Any) -> Any:
         if isinstance(value, str | os.PathLike):
             return super().read(name, value)
-        is_rows = isinstance(value, tuple) and all(isinstance(row, tuple) for row in value)
+        is_rows = isinstance(value, tuple | list) and all(isinstance(row, tuple | list) for row in value)
         return tuple(tuple(map(str, row)) for row in (value if is_rows else frame_rows(value)))
 
 

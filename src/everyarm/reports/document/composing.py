@@ -34,6 +34,7 @@ RESULTS: Sections = {
     "Ranks": results.ranks,
     "League table": results.league,
     "Certainty of the evidence": certainty.certainty,
+    "Survival beyond the data": survival.beyond_the_data,
     "Each treatment by itself": results.pooled_arms,
 }
 CHECKS: Sections = {
@@ -59,6 +60,7 @@ OPTION = re.compile(r"`([a-z_ -]+)`")
 
 def title_of(given: str | None, outcomes: Sequence[Outcome]) -> str:
     kind = "Meta-analysis" if any(outcome.fits for outcome in outcomes) else "Pooled single-arm studies"
+    kind = kind if any(outcome.fits or outcome.pooled for outcome in outcomes) else "Survival curves"
     title = given or ("Network meta-analysis" if any(one.is_network and one.fits for one in outcomes) else kind)
     names = [outcome.heading if len(outcomes) > 1 else outcome.title for outcome in outcomes]
     unsaid = [name for name in names if name and name.casefold() not in title.casefold()]

@@ -71,6 +71,10 @@ RANGES = {
     "omitted": "the studies included",
     "prior": "the priors",
 }
+ABOUT_EXTRAPOLATION = (
+    "Beyond the data, six standard families and two splines were fitted to each arm by maximum likelihood, as NICE's "
+    "Technical Support Documents 14 and 21 advise. Their intervals come from normal draws of the parameters."
+)
 BY_RULE = "The plan does not name its framework, so a rule chose it, which does not look at the results: "
 REASONS: dict[Reason, str] = {
     "named": "The plan names it.",
@@ -330,6 +334,7 @@ def _paragraphs(outcome: Outcome) -> Iterator[list[str]]:
     yield list(_preparation(outcome))
     for fit in sorted(outcome.fits.values(), key=lambda fit: fit is not outcome.primary):
         yield _model_in_words(outcome, fit)
+    yield [ABOUT_EXTRAPOLATION] if outcome.extrapolation else []
     yield from map(_pooling, outcome.pooled.values())
     yield list(_derived_results(outcome, outcome.primary)) if outcome.primary else []
     said: list[str] = []

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from functools import partial
 
 from everyarm.analyses.bayes.hazards.tables import by_time
+from everyarm.analyses.extrapolate.result import Extrapolation
 from everyarm.checks.check import Plot
 from everyarm.core.notes import Note
 from everyarm.families.survival.family import WITHOUT_ROWS, has_rows, has_times, timed_arms
-from everyarm.plots import hazards, kaplan_meier
-from everyarm.render.blocks import Paragraph
+from everyarm.plots import extrapolation, hazards, kaplan_meier
+from everyarm.render.blocks import Bullets, Paragraph
 from everyarm.reports.document.parts import Part, not_included, shown, table_or_reason
 from everyarm.reports.outcome import Outcome, part_of
 from everyarm.reports.primary import model_name
@@ -59,3 +60,32 @@ def over_time(outcome: Outcome) -> Iterator[Part]:
         if table is not None and (name, fit.curves.shape.kind) != ("hazard_ratios", "proportional"):
             yield from shown((by_time(table) if name in plots else table).titled(f"{table.title}, {source}"), guide)
             yield from [plots[name]] if name in plots else []
+
+
+def beyond_the_data(outcome: Outcome) -> Iterator[Part]:
+    if (result := outcome.extrapolation) is None:
+        yield from table_or_reason(outcome, "extrapolation", "Extrapolation", "")
+    else:
+        yield Paragraph(
+            "Each arm has its own curves here. Nothing is pooled across studies, or comes from the network."
+        )
+        yield Bullets("", tuple(result.conclusions))
+        for table in result.printed_tables:
+            yield from shown(table, "")
+        yield from _extrapolated_plots(result)
+        yield Bullets("", tuple(note for note in result.notes if note not in outcome.data.notes))
+    for title, case in outcome.cases.items():
+        for name in ("rmst", "differences") if case.extrapolation else ():
+            if (own := case.tables.get(f"extrapolation {name}")) is not None:
+                yield from shown(own.titled(f'{own.title}, in the scenario "{title}"'), "")
+
+
+def _extrapolated_plots(result: Extrapolation) -> Iterator[Plot]:
+    guide = "The broad line is the family in use, with its interval, and the others are thin. Follow-up is shaded."
+    yield Plot(
+        "extrapolated-survival", "Survival beyond the data", partial(extrapolation.survival, result, None), guide
+    )
+    yield Plot("extrapolated-hazard", "Hazards beyond the data", partial(extrapolation.hazard, result, None), guide)
+    if result.model.has_comparisons:
+        draw = partial(extrapolation.hazard_ratios, result, None)
+        yield Plot("extrapolated-hazard-ratios", "The hazard ratios that those imply", draw, guide)

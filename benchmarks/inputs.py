@@ -41,6 +41,10 @@ def network(
         shares = -np.diff(expit(logit(risk) + eta[:, None] - [0, 1, 2]), prepend=1, append=0)
         counts = rng.multinomial(n, shares)[:, :0:-1].cumsum(axis=1)[:, ::-1]
         return table.assign(n=n, **dict(zip(["ACR20", "ACR50", "ACR70"], counts.T)))
+    if kind == "times":
+        rows, time = table.loc[table.index.repeat(n)], rng.weibull(1.2, n.sum()) * 12 / np.exp(eta / 1.2).repeat(n)
+        seen = rng.uniform(24, 36, n.sum())
+        return rows.assign(time=np.minimum(time, seen).round(3), event=1 * (time < seen))
     if kind == "count":
         return table.assign(events=rng.poisson(n * risk * np.exp(eta)), exposure=n)
     table = table.assign(mean=eta + rng.normal(0, 2 / n**0.5), sd=2 * np.sqrt(rng.chisquare(n) / n), n=n)

@@ -84,7 +84,7 @@ def shape(studies, treatments, **rest):
 
 
 SMALL, MEDIUM, PAIRWISE = shape(25, 4), shape(200, 30), shape(15, 2, single_arm=15)
-ORDERED = {"kind": "ordered"}
+ORDERED, TIMES = {"kind": "ordered"}, {"kind": "times"}
 CASES = {
     "read, 10,000 rows": Case(shape(4546, 100, kind="continuous"), ea.read, "check", grows=True),
     "read, 100,000 rows": Case(shape(45_455, 100, kind="continuous"), ea.read, "check"),
@@ -121,6 +121,15 @@ CASES = {
     "bayes, ordered, 25 of 4": Case(SMALL | ORDERED, bayes(), "bayes", grows=True),
     "bayes, ordered, 200 of 30": Case(MEDIUM | ORDERED, bayes(), "bayes"),
     "borrow, ordered, 30 studies": Case(PAIRWISE | ORDERED, borrow(), "borrow", grows=True),
+    "read, times, 200 of 30": Case(MEDIUM | TIMES, ea.read, "check"),
+    "nma, times, 25 of 4": Case(SMALL | TIMES, nma(), "nma", grows=True),
+    "bayes, times, 25 of 4": Case(SMALL | TIMES, bayes(), "bayes", grows=True),
+    "bayes, times, 200 of 30": Case(MEDIUM | TIMES, bayes(), "bayes"),
+    "bayes, times, all powers, 25 of 4": Case(SMALL | TIMES, bayes(hazards="fractional"), grows=True),
+    "borrow, times, 30 studies": Case(PAIRWISE | TIMES, borrow(), "borrow", grows=True),
+    "extrapolate, times, 25 of 4": Case(
+        SMALL | TIMES, lambda path: ea.extrapolate(path).to_dict(), "extrapolate", grows=True
+    ),
     "nma, components, 200 of 30": Case(MEDIUM, tied(ea.nma, components="+", inactive="Control"), grows=True),
     "bayes, classes, 200 of 30": Case(MEDIUM, tied(ea.bayes, classes="agent"), grows=True),
     "bayes, Emax, 200 of 30": Case(MEDIUM, tied(ea.bayes, dose="emax"), grows=True),
@@ -141,6 +150,7 @@ CASES = {
     "simulate, like 30 studies": Case(PAIRWISE, lambda path: ea.simulate(like=ea.read(path))),
     "analyze, 31 studies of 3": Case(shape(31, 3), analyze, "analyze --better lower --out report"),
     "analyze, 30 with single-arm": Case(PAIRWISE, analyze, "analyze --better lower --out report"),
+    "analyze, times, 25 of 4": Case(SMALL | TIMES, analyze),
     "analyze, 200 of 30": Case(MEDIUM, analyze),
 }
 

@@ -18,7 +18,7 @@ import psutil
 import pytest
 from browsers import DESK, PHONE, User, is_installed, serving, set_width, start_browser
 from bs4 import BeautifulSoup
-from helpers import AWKWARD_LABELS, DESIGNS, command, simulated, simulated_ordered
+from helpers import AWKWARD_LABELS, DESIGNS, command, example_frame, simulated, simulated_ordered
 from selenium.webdriver import ActionChains
 from selenium.webdriver.common.keys import Keys
 from websockets.exceptions import InvalidStatus
@@ -187,6 +187,27 @@ def test_components_of_an_ordered_outcome_give_pythons_responses(user):
     user.type("#field-components", "+")
     shown = [float(row[2].split()[0]) for row in user.table("Response at each threshold")]
     assert shown == pytest.approx(ea.nma(arms, components="+").risks().estimate.tolist(), abs=0.006)
+
+
+def test_digitised_curves_give_pythons_survival_and_a_life_table_bounds_it(user, tmp_path):
+    user.go("data")
+    start_with(user, example_frame("simulated-curves"), tmp_path / "curves.csv")
+    user.go("effects")
+    user.go("time")
+    shown = [float(row[1].split()[0]) for row in user.table("Restricted mean survival")]
+    assert shown == pytest.approx(ea.bayes(tmp_path / "curves.csv").rmst().estimate.tolist(), abs=0.06)
+
+    user.go("data")
+    pd.DataFrame({"age": range(101), "mx": 1.8}).to_csv(tmp_path / "life.csv", index=False)  # above every hazard
+    user.upload(tmp_path / "life.csv")
+    user.press("A life table")
+    user.go("effects")
+    user.go("beyond")
+    user.type("#field-until", "120")
+    user.type("#field-age", "60")
+    user.choose("#field-time_unit", "months")
+    means = {float(cell) for row in user.table("under each family") for cell in row[2:4]}
+    assert max(means) == pytest.approx(12 / 1.8, abs=0.06)
 
 
 def test_a_table_can_be_typed_or_pasted(user):

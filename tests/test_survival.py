@@ -1,6 +1,7 @@
 """Networks of times to an event. All the patients are simulated."""
 
 import json
+import re
 from functools import cache
 
 import numpy as np
@@ -319,3 +320,38 @@ def test_a_report_of_one_arms_curve_extrapolates_it(tmp_path):
     outcome = report.outcomes["Outcome"]
     assert set(outcome.extrapolation.conclusions) <= set(sentences_of(outcome))
     assert not outcome.omitted
+
+
+def crossing_and_a_short_trial():
+    """B's hazard ratio is 2.5 until time 4 and 0.3 afterwards."""
+    rows = exponential(5, {("Long", "Control"): 0.06, ("Long", "B"): 0.15}, patients=600, end=40)
+    later = (rows.treatment == "B") & (rows.time > 4)
+    time = 4 + np.random.default_rng(6).exponential(1 / 0.018, later.sum())
+    rows.loc[later, "time"], rows.loc[later, "event"] = np.minimum(time, 40), 1 * (time < 40)
+    return pd.concat([rows, exponential(7, {("Short", "Control"): 0.06, ("Short", "C"): 0.06}, end=5)])
+
+
+def test_a_ratio_that_changes_sides_and_a_short_horizon_are_said():
+    report = ea.analyze(crossing_and_a_short_trial(), better="lower")
+    fit = report.outcomes["Outcome"].fits["bayes"]
+    assert 'when the evidence on "C" ends. The evidence on "B" lasts' in note_of(fit, "horizon_short")
+    note = note_of(fit, "changes_sides")
+    assert note in sentences_of(report.outcomes["Outcome"])
+    said = [
+        [float(number) for number in found] for found in re.findall(r"([\d.]+) \(.*?\) at time (\d+\.?\d*\b)", note)
+    ]
+    ratios, times = zip(*said)
+    assert note.treatments == ("B", "Control")
+    assert ratios == pytest.approx(fit.hazard_ratios(times).estimate[:2].tolist(), abs=0.006)
+    assert ratios == pytest.approx((2.5, 0.3), rel=0.35)
+    assert "changes_sides" not in codes(smooth())
+
+
+def test_only_a_model_of_hazards_turns_published_ratios_into_restricted_means():
+    fit = ea.bayes([TRIALS, PUBLISHED], measure="RMST", horizon=20, reference="Drug C")
+    assert fit.rmst().set_index("treatment").extrapolated.to_dict() == {
+        name: name == "Drug C" for name in fit.treatments
+    }
+    assert fit.effects().extrapolated.all()
+    assert '"P" gives no curves' in refused(ea.nma, [TRIALS, PUBLISHED], measure="RMST")
+    assert "are HR, not RMST" in refused(ea.read, PUBLISHED, measure="RMST")

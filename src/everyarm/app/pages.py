@@ -65,7 +65,7 @@ PAGES = {
         "Analyse",
         "Beyond the data",
         later=("Survival beyond the data",),
-        asks=("until", "family", "treatment_effect", "waning", "cycle"),
+        asks=("until", "family", "treatment_effect", "waning", "cycle", "age", "time_unit"),
         if_empty="Give the economic model's time horizon. A life table can be brought on the page of data.",
         needs_times=True,
     ),

@@ -122,6 +122,8 @@ def predictive_check(fit: BorrowingFit) -> Table:
     if seen.ordered:
         notes.append(Note("threshold", "Each result is at the first threshold that its study reports."))
     table = fit.relative.table(PREDICTIVE_CHECK.title, columns_of(rows) or {"study": []}, PREDICTIVE_TYPES, notes=notes)
+    if about_levels(data):
+        table = replace(table, headers={"observed": "Its own"})
     return table.marked_unless(predictor.converged)
 
 

@@ -4,18 +4,18 @@ from collections.abc import Collection
 
 from everyarm.core.errors import InputError, each_of, refusal, unknown
 from everyarm.core.notes import has_note
-from everyarm.core.words import in_words
+from everyarm.core.words import in_words, studies_in_words
 from everyarm.data.dataset import Data
 from everyarm.families.binary import BINARY
 from everyarm.families.continuous import CONTINUOUS
 from everyarm.families.count import COUNT
 from everyarm.families.estimates import CONTRAST, ESTIMATE
 from everyarm.families.family import Family
-from everyarm.families.measures import SMD, Measure
+from everyarm.families.measures import RMST, SMD, Measure
 from everyarm.families.ordered import ORDERED
 from everyarm.families.scales import Scale
 from everyarm.families.scores import require_sds_for_smd
-from everyarm.families.survival.family import LOG_HAZARD, RESTRICTED_MEAN, SURVIVAL, horizon_of
+from everyarm.families.survival.family import LOG_HAZARD, RESTRICTED_MEAN, SURVIVAL, has_times, horizon_of, timed_arms
 
 # Columns that could make several are read as the first.
 FAMILIES: dict[str, Family] = {
@@ -94,6 +94,12 @@ def choose_measure(data: Data, name: str | None) -> Measure:
         return possible[0].up_to(horizon_of(data))
     measure = measure_named(name or data.measure or "")
     if data.has_contrasts and data.measure not in (None, measure.name):
+        if measure == RMST and has_times(data):
+            studies = studies_in_words(data.study_names(~timed_arms(data)), "gives", "give")
+            raise refusal(
+                f"{studies} no curves for a restricted mean",
+                "Leave those out with `exclude`, or use `bayes`, whose model of hazards can take them.",
+            )
         is_converted = has_note(data.notes, "kept_as_effects")
         remedy = "Give `measure` where the file is read." if is_converted else "Leave `measure` out."
         raise refusal(f"the input's effects are {data.measure}, not {measure.name}", remedy)

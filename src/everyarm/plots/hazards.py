@@ -72,7 +72,7 @@ def hazard_ratios(fit: HazardsFit, *, look: Look) -> Figure:
         _draw(axes, table, name)
     _ratio_axis(panels.axes[0], np.r_[table["lower"], table["upper"]])
     label = f"HR against {look.name(fit.reference)} ({fit.relative.interval})"
-    return _finished(panels, fit, label, _keys(), "Time runs across.")
+    return _finished(panels, fit, label, _keys(), "Time")
 
 
 def survival(fit: HazardsFit, *, look: Look) -> Figure:
@@ -84,7 +84,7 @@ def survival(fit: HazardsFit, *, look: Look) -> Figure:
         _draw(axes, table, name)
     panels.axes[0].set_ylim(0, 1.02)
     keys = _keys() | {look.wrapped(look.name(fit.reference), 1.5): Line2D([], [], color=GREY, linewidth=0.8)}
-    about = f"Time runs across. The patients are like those in {look.name(fit.curves.population)}."
+    about = f"Time, in patients like those in {look.name(fit.curves.population)}"
     return _finished(panels, fit, f"Survival ({fit.relative.interval})", keys, about)
 
 
@@ -103,5 +103,5 @@ def tails(fit: HazardsFit, polynomials: Sequence[Polynomial], last: float, *, lo
         axes.set_xlim(first, last)
     _ratio_axis(panels.axes[0], logs)
     keys = {one.shape.powers_in_words: Line2D([], [], **style) for one, style in zip(polynomials, styles)}
-    about = "Time runs across, and is shaded beyond the evidence. The powers, from the lowest AIC:"
+    about = "Time, shaded beyond the evidence. The powers, from the lowest AIC:"
     return _finished(panels, fit, f"HR against {look.name(fit.reference)}", keys, about)

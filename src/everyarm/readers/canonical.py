@@ -14,7 +14,7 @@ from everyarm.families.binary import BINARY
 from everyarm.families.catalogue import MEASURES
 from everyarm.families.continuous import CONTINUOUS
 from everyarm.families.estimates import CONTRAST, ESTIMATE
-from everyarm.families.measures import HR, OR, SMD
+from everyarm.families.measures import HR, OR, RMST, SMD
 from everyarm.readers import vocabulary as words
 from everyarm.readers.conversions import medians
 from everyarm.readers.conversions.significance import sd_from_tests, se_from_tests
@@ -118,7 +118,8 @@ def _means(rows: Rows) -> Converted:
 def _measure_of_effects(rows: Rows, given: str | None) -> str | None:
     headers = [rows.cells[role].header[0] for role in ("ratio", "effect") if role in rows]
     stated = next(filter(None, map(words.measure_in, headers)), rows.measure)
-    if stated and given not in (None, stated):
+    # Curves in another file can turn hazard ratios into restricted means.
+    if stated and given not in (None, stated) and (stated, given) != (HR.name, RMST.name):
         raise refusal(f"the file's effects are {stated}, not {given}", "Leave `measure` out.")
     measure = stated or given or sole_measure_in_column(rows)
     if "observed_less_expected" in rows and (measure is None or not MEASURES[measure].is_ratio):

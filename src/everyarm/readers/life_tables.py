@@ -120,14 +120,16 @@ def _problems(entries: list[Entry], ages: Floats, values: Floats, quantity: str,
     def problem(found: str, remedy: str, *rows: int) -> Problem:
         return Problem(found, remedy, lines=tuple(entries[row].line for row in rows), file=file)
 
-    for row, entry in enumerate(entries):
-        if not ages[row] <= OLDEST:
-            yield problem(f'the age is "{entry.age[:60]}"', "Give whole years.", row)
-        elif not 0 <= values[row] <= (1 if quantity == "qx" else HIGHEST_RATE):
-            remedy = "Give a number for one person and one year, such as 0.012: not per cent, or per 1,000."
-            yield problem(f'{quantity} is "{entry.value[:60]}"', remedy, row)
-        elif quantity == "qx" and values[row] == 1 and (row == 0 or row < len(entries) - 1):
-            yield problem("qx is 1, so that no one lives through the year", "Only the last age may have that.", row)
+    has_age = ages <= OLDEST
+    if rows := np.flatnonzero(~has_age).tolist():
+        typed = quoted([entries[row].age[:60] for row in rows], "or", 3)
+        yield problem(f"the age is {typed}", "Give whole years.", *rows)
+    is_possible = (values >= 0) & (values <= (1 if quantity == "qx" else HIGHEST_RATE))
+    if rows := np.flatnonzero(has_age & ~is_possible).tolist():
+        remedy = "Give a number for one person and one year, such as 0.012: not per cent, or per 1,000."
+        yield problem(f"{quantity} is {quoted([entries[row].value[:60] for row in rows], 'or', 3)}", remedy, *rows)
+    if quantity == "qx" and (rows := np.flatnonzero(values[: max(len(values) - 1, 1)] == 1).tolist()):
+        yield problem("qx is 1, so that no one lives through the year", "Only the last age may have that.", *rows)
     steps = np.diff(ages)
     if len(repeats := np.flatnonzero(steps == 0)):
         remedy = "Keep one period and one population, and say which sex each row or column is for."

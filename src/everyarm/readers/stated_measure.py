@@ -9,6 +9,8 @@ from everyarm.core.words import in_words, quoted
 from everyarm.data.dataset import Data
 from everyarm.families.catalogue import MEASURES, measures_for
 from everyarm.families.estimates import CONTRAST
+from everyarm.families.measures import HR, RMST
+from everyarm.families.survival.family import has_times
 from everyarm.readers.rows import Rows
 from everyarm.readers.vocabulary import key_of, measure_in
 
@@ -54,6 +56,8 @@ def with_measure(data: Data, files: list[Rows], given: str | None) -> Data:
         data = replace(data, covariates={name: cells for name, cells in data.covariates.items() if name != column})
     if data.has_contrasts:
         measure = min(of_contrasts | in_column, default=None)
+        if given == RMST.name and measure == HR.name and not has_times(data):
+            raise refusal("the effects are HR, not RMST", "Leave `measure` out.")
         return replace(data, measure=measure).noting(*_assumptions(data, files, measure, of_arms, in_column))
     if given is None and len(of_arms) > 1:
         raise refusal(f"the data state different measures: {in_words(sorted(of_arms))}", "Choose one with `measure`.")

@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import get_args
 
 import numpy as np
 
+from everyarm.analyses.bayes.hazards.fit import HazardsFit
+from everyarm.analyses.bayes.hazards.sides import changes_of_side
 from everyarm.analyses.borrow.beside_trials import affected_first
 from everyarm.analyses.borrow.compared import MethodsCompared
 from everyarm.analyses.borrow.fit import BorrowingFit
@@ -176,6 +179,7 @@ def _of_table(outcome: Outcome, fit: FullFit, table: Table, *, of_focus: bool) -
 
 def _of_primary(outcome: Outcome, fit: FullFit) -> Iterator[ReportFinding]:
     yield from (note for note in fit.notes if note.code in ("thresholds", "structure"))
+    yield from _over_time(outcome, fit)
     yield _models(outcome, fit)
     if fit.structure_label and "nma" in outcome.fits and not outcome.fits["nma"].structure_label:
         yield Note("plain_models", "The frequentist models, with their Q and I², give each treatment its own effect.")
@@ -209,6 +213,15 @@ def _of_primary(outcome: Outcome, fit: FullFit) -> Iterator[ReportFinding]:
         yield Subgroups(outcome.options["subgroup"], tested, tuple(one for one in tested if one.p < SIGNIFICANT))
 
 
+def _over_time(outcome: Outcome, primary: FullFit) -> Iterator[Note]:
+    if isinstance(fit := outcome.fits.get("bayes"), HazardsFit) and fit.converged:
+        pairs = pairs_of(primary, outcome.options.get("focus"))
+        known = (pair for pair in pairs if set(fit.treatments).issuperset(pair))
+        for note in islice(changes_of_side(fit.relative, fit.curves, fit.horizon, known), MOST_SPELT_OUT):
+            if fit is not primary or note not in fit.notes:  # which are among the warnings
+                yield Note(note.code, note)
+
+
 def _decision(outcome: Outcome, fit: FullFit) -> Iterator[Note]:
     if table := outcome.tables.get(part_of(fit, "thresholds") if len(fit.treatments) > 2 else BY_STUDY):
         said = [note for note in table.notes if note.code in ("decision", "most_sensitive", "treatment_not_checked")]
@@ -222,8 +235,9 @@ def _comparisons(outcome: Outcome, fit: FullFit, table: Table) -> Iterator[Compa
     if scope := scope_of_risks(outcome, fit):
         risks, period = table["comparator_risk"], scope.period if scope.follow_up else None
         digits, cuts = Digits.of_events(risks), fit.relative.cuts
+        is_from_curves = isinstance(fit, HazardsFit) and fit.curves.shape.kind != "proportional"
         absolute = [
-            Per1000(risk, digits, change, period, cuts.first if cuts else None)
+            Per1000(risk, digits, change, period, cuts.first if cuts else None, is_from_curves)
             for risk, change in zip(risks.tolist(), Interval.each_of(table, "per_1000"))
         ]
     rated = rated_rows(outcome, fit)

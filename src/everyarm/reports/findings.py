@@ -46,6 +46,7 @@ class Per1000:
     change: Interval
     period: str | None  # in words, where it is one number
     threshold: str | None = None  # whose reaching is the event, in an ordered outcome
+    is_from_curves: bool = False  # and so does not follow from an average hazard ratio
 
 
 # Of an effect, by where its interval and its estimate lie beside the effects that are too small to matter.

@@ -147,9 +147,10 @@ def _comparison(found: Comparison) -> str:
         change_in_words(events, change.digits) for events in (change.estimate, change.lower, change.upper)
     )
     event = f"reach {absolute.threshold}" if absolute.threshold else "have the event"
+    link = "the curves, whose hazard ratio varies, give" if absolute.is_from_curves else "that is"
     return (
         f"{sentence} In 1,000 patients, of whom {absolute.digits.number(absolute.under_reference)} would {event} "
-        f"under {found.versus}{_when(absolute.period)}, that is {middle} ({lower} to {upper})."
+        f"under {found.versus}{_when(absolute.period)}, {link} {middle} ({lower} to {upper})."
     )
 
 

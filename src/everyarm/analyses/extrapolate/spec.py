@@ -119,10 +119,10 @@ class ExtrapolationSpec(Spec):
                 yield Problem(f"`{name}` does nothing without `life_table`", "Give both, or neither.")
             return
         if self.age is None:
-            yield Problem("the life table needs the cohort's `age`", "Give it in years, at time zero.")
+            yield Problem("the life table needs the cohort's `age`", "Give the age in years, at time zero.")
         if self.time_unit is None:
             found = "the life table is in years, and the data's `time_unit` is not known"
-            yield Problem(found, "Say what it is.", choices=each_of("time_unit", IN_A_YEAR))
+            yield Problem(found, "Choose the unit.", choices=each_of("time_unit", IN_A_YEAR))
 
 
 @dataclass(frozen=True, kw_only=True)

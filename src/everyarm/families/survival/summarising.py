@@ -110,7 +110,7 @@ def _as_log_hazards(data: Data, with_single_arms: bool) -> Data:
     if with_single_arms:
         text = (
             "Arms of different studies are compared as if all their hazards were proportional. An arm's own result is "
-            f"then its risk by time {time:g}, or the log of its cumulative hazard."
+            f"its risk by time {time:g} as that assumption fits it to its events, and not its Kaplan-Meier estimate."
         )
         data = data.noting(Note(SHARED_SHAPE, text).advising("RMST as the `measure` does not assume that."))
     covariances, penalised = dict(data.covariances), []

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 from scipy.special import chdtrc
 
 from everyarm.analyses.bayes.hazards.powers import about_tails, least_certain, tail_times
 from everyarm.analyses.bayes.hazards.running import Run
+from everyarm.analyses.bayes.hazards.sides import changes_of_side
 from everyarm.analyses.bayes.poor_fit import POOR_BELOW
 from everyarm.analyses.bayes.prior_sensitivity import prior_conflict, prior_sensitivity
 from everyarm.analyses.bayes.spec import BayesSpec
@@ -17,6 +19,8 @@ from everyarm.families.survival.family import timed_arms
 from everyarm.families.survival.proportionality import NOT_PROPORTIONAL, proportionality_tests, verdict_of
 from everyarm.terms.covariates import unadjusted_notes
 
+MUCH_LONGER = 1.5  # than the horizon
+
 
 def _about_proportionality(run: Run) -> Iterator[Note]:
     yield (verdict := verdict_of(proportionality_tests(run.plan.data)))
@@ -25,18 +29,30 @@ def _about_proportionality(run: Run) -> Iterator[Note]:
         yield Caution("assumes_proportional", text, verdict.studies).advising(
             "Leave `hazards` out, so they can change."
         )
-    elif verdict.code == NOT_PROPORTIONAL:
-        text = (
-            "This model lets hazard ratios change, but an effect over the whole period can hide one that changes sides."
-        )
-        yield Note("may_change_sides", text, verdict.studies)
+    effects = run.effects
+    yield from changes_of_side(effects, run.curves, run.horizon, ((one, effects.reference) for one in effects.others))
+
+
+def _about_horizon(run: Run) -> Note:
+    """Where it was not given."""
+    names, ends = run.plan.data.treatments, run.evidence[run.plan.reference]
+    advice = "Fix a `horizon` in your protocol."
+    if not (longer := [name for name, end in zip(names, ends) if MUCH_LONGER * run.horizon < end < np.inf]):
+        text = f"The horizon is time {run.horizon:g}, the longest for which all the curves have evidence."
+        return Note("horizon_chosen", text).advising(advice)
+    first = [name for name, end in zip(names, ends) if 0 < end < 1.01 * run.horizon]
+    limit = f"the evidence on {quoted(first, most=6)}" if first else f'"{run.population.name}"'
+    text = (
+        f"The horizon is time {run.horizon:g}, when {limit} ends. The evidence on {quoted(longer, most=6)} lasts "
+        "much longer, and the effects and ranks say nothing of the later times."
+    )
+    return Caution("horizon_short", text, treatments=longer).advising(advice)
 
 
 def _about_time(run: Run, spec: BayesSpec) -> Iterator[Note]:
     plan, data = run.plan, run.plan.data
     if spec.horizon is None:
-        text = f"The horizon is time {run.horizon:g}, the longest for which all the curves have evidence."
-        yield Note("horizon_chosen", text).advising("Fix a `horizon` in your protocol.")
+        yield _about_horizon(run)
     if plan.shape.kind == "proportional":
         return
     if plan.wanted == HR:

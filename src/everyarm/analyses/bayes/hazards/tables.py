@@ -8,7 +8,7 @@ import numpy as np
 
 from everyarm.core.arrays import Floats, Ints
 from everyarm.core.limits import require_within
-from everyarm.core.notes import Note, Notes
+from everyarm.core.notes import Caution, Note, Notes
 from everyarm.core.summaries import Summary, summarise
 from everyarm.core.tables import Table, Types, beside
 from everyarm.families.measures import HR
@@ -83,8 +83,11 @@ def restricted_mean_table(effects: Effects, curves: SurvivalCurves, horizon: flo
     )
     types: Types = {**LABELS, "estimate": "absolute", "difference": "estimate"}
     table = effects.table(f"Restricted mean survival up to time {horizon:g}", columns, types, notes=notes)
-    ends = np.minimum(curves.curve_ends, curves.curve_ends[effects.versus])
-    return _marked(table, horizon > ends, *_after_the_end(curves, horizon))
+    is_beyond = horizon > curves.curve_ends
+    if is_beyond[effects.versus] and not is_beyond.all():
+        text = f'The curve of "{effects.reference}" is extrapolated, and so is every difference from it.'
+        table = table.noting(Caution("reference_extrapolated", text, treatments=[effects.reference]))
+    return _marked(table, is_beyond, *_after_the_end(curves, horizon))
 
 
 def median_table(effects: Effects, curves: SurvivalCurves) -> Table:

@@ -7,7 +7,7 @@ from zipfile import ZipFile
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import choices, command_here, example_frame, note_of, read, refused
+from helpers import choices, codes, command_here, example_frame, note_of, read, refused
 
 import everyarm as ea
 from everyarm.app.bringing import Incoming, start_afresh
@@ -201,3 +201,17 @@ def test_uploaded_patients_last_only_while_the_app_runs(tmp_path):
         assert ea.read(tmp_path / "data" / "trials.csv")["n"].sum() == len(TRIALS)
     assert not leaks(tmp_path)
     assert "Bring their file again" in refused(ea.read, tmp_path / "data" / "trials.csv")
+
+
+def test_alive_marks_censoring_and_rows_pasted_twice_are_noticed():
+    alive = TRIALS.assign(alive=1 - TRIALS.event).drop(columns="event")
+    assert rows_of(ea.read(alive)) == rows_of(ea.read(TRIALS))
+    assert "patients_repeated" in codes(ea.read(pd.concat([TRIALS, TRIALS])))
+    assert "patients_repeated" not in codes(ea.read(TRIALS))
+
+
+@pytest.mark.usefixtures("short_runs")
+def test_a_model_of_hazards_holds_no_patients_time():
+    curves = ea.bayes(TRIALS).curves
+    held = np.r_[curves.cuts, curves.shape.clock.knots]
+    assert np.isin(held, TRIALS.time[TRIALS.time < TRIALS.time.max()]).sum() == 0

@@ -14,6 +14,8 @@ from scipy import optimize, special, stats
 import everyarm as ea
 from everyarm.analyses.bayes.hazards.population import evidence_ends
 from everyarm.checks.catalogue import applicable
+from everyarm.plots.look import Look
+from everyarm.plots.study_forest import by_study
 from everyarm.reports.wording import sentences_of
 from everyarm.reports.workbook import draws_of
 
@@ -137,14 +139,14 @@ def test_a_polynomial_has_the_aic_and_ratios_of_a_direct_maximisation():
     best = optimize.minimize(misfit, [-3, 0, 0] * 2, tol=1e-9)
     ratios = np.exp((best.x[3:] - best.x[:3]) @ basis(np.array([3.0, 12])))
     found = fit.powers(times=[3, 12]).set_index("powers").loc["0.5, 0.5"]
-    assert [found.aic, found.ratio_1, found.ratio_2] == pytest.approx([2 * (best.fun + 6), *ratios], rel=1e-3)
+    assert [found.aic, *found.iloc[-2:]] == pytest.approx([2 * (best.fun + 6), *ratios], rel=1e-3)
     assert fit.hazard_ratios(times=[3, 12]).estimate.tolist() == pytest.approx(ratios, rel=0.02)
 
 
 def test_the_sentence_on_tails_gives_the_range_of_the_table():
     fit = ea.bayes(TRIALS, hazards="fractional", effects="common")
     table = fit.powers(treatment="Drug A", times=40)
-    close = table[table.above_best <= 5].ratio_1
+    close = table[table.above_best <= 5].iloc[:, 3]
     assert table.powers[0] == ", ".join(f"{power:g}" for power in fit.model["powers"])
     assert f"The {len(close)} best" in table.attrs["notes"][0]
     assert f"from {close.min():.2f} to {close.max():.2f} at time 40" in table.attrs["notes"][0]
@@ -345,6 +347,7 @@ def test_a_ratio_that_changes_sides_and_a_short_horizon_are_said():
     assert ratios == pytest.approx(fit.hazard_ratios(times).estimate[:2].tolist(), abs=0.006)
     assert ratios == pytest.approx((2.5, 0.3), rel=0.35)
     assert "changes_sides" not in codes(smooth())
+    assert "changes_sides" in codes(ea.bayes(crossing_and_a_short_trial().query("study == 'Long'")))
 
 
 def test_only_a_model_of_hazards_turns_published_ratios_into_restricted_means():
@@ -353,5 +356,46 @@ def test_only_a_model_of_hazards_turns_published_ratios_into_restricted_means():
         name: name == "Drug C" for name in fit.treatments
     }
     assert fit.effects().extrapolated.all()
+    assert note_of(fit, "shape_borrowed").treatments == ("Drug C",)
+    assert 'no curves for "P"' in refused(ea.borrow, [EXAMPLE, PUBLISHED])
     assert '"P" gives no curves' in refused(ea.nma, [TRIALS, PUBLISHED], measure="RMST")
     assert "are HR, not RMST" in refused(ea.read, PUBLISHED, measure="RMST")
+
+
+def seen_at_visits():
+    rows = exponential(8, {("S", "Control"): 0.17, ("S", "B"): 0.085, ("Alone", "C"): 0.04}, patients=2000)
+    return rows.assign(time=3 * np.ceil(rows.time / 3))
+
+
+def test_events_seen_at_visits_give_the_true_ratio_and_kaplan_meiers_survival():
+    rows, visits = seen_at_visits(), [3, 6, 12]
+    observed = [(rows.query("treatment == 'Control'").time > visit).mean() for visit in visits]
+    fit = ea.bayes(rows, effects="common")
+    assert fit.effects().estimate[0] == pytest.approx(ea.nma(rows).effects().estimate[0], rel=0.01)
+    assert fit.survival(visits).query("treatment == 'Control'").estimate.tolist() == pytest.approx(observed, abs=0.012)
+    curves = ea.extrapolate(rows, family="rp2")
+    assert curves.survival(visits).query("treatment == 'Control'").estimate.tolist() == pytest.approx(
+        observed, abs=0.02
+    )
+    borrowed = ea.borrow(rows)
+    assert borrowed.effects().set_index("treatment").estimate["C"] == pytest.approx(0.04 / 0.17, rel=0.1)
+    assert all("times_ties_spread" in codes(one) for one in (fit, curves, borrowed))
+    assert "times_ties_spread" not in codes(smooth())
+
+
+@pytest.mark.parametrize("options", [{}, {"measure": "RMST", "horizon": 33}])
+def test_the_trials_beside_a_model_of_hazards_are_those_of_nma(options):
+    fit = ea.bayes(TRIALS, **options)
+    shown = [row.estimate for row in by_study(fit, None, look=Look()).rows if row.kind == "point"]
+    studies = ["Simulated 1", "Simulated 2"] if options else TRIALS.study.unique()
+    expected = [ea.nma(TRIALS[TRIALS.study == name], **options).effects().estimate[0] for name in studies]
+    assert shown == pytest.approx(expected)
+
+
+@pytest.mark.usefixtures("short_runs")
+def test_a_report_says_where_to_rate_restricted_means_and_which_direction_it_took():
+    report = ea.analyze(TRIALS, measure="RMST", hazards="smooth", important=1, better="lower")
+    outcome = report.outcomes["Outcome"]
+    assert not report.failed
+    assert '`hazards` "cox"' in outcome.omitted["bayes certainty"]
+    assert sentences_of(outcome)[2].startswith("A shorter time to the event is taken as better")

@@ -20,6 +20,8 @@ Section = Literal[
 ]
 MOST_ROWS_SHOWN = 10
 SIGNIFICANT = 0.05
+NOT_OVER_TIME = "It is for one effect in each trial"
+IN_TWO_STAGES = 'It can be had from `nma`, or with `hazards` "cox".'
 WITHOUT_STRUCTURE = "It can be had from the model without classes, components or doses."
 
 
@@ -81,7 +83,7 @@ class Check:
 
     def reason_against(self, fit: FullFit) -> str | None:
         if isinstance(fit, HazardsFit) and fit.measure.name not in self.over_time:
-            return 'It is for one effect in each trial. It can be had from `nma`, or with `hazards` "cox".'
+            return f"{NOT_OVER_TIME}. {IN_TWO_STAGES}"
         if fit.structure_label and self.under_structure == "none":
             return f"{not_by_paths(fit)} {WITHOUT_STRUCTURE}"
         if fit.structure_label and self.under_structure == "plain" and fit.data.group.any():

@@ -41,14 +41,15 @@ def powers(fit: HazardsFit, treatment: str | None = None, times: Any = None) -> 
         raise InputError(unknown("treatment other than the reference called", name, fit.relative.others))
     aic, own = np.array([one.aic for one in found]), fit.treatments.index(name)
     logs = np.where(np.isnan(aic), np.nan, np.transpose([one.log_hazard_ratios(when)[own] for one in found]))
-    headers = {f"ratio_{at}": f"HR at {time:g}" for at, time in enumerate(when, 1)}
+    headers = [f"HR[{name}, {time:g}]" for time in when]
     columns = {"powers": [one.shape.powers_in_words for one in found], "aic": aic, "above_best": aic - aic[0]}
     types: Types = {"powers": "label", "aic": "number", "above_best": "number", **dict.fromkeys(headers, "ratio")}
     notes = [about_tails(found, fit.treatments, fit.reference, own, when)]
     if np.isnan(aic).any():
         notes.append(Note("no_maximum", "A row is blank where the likelihood has no maximum."))
     title = f"Fractional polynomials, with {name} against {fit.reference}"
-    return Table(title, columns | dict(zip(headers, logs)), types, tuple(notes), headers=headers)
+    shown = {header: f"HR at {time:g}" for header, time in zip(headers, when)}
+    return Table(title, columns | dict(zip(headers, logs)), types, tuple(notes), headers=shown)
 
 
 def plot_powers(fit: HazardsFit, *, look: "Look") -> Any:

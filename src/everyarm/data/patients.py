@@ -7,6 +7,8 @@ import numpy as np
 
 from everyarm.core.arrays import Array, Flags, Floats, Ints
 
+BLUR = 1.02
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Patients:
@@ -47,6 +49,11 @@ class Patients:
     def end(self) -> float:
         """Of follow-up."""
         return float(self.time[-1])
+
+    def blurred(self, times: Floats) -> Floats:
+        """Rounded up by 2% at most, whatever the unit, so that a result can hold them and give no patient's away."""
+        with np.errstate(divide="ignore"):
+            return self.end * BLUR ** np.ceil(np.log(times / self.end) / np.log(BLUR))
 
     def at_risk(self, times: Floats) -> Ints:
         """How many were followed for at least so long."""

@@ -28,6 +28,11 @@ class Measure:
         return self._over_time(self.noun)
 
     @property
+    def label(self) -> str:
+        """Its `name`, told apart from the same over another period."""
+        return self.name if self.horizon is None else f"{self.name} to time {self.horizon:g}"
+
+    @property
     def plural(self) -> str:
         return self._over_time(plural(self.noun))
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from everyarm.analyses.bayes.hazards.fit import HazardsFit
 from everyarm.analyses.nma.fit import FrequentistFit
 from everyarm.core.arrays import Array, Floats, Ints
 from everyarm.core.errors import refusal
@@ -17,6 +18,7 @@ from everyarm.data.dataset import Data
 from everyarm.families.catalogue import FAMILIES, families_of
 from everyarm.families.measures import PROBIT
 from everyarm.families.normal import arm_estimates
+from everyarm.families.survival.summarising import each_trials_own
 from everyarm.plots.forest import Forest, Row, heading, remark
 from everyarm.plots.forests import of_effects, row_of, sides_of
 from everyarm.plots.look import Look
@@ -39,12 +41,12 @@ class Trials:
     def data(self) -> Data:
         source = self.fit.source
         is_fitted = np.array([name in self.fit.treatments for name in source.treatments])
-        return source.keep(source.randomised & is_fitted[source.treatment])
+        return each_trials_own(source.keep(source.randomised & is_fitted[source.treatment]), self.fit.measure)
 
     @cached_property
     def arms(self) -> tuple[Ints, Ints]:
         first, second = self.data.arm_pairs
-        is_turned = self.data.treatment[first] == self.data.treatments.index(self.fit.reference)
+        is_turned = np.array([name == self.fit.reference for name in self.data.treatments])[self.data.treatment[first]]
         return np.where(is_turned, second, first), np.where(is_turned, first, second)
 
     @cached_property
@@ -166,6 +168,8 @@ def by_study(fit: FullFit, better: Better | None, subgroup: str | None = None, *
     look.require_among(fit.treatments, fit.source.studies, levels, [column] if column else [])
     direct = _by_pair(fit, "pairwise") if is_network and isinstance(fit, FrequentistFit) else {}
     own_tau = float(found.estimate) if (found := fit.parameter_summaries.get("tau")) else np.nan
+    if isinstance(fit, HazardsFit) and not fit.measure.is_ratio:  # its τ is on another scale
+        own_tau = np.nan
     rows: list[Row] = []
     for pair in look.arranged(trials.comparisons, lambda pair: pair):
         pairs, pooled = trials.comparisons[pair], direct.get(pair)
@@ -199,6 +203,10 @@ def _captions(fit: FullFit, rows: list[Row]) -> Iterator[str]:
         subject = "Only the network estimates are" if len(fit.treatments) > 2 else "Only the last diamond is"
         yield from (f"{subject} adjusted. {note}" if fit.estimand.at else note for note in fit.estimand.notes[:1])
         yield from fit.estimand.notes[1:]
+    if isinstance(fit, HazardsFit) and fit.measure.is_ratio and fit.measure.horizon:
+        yield f"Each trial's own is Cox's ratio over all its follow-up, and a diamond is the {fit.measure.words}."
+    elif isinstance(fit, HazardsFit) and fit.measure.horizon:
+        yield "Each trial's own is from its Kaplan-Meier curves. A trial is not shown unless they reach the horizon."
     is_by_variance = isinstance(fit, FrequentistFit) and fit.resolved.likelihood == "normal" and fit.spec.is_model_1
     if any(np.isfinite(row.weight) for row in rows) and (fit.estimand.at or not is_by_variance):
         yield "Each trial's own effect and weight are by inverse variance, and only approximate what this model uses."

@@ -78,7 +78,10 @@ def _missing_parts(outcome: Outcome) -> Iterator[Note]:
     if has_effect_threshold(outcome.options):
         expected["tipping"] = "There are no tipping points for the given threshold."
     if "baseline_risk" in outcome.options:
-        expected |= {f"{analysis} risks": "The given baseline risk could not be used." for analysis in outcome.fits}
+        expected |= {
+            f"{analysis} risks": f"The given baseline risk could not be used in {PARTS_IN_WORDS[analysis]}."
+            for analysis in outcome.fits
+        }
     if "important" in outcome.options and outcome.primary:
         expected[part_of(outcome.primary, "certainty")] = "Certainty was not rated."
         expected.setdefault("borrow certainty", "With the single-arm studies, certainty was not rated.")

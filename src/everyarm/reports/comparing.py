@@ -141,7 +141,7 @@ def sensitivity_table(outcome: Outcome) -> Table:
                 notes += [note for note in about_marks({mark: True}) if note not in notes]
         remark = " (primary)" if fit is outcome.primary else ""
         remark += "" if fit.converged else " (not converged)"
-        headers[keys[name]] = f"{capitalised(name)}{remark}: {fit.measure.name} ({fit.relative.interval})"
+        headers[keys[name]] = f"{capitalised(name)}{remark}: {fit.measure.label} ({fit.relative.interval})"
     if any(
         fit.model["effects"] == "random" and not fit.is_random
         for fit in (*outcome.network_fits.values(), *outcome.variants.values())
@@ -182,7 +182,7 @@ def scenario_table(outcome: Outcome) -> Table:
         about: dict[str, Any] = {
             "scenario": name,
             "analysis": ANALYSES[fit.analysis] + ("" if fit.converged else ", not converged"),
-            "measure": fit.measure.name,
+            "measure": fit.measure.label,
             "studies": len(fit.data.studies),
         }
         about |= {"level": fit.level} if levels_differ else {}

@@ -61,7 +61,7 @@ from everyarm.reports.summary_of_findings import SUMMARY, certainty_between, cla
 from everyarm.reports.verdicts import Pair, Verdict, by_pair, pairs_of, verdict_of
 from everyarm.results.fit import Fit
 from everyarm.results.full_fit import FullFit
-from everyarm.results.ranking import rank_column, score_name
+from everyarm.results.ranking import about_direction, rank_column, score_name
 from everyarm.results.spec import Better
 
 MOST_SPELT_OUT = 5  # comparisons that get a finding each
@@ -158,6 +158,7 @@ def _as_worded(claim: Claim) -> Claim:
 
 def _of_table(outcome: Outcome, fit: FullFit, table: Table, *, of_focus: bool) -> Iterator[ReportFinding]:
     yield from fit.estimand.notes
+    yield from (Note(note.code, note.statement) for note in about_direction(fit.relative, outcome.better))
     comparisons = list(_comparisons(outcome, fit, table))
     if len(comparisons) <= MOST_SPELT_OUT:
         yield from comparisons
@@ -217,7 +218,7 @@ def _over_time(outcome: Outcome, primary: FullFit) -> Iterator[Note]:
     if isinstance(fit := outcome.fits.get("bayes"), HazardsFit) and fit.converged:
         pairs = pairs_of(primary, outcome.options.get("focus"))
         known = (pair for pair in pairs if set(fit.treatments).issuperset(pair))
-        for note in islice(changes_of_side(fit.relative, fit.curves, fit.horizon, known), MOST_SPELT_OUT):
+        for note in islice(changes_of_side(fit.relative, fit.curves, known), MOST_SPELT_OUT):
             if fit is not primary or note not in fit.notes:  # which are among the warnings
                 yield Note(note.code, note)
 

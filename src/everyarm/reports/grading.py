@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
+from everyarm.analyses.bayes.hazards.fit import HazardsFit
 from everyarm.checks.bias_contributions import shares_table
 from everyarm.checks.catalogue import checks_of
 from everyarm.checks.certainty.proposing import Proposer
 from everyarm.checks.certainty.table import certainty_table
-from everyarm.checks.check import WITHOUT_STRUCTURE, not_by_paths
+from everyarm.checks.check import IN_TWO_STAGES, NOT_OVER_TIME, WITHOUT_STRUCTURE, not_by_paths
 from everyarm.checks.margin import Margin
 from everyarm.checks.small_studies import EGGER
 from everyarm.checks.sources import Sources
@@ -18,6 +19,7 @@ from everyarm.core.spec import options_of
 from everyarm.core.tables import Table
 from everyarm.core.words import in_words
 from everyarm.data.ratings import ratings_of
+from everyarm.families.measures import RMST
 from everyarm.reports.comparing import leading_fit
 from everyarm.reports.judging import Judged
 from everyarm.reports.outcome import Outcome, part_of
@@ -31,6 +33,8 @@ BY_STUDY = "study thresholds"
 
 
 def _sources(outcome: Outcome, fit: FullFit) -> Sources:
+    if isinstance(fit, HazardsFit) and fit.measure == RMST:
+        raise refusal(NOT_OVER_TIME, IN_TWO_STAGES)
     focus = outcome.options.get("focus")
     return Sources.of(fit, focus if focus in fit.treatments else None)
 
@@ -40,8 +44,8 @@ def _certainty(outcome: Outcome, fit: FullFit, judged: Judged) -> Table:
         raise refusal(not_by_paths(fit).removesuffix("."), WITHOUT_STRUCTURE)
     spec, order = GradingSpec.taking(outcome.options), options_of_check(outcome, fit, EGGER).get("order")
     assert spec.important is not None
-    margin = Margin(fit, spec.important, outcome.options.get("baseline_risk"))
-    return certainty_table(Proposer(_sources(outcome, fit), margin, spec.rule, order), judged.reviewer(outcome, fit))
+    sources, margin = _sources(outcome, fit), Margin(fit, spec.important, outcome.options.get("baseline_risk"))
+    return certainty_table(Proposer(sources, margin, spec.rule, order), judged.reviewer(outcome, fit))
 
 
 def _of_fits(outcome: Outcome, primary: FullFit, judged: Judged) -> Work:

@@ -127,7 +127,7 @@ def _with_estimates(changes: Changes, outcome: Outcome, before: Fit, now: FullFi
         tuple(notes),
         interval="",
         headers={
-            stage: f"{STAGES[stage]}: {fit.measure.name} ({fit.relative.interval})" for stage, fit in fits.items()
+            stage: f"{STAGES[stage]}: {fit.measure.label} ({fit.relative.interval})" for stage, fit in fits.items()
         },
     )
     return replace(

@@ -10,6 +10,7 @@ import numpy as np
 from everyarm.core.arrays import Floats
 from everyarm.core.errors import refusal
 from everyarm.core.kinds import Numbers
+from everyarm.data.patients import Patients
 
 INTERVALS, MOST_CUTS, MOST_TIMES = 24, 200, 1000
 KNOTS, TYPICAL_TIMES = 20, 400
@@ -32,8 +33,8 @@ class Clock:
     knots: Floats  # zero, and evenly spaced quantiles of the times of all events
 
     @classmethod
-    def of(cls, event_times: Floats) -> Self:
-        return cls(np.r_[0, np.quantile(event_times, np.arange(1, KNOTS + 1) / KNOTS)])
+    def of(cls, everyone: Patients) -> Self:
+        return cls(np.r_[0, everyone.blurred(np.quantile(everyone.event_times, np.arange(1, KNOTS + 1) / KNOTS))])
 
     @cached_property
     def _at_knots(self) -> Floats:

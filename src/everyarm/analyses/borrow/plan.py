@@ -25,7 +25,7 @@ from everyarm.families.links import LINKS, LinkName, ordered_measure
 from everyarm.families.measures import HR, Measure
 from everyarm.families.ordered import ORDERED
 from everyarm.families.scores import require_comparable_means
-from everyarm.families.survival.family import has_times
+from everyarm.families.survival.family import has_times, timed_arms
 from everyarm.readers.reshaping import pool_repeated_arms
 
 
@@ -39,6 +39,9 @@ def plan_borrowing(data: Data, spec: OneMethodSpec) -> BorrowingPlan:
     if not data.randomised.any():
         trials_only(data)  # which refuses them, with the remedy
     possible, *others = {family.borrowing_links for family in families_of(data)}
+    if has_times(data) and (studies := data.study_names(~timed_arms(data))):
+        found = f"`borrow` compares arms across studies, and has no curves for {quoted(studies, most=12)}"
+        raise refusal(found, "Leave those out with `exclude`, or use `nma` or `bayes`.")
     if others or data.has_contrasts:
         raise refusal(
             "`borrow` compares arms across studies, so it needs arms of one kind",

@@ -18,6 +18,7 @@ from everyarm.data.reference import by_evidence, is_control
 from everyarm.engines.parametric.distribution import Tally
 from everyarm.engines.parametric.fitting import FAMILIES, fit_curve
 from everyarm.families.survival.family import patients_of
+from everyarm.families.survival.ties import with_ties_spread
 
 
 def _tally(patients: Patients) -> Tally:
@@ -27,14 +28,14 @@ def _tally(patients: Patients) -> Tally:
     return Tally.of(Patients.of(time, patients.event))
 
 
-def _fitted_arms(data: Data, patients: dict[int, Patients]) -> Iterator[FittedArm]:
+def _fitted_arms(data: Data, patients: dict[int, Patients], untied: Data) -> Iterator[FittedArm]:
     likeliest = sorted(by_evidence(data).tolist(), key=lambda treatment: not is_control(data.treatments[treatment]))
     seen = Counter[tuple[str, str]]()
     with task("Fitting curves") as advance:
         for done, (arm, own) in enumerate(patients.items(), 1):
             study, treatment = names = data.studies[data.study[arm]], data.treatments[data.treatment[arm]]
             seen[names] += 1
-            tally = _tally(own)
+            tally = _tally(untied.patients[arm] or own)
             yield FittedArm(
                 study=study,
                 treatment=f"{treatment} (arm {seen[names]})" if seen[names] > 1 else treatment,
@@ -67,5 +68,6 @@ def fit_extrapolation(data: Data, spec: ExtrapolationSpec) -> Extrapolation:
     if not (patients := patients_of(data)):
         raise refusal("`extrapolate` needs patients' times", "Give a row for each, as study,treatment,time,event.")
     life_table = life_table_for(spec)
-    notes = *data.notes, *_notes_on_data(data, patients)
-    return assembled(tuple(_fitted_arms(data, patients)), spec, life_table, notes, data.origins)
+    untied = with_ties_spread(data)
+    notes = *untied.notes, *_notes_on_data(data, patients)
+    return assembled(tuple(_fitted_arms(data, patients, untied)), spec, life_table, notes, data.origins)

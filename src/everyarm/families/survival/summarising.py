@@ -17,7 +17,7 @@ from everyarm.data.dataset import Data
 from everyarm.data.patients import Patients
 from everyarm.data.selection import leave_out_studies
 from everyarm.families.catalogue import choose_measure, measure_named
-from everyarm.families.measures import HR, RMST
+from everyarm.families.measures import HR, RMST, Measure
 from everyarm.families.survival.cox import comparable, fit_cox
 from everyarm.families.survival.family import (
     LOG_HAZARD,
@@ -31,6 +31,7 @@ from everyarm.families.survival.family import (
 )
 from everyarm.families.survival.kaplan_meier import KaplanMeier
 from everyarm.families.survival.proportionality import NOT_PROPORTIONAL, proportionality_tests, verdict_of
+from everyarm.families.survival.ties import with_ties_spread
 
 SHAPE_INTERVALS, MOST_STEPS, SETTLED = 50, 500, 1e-8
 NO_TIMES = Caution("option_unused", "`horizon` was not used, since these data have no patients' times to an event.")
@@ -106,8 +107,10 @@ def _as_log_hazards(data: Data, with_single_arms: bool) -> Data:
     if not (patients := patients_of(data)):
         return data
     estimate, variance = np.full(len(data.study), np.nan), 1 / np.fmax(data["events"], 0.5)
-    estimate[list(patients)], time = _levels(list(patients.values()))
+    untied = with_ties_spread(data)
+    estimate[list(patients)], time = _levels(list(patients_of(untied).values()))
     if with_single_arms:
+        data = replace(data, notes=untied.notes)
         text = (
             "Arms of different studies are compared as if all their hazards were proportional. An arm's own result is "
             f"its risk by time {time:g} as that assumption fits it to its events, and not its Kaplan-Meier estimate."
@@ -133,7 +136,10 @@ def _cox_notes(data: Data, penalised: list[str]) -> Iterator[Note]:
         yield (verdict := verdict_of(tests))
         if verdict.code == NOT_PROPORTIONAL:
             text = "A Cox hazard ratio that changes over time is an average, which depends on how long each trial ran."
-            advice = "Set `measure` to RMST, or use `bayes`, whose hazard ratios can change."
+            advice = (
+                "Use `bayes`, whose hazard ratios can change; or set `measure` to RMST, for which higher is better if "
+                "the event is harmful."
+            )
             yield Caution("times_averaged", text, verdict.studies).advising(advice)
     if penalised:
         text = (
@@ -180,6 +186,20 @@ def _as_restricted_means(data: Data, is_used: Flags, horizon: float | None) -> D
         notes.append(Caution("times_half_event", text, studies))
     se = np.sqrt(np.where(variance == 0, 0.5 * (horizon / 2 / data["n"]) ** 2, variance))
     return _having(data.noting(*notes), RESTRICTED_MEAN.name, estimate=mean, se=se, follow_up=np.full(len(se), horizon))
+
+
+def each_trials_own(data: Data, measure: Measure) -> Data:
+    """To show beside a model of the hazards. A restricted mean is left out where the curves do not give it."""
+    if not SURVIVAL.is_in(data):
+        return data
+    if measure == HR:
+        return summarised(data, HR.name, None)
+    curves = data.keep(timed_arms(data))
+    means = _as_restricted_means(curves, np.zeros(len(curves.study), dtype=bool), measure.horizon)
+    is_short = np.isin(means.study, means.study[np.isnan(means["estimate"])])
+    if is_short.all():
+        raise refusal("no trial's curves reach the horizon", "Give a shorter `horizon`.")
+    return means.keep(~is_short)
 
 
 def about_levels(data: Data) -> Notes:

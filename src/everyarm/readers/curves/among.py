@@ -9,6 +9,7 @@ from everyarm.readers.curves.headers import columns_by_role
 from everyarm.readers.curves.layouts import MOST_TITLE_LINES
 from everyarm.readers.curves.pages import is_number
 from everyarm.readers.curves.reading import contents_in
+from everyarm.readers.patients.columns import CENSORING
 from everyarm.readers.sheets import Opened, Row
 from everyarm.readers.vocabulary import key_of, names_a_value
 
@@ -18,7 +19,8 @@ def _heads_points(row: Row) -> bool:
     roles = columns_by_role(row)
     own = {at for role in ("study", "treatment", "time", "survival", "at_risk") for at in roles.get(role, ())}
     others = (key_of(cell) for at, cell in enumerate(row) if at not in own)
-    return {"time", "survival"} <= roles.keys() and not any(map(names_a_value, others))
+    marks_censoring = any(CENSORING.fullmatch(key_of(cell)) for cell in row)
+    return {"time", "survival"} <= roles.keys() and not marks_censoring and not any(map(names_a_value, others))
 
 
 def _has_points(opened: Opened, *, may_lack_header: bool) -> bool:

@@ -29,6 +29,7 @@ from everyarm.readers.unpacking import clash_problems, unpack
 RECONSTRUCTED = "reconstructed"  # the header by which rows say that they are not confidential
 ENTRY = re.compile(r"t?start(time)?|entry(time)?")
 WEIGHTS = re.compile(r"weights|w|freq|frequency|count")
+BEYOND_CHANCE = 20  # distinct times, all of which are shared by an even number, or by a multiple of another
 
 
 def _times(found: Found, decimal: str | None) -> tuple[Floats, str | None]:
@@ -109,6 +110,11 @@ def with_one_treatment(found: Found, treatments: Sequence[str] | None) -> Found:
     return replace(wider, layout=replace(found.layout, arms=[arm], named_by_header=(treatments[0],)))
 
 
+def _is_repeated(patients: Patients) -> bool:
+    counts = np.unique(patients.time, return_counts=True)[1]
+    return len(counts) >= BEYOND_CHANCE and np.gcd.reduce(counts) > 1
+
+
 def arms_of_patients(found: Found, spec: ReadSpec, file: str | None) -> tuple[Rows, list[Problem], list[Note]]:
     """A row for each arm, which keeps the columns that all its patients share."""
     arm = _arm_of_each(found)
@@ -145,4 +151,7 @@ def arms_of_patients(found: Found, spec: ReadSpec, file: str | None) -> tuple[Ro
     if studies := found.studies_of((times == 0) & events):
         text = f"Some events in {quoted(studies, most=12)} are at time 0, and were taken to be just after it."
         notes.append(Caution("events_at_zero", text, studies))
+    if studies := found.studies_of(np.array([_is_repeated(one) for one in patients])[arm]):
+        text = f"Every patient of an arm in {quoted(studies, most=12)} has a twin. Were the rows pasted twice?"
+        notes.append(Caution("patients_repeated", text, studies))
     return rows, problems, notes

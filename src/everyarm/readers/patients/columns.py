@@ -15,7 +15,9 @@ UNIT = "(day|week|month|year)s?"
 ENDPOINT = "(os|pfs|dfs|efs|rfs|surv|survival|fu|followup|event|vital)?"
 TIME = re.compile(rf"{ENDPOINT}(time(toevent)?(in)?({UNIT})?|{UNIT}(?<=s))|aval")
 EVENT = re.compile(rf"{ENDPOINT}(events?|status)(indicator|flag|observed)?|dead|death|died")
-CENSORING = re.compile(rf"{ENDPOINT}(is|right)?(cens|censor|censored|censoring|cnsr)(indicator|flag|status)?|=censored")
+CENSORING = re.compile(
+    rf"{ENDPOINT}(is|right)?(cens|censor|censored|censoring|cnsr)(indicator|flag|status)?|=censored|alive"
+)
 PATIENT = re.compile(r"(patient|participant|subject|subj|usubj|pt|pat)(id|no|number)?|id")
 OF_STUDY = {
     "study": [key for key in words.OF_STUDY["study"] if key not in ("id", "sid", "name", "rownames", "#")],

@@ -12,7 +12,7 @@ from everyarm.checks.certainty.rules import NOT_RANDOMISED
 from everyarm.checks.certainty.table import LOWERING, reason_column, steps_column
 from everyarm.core.formats import UNDEFINED, Digits, digits_of
 from everyarm.core.notes import Note, once_each
-from everyarm.core.tables import Table
+from everyarm.core.tables import Table, caveat_of
 from everyarm.core.words import counted, in_words
 from everyarm.families.catalogue import absolute_scale
 from everyarm.readers.judgements import DOMAINS, NOT_ASSESSED, OVERALL
@@ -71,7 +71,7 @@ def _effects(table: Table, fit: FullFit) -> Iterator[str]:
     for row in table.readable_rows():
         digits = usual.telling_apart(fit.measure.no_effect, row["lower"], row["upper"])
         text = digits.interval(row["estimate"], row["lower"], row["upper"], table.interval)
-        marked = f"{fit.measure.name} {text}{', unanchored' if row.get('unanchored') else ''}"
+        marked = f"{fit.measure.name} {text}{caveat_of(row)}"
         yield "Not estimable" if np.isnan(row["estimate"]) else marked
 
 

@@ -18,7 +18,7 @@ def side_by_side(
         places = {pair: at for at, pair in enumerate(entries)}
         known = [pair for pair in pairs if pair in entries]
         texts = dict(zip(known, estimates_as_text(fit.table("league").take([places[pair] for pair in known]))))
-        header = f"{name}{'' if fit.converged else ' (not converged)'}: {fit.measure.name} ({fit.relative.interval})"
+        header = f"{name}{'' if fit.converged else ' (not converged)'}: {fit.measure.label} ({fit.relative.interval})"
         columns.append([header, *(texts.get(pair, UNDEFINED) for pair in pairs)])
         strong |= {(row, column) for row, pair in enumerate(pairs) if is_clear(entries.get(pair))}
     headers, *rows = zip(["Comparison", *(f"{treatment} vs {versus}" for treatment, versus in pairs)], *columns)

@@ -30,7 +30,7 @@ def _about_proportionality(run: Run) -> Iterator[Note]:
             "Leave `hazards` out, so they can change."
         )
     effects = run.effects
-    yield from changes_of_side(effects, run.curves, run.horizon, ((one, effects.reference) for one in effects.others))
+    yield from changes_of_side(effects, run.curves, ((one, effects.reference) for one in effects.others))
 
 
 def _about_horizon(run: Run) -> Note:
@@ -63,6 +63,9 @@ def _about_time(run: Run, spec: BayesSpec) -> Iterator[Note]:
             "over the other trials' events, up to its `follow_up` if it has one."
         )
         yield Note("without_curves", text, studies)
+    if alone := sorted(set(data.treatments) - set(data.keep(timed_arms(data)).treatments)):
+        text = f"No curve shows how the effect of {quoted(alone, most=12)} changes, so it follows the others' shape."
+        yield Caution("shape_borrowed", text, treatments=alone).advising('`hazards` "proportional" holds it constant.')
     if (is_beyond := run.effects.marks.get("extrapolated")) is not None and is_beyond.any():
         names = [name for name, beyond in zip(data.treatments, is_beyond) if beyond]
         text = (
@@ -79,7 +82,7 @@ def _about_fit(run: Run) -> Iterator[Note]:
         yield Caution(
             "poor_fit",
             f"The model fits poorly, with a residual deviance of {deviance:.0f} on {points} data points. "
-            "Events that are bunched, at visits or by the reading of a curve, can cause that.",
+            "A hazard ratio that changes more than it allows can cause that, as can events that come in bunches.",
         )
     if run.polynomials:
         text = f"The powers have the lowest AIC of {len(run.polynomials)}, and no interval allows for that choice."
@@ -90,7 +93,7 @@ def _about_fit(run: Run) -> Iterator[Note]:
 
 
 def hazard_notes(run: Run, spec: BayesSpec) -> Iterator[Note]:
-    network, data = run.plan.in_two_stages, run.plan.data
+    network, data = run.plan.in_two_stages, run.plan.untied
     yield from run.posterior.notes()
     yield from data.notes
     yield from _about_proportionality(run)

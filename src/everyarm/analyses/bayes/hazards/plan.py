@@ -28,6 +28,7 @@ from everyarm.families.measures import HR, RMST, Measure
 from everyarm.families.normal import arm_estimates, independent_contrasts
 from everyarm.families.survival.family import as_read, patients_by_study, patients_of, timed_arms
 from everyarm.families.survival.summarising import summarised, without_incomparable_arms
+from everyarm.families.survival.ties import with_ties_spread
 from everyarm.priors.given import UserPriors
 from everyarm.results.effects import effect_name
 from everyarm.terms.time_shapes import INTERVALS, Clock, TimeShape
@@ -42,6 +43,7 @@ class HazardPlan:
     wanted: Measure  # to report
     shape: TimeShape
     ends: Floats  # of the intervals
+    untied: Data  # the `data` as the model takes their times
 
     @cached_property
     def data(self) -> Data:
@@ -60,7 +62,7 @@ class HazardPlan:
     def _counts(self) -> list[Curves]:
         """In every interval, with no basis yet."""
         found = []
-        for arms in patients_by_study(self.data).values():
+        for arms in patients_by_study(self.untied).values():
             events = np.diff([one.events_by(self.ends) for one in arms.values()], prepend=0).T.astype(float)
             exposure = np.diff([one.exposure_by(self.ends) for one in arms.values()], prepend=0).T
             found.append(Curves(self.data.treatment[list(arms)], events, exposure.clip(min=0), np.empty(0)))
@@ -70,7 +72,7 @@ class HazardPlan:
         """By interval: at its middle, as Jansen's models are coded; or else averaged over its events."""
         if self.shape.kind == "fractional":
             return self.shape.basis(self.ends - np.diff(self.ends, prepend=0) / 2)
-        times = np.concatenate([one.event_times for one in patients_of(self.data).values()])
+        times = np.concatenate([one.event_times for one in patients_of(self.untied).values()])
         interval, count = np.searchsorted(self.ends, times), len(self.ends)
         sums = np.column_stack([totals(interval, term, count) for term in self.shape.basis(times).T])
         return sums / np.maximum(sums[:, :1], 1)
@@ -157,16 +159,17 @@ def plan_hazards(source: Data, spec: BayesSpec) -> HazardPlan:
         raise refusal("a model of hazards cannot take published restricted means", 'Set `hazards` to "cox".')
     trials = _bounded(without_incomparable_arms(trials), spec.reference)
     network = network_model(summarised(trials, HR.name, None), spec, "cloglog", HR, HR)
-    if not (patients := list(patients_of(network.data).values())):
+    untied = with_ties_spread(as_read(network.data))
+    if not (patients := list(patients_of(untied).values())):
         raise refusal("no trial with patients' times is left to analyse", " ".join(network.data.notes))
     everyone = Patients.pooled(patients)
     if not everyone.event_times.any():
         raise refusal("every event is at time 0", "Check the times.")
-    clock = Clock.of(everyone.event_times)
+    clock = Clock.of(everyone)
     cuts = clock.cuts(INTERVALS) if spec.cuts is None else np.trim_zeros(np.atleast_1d(spec.cuts), "f")
     ends = np.r_[cuts, everyone.end] if cuts.max(initial=0) < everyone.end else cuts
     kind = "smooth" if spec.hazards in (None, "cox") else spec.hazards
     if kind == "smooth":
         remedy = 'Set `hazards` to "proportional" or "cox".'
         require_within("treatments with smooth hazard ratios", len(network.data.treatments), remedy)
-    return HazardPlan(network, wanted, TimeShape(kind, clock, earliest=float(ends[0] / 2)), ends)
+    return HazardPlan(network, wanted, TimeShape(kind, clock, earliest=float(ends[0] / 2)), ends, untied)

@@ -11,6 +11,7 @@ from everyarm.core.notes import Note, Notes
 from everyarm.data.dataset import Data
 from everyarm.data.patients import Patients
 from everyarm.families.survival.family import patients_by_study, timed_arms
+from everyarm.families.survival.ties import TIES_SPREAD, with_ties_spread
 from everyarm.results.survival_curves import SurvivalCurves, fine_grid, middles
 from everyarm.terms.time_shapes import TimeShape
 
@@ -44,10 +45,12 @@ class Population:
             raise InputError(
                 unknown("study with patients' times called", asked, source.study_names(timed_arms(source)))
             )
-        data, name = (
-            (trials, asked or _followed_longest(trials, reference)) if asked in (None, *in_model) else (source, asked)
+        data = (
+            trials
+            if asked in (None, *in_model)
+            else with_ties_spread(source.keep(source.study == source.studies.index(asked)))
         )
-        assert name is not None
+        name = asked or _followed_longest(trials, reference)
         own = patients_by_study(data)[data.studies.index(name)]
         labels = data.treatment_names(data.treatment[list(own)])
         arms = {
@@ -67,7 +70,9 @@ class Population:
         )
         note = Note("population_chosen", text, [name])
         advised = note if asked else note.advising("Name another study with `population`.")
-        return cls(name, arms, anchor, in_model.index(name) if data is trials else None, (advised,))
+        if data is trials:
+            return cls(name, arms, anchor, in_model.index(name), (advised,))
+        return cls(name, arms, anchor, None, (advised, *(one for one in data.notes if one.code == TIES_SPREAD)))
 
     @property
     def end(self) -> float:
@@ -80,8 +85,9 @@ class Population:
         everyone = Patients.pooled(list(self.arms.values()))
         times = everyone.event_times
         intervals = int(np.clip(len(times) // FEWEST_EVENTS, 1, MOST_INTERVALS))
-        cuts = np.unique(np.quantile(times, np.arange(1, intervals) / intervals, method="lower"))
+        cuts = everyone.blurred(np.quantile(times, np.arange(1, intervals) / intervals, method="lower"))
         cuts = cuts[(cuts > 0) & (cuts < times[-1])]
+        cuts = cuts[np.diff(everyone.events_by(cuts), prepend=0) > 0]
         grid = fine_grid(shape, cuts, np.array([everyone.end]))
         in_interval = np.searchsorted(cuts, middles(grid)) == np.arange(len(cuts) + 1)[:, None]
         basis, anchor = shape.basis(middles(grid)), list(self.arms).index(self.anchor)

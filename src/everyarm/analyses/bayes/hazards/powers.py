@@ -62,19 +62,21 @@ def least_certain(polynomials: list[Polynomial], time: float) -> int:
     return int(np.ptp([one.log_hazard_ratios(np.array([time])) for one in plausible(polynomials)], axis=0).argmax())
 
 
+def _range_of(ratios: Floats) -> str:
+    lowest, highest = map(Digits(2, is_ratio=True).number, (ratios.min(), ratios.max()))
+    return f"of {lowest}" if lowest == highest else f"from {lowest} to {highest}"
+
+
 def about_tails(
     polynomials: list[Polynomial], treatments: tuple[str, ...], reference: str, treatment: int, times: Floats
 ) -> Note:
     close = plausible(polynomials)
     logs = np.array([one.log_hazard_ratios(times)[treatment] for one in close]).clip(-100, 100)
-    ranges = (
-        f"{Digits(2, is_ratio=True).limits(np.exp(own.min()), np.exp(own.max()))} at time {time:g}"
-        for own, time in zip(logs.T, times)
-    )
+    ranges = (f"{_range_of(np.exp(own))} at time {time:g}" for own, time in zip(logs.T, times))
     text = (
         f"AIC cannot judge a tail. The {len(close)} best polynomials are within {close[-1].aic - close[0].aic:.1f} of "
-        f'each other, and give "{treatments[treatment]}" against "{reference}" hazard ratios from '
-        f"{', and from '.join(ranges)}."
+        f'each other, and give "{treatments[treatment]}" against "{reference}" hazard ratios '
+        f"{', and '.join(ranges)}."
     )
     return Caution("tails_differ", text)
 

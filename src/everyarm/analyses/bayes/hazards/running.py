@@ -150,7 +150,7 @@ def usual_times(curves: SurvivalCurves) -> tuple[float, ...]:
 
 def run_hazards(source: Data, spec: BayesSpec, sampling: Sampling) -> Run:
     plan, polynomials = plan_hazards(source, spec), []
-    population = Population.chosen(source, plan.data, plan.reference, spec.population)
+    population = Population.chosen(source, plan.untied, plan.reference, spec.population)
     if spec.powers is not None:
         plan = plan.with_powers(tuple(sorted(np.atleast_1d(spec.powers).tolist())))
         refuse_any(plan.faults_for(plan.shape.terms))

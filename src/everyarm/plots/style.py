@@ -3,7 +3,7 @@
 import io
 import re
 from collections.abc import Callable, Iterable
-from functools import wraps
+from functools import lru_cache, wraps
 from typing import Any, Literal, ParamSpec, TypeVar
 from zlib import crc32
 
@@ -11,7 +11,7 @@ import numpy as np
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties
+from matplotlib.font_manager import FontProperties, findfont
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullLocator
 from rich.cells import cell_len, chop_cells
@@ -95,8 +95,14 @@ def inches(texts: Iterable[str], size: float = FONT_SIZE) -> float:
     """The width of the widest line."""
     lines = sorted({line for text in texts for line in text.split("\n")}, key=cell_len)[-12:]
     font = FontProperties(family=families_for("".join(lines)), size=size)
-    extents = [text_to_path.get_text_width_height_descent(line, font, ismath=False) for line in lines]
-    return max((width for width, _, _ in extents), default=0) / 72
+    file = findfont(font)
+    return max((_points_across(line, font, file) for line in lines), default=0) / 72
+
+
+@lru_cache(maxsize=4096)
+def _points_across(line: str, font: FontProperties, file: str) -> float:
+    """A report measures the same labels for each figure. The file tells apart what the settings make of a family."""
+    return text_to_path.get_text_width_height_descent(line, font, ismath=False)[0]
 
 
 def series(number: int) -> dict[str, Any]:

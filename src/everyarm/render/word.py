@@ -74,6 +74,13 @@ def _new_document(title: str) -> Any:
     return document
 
 
+def _add_styled(document: Any, style: str, text: str = "") -> Any:
+    """By the style's id, since python-docx would search all the styles for each paragraph."""
+    paragraph = document.add_paragraph(text)
+    paragraph._p.style = style.replace(" ", "")
+    return paragraph
+
+
 def _append(paragraph: Any, xml: str) -> None:
     paragraph._p.extend(parse_xml(f"<w:p {nsdecls('w')}>{xml}</w:p>"))
 
@@ -95,20 +102,20 @@ def _add_contents(document: Any, blocks: Sequence[Block]) -> None:
         page = _field(f"PAGEREF _Toc{at} \\h", "")
         text = f"<w:r><w:t>{escape(legal(heading.numbered))}</w:t><w:tab/></w:r>"
         _append(
-            document.add_paragraph(style=f"toc {heading.level}"),
+            _add_styled(document, f"toc {heading.level}"),
             f'<w:hyperlink w:anchor="_Toc{at}">{text}</w:hyperlink>{page}',
         )
 
 
 def _add_heading(document: Any, heading: Heading, at: int) -> Any:
-    paragraph = document.add_heading("", heading.level)
+    paragraph = _add_styled(document, f"Heading {heading.level}")
     text = f"<w:r><w:t>{escape(legal(heading.numbered))}</w:t></w:r>"
     _append(paragraph, f'<w:bookmarkStart w:id="{at}" w:name="_Toc{at}"/>{text}<w:bookmarkEnd w:id="{at}"/>')
     return paragraph
 
 
 def _add_caption(document: Any, kind: Literal["Table", "Figure"], block: Grid | Picture) -> None:
-    caption = document.add_paragraph(f"{kind} ", "Caption")
+    caption = _add_styled(document, "Caption", f"{kind} ")
     _append(caption, _field(f"SEQ {kind} \\* ARABIC", str(block.number)))
     caption.add_run(f". {legal(block.title)}. ")
     caption.add_run(legal(block.guide)).bold = False
@@ -122,10 +129,10 @@ def _add_grid(document: Any, grid: Grid) -> None:
     _add_caption(document, "Table", grid)
     add_table(document, grid, first, twips)
     for columns in further:
-        caption = document.add_paragraph(f"Table {grid.number}, continued: further columns", "Caption")
+        caption = _add_styled(document, "Caption", f"Table {grid.number}, continued: further columns")
         caption.paragraph_format.keep_with_next = True
         add_table(document, grid, columns, twips)
-    document.add_paragraph(("\n" if grid.is_wide else " ").join(map(legal, grid.notes)), "Table Note")
+    _add_styled(document, "Table Note", ("\n" if grid.is_wide else " ").join(map(legal, grid.notes)))
 
 
 def _add_picture(document: Any, picture: Picture) -> None:
@@ -175,9 +182,9 @@ def as_word(title: str, blocks: Sequence[Block]) -> bytes:
                     lead.add_run(legal(block.title)).bold = True
                     lead.paragraph_format.keep_with_next = True
                 for item in block.items:
-                    _add_text(document.add_paragraph(style="List Bullet"), item)
+                    _add_text(_add_styled(document, "List Bullet"), item)
             case Listing():
-                document.add_paragraph(legal(block.text), "Listing")
+                _add_styled(document, "Listing", legal(block.text))
             case Grid():
                 _add_grid(document, block)
             case Picture():

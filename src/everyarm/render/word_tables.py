@@ -93,7 +93,8 @@ def _cell(lines: list[str], width: int, side: str, *, is_bold: bool, is_shaded: 
 
 def add_table(document: Any, grid: Grid, columns: list[int], twips: int) -> None:
     """The rows are written as XML, since python-docx takes time quadratic in a table's cells."""
-    table = document.add_table(0, len(columns), "Table Grid")
+    table = document.add_table(0, len(columns))
+    table._tbl.tblStyle_val = "TableGrid"  # by its id, which needs no search
     table.autofit = False
     widths = _widths(grid, columns, twips // TWIPS_OF_A_CHARACTER)
     for column, width in zip(table.columns, widths):

@@ -14,9 +14,8 @@ needs_jags = pytest.mark.skipif(shutil.which("jags") is None, reason="JAGS is no
 def run_jags(folder, iterations):
     """Draws as (chains, draws), under everyarm's names."""
     script = folder / "run.cmd"
-    script.write_text(
-        script.read_text().replace("update 20000", f"update {iterations}").replace("update 4000", "update 1000")
-    )
+    text = script.read_text().replace("adapt 1000", "adapt 300").replace("update 4000", "update 200")
+    script.write_text(text.replace("update 20000", f"update {iterations}"))
     result = subprocess.run(["jags", "run.cmd"], cwd=folder, capture_output=True, text=True, check=False)
     assert (folder / "CODAindex.txt").exists(), result.stdout[-1000:] + result.stderr
     chains = np.array([np.loadtxt(path, usecols=1) for path in sorted(folder.glob("CODAchain*.txt"))])

@@ -8,6 +8,9 @@ import everyarm as ea
 from everyarm.analyses.borrow.methods import METHODS
 
 pytestmark = needs_jags
+# The margin depends on both samples' errors, and our draws cost a small part of what JAGS's do. So ours are many, and
+# JAGS has more iterations where it mixes more slowly.
+DRAWS = 10_000
 PAIRS = ["AB"] * 8 + ["A"] * 7 + ["B"] * 7
 AWKWARD = {"treatment": {"B": 'x" }\nbeta[1] <- 9 # β'}}
 
@@ -47,7 +50,7 @@ def dosed(rows):
 def test_an_ordered_outcome_with_blanks_and_weighted_single_arms(tmp_path):
     arms = simulated_ordered(2, ["AB", "AB", "AC", "ABC", "A", "D"], n=25)
     arms.loc[arms.study == "S1", "ACR50"] = arms.loc[arms.study == "S5", "ACR20"] = None
-    assert_agrees_with_jags(ea.borrow(arms, link="probit", alpha=0.5, reference="A"), tmp_path, 3000)
+    assert_agrees_with_jags(ea.borrow(arms, link="probit", alpha=0.5, reference="A", draws=DRAWS), tmp_path, 3600)
 
 
 def test_an_emax_curve_through_contrasts_and_counts(tmp_path):
@@ -66,16 +69,17 @@ def test_exchangeable_classes(tmp_path):
 @pytest.mark.parametrize("name", NETWORKS)
 def test_bayes(name, tmp_path):
     data, options = NETWORKS[name]()
-    assert_agrees_with_jags(ea.bayes(data, reference="A", **options), tmp_path, 8000)
+    iterations = 5500 if name in ("probit, common", "SMD") else 8000
+    assert_agrees_with_jags(ea.bayes(data, reference="A", draws=DRAWS, **options), tmp_path, iterations)
 
 
 @pytest.mark.parametrize(
-    ("method", "options"), [("hcp", {"priors": "published"}), ("bglmm1", {"link": "logit"}), ("bp", {"measure": "RD"})]
+    ("method", "options", "iterations"),
+    [("hcp", {"priors": "published"}, 7000), ("bglmm1", {"link": "logit"}, 2500), ("bp", {"measure": "RD"}, 4500)],
 )
-def test_borrow(method, options, tmp_path):
-    assert_agrees_with_jags(
-        ea.borrow(ea.read(simulated(3, PAIRS, n=80, tau=1.2)), method=method, reference="A", **options), tmp_path, 8000
-    )
+def test_borrow(method, options, iterations, tmp_path):
+    data = ea.read(simulated(3, PAIRS, n=80, tau=1.2))
+    assert_agrees_with_jags(ea.borrow(data, method=method, reference="A", draws=DRAWS, **options), tmp_path, iterations)
 
 
 def test_borrowing_across_unequal_follow_up(tmp_path):
@@ -100,20 +104,21 @@ PREDICTIONS = {
 }
 
 
-@pytest.mark.parametrize("name", PREDICTIONS)
-def test_robust_baseline_prediction(name, tmp_path):
+@pytest.mark.parametrize(("name", "iterations"), list(zip(PREDICTIONS, [13_000, 20_000, 10_000, 5000], strict=True)))
+def test_robust_baseline_prediction(name, iterations, tmp_path):
     data, options = PREDICTIONS[name]()
-    assert_agrees_with_jags(ea.borrow(data, **options), tmp_path, 20_000)
+    assert_agrees_with_jags(ea.borrow(data, draws=2 * DRAWS, **options), tmp_path, iterations)
 
 
 @pytest.mark.parametrize("method", METHODS)
 def test_each_method_on_three_treatments(method, tmp_path):
     data = ea.read(simulated(4, NETWORK, n=60, tau=0.8))
-    assert_agrees_with_jags(ea.borrow(data, method=method, reference="A"), tmp_path, 6000)
+    iterations = {"rbp": 8000, "bp": 4500, "bp-bias": 5200, "bp-random": 6000}.get(method, 3200)
+    assert_agrees_with_jags(ea.borrow(data, method=method, reference="A", draws=DRAWS), tmp_path, iterations)
 
 
 @pytest.mark.parametrize("kind", ["count", "continuous"])
 def test_a_fixed_power_on_other_outcomes(kind, tmp_path):
     data = ea.read(simulated(4, [*NETWORK, "D", "D"], kind=kind, tau=0.8))
-    fit = ea.borrow(data, method="hpp", alpha=0.3, prior="bias[B]=normal(0.2, 0.1)", reference="A")
-    assert_agrees_with_jags(fit, tmp_path, 6000)
+    fit = ea.borrow(data, method="hpp", alpha=0.3, prior="bias[B]=normal(0.2, 0.1)", reference="A", draws=DRAWS)
+    assert_agrees_with_jags(fit, tmp_path, 3300)

@@ -13,9 +13,17 @@ from selenium.webdriver.support.ui import Select, WebDriverWait
 
 PROGRAMS = {"chromium": ("chromium", "chromedriver"), "firefox": ("firefox-esr", "geckodriver")}
 PHONE, DESK = 390, 1280
-AT_REST = """const app = document.getElementById("app");
-return app && !document.body.classList.contains("waiting") && !("working" in app.dataset)
-  && location.hash === app.dataset.fragment"""
+PATIENCE = 120  # seconds
+AT_REST = """document.getElementById("app") && !document.body.classList.contains("waiting")
+  && !("working" in document.getElementById("app").dataset)
+  && location.hash === document.getElementById("app").dataset.fragment"""
+CHROMIUM_ARGUMENTS = (
+    "--headless",
+    "--disable-gpu",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,PreloadTopChromeWebUI",  # its own toolbar
+)
 
 
 def is_installed(name):
@@ -27,20 +35,26 @@ def start_browser(name):
     if name == "firefox":
         options, service, start = webdriver.FirefoxOptions(), webdriver.FirefoxService(driver), webdriver.Firefox
         options.add_argument("--headless")
+        options.enable_bidi = True  # for `set_width`
     else:
         options, service, start = webdriver.ChromeOptions(), webdriver.ChromeService(driver), webdriver.Chrome
         as_root = ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
-        for argument in "--headless", "--disable-background-networking", "--disable-component-update", *as_root:
+        for argument in *CHROMIUM_ARGUMENTS, *as_root:
             options.add_argument(argument)
         options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
-    options.binary_location, options.enable_bidi = program, True
+    options.binary_location, options.timeouts = program, {"script": 1000 * PATIENCE}
     return start(options, service)
 
 
 def set_width(browser, width, height=800):
     """A window cannot be made as narrow as a phone, but its viewport can."""
     viewport = {"width": width, "height": height}
-    browser.browsing_context.set_viewport(context=browser.current_window_handle, viewport=viewport)
+    if browser.name == "firefox":
+        browser.browsing_context.set_viewport(context=browser.current_window_handle, viewport=viewport)
+    else:  # BiDi would make Chromium relay every event through a hidden tab
+        browser.execute_cdp_cmd(
+            "Emulation.setDeviceMetricsOverride", viewport | {"deviceScaleFactor": 0, "mobile": False}
+        )
 
 
 @contextmanager
@@ -63,11 +77,17 @@ class User:
             browser.get(address)
             self.rest()
 
-    def until(self, condition, seconds=120):
-        return WebDriverWait(self.browser, seconds, 0.02).until(lambda _: condition())
+    def until(self, condition, seconds=PATIENCE):
+        return WebDriverWait(self.browser, seconds, 0.05).until(lambda _: condition())
+
+    def until_true(self, expression):
+        """The page looks for itself, since asking through the driver again and again takes much of a core."""
+        self.browser.execute_async_script(
+            f"const look = () => ({expression}) ? arguments[0]() : setTimeout(look, 10); look()"
+        )
 
     def rest(self):
-        self.until(lambda: self.browser.execute_script(AT_REST))
+        self.until_true(AT_REST)
 
     def all(self, selector):
         return self.browser.find_elements(By.XPATH if selector.startswith("/") else By.CSS_SELECTOR, selector)
@@ -108,7 +128,7 @@ class User:
     def upload(self, path):
         seen = self.find("#app").get_attribute("data-seen")
         self.find("#file").send_keys(str(path))
-        self.until(lambda: self.find("#app").get_attribute("data-seen") != seen)
+        self.until_true(f'document.getElementById("app").dataset.seen !== "{seen}"')
         self.rest()
 
     def table(self, caption):

@@ -18,7 +18,7 @@ import psutil
 import pytest
 from browsers import DESK, PHONE, User, is_installed, serving, set_width, start_browser
 from bs4 import BeautifulSoup
-from helpers import AWKWARD_LABELS, DESIGNS, command, simulated, simulated_ordered
+from helpers import AWKWARD_LABELS, DESIGNS, command_here, simulated, simulated_ordered
 from selenium.webdriver import ActionChains
 from selenium.webdriver.common.keys import Keys
 from websockets.exceptions import InvalidStatus
@@ -29,9 +29,9 @@ import everyarm as ea
 from everyarm.app.pages import PAGES
 from everyarm.core.limits import LIMITS
 
-pytestmark = pytest.mark.xdist_group("app")
 MARKUP = '<img src="x" onerror="document.title=1">'
 ARMS = simulated(2, DESIGNS[:6]).replace({"treatment": AWKWARD_LABELS, "study": {"S0": MARKUP}})
+STAR = simulated(1, ["AB", "AC", "AD"])  # quick to analyse, for tests of the page and not of its results
 # Each time that the page changes: the comparator that is chosen, and the captions that are not dimmed.
 RECORDER = """window.seen = [];
 const record = () => seen.push([
@@ -165,7 +165,7 @@ def test_from_a_messy_workbook_to_a_report_with_the_commands_numbers(user, folde
 
     ZipFile(io.BytesIO(fetched(user, "#project-zip"))).extractall(elsewhere := tmp_path / "elsewhere")
     arguments = user.text("#command").removesuffix("--out report").split()[1:]
-    by_command = json.loads(command(*arguments, "--json", cwd=elsewhere).stdout)
+    by_command = json.loads(command_here(*arguments, "--json", cwd=elsewhere).stdout)
     assert by_command["outcomes"] == results["outcomes"]
     assert list(results["outcomes"]["Outcome"]["scenarios"]) == ["Without S1"]
     assert path.read_bytes() == original
@@ -283,7 +283,7 @@ def test_long_work_can_be_cancelled_and_never_overwrites_a_newer_answer(user, tm
 
 
 def test_two_tabs_see_and_keep_each_others_changes(user, address, folder, tmp_path):
-    start_with(user, simulated(1), tmp_path / "trials.csv")
+    start_with(user, STAR, tmp_path / "trials.csv")
     user.go("effects")
     browser, first = user.browser, user.browser.current_window_handle
     user.find("#field-level").send_keys("0.9")
@@ -309,7 +309,7 @@ def test_the_sliders_give_borrows_numbers_and_mark_the_tipping_point(user):
     lower_limits = []
     for step in int(tips_at) - 1, int(tips_at) + 2:
         slider.send_keys(Keys.HOME, Keys.RIGHT * step)
-        user.until(lambda: not user.all(".waiting, #section-single-arm-studies.stale"))
+        user.until_true('!document.querySelector(".waiting, #section-single-arm-studies.stale")')
         [[_, borrowed, alone, *_]] = user.table("by RBP")
         lower_limits.append(float(re.findall(r"[\d.]+", borrowed)[1]))
     assert lower_limits[0] < 1 < lower_limits[1]
@@ -334,7 +334,7 @@ def test_every_page_fits_a_phone_says_something_and_names_its_controls(user, tmp
 
 
 def test_the_keyboard_alone_leads_from_the_data_to_a_result(user, tmp_path):
-    start_with(user, simulated(1), tmp_path / "trials.csv")
+    start_with(user, STAR, tmp_path / "trials.csv")
 
     def tab_to(name, *keys):
         for _ in range(60):
@@ -353,7 +353,7 @@ def test_the_keyboard_alone_leads_from_the_data_to_a_result(user, tmp_path):
 
 
 def test_work_survives_a_reload_and_a_killed_server(browser, tmp_path):
-    simulated(1).to_csv(path := tmp_path / "trials.csv", index=False)
+    STAR.to_csv(path := tmp_path / "trials.csv", index=False)
     with serving(path) as (server, address):
         user = User(browser, f"{address}#page=effects")
         user.choose("#field-reference", "C")

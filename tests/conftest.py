@@ -1,22 +1,36 @@
 import gc
-import io
 import os
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 
+# Before numpy is loaded. Our matrices are small, and BLAS's spare threads spin on the cores that other tests need.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 import numpy as np
 import pytest
-from PIL import Image
-from sharing import shared, shared_chains
+from helpers import blank, only_as_svg
+from matplotlib.backends.backend_agg import RendererAgg
+from matplotlib.backends.backend_svg import RendererSVG
+from sharing import shared, shared_average, shared_chains, shared_sizes
 
 from everyarm.analyses.borrow.prediction import first_pass
+from everyarm.analyses.nma import exact
 from everyarm.cli import OBJECTS_BETWEEN_COLLECTIONS
 from everyarm.engines.sampler import running
-from everyarm.plots.style import rendered
 
 gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)  # as the command does: frequent scans take a tenth of the time
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or else every run of the command compiles the package again
+
+# A worker takes the next whole file. In a new checkout one compiles the sampler, while the other has files that do
+# not need it. Then come the longest, so that none is left to the end.
+WITHOUT_THE_SAMPLER = "files", "kernel_cache", "layouts", "columns", "conversions"
+LONGEST = "app", "docs", "simulation", "page", "nothing_ignored", "plots", "report", "prediction", "structure"
+
+
+def pytest_collection_modifyitems(items):
+    places = {f"test_{name}.py": place for place, name in enumerate(["jags_export", *WITHOUT_THE_SAMPLER, *LONGEST])}
+    items.sort(key=lambda item: places.get(item.path.name, len(places)))
 
 
 @pytest.fixture
@@ -29,19 +43,15 @@ def short_runs(monkeypatch):
 
 @pytest.fixture(scope="module")
 def shared_work():
-    """For a file that fits the same models again and again. Not for tests that a fit repeats, or of its progress."""
+    """For a file that repeats fits or figures. Not for tests that a fit repeats, of progress or of fonts."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(running, "run_chains", shared_chains(running.run_chains))
+        patch.setattr(exact, "average_mixed_model", shared_average(exact.average_mixed_model))
         for name in "at_the_mode", "levels_of", "median_sd_of", "excess_conflict":
             patch.setattr(first_pass, name, shared(getattr(first_pass, name)))
+        for kind in RendererAgg, RendererSVG:
+            patch.setattr(kind, "get_text_width_height_descent", shared_sizes(kind.get_text_width_height_descent))
         yield
-
-
-def blank(figure, kind):
-    if kind == "svg":
-        return b'<svg xmlns="http://www.w3.org/2000/svg"/>'
-    Image.new("1", (1, 1)).save(buffer := io.BytesIO(), kind)
-    return buffer.getvalue()
 
 
 @pytest.fixture
@@ -53,10 +63,7 @@ def blank_figures(monkeypatch):
 @pytest.fixture
 def blank_pngs(monkeypatch):
     """A report's figures are really drawn, but only as SVG."""
-    monkeypatch.setattr(
-        "everyarm.reports.document.figures.rendered",
-        lambda figure, kind: (blank if kind == "png" else rendered)(figure, kind),
-    )
+    monkeypatch.setattr("everyarm.reports.document.figures.rendered", only_as_svg)
 
 
 class Pickling(ThreadPoolExecutor):

@@ -11,11 +11,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.collections import PathCollection
+from PIL import Image
 from scipy import stats
 from scipy.special import expit, logit, ndtri
 
 import everyarm as ea
 from everyarm.cli import main
+from everyarm.plots.style import rendered
 from everyarm.readers.bundled import example_path
 
 PLAIN = {"likelihood": "normal", "interval": "wald"}
@@ -200,6 +202,17 @@ VARIED_FITS = [
     "borrow, adjusted",
     "borrow, two steps",
 ]
+
+
+def blank(figure, kind):
+    if kind == "svg":
+        return b'<svg xmlns="http://www.w3.org/2000/svg"/>'
+    Image.new("1", (1, 1)).save(buffer := io.BytesIO(), kind)
+    return buffer.getvalue()
+
+
+def only_as_svg(figure, kind):
+    return (blank if kind == "png" else rendered)(figure, kind)
 
 
 def codes(fit):

@@ -20,9 +20,41 @@ def shared(work):
     results = {}
 
     def once(*arguments, **options):
-        if (key := digest(arguments, options)) not in results:
+        try:
+            key = digest(arguments, options)
+        except (pickle.PicklingError, AttributeError):  # they hold a lambda or a local function
+            return work(*arguments, **options)
+        if key not in results:
             results[key] = work(*arguments, **options)
         return deepcopy(results[key])
+
+    return once
+
+
+def shared_sizes(measure):
+    """Of texts, which matplotlib measures afresh for each figure and format."""
+    sizes = {}
+
+    def once(renderer, text, font, ismath):
+        if (key := (getattr(renderer, "dpi", None), text, font.copy(), ismath)) not in sizes:
+            sizes[key] = measure(renderer, text, font, ismath)
+        return sizes[key]
+
+    return once
+
+
+def shared_average(average_mixed_model):
+    """The model's next search starts from the modes that this work leaves in it, so they are kept too."""
+
+    @shared
+    def with_modes(model, *arguments):
+        return average_mixed_model(model, *arguments), [batch.mode for batch in model.batches]
+
+    def once(model, *arguments):
+        averaged, modes = with_modes(deepcopy(model), *arguments)
+        for batch, mode in zip(model.batches, modes):
+            batch.mode = mode
+        return averaged
 
     return once
 

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import DESIGNS, assert_uniform, command, effects_of, refused, simulated
+from helpers import DESIGNS, assert_uniform, command_here, effects_of, refused, simulated
 from scipy.special import expit, logit, ndtr
 
 import everyarm as ea
@@ -133,7 +133,7 @@ def test_all_methods_are_the_single_fits_side_by_side():
     ]
     assert table.estimate["HPP"] == ea.borrow(data, method="hpp").effects().estimate[0]
     assert table.estimand["REMA"] == "conditional"
-    printed = json.loads(command("borrow", "example:spondylitis", "--method", "all", "--json").stdout)
+    printed = json.loads(command_here("borrow", "example:spondylitis", "--method", "all", "--json").stdout)
     assert len(printed["table"]) == 14
 
 

@@ -15,7 +15,7 @@ from helpers import effects_of, league_of, simulated
 import everyarm as ea
 from everyarm.analyses.borrow.methods import METHODS
 
-pytestmark = pytest.mark.xdist_group("document")  # so that each report is made once
+pytestmark = pytest.mark.usefixtures("shared_work")
 NAMES = [
     "Placebo",
     "Adalimumab",
@@ -53,7 +53,13 @@ def word_of(report):
 
 
 def styled(document, *styles):
-    return [one.text for one in document.paragraphs if one.style.name in styles]
+    return [one.text for one in paragraphs_of(document, *styles)]
+
+
+def paragraphs_of(document, *styles):
+    """By the styles' ids, since asking a paragraph for its style searches them all."""
+    ids = [document.styles[name].style_id for name in styles]
+    return [one for one in document.paragraphs if one._p.style in ids]
 
 
 def cells_of(table):
@@ -61,7 +67,8 @@ def cells_of(table):
 
 
 def prose_of(document):
-    paragraphs = [one.text for one in document.paragraphs if one.style.name != "Listing"]
+    listing = document.styles["Listing"].style_id
+    paragraphs = [one.text for one in document.paragraphs if one._p.style != listing]
     return "\n".join([*paragraphs, *(cell for table in document.tables for row in cells_of(table) for cell in row)])
 
 
@@ -89,7 +96,7 @@ def test_it_explains_itself_and_addresses_no_programmer(report_of, name):
     document = word_of(report)
     prose = prose_of(document)
     assert not re.findall(r"`|\b(?:Give|Set|Use|Try|nan|None)\b|\w_\w|first treatment", prose)
-    captions = [one for one in document.paragraphs if one.style.name == "Caption" and "continued" not in one.text]
+    captions = [one for one in paragraphs_of(document, "Caption") if "continued" not in one.text]
     assert all(len(caption.runs[-1].text.split()) >= 5 for caption in captions)
     [glossary] = [rows for rows in map(cells_of, document.tables) if rows[0][0] == "Short form"]
     body = prose.replace("\n".join(styled(document, "List Bullet")), "")

@@ -226,6 +226,7 @@ PIECES = st.sampled_from(
 )
 
 
+@pytest.mark.usefixtures("shared_work")  # many edits leave the numbers as they were
 @settings(
     max_examples=1500, derandomize=True, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture]
 )

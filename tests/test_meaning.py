@@ -16,6 +16,7 @@ from everyarm.core.notes import Caution
 from everyarm.reports.cautions import warnings_of
 from everyarm.reports.wording import sentences_of
 
+pytestmark = pytest.mark.usefixtures("shared_work")
 HALVES = [("B", 200, 1000, 100, 1000), ("B", 200, 1000, 101, 1000), ("B", 200, 1000, 99, 1000)]
 
 

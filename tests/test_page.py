@@ -7,7 +7,7 @@ import re
 import numpy as np
 import pytest
 from browsers import DESK, PHONE, PROGRAMS, is_installed, set_width, start_browser
-from helpers import AWKWARD_LABELS, DESIGNS, simulated
+from helpers import AWKWARD_LABELS, DESIGNS, only_as_svg, simulated
 from selenium import webdriver
 from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
@@ -17,18 +17,19 @@ import everyarm as ea
 from everyarm.render.blocks import Grid
 from everyarm.render.html import as_page
 
-pytestmark = pytest.mark.xdist_group("page")  # so that the report is made, and each browser started, once
 LABELS = AWKWARD_LABELS | {"C": "Extended-release combination therapy, 300 mg"}
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
+def folder(tmp_path_factory, shared_work):
     folder = tmp_path_factory.mktemp("page")
     kinds = {"Death": ([*DESIGNS, "A", "A", "B"], "binary"), "Pain": (DESIGNS[:6], "continuous")}
     for name, (designs, kind) in kinds.items():
         simulated(1, designs, kind).replace({"treatment": LABELS}).to_csv(folder / f"{name}.csv", index=False)
     outcomes = {name: {"files": folder / f"{name}.csv"} for name in kinds}
-    assert not ea.analyze(outcomes=outcomes, better="lower", out=folder).failed
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("everyarm.reports.document.figures.rendered", only_as_svg)  # as the page shows them
+        assert not ea.analyze(outcomes=outcomes, better="lower", out=folder).failed
     return folder
 
 

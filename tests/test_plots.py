@@ -17,7 +17,7 @@ import everyarm as ea
 from everyarm.core.formats import Digits
 from everyarm.plots.style import literal, shortened
 
-pytestmark = pytest.mark.xdist_group("plots")  # so that what they share is made once
+pytestmark = pytest.mark.usefixtures("shared_work")
 LONG_NAME = "Extended-release intravenous combination therapy, weight-adjusted {}"
 OF_TRIALS = ["network", "arms", "forest", "studies", "league", "ranks", "contributions", "funnel", "deviance", "traces"]
 OF_BIAS = ["traffic_lights", "bias_summary", "bias_contributions"]

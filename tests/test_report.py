@@ -11,8 +11,6 @@ from helpers import AWKWARD_LABELS, DESIGNS, command, refused, simulated
 
 import everyarm as ea
 
-pytestmark = pytest.mark.xdist_group("report")  # so that it is made once
-
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):

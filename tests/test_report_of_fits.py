@@ -12,6 +12,8 @@ import everyarm as ea
 from everyarm.reports.cautions import warnings_of
 from everyarm.reports.wording import sentences_of
 
+pytestmark = pytest.mark.usefixtures("shared_work")
+
 
 def outcome_of(*fits, **options):
     return ea.report(*fits, **options).outcomes["Outcome"]
@@ -148,6 +150,7 @@ def test_a_check_says_how_its_model_differs_from_the_fit(options, difference):
     )
 
 
+@pytest.mark.usefixtures("short_runs")
 def test_a_scenarios_alpha_is_used_or_named():
     scenarios = {"Idle": {"alpha": 0.2, "method": "hcp"}, "Used": {"alpha": 0.2, "method": "hpp"}}
     outcome = ea.analyze("example:spondylitis", scenarios=scenarios, draws=20).outcomes["Outcome"]

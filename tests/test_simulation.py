@@ -17,8 +17,7 @@ from everyarm.simulation.catalogue import PAPER, TwoTreatments
 from everyarm.simulation.performance import performance
 from everyarm.simulation.result import PERFORMANCE_TYPES
 
-pytestmark = pytest.mark.xdist_group("simulation")  # so that what they share is made once
-QUICK = {"scenario": "S4", "methods": ["bp", "bglmm1"], "replicates": 120}
+QUICK = {"scenario": "S4", "methods": ["bp", "bglmm1"], "replicates": 60, "ess": 400}  # in 6 batches
 
 
 @pytest.fixture(scope="module")
@@ -90,19 +89,8 @@ def wait_for_a_batch(folder):
 
 
 def test_a_killed_run_resumes_to_the_same_result(tmp_path, unbroken):
-    arguments = [
-        "simulate",
-        "--scenario",
-        "S4",
-        "--method",
-        "bp",
-        "--method",
-        "bglmm1",
-        "--replicates",
-        "120",
-        "--out",
-        str(tmp_path),
-    ]
+    line = "simulate --scenario S4 --method bp --method bglmm1 --replicates 60 --ess 400 --out"
+    arguments = [*line.split(), str(tmp_path)]
     with subprocess.Popen(
         [sys.executable, "-m", "everyarm", *arguments, "--workers", "1"],
         stderr=subprocess.DEVNULL,
@@ -111,7 +99,7 @@ def test_a_killed_run_resumes_to_the_same_result(tmp_path, unbroken):
         wait_for_a_batch(tmp_path)
         run.kill()
     finished = {path: path.stat().st_mtime_ns for path in saved_batches(tmp_path)}
-    assert 0 < len(finished) < 12
+    assert 0 < len(finished) < 6
     assert command(*arguments, "--workers", 2).returncode == 0
     assert {path: path.stat().st_mtime_ns for path in finished} == finished
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "summary.csv"), unbroken)
@@ -141,7 +129,7 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_same_result(tmp_path, unbr
         run = pool.submit(ea.simulate, **QUICK, scheduler=cluster.scheduler_address, out=tmp_path)
         wait_for_a_batch(tmp_path)
         psutil.Process(victim).kill()
-        assert len(saved_batches(tmp_path)) < 12
+        assert len(saved_batches(tmp_path)) < 6
         pd.testing.assert_frame_equal(run.result().summary(), unbroken, check_exact=True)
 
 
@@ -160,7 +148,8 @@ def test_scenarios_from_toml(tmp_path):
 @pytest.mark.parametrize("kind", ["binary", "count", "continuous"])
 @pytest.mark.usefixtures("no_workers", "no_threads", "short_runs")
 def test_like_a_network(kind):
-    result = ea.simulate(like=ea.read(simulated(designs=["AB", "AC", "ABC", "BC", *"AAAD"], kind=kind)), replicates=6)
+    data = ea.read(simulated(designs=["AB", "AC", "ABC", "BC", *"AAAD"], kind=kind))
+    result = ea.simulate(like=data, replicates=6, ess=400)
     errors = (
         result.summary()
         .query("method == 'bp' and estimand.str.endswith('[A]')")

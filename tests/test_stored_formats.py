@@ -4,6 +4,7 @@ in tests/stored, must never be edited.
 
 import json
 from functools import partial
+from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
@@ -180,7 +181,7 @@ def test_a_reports_json_holds_its_fits():
     )
 
 
-@pytest.mark.parametrize("analysis", ["nma", "bayes", "borrow", "tipping"])
+@pytest.mark.parametrize("analysis", ["nma", "bayes", "borrow", "tipping", "hazards"])
 def test_a_saved_result(analysis):
     """Beside each is the JSON that was printed when it was saved."""
     result = ea.load(STORED / "saved-1" / f"{analysis}.everyarm")
@@ -190,6 +191,22 @@ def test_a_saved_result(analysis):
         assert_holds(loaded[key], printed[key])
     for key in () if analysis == "tipping" else ("effects", "risks"):
         pd.testing.assert_frame_equal(pd.DataFrame(loaded[key]), pd.DataFrame(printed[key]))
+
+
+@pytest.mark.parametrize(("analysis", "key"), [("extrapolate", "arms"), ("reconstruct", "curves")])
+def test_saved_curves(analysis, key):
+    printed = json.loads((STORED / "saved-1" / f"{analysis}.json").read_text(encoding="utf-8"))
+    for kind in "everyarm", "json":
+        assert_holds(ea.load(STORED / "saved-1" / f"{analysis}.{kind}").to_dict()[key], printed[key])
+
+
+def test_a_link_to_patients(tmp_path):
+    rows = b"study,treatment,time,event\nS,A,1,1\nS,A,2,0\nS,B,3,1\nS,B,4,1\n"
+    (tmp_path / "rows.csv").write_bytes(rows)
+    link = {"format": 1, "path": str(tmp_path / "rows.csv"), "sha256": sha256(rows).hexdigest()}
+    opening = "# The patients' rows are confidential, so everyarm keeps only this link to them.\n"
+    (tmp_path / "link.csv").write_bytes((opening + json.dumps(link)).encode())
+    assert ea.read(tmp_path / "link.csv")["events"].tolist() == [1, 2]
 
 
 def test_settings_of_format_1_keep_the_defaults_of_their_release(tmp_path):

@@ -208,6 +208,8 @@ def test_digitised_curves_give_pythons_survival_and_a_life_table_bounds_it(user,
     user.choose("#field-time_unit", "months")
     means = {float(cell) for row in user.table("under each family") for cell in row[2:4]}
     assert max(means) == pytest.approx(12 / 1.8, abs=0.06)
+    set_width(user.browser, PHONE)
+    assert user.browser.execute_script("return document.documentElement.scrollWidth") <= PHONE
 
 
 def test_a_table_can_be_typed_or_pasted(user):
@@ -345,7 +347,7 @@ def test_every_page_fits_a_phone_says_something_and_names_its_controls(user, tmp
     set_width(user.browser, PHONE)
     unnamed = """return [...document.querySelectorAll("input:not([type=hidden]), select, textarea, button")]
       .filter((one) => !(one.labels.length || one.ariaLabel || (one.tagName === "BUTTON" && one.textContent)))"""
-    for page in PAGES:
+    for page in (name for name, one in PAGES.items() if not one.needs_times):
         user.go(page)
         assert user.browser.execute_script("return document.documentElement.scrollWidth") <= PHONE, page
         assert user.browser.execute_script(unnamed) == [], page

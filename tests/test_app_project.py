@@ -119,7 +119,14 @@ def test_no_path_is_taken_from_the_browser(project, name):
 
 
 def test_every_other_option_has_a_field_with_its_help():
-    assert OF_SETTINGS.keys() - FIELDS.keys() == {"files", "judgements", "outcomes", "scenarios", "figures"}
+    assert OF_SETTINGS.keys() - FIELDS.keys() == {
+        "files",
+        "life_table",
+        "judgements",
+        "outcomes",
+        "scenarios",
+        "figures",
+    }
     assert all(field_of(name, {}, Contents(), ()).about == OF_SETTINGS[name].about for name in FIELDS)
 
 

@@ -98,7 +98,7 @@ def test_outcomes_and_scenarios(tmp_path):
 
 @pytest.mark.usefixtures("blank_pngs")
 def test_a_part_that_fails_does_not_lose_the_others(tmp_path, monkeypatch):
-    monkeypatch.setattr("everyarm.reports.fitting.fit_bayes", lambda *data, **options: 1 / 0)
+    monkeypatch.setattr("everyarm.reports.fitting.fit_any_bayes", lambda *data, **options: 1 / 0)
     report = ea.analyze(ea.read(simulated(designs=["AB"] * 3, kind="continuous")), out=tmp_path)
     assert report.failed == ["bayes"]
     html = (tmp_path / "report.html").read_text(encoding="utf-8")

@@ -399,3 +399,13 @@ def test_a_report_says_where_to_rate_restricted_means_and_which_direction_it_too
     assert not report.failed
     assert '`hazards` "cox"' in outcome.omitted["bayes certainty"]
     assert sentences_of(outcome)[2].startswith("A shorter time to the event is taken as better")
+
+
+@pytest.mark.usefixtures("short_runs", "blank_figures")
+def test_an_update_repeats_the_earlier_model_of_hazards_on_the_new_trials(tmp_path):
+    ea.analyze(TRIALS[TRIALS.study != "Simulated 4"], hazards="smooth", horizon=3, out=tmp_path)
+    report = ea.analyze(TRIALS, hazards="proportional", previous=tmp_path)
+    changes = report.outcomes["Outcome"].changes
+    assert {one.what for one in changes.methods} == {"hazards", "horizon"}
+    [table] = changes.estimates
+    assert table.frame().bridge.tolist() == pytest.approx(ea.bayes(TRIALS, horizon=3).effects().estimate.tolist(), 0.03)

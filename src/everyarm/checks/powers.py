@@ -55,6 +55,9 @@ def powers(fit: HazardsFit, treatment: str | None = None, times: Any = None) -> 
 def plot_powers(fit: HazardsFit, *, look: "Look") -> Any:
     """Each treatment's hazard ratio under the polynomials of lowest AIC, to twice the longest follow-up.
 
+    Args:
+        **options
+
     Returns:
         A matplotlib figure.
 

@@ -83,7 +83,7 @@ def _outcomes_read(tables: Iterable[Table], held: Iterable[Data], spec: ReadSpec
 
 
 def _of_curves(opened: Mapping[int, Opened], unread: Collection[int], spec: ReadSpec) -> list[int]:
-    if spec.sheet is not None or spec.column or not (unread or any(one.encoding is None for one in opened.values())):
+    if spec.sheet is not None or spec.column or not (unread or any(len(one.sheets) > 1 for one in opened.values())):
         return []
     from everyarm.readers.curves.among import of_curves  # which a plain CSV file need not wait for
 

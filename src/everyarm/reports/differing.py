@@ -3,12 +3,11 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from everyarm.analyses.bayes.hazards.fit import HazardsFit
 from everyarm.core.spec import Options, options_of
 from everyarm.core.tables import plain
 from everyarm.data.identity import same_arms
 from everyarm.reports.changes import Changed, shown
-from everyarm.reports.pins import FOLLOW_THE_DATA, OF_SAMPLING, PARTS
+from everyarm.reports.pins import OF_SAMPLING, PARTS
 from everyarm.results.fit import Fit
 from everyarm.results.full_fit import FullFit
 
@@ -30,7 +29,7 @@ def method_of(fit: Fit) -> dict[str, Any]:
     method = {name: value for name, value in fit.model.items() if name in known and value is not None}
     if fit.analysis == "nma" and (method["effects"] == "common" or not fit.statistics["Q_df"]):
         del method["interval"]
-    method |= {name: getattr(fit.spec, name) for name in FOLLOW_THE_DATA if isinstance(fit, HazardsFit)}
+    method = {name: value for name, value in method.items() if name not in fit.model.get("from_the_data", ())}
     method |= {"measure": fit.measure.name, "reference": fit.reference}
     return plain({name: one.default for name, one in known.items() if name != "interval"} | method)
 

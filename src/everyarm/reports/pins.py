@@ -21,8 +21,7 @@ from everyarm.reports.primary import with_primary_effects
 from everyarm.reports.spec import PlanSpec
 from everyarm.results.full_fit import FullFit
 
-FOLLOW_THE_DATA = "cuts", "times"
-NEVER_PINNED = "prior", "covariates", *FOLLOW_THE_DATA
+NEVER_PINNED = "prior", "covariates", "cuts", "times"  # the last two should follow the data
 PARTS: dict[str, type[Spec]] = {"plan": PlanSpec, "nma": NmaSpec, "bayes": BayesSpec, "borrow": OneMethodSpec}
 OF_SAMPLING = "seed", "chains", "draws"
 DECIDE_NOTHING = "level", *OF_SAMPLING  # so that changing one releases no pin

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from everyarm.analyses.bayes.fit import fit_bayes
+from everyarm.analyses.bayes.fitting import fit_any_bayes
 from everyarm.analyses.borrow.fitting import fit_borrowing
 from everyarm.analyses.nma.fit import fit_nma
 from everyarm.core.errors import refusal
@@ -34,7 +34,7 @@ from everyarm.results.fit import Fit
 from everyarm.results.full_fit import FullFit
 from everyarm.results.spec import CertaintySpec
 
-FITTERS: dict[str, Any] = {"nma": fit_nma, "bayes": fit_bayes, "borrow": fit_borrowing}
+FITTERS: dict[str, Any] = {"nma": fit_nma, "bayes": fit_any_bayes, "borrow": fit_borrowing}
 STAGES = {"before": "Before", "bridge": "Earlier method, present data", "now": "Now"}
 Earlier = Any  # a report as `load` gives it, which is from a room above this one
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from everyarm.analyses.spec import AnalysisSpec
 from everyarm.core.defaults import LEVEL, SEED
-from everyarm.core.errors import Problem, each_of
+from everyarm.core.errors import InputError, Problem, each_of
 from everyarm.core.kinds import Assignments, Choice, Label, Number, Numbers, Place, Whole, wrong
 from everyarm.core.spec import Spec, option, options_of
 from everyarm.engines.parametric.fitting import FAMILIES
@@ -50,7 +50,11 @@ class FileOrTable(Place):
         if isinstance(value, str | os.PathLike):
             return super().read(name, value)
         is_rows = isinstance(value, tuple | list) and all(isinstance(row, tuple | list) for row in value)
-        return tuple(tuple(map(str, row)) for row in (value if is_rows else frame_rows(value)))
+        try:
+            rows = value if is_rows and len(value) > 1 else frame_rows(value)
+        except InputError as error:
+            raise wrong(name, value, "Give the path of a file, or a DataFrame.") from error
+        return tuple(tuple(map(str, row)) for row in rows)
 
 
 @dataclass(frozen=True, kw_only=True)

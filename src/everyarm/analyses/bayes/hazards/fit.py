@@ -277,6 +277,7 @@ def fit_hazards(source: Data, spec: BayesSpec, sampling: Sampling | None = None)
         "population": run.curves.population,
         "horizon": run.horizon,
         "times": usual_times(run.curves) if spec.times is None else spec.times,
+        "from_the_data": tuple(name for name in ("cuts", "times") if getattr(spec, name) is None),
         "prior": spec.user_priors.as_text(),
         "prior_distributions": run.model.describe_priors(),
     }

@@ -36,7 +36,7 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture
 def short_runs(monkeypatch):
     """For tests of whether a number changes, which does not depend on its accuracy."""
-    monkeypatch.setattr("everyarm.engines.sampler.running._shortfall", lambda *state: 0)
+    monkeypatch.setattr("everyarm.engines.sampler.running.shortfall_of", lambda *state: 0)
     for name, few in {"WEIGHTS": (0.0, 1.0), "BIASES": np.array([-1.0, 0, 1]), "STRETCHES": (1.0, 2.0)}.items():
         monkeypatch.setattr(f"everyarm.analyses.tipping.refits.{name}", few)
 

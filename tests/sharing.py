@@ -64,7 +64,7 @@ def shared_chains(run_chains):
     runs = {}
 
     def once(model, sampling, report):
-        key, asked = (digest(model, sampling), running._shortfall.__code__), []
+        key, asked = (digest(model, sampling), running.shortfall_of.__code__), []
         for draws, reported, posterior in runs.setdefault(key, []):
             if digest(report(draws)) == reported:
                 return posterior

@@ -1,6 +1,7 @@
 """Refusals: what is wrong, where, and what to do about it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -94,3 +95,12 @@ def unknown(what: str, given: object, known: Sequence[str]) -> Problem:
     guess = f'Did you mean "{by_lower_case[nearest[0]]}"? ' if nearest else ""
     choices = f"Choose from {quoted(known, 'or', most=12)}." if known else "There is none to choose from."
     return Problem(f'there is no {what} "{given}"', guess + choices)
+
+
+class Problems(list[Problem]):
+    @contextmanager
+    def gathered(self, file: str | None = None) -> Iterator[None]:
+        try:
+            yield
+        except InputError as refused:
+            self.extend(replace(one, file=one.file or file) for one in refused.problems)

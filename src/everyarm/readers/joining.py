@@ -1,11 +1,11 @@
 """Reading each of several sources, so that one refusal can list what is wrong with them all."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
-from everyarm.core.errors import InputError, Problem, refusal, refuse_any
+from everyarm.core.errors import InputError, Problems, refusal, refuse_any
 from everyarm.core.hooks import above
 from everyarm.data.dataset import Data
 from everyarm.readers.corrections import corrected, corrections_in, require_one_file_each
@@ -21,15 +21,6 @@ from everyarm.readers.study_tables import StudyTable, describes, join_notes, joi
 from everyarm.readers.vocabulary import plain_form
 
 Input = Source | Data
-
-
-class Problems(list[Problem]):
-    @contextmanager
-    def gathered(self, file: str | None) -> Iterator[None]:
-        try:
-            yield
-        except InputError as refused:
-            self.extend(replace(one, file=one.file or file) for one in refused.problems)
 
 
 def roles_headed_in(sheets: Iterable[Sheet], mapping: Mapping[str, str]) -> set[str]:
@@ -93,7 +84,7 @@ def _of_curves(opened: Mapping[int, Opened], unread: Collection[int], spec: Read
 def read_each(given: Sequence[Input], spec: ReadSpec) -> list[File]:
     problems, sources = Problems(), list[Opened | Data]()
     for source in given:
-        with problems.gathered(None):
+        with problems.gathered():
             sources += [source] if isinstance(source, Data) else open_source(source, spec.encoding)
     opened = {at: one for at, one in enumerate(sources) if isinstance(one, Opened)}
     if spec.correct:
@@ -111,7 +102,7 @@ def read_each(given: Sequence[Input], spec: ReadSpec) -> list[File]:
             tables[at] = table_of(one, spec, mappings[at], spellings)
 
     if curves := _of_curves(opened, opened.keys() - tables.keys(), spec):
-        with problems.gathered(None):
+        with problems.gathered():
             held[curves[0]] = above("curves")([opened[at] for at in curves], spec)
         opened = {at: one for at, one in opened.items() if at not in curves}
         tables = {at: one for at, one in tables.items() if at not in curves}

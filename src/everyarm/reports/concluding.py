@@ -215,7 +215,7 @@ def _of_primary(outcome: Outcome, fit: FullFit) -> Iterator[ReportFinding]:
 
 
 def _over_time(outcome: Outcome, primary: FullFit) -> Iterator[Note]:
-    if isinstance(fit := outcome.fits.get("bayes"), HazardsFit) and fit.converged:
+    if (fit := outcome.hazards_fit) and fit.converged:
         pairs = pairs_of(primary, outcome.options.get("focus"))
         known = (pair for pair in pairs if set(fit.treatments).issuperset(pair))
         for note in islice(changes_of_side(fit.relative, fit.curves, known), MOST_SPELT_OUT):

@@ -68,6 +68,10 @@ class SurvivalCurves:
         grid = fine_grid(self.shape, self.cuts, times)
         return (np.exp(-cumulative[np.searchsorted(grid, times)]) for cumulative, _ in self._steps(grid))
 
+    def risks(self, horizon: float) -> Floats:
+        """Of the event by then, as (treatments, draws)."""
+        return 1 - np.concatenate(list(self.survival(np.array([horizon]))))
+
     def restricted_means(self, horizon: float) -> Floats:
         """(treatments, draws)"""
         grid = fine_grid(self.shape, self.cuts, np.array([horizon]))

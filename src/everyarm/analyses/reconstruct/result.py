@@ -16,6 +16,7 @@ from everyarm.core.notes import Note, Notes, note_details
 from everyarm.core.plot_spec import with_plot_keywords
 from everyarm.core.tables import Table, Types, columns_of, plain
 from everyarm.core.words import counted
+from everyarm.readers.patients.arms import RECONSTRUCTED
 from everyarm.results.result import FORMAT, Summarised
 
 if TYPE_CHECKING:
@@ -135,7 +136,7 @@ class Reconstruction(Summarised):
             b'study,treatment,time,event,reconstructed'
         """
         columns = plain(self._patients().columns)
-        return as_csv([[*columns, "reconstructed"], *([*row, "yes"] for row in zip(*columns.values()))])
+        return as_csv([[*columns, RECONSTRUCTED], *([*row, "yes"] for row in zip(*columns.values()))])
 
     def to_csv(self, path: str | PathLike[str]) -> None:
         """Write the patients to a new file that `read` takes, marked as reconstructed and so not confidential.

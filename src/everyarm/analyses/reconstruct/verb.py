@@ -6,7 +6,7 @@ from everyarm.analyses.reconstruct.fitting import reconstruct_arm
 from everyarm.analyses.reconstruct.notes import notes_of_absent
 from everyarm.analyses.reconstruct.result import Reconstruction
 from everyarm.analyses.reconstruct.spec import ReconstructSpec
-from everyarm.core.errors import InputError, Problem, refuse_any
+from everyarm.core.errors import Problems, refuse_any
 from everyarm.core.progress import checkpoint
 from everyarm.core.spec import checked, options_of, with_keywords
 from everyarm.readers.curves.reading import Sources, read_curves
@@ -36,14 +36,11 @@ def reconstruct(
     """
     spec = ReconstructSpec.taking(checked(options, options_of(ReconstructSpec)))
     read = read_curves({"points": points, "at_risk": at_risk, "totals": totals}, spec)
-    arms, notes, problems = [], list(read.notes), list[Problem]()
+    arms, notes, problems = [], list(read.notes), Problems()
     for curve in read.curves:
         checkpoint()
-        try:
+        with problems.gathered():
             arm, own = reconstruct_arm(curve, spec.falls)
-        except InputError as refused:
-            problems += refused.problems
-        else:
             arms.append(arm)
             notes += own
     refuse_any(problems)

@@ -208,7 +208,7 @@ def sample_hazards(
             kept, raw = wanted, _gathered(runners)
             reported = report(raw)
             mixing = running.mixing_of(reported, sampling)
-            shortfall = running._shortfall(mixing, reported.main, sampling)
+            shortfall = running.shortfall_of(mixing, reported.main, sampling)
             if shortfall <= 1 or kept >= cap:
                 statistics = _statistics(rows, runners)
                 return HazardPosterior(reported.draws, mixing, reported.main, shortfall <= 1, raw, statistics)

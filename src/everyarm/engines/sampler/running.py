@@ -24,7 +24,7 @@ MOST_NUMBERS_KEPT = 50_000_000
 FAR_SHORT = 12  # times the run so far, beyond which better tuning is quicker than more iterations
 
 
-def _shortfall(mixing: Mapping[str, Mixing], main: tuple[str, ...], sampling: Sampling) -> float:
+def shortfall_of(mixing: Mapping[str, Mixing], main: tuple[str, ...], sampling: Sampling) -> float:
     """How many times longer the run needs to be."""
     main_goal = other_goal = float(ESS_WITH_FIXED_DRAWS)
     if not sampling.draws:
@@ -79,7 +79,7 @@ def run_chains(model: Model, sampling: Sampling, report: Callable[[Draws], Repor
             kept = wanted
             reported = report(_named(model, np.concatenate([run.draws for run in runs], axis=2)))
             mixing = mixing_of(reported, sampling)
-            shortfall = _shortfall(mixing, reported.main, sampling)
+            shortfall = shortfall_of(mixing, reported.main, sampling)
             if rewarming and shortfall > (FAR_SHORT if kept < cap else 1):
                 tuning = warm_up(tuning, chains, longer=rewarming.pop(0), from_mode=False)
                 runs, kept, wanted = [], 0, min(4 * first_length, cap)

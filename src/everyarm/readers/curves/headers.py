@@ -6,11 +6,11 @@ from typing import Literal
 
 from everyarm.readers.curves.curve import Name
 from everyarm.readers.finding import unescaped
+from everyarm.readers.patients.columns import UNIT
 from everyarm.readers.sheets import Line, Row
 from everyarm.readers.vocabulary import key_of, plain_form
 
 Role = Literal["study", "treatment", "time", "survival", "at_risk", "events", "n"]
-UNIT = "(?:day|week|month|year)s?"
 HEADERS: dict[Role, tuple[str, ...]] = {  # of keys. A later pattern is tried only if no column fits an earlier one
     "study": ("(study|trial)(name|label)?|studlab", "(study|trial)id|authors?"),
     "treatment": ("treatment(name|arm|group)?|treat|trt|intervention", "arm|group|curve|dataset|strata"),

@@ -12,9 +12,10 @@ from everyarm.core.notes import Note
 from everyarm.core.numbers import is_missing, parse_number
 from everyarm.core.words import quoted
 from everyarm.readers.curves.curve import Count, Name, Series
-from everyarm.readers.curves.headers import UNIT, Role, columns_by_role, names_down
+from everyarm.readers.curves.headers import Role, columns_by_role, names_down
 from everyarm.readers.curves.pages import BRACKETED, Page, is_number
 from everyarm.readers.finding import unescaped
+from everyarm.readers.patients.columns import UNIT
 from everyarm.readers.sheets import Line, Row
 
 Holding = Literal["survival", "at_risk"]

@@ -8,7 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from everyarm.core.errors import InputError, Problem, refusal, refuse_any
+from everyarm.core.errors import InputError, Problems, refusal, refuse_any
 from everyarm.core.notes import Caution, Notes
 from everyarm.readers.curves.counts import curve_of
 from everyarm.readers.curves.curve import Count, Curve, Name, Series
@@ -58,12 +58,10 @@ def read_curves(sources: Mapping[Argument, Sources | None], spec: CurvesSpec) ->
     table_of, events_of = names.assigned(tables, "numbers at risk"), names.assigned(events, "total events")
     size_of = names.assigned(sizes, "patients in the arm")
     points, scale_notes = as_survival(points, spec.scale)
-    curves, problems = [], list[Problem]()
+    curves, problems = [], Problems()
     for at, own in enumerate(points):
-        try:
+        with problems.gathered():
             curves.append(curve_of(own, table_of.get(at), events_of.get(at), size_of.get(at)))
-        except InputError as refused:
-            problems += refused.problems
     refuse_any(problems)
     notes = dict.fromkeys([*(note for one in read for note in one.contents.notes), *scale_notes])
     return Curves(curves, _default_study(sources["points"]), tuple(notes))

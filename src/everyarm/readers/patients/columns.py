@@ -11,7 +11,7 @@ from everyarm.readers.headers import Header, Roles
 from everyarm.readers.layouts import Layout
 from everyarm.readers.sheets import Row
 
-UNIT = "(day|week|month|year)s?"
+UNIT = "(?:day|week|month|year)s?"
 ENDPOINT = "(os|pfs|dfs|efs|rfs|surv|survival|fu|followup|event|vital)?"
 TIME = re.compile(rf"{ENDPOINT}(time(toevent)?(in)?({UNIT})?|{UNIT}(?<=s))|aval")
 EVENT = re.compile(rf"{ENDPOINT}(events?|status)(indicator|flag|observed)?|dead|death|died")

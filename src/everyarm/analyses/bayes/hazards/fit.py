@@ -150,9 +150,8 @@ class HazardsFit(PosteriorFit):
             means = curves.restricted_means(self.horizon)
             effects, outcomes = means - means[versus], Outcomes(means, RESTRICTED_MEAN, self.scope)
         else:
-            risks = 1 - np.concatenate(list(curves.survival(np.array([self.horizon]))))
             effects = curves.average_log_hazard_ratios(self.horizon, versus)
-            outcomes = Outcomes(risks, LOG_HAZARD, self.scope)
+            outcomes = Outcomes(curves.risks(self.horizon), LOG_HAZARD, self.scope)
         return JointDraws(effects, outcomes, partial(tables.draws_over_time, self.relative, curves, self._times(None)))
 
     def _source_of_draws(self) -> str:
@@ -268,7 +267,8 @@ def _no_given_baseline() -> InputError:
 
 def fit_hazards(source: Data, spec: BayesSpec, sampling: Sampling | None = None) -> HazardsFit:
     """Give `sampling` for a longer run than the spec's."""
-    run = run_hazards(as_read(source), spec, sampling or spec.sampling)
+    source = as_read(source)
+    run = run_hazards(source, spec, sampling or spec.sampling)
     plan, posterior, effects = run.plan, run.posterior, run.effects
     resolved = {
         "hazards": plan.shape.kind,
@@ -282,7 +282,7 @@ def fit_hazards(source: Data, spec: BayesSpec, sampling: Sampling | None = None)
         "prior_distributions": run.model.describe_priors(),
     }
     fit = HazardsFit(
-        source=as_read(source),
+        source=source,
         data=plan.data,
         spec=spec,
         relative=effects,
@@ -293,6 +293,6 @@ def fit_hazards(source: Data, spec: BayesSpec, sampling: Sampling | None = None)
         model=record_of("bayes", spec, effects, link="log", at=None, structure=None, on_baseline=False, **resolved),
         statistics=posterior.statistics,
         diagnostics=posterior.diagnostics(),
-        notes=tuple(hazard_notes(run, spec)),
+        notes=tuple(hazard_notes(run)),
     )
     return primed(fit, plan=plan, **({"polynomials": run.polynomials} if run.polynomials else {}))

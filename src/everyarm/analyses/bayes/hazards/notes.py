@@ -10,7 +10,6 @@ from everyarm.analyses.bayes.hazards.running import Run
 from everyarm.analyses.bayes.hazards.sides import changes_of_side
 from everyarm.analyses.bayes.poor_fit import POOR_BELOW
 from everyarm.analyses.bayes.prior_sensitivity import prior_conflict, prior_sensitivity
-from everyarm.analyses.bayes.spec import BayesSpec
 from everyarm.core.notes import Caution, Note
 from everyarm.core.words import quoted, studies_in_words
 from everyarm.data.selection import NO_LOOP, has_loop
@@ -49,9 +48,9 @@ def _about_horizon(run: Run) -> Note:
     return Caution("horizon_short", text, treatments=longer).advising(advice)
 
 
-def _about_time(run: Run, spec: BayesSpec) -> Iterator[Note]:
+def _about_time(run: Run) -> Iterator[Note]:
     plan, data = run.plan, run.plan.data
-    if spec.horizon is None:
+    if run.spec.horizon is None:
         yield _about_horizon(run)
     if plan.shape.kind == "proportional":
         return
@@ -92,12 +91,12 @@ def _about_fit(run: Run) -> Iterator[Note]:
         yield about_tails(run.polynomials, run.effects.treatments, run.effects.reference, treatment, times)
 
 
-def hazard_notes(run: Run, spec: BayesSpec) -> Iterator[Note]:
-    network, data = run.plan.in_two_stages, run.plan.untied
+def hazard_notes(run: Run) -> Iterator[Note]:
+    spec, network, data = run.spec, run.plan.in_two_stages, run.plan.untied
     yield from run.posterior.notes()
     yield from data.notes
     yield from _about_proportionality(run)
-    yield from _about_time(run, spec)
+    yield from _about_time(run)
     yield from run.population.notes
     yield from _about_fit(run)
     if len(data.treatments) > 2 and not has_loop(data):

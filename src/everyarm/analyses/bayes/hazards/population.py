@@ -12,7 +12,7 @@ from everyarm.data.dataset import Data
 from everyarm.data.patients import Patients
 from everyarm.families.survival.family import patients_by_study, timed_arms
 from everyarm.families.survival.ties import TIES_SPREAD, with_ties_spread
-from everyarm.results.survival_curves import SurvivalCurves, fine_grid, middles
+from everyarm.results.survival_curves import LARGEST_LOG, SurvivalCurves, fine_grid, middles
 from everyarm.terms.time_shapes import TimeShape
 
 MOST_INTERVALS, FEWEST_EVENTS = 40, 4  # of the baseline, and in each
@@ -96,7 +96,7 @@ class Population:
             exposure = np.diff(patients.exposure_by(grid))
             is_used = exposure > 0
             log_ratio = basis[is_used] @ (coefficients[treatment] - coefficients[self.anchor]) + own[at] - own[anchor]
-            expected += (in_interval * exposure)[:, is_used] @ np.exp(log_ratio.clip(-100, 100))
+            expected += (in_interval * exposure)[:, is_used] @ np.exp(log_ratio.clip(-LARGEST_LOG, LARGEST_LOG))
         events = np.diff(everyone.events_by(np.r_[cuts, np.inf]), prepend=0)
         drawn = np.random.default_rng([seed, 6]).standard_gamma(events[:, None], expected.shape)
         return SurvivalCurves(

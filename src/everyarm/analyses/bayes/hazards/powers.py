@@ -11,7 +11,7 @@ from everyarm.core.errors import refuse_any
 from everyarm.core.formats import Digits
 from everyarm.core.notes import Caution, Note
 from everyarm.core.progress import checkpoint
-from everyarm.results.survival_curves import SurvivalCurves
+from everyarm.results.survival_curves import LARGEST_LOG, SurvivalCurves
 from everyarm.terms.time_shapes import ALL_POWERS, TimeShape
 
 FLAT_SD = 1e5
@@ -71,7 +71,7 @@ def about_tails(
     polynomials: list[Polynomial], treatments: tuple[str, ...], reference: str, treatment: int, times: Floats
 ) -> Note:
     close = plausible(polynomials)
-    logs = np.array([one.log_hazard_ratios(times)[treatment] for one in close]).clip(-100, 100)
+    logs = np.array([one.log_hazard_ratios(times)[treatment] for one in close]).clip(-LARGEST_LOG, LARGEST_LOG)
     ranges = (f"{_range_of(np.exp(own))} at time {time:g}" for own, time in zip(logs.T, times))
     text = (
         f"AIC cannot judge a tail. The {len(close)} best polynomials are within {close[-1].aic - close[0].aic:.1f} of "

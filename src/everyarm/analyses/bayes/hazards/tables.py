@@ -106,7 +106,7 @@ def median_table(effects: Effects, curves: SurvivalCurves) -> Table:
 
 def risk_table(effects: Effects, curves: SurvivalCurves, horizon: float, scope: Note) -> Table:
     """Of the event by the horizon."""
-    risks = 1 - np.concatenate(list(curves.survival(np.array([horizon]))))
+    risks = curves.risks(horizon)
     columns = {"treatment": effects.treatments, **_stacked([risks], effects.level)}
     columns |= _stacked([1000 * (risks - risks[effects.versus])], effects.level, "per_1000")
     del columns["per_1000_se"]

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 from everyarm.core.version import __version__
 
 if TYPE_CHECKING:
+    from everyarm.analyses.adjust.result import Adjustment
+    from everyarm.analyses.adjust.verb import adjust
     from everyarm.analyses.bayes.fit import BayesianFit
     from everyarm.analyses.bayes.hazards.fit import HazardsFit
     from everyarm.analyses.bayes.verb import bayes
@@ -35,6 +37,7 @@ if TYPE_CHECKING:
 
 # Loaded on first use, so that a command pays only for the libraries that it needs.
 _HOMES = {
+    "Adjustment": "analyses.adjust.result",
     "BayesianFit": "analyses.bayes.fit",
     "BorrowingFit": "analyses.borrow.fit",
     "Cancelled": "core.progress",
@@ -51,6 +54,7 @@ _HOMES = {
     "Report": "reports.report",
     "Simulated": "simulation.result",
     "TippingPoints": "analyses.tipping.points",
+    "adjust": "analyses.adjust.verb",
     "analyze": "reports.verbs",
     "bayes": "analyses.bayes.verb",
     "borrow": "analyses.borrow.verb",
@@ -68,6 +72,7 @@ _HOMES = {
 }
 
 __all__ = [
+    "Adjustment",
     "BayesianFit",
     "BorrowingFit",
     "Cancelled",
@@ -85,6 +90,7 @@ __all__ = [
     "Simulated",
     "TippingPoints",
     "__version__",
+    "adjust",
     "analyze",
     "bayes",
     "borrow",

@@ -67,6 +67,12 @@ def _options_of(specs: tuple[type, ...]) -> Mapping[str, Option]:
     return found
 
 
+def same_as(spec: type, name: str) -> Any:
+    """A field that another spec has declared."""
+    one = options_of(spec)[name]
+    return option(one.default, one.about, one.kind, group=one.group, also=one.also)
+
+
 def checked(given: Options, known: Mapping[str, Option], what: str = "option called") -> dict[str, Any]:
     """Each value in its plain form. One refusal lists all that is wrong."""
     values, problems = {}, list[Problem]()

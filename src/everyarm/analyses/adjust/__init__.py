@@ -1,0 +1,1 @@
+"""Comparisons between studies whose patients differ: MAIC, STC and ML-NMR."""

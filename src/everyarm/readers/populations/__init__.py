@@ -1,0 +1,1 @@
+"""A table of patients with their covariates, and the published summaries of other studies, as `Studies`."""

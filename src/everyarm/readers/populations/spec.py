@@ -1,0 +1,46 @@
+"""How to read patients and published summaries."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from everyarm.core.kinds import Assignments, Label, Labels
+from everyarm.core.spec import Spec, option, same_as
+from everyarm.readers.spec import ReadSpec
+
+
+@dataclass(frozen=True, kw_only=True)
+class StudiesSpec(Spec):
+    covariates: tuple[str, ...] = option(
+        (),
+        "The patients' characteristics that predict the outcome. By default, every one that both tables have.",
+        Labels("COLUMN"),
+        also="covariate",
+    )
+    modifiers: tuple[str, ...] = option(
+        (),
+        "Those that change a treatment's effect. An anchored MAIC matches these alone. By default, all the covariates.",
+        Labels("COLUMN"),
+        also="modifier",
+    )
+    measure: str | None = option(
+        None,
+        "How to express the effects: OR, RR or RD for a response, MD for a value, IRR for a count, and HR or RMST for "
+        "a time to an event. By default, the first for the kind of outcome that both tables have.",
+    )
+    outcome: str | None = option(
+        None,
+        "The patients' column that holds the outcome, if its header does not show it.",
+        Label("COLUMN"),
+        group="Input",
+    )
+    column: Mapping[str, str] = option(
+        {},
+        "Say what a column holds when its header is not recognised, as in treatment=ARMCD or age_mean=Age.",
+        Assignments("ROLE=HEADER", example='{"age_mean": "Age"}'),
+        group="Input",
+    )
+    exclude: tuple[str, ...] = same_as(ReadSpec, "exclude")
+    event_codes: tuple[str, ...] = same_as(ReadSpec, "event_codes")
+    decimal: Literal[".", ","] | None = same_as(ReadSpec, "decimal")
+    encoding: str | None = same_as(ReadSpec, "encoding")

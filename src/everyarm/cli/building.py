@@ -43,7 +43,8 @@ class Command(click.Command):
         self.options, self.run = options, run
         parameters: list[click.Parameter] = [*map(_parameter, options.values())]
         if arguments:
-            parameters.append(click.Argument(["arguments"], nargs=-1, required="[" not in arguments, metavar=arguments))
+            is_required = not arguments.startswith("[")
+            parameters.append(click.Argument(["arguments"], nargs=-1, required=is_required, metavar=arguments))
         super().__init__(None, params=parameters)
 
     def invoke(self, context: click.Context) -> int:

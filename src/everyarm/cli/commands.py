@@ -168,6 +168,17 @@ def extrapolate() -> Command:
     return Command(_of(ea.extrapolate, SheetsSpec), print_extrapolation)
 
 
+def adjust() -> Command:
+    """Compare your patients with published studies, allowing for how they differ: MAIC, STC or ML-NMR.
+
+    PATIENTS has a row for each patient, and SUMMARIES one for each published arm. One workbook may hold both. For a
+    time to an event, TIMES has the published arms' reconstructed patients or digitised curves.
+    """
+    from everyarm.cli.adjusting import ExtrasSpec, print_adjustment
+
+    return Command(_of(ea.adjust, ExtrasSpec), print_adjustment, "PATIENTS SUMMARIES [TIMES]...")
+
+
 def report() -> Command:
     """Write a report of saved fits into --out.
 
@@ -197,7 +208,22 @@ def example() -> Command:
 
 
 everyarm = Commands(
-    [app, analyze, check, nma, bayes, borrow, tipping, historical, reconstruct, extrapolate, report, simulate, example],
+    [
+        app,
+        analyze,
+        check,
+        nma,
+        bayes,
+        borrow,
+        tipping,
+        historical,
+        reconstruct,
+        extrapolate,
+        adjust,
+        report,
+        simulate,
+        example,
+    ],
     help="Evidence synthesis from multi-arm trials and single-arm studies.\n\n"
     "Exit status: 0 done, 2 input refused, 3 not converged.",
     context_settings={"max_content_width": 110},

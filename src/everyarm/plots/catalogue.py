@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from everyarm.core.plot_spec import OF_PLOTS, PlotSpec
 from everyarm.plots import (
+    adjustment,
     bias,
     design,
     diagnostics,
@@ -48,6 +49,11 @@ FIGURES: dict[str, Callable[..., Figure | Forest]] = {
     "extrapolated survival": extrapolation.survival,
     "extrapolated hazard": extrapolation.hazard,
     "extrapolated hazard ratios": extrapolation.hazard_ratios,
+    "adjusted": adjustment.adjusted,
+    "balance": adjustment.balance,
+    "steps": adjustment.steps,
+    "weights": adjustment.weights,
+    "unmeasured": adjustment.unmeasured,
 }
 
 

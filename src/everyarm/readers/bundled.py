@@ -12,6 +12,7 @@ class Example:
     outcome: str
     about: str
     source: str
+    is_for_adjust: bool = False  # and not for `read`
 
 
 EXAMPLE_PREFIX = "example:"
@@ -39,6 +40,18 @@ EXAMPLES = {
         "Simulated curves",
         "The Kaplan-Meier curves of simulated-survival, as points read from a figure, with their numbers at risk.",
         "Simulated by benchmarks/simulated_survival.py. No patient is real.",
+    ),
+    "simulated-patients": Example(
+        "Simulated response",
+        "For `adjust`: 220 simulated patients of a single-arm study, with their covariates. Higher is better.",
+        "Simulated by benchmarks/simulated_populations.py. No patient is real.",
+        is_for_adjust=True,
+    ),
+    "simulated-summaries": Example(
+        "Simulated response",
+        "For `adjust`, with simulated-patients: the summaries of an older and sicker cohort on standard care.",
+        "Simulated by benchmarks/simulated_populations.py. No patient is real.",
+        is_for_adjust=True,
     ),
     "simulated-survival": Example(
         "Simulated survival",

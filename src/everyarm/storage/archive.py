@@ -18,6 +18,8 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 import numpy as np
 
+from everyarm.analyses.adjust.pair.fit import MatchedComparison, SimulatedComparison, Weights
+from everyarm.analyses.adjust.result import Adjustment
 from everyarm.analyses.bayes.fit import BayesianFit
 from everyarm.analyses.bayes.hazards.fit import HazardsFit
 from everyarm.analyses.bayes.spec import BayesSpec
@@ -74,6 +76,7 @@ STORED: dict[str, Any] = {
         *(FrequentistFit, BayesianFit, PaperFit, PredictionFit, RecordedFit, MethodsCompared, TippingPoints, Simulated),
         *(HistoricalPrior, Mixture, Reconstruction, ReconstructedArm),
         *(Extrapolation, ExtrapolationSpec, FittedArm, Observed, CurveFit, LifeTable, Mortality),
+        *(Adjustment, MatchedComparison, SimulatedComparison, Weights),
         *(HazardsFit, SurvivalCurves, TimeShape, Clock),
     )
 }
@@ -97,6 +100,8 @@ class _Encoder:
         if isinstance(value, Measure):
             return {"type": "measure", "name": value.name, **({"horizon": value.horizon} if value.horizon else {})}
         if isinstance(value, Patients) and not (self.with_patients or value.is_reconstructed):
+            return None
+        if isinstance(value, Weights) and not self.with_patients:
             return None
         if STORED.get(type(value).__name__) is type(value):
             return self._object(value)

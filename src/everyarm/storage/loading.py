@@ -11,6 +11,7 @@ from everyarm.core.kinds import Place
 from everyarm.core.limits import require_within
 from everyarm.results.result import FORMAT
 from everyarm.storage.archive import from_archive
+from everyarm.storage.recorded_adjustment import adjustment_from
 from everyarm.storage.recorded_extrapolation import extrapolation_from
 from everyarm.storage.recorded_fit import fit_from
 from everyarm.storage.recorded_results import (
@@ -26,6 +27,7 @@ from everyarm.storage.refusals import MALFORMED, damaged, not_a_result
 ZIP_SIGNATURE = b"PK\x03\x04"
 READERS: dict[str, Callable[[Mapping[str, Any]], Any]] = {  # by a key that only that kind of JSON has
     "outcomes": report_from,
+    "adjustment": adjustment_from,
     "extrapolation": extrapolation_from,
     "ranges": tipping_from,
     "predictive": historical_from,

@@ -5,14 +5,17 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from everyarm.core.hooks import above
 from everyarm.core.kinds import Choice
 from everyarm.core.notes import Notes, note_details
+from everyarm.core.plot_spec import with_plot_keywords
 from everyarm.core.tables import Table, plain, tables_as_json
 from everyarm.data.dataset import Origin
 from everyarm.results.estimand import Estimand
 from everyarm.results.result import FORMAT, Summarised
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
     from pandas import DataFrame
 
 METHODS = {
@@ -20,7 +23,19 @@ METHODS = {
     "stc": "Simulated treatment comparison (STC)",
     "ml-nmr": "Multilevel network meta-regression (ML-NMR)",
 }
-PRINTED = "effects", "parts", "risks", "balance", "sizes", "overlap", "interactions", "steps", "tipping", "measured"
+PRINTED = (
+    "effects",
+    "parts",
+    "risks",
+    "balance",
+    "sizes",
+    "weights",
+    "overlap",
+    "interactions",
+    "steps",
+    "tipping",
+    "measured",
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -103,6 +118,54 @@ class Adjustment(Summarised):
             'age'
         """
         return self.table("steps").frame()
+
+    @with_plot_keywords
+    def plot_forest(self, **options: Any) -> "Figure":
+        """Each adjusted effect, above its unadjusted one.
+
+        Args:
+            **options
+
+        Returns:
+            A matplotlib figure.
+
+        Example:
+            >>> fit = ea.adjust("example:simulated-patients", "example:simulated-summaries")
+            >>> fit.plot_forest().savefig("forest.svg")
+        """
+        return above("plots")("adjusted", self, **options)
+
+    @with_plot_keywords
+    def plot_balance(self, **options: Any) -> "Figure":
+        """Each covariate's gap from the target, in SDs; for MAIC, before and after weighting.
+
+        Args:
+            **options
+
+        Returns:
+            A matplotlib figure.
+
+        Example:
+            >>> fit = ea.adjust("example:simulated-patients", "example:simulated-summaries")
+            >>> fit.plot_balance().savefig("balance.svg")
+        """
+        return above("plots")("balance", self, **options)
+
+    @with_plot_keywords
+    def plot_steps(self, **options: Any) -> "Figure":
+        """The result as the covariates are added one at a time.
+
+        Args:
+            **options
+
+        Returns:
+            A matplotlib figure.
+
+        Example:
+            >>> fit = ea.adjust("example:simulated-patients", "example:simulated-summaries")
+            >>> fit.plot_steps().savefig("steps.svg")
+        """
+        return above("plots")("steps", self, **options)
 
     def to_dict(self) -> dict[str, Any]:
         """The results as `--json` prints them: unrounded, with ratios on the log scale.

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from everyarm.analyses.bayesian_spec import SamplingSpec
 from everyarm.analyses.spec import AnalysisSpec, NetworkSpec
@@ -90,6 +90,11 @@ class AdjustSpec(SamplingSpec, ComparisonSpec):
     def __post_init__(self) -> None:
         super().__post_init__()
         refuse_any(self._faults())
+
+    def in_force(self) -> dict[str, Any]:
+        """The options that its method uses."""
+        idle = [name for methods, names in ONLY_FOR.items() if self.method not in methods for name in names]
+        return {name: value for name, value in vars(self).items() if name not in idle}
 
     def _faults(self) -> Iterator[Problem]:
         given = self.changed()

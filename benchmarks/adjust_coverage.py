@@ -1,0 +1,80 @@
+"""How often the intervals of MAIC and STC cover the true marginal effect: adjust_coverage.py [REPLICATES] [--all].
+
+With --all, MAIC's other intervals are measured too. Replicates whose effective sample size is under 30 are left out,
+since they are warned of, and counted.
+"""
+
+import sys
+from functools import cache
+from itertools import product
+
+import numpy as np
+import pandas as pd
+from loky import get_reusable_executor
+from scipy.special import logit
+from simulated_populations import COVARIATES, KINDS, MODIFIERS, arm, tables
+
+import everyarm as ea
+from everyarm.data.patients import Patients
+from everyarm.families.survival.cox import fit_cox
+from everyarm.families.survival.kaplan_meier import KaplanMeier
+
+HORIZON, TARGET = 20, 0.92
+SETTINGS = {  # the patients in each arm and the gap in SDs, if anchored and if not
+    "good overlap": {True: (150, 0.25), False: (200, 0.25)},
+    "poor overlap": {True: (150, 1.35), False: (250, 1.05)},
+    "few patients": {True: (25, 0.35), False: (55, 0.35)},
+}
+
+
+@cache
+def truth(measure, is_anchored, shift):
+    rng = np.random.default_rng(1)
+    arms = {name: arm(rng, 400_000, shift, name, KINDS[measure]) for name in "ABC"}
+    if KINDS[measure] == "time":
+        times = {name: Patients.of(rows.time, rows.event) for name, rows in arms.items()}
+        if measure == "RMST":
+            return np.subtract(*(KaplanMeier.of(times[name]).restricted_mean(HORIZON)[0] for name in "AB"))
+        against = [fit_cox([times["C" if is_anchored else "B"], times[name]]).log_hazard[1] for name in "AB"]
+        return against[0] - against[1]
+    level = {
+        "OR": lambda rows: logit(rows.response.mean()),
+        "RR": lambda rows: np.log(rows.response.mean()),
+        "RD": lambda rows: rows.response.mean(),
+        "MD": lambda rows: rows.y.mean(),
+        "IRR": lambda rows: np.log(rows["count"].sum() / rows.exposure.sum()),
+    }[measure]
+    return level(arms["A"]) - level(arms["B"])
+
+
+def measured(setting, is_anchored, measure, replicates, methods):
+    size, shift = SETTINGS[setting][is_anchored]
+    rng, true, rows = np.random.default_rng([2027, size, len(measure)]), truth(measure, is_anchored, shift), []
+    options = {"covariates": COVARIATES, "modifiers": MODIFIERS, "measure": measure}
+    options |= {"horizon": HORIZON} if measure == "RMST" else {}
+    for _ in range(replicates):
+        given = tables(rng, KINDS[measure], is_anchored, size, shift, published_size=500)
+        try:
+            fits = {"jackknife": ea.adjust(*given, **options)}
+            effective = fits["jackknife"].table("sizes")["effective_size"][-1]
+            for name in methods if effective >= 30 else ():
+                fits[name] = ea.adjust(*given, **options, **{"method" if name == "stc" else "interval": name})
+        except ea.InputError:
+            continue
+        if effective >= 30:
+            effects = {name: fit.table("effects").rows()[0] for name, fit in fits.items()}
+            rows.append(
+                {"ESS": effective} | {name: one["lower"] < true < one["upper"] for name, one in effects.items()}
+            )
+    labels = {"setting": setting, "anchored": is_anchored, "measure": measure, "kept": len(rows)}
+    return labels | pd.DataFrame(rows).mean().to_dict()
+
+
+if __name__ == "__main__":
+    replicates = next((int(word) for word in sys.argv[1:] if word.isdigit()), 1000)
+    methods = ["stc", *(["bootstrap", "stacked", "robust"] if "--all" in sys.argv else [])]
+    cases = [(*case, replicates, methods) for case in product(SETTINGS, (True, False), KINDS)]
+    found = pd.DataFrame(get_reusable_executor().map(measured, *zip(*cases)))
+    print(found.round(3).to_string(index=False))
+    print(found.groupby("setting")[["ESS", "jackknife", *methods]].agg(["min", "mean", "max"]).round(3).T.to_string())
+    sys.exit(int(found[["jackknife", "stc"]].min().min() < TARGET))

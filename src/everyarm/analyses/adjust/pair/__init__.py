@@ -1,0 +1,1 @@
+"""MAIC and STC: one study with patients, and one published study."""

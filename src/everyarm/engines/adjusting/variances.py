@@ -1,0 +1,50 @@
+"""From influences or resamples, to a variance."""
+
+from collections.abc import Callable
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from everyarm.core.arrays import Flags, Floats
+from everyarm.core.progress import task
+
+HIGHEST_LEVERAGE = 0.9  # beyond it one step no longer says what leaving a patient out would do
+CELLS_AT_ONCE = 100_000
+FEWEST_AT_ONCE = 8
+
+
+class Variance(NamedTuple):
+    value: float
+    freedom: float = np.inf
+
+    @classmethod
+    def of_jackknife(cls, influence: Floats, leverage: Floats) -> Self:
+        """With each patient left out by one Newton step. If few make up most of it, it has little freedom."""
+        squares = (influence / (1 - np.minimum(leverage, HIGHEST_LEVERAGE))) ** 2
+        total = float(squares.sum())
+        return cls(total, 2 / float(((squares / total) ** 2).sum()) if total else np.inf)
+
+    def plus(self, known: float) -> "Variance":
+        """By Satterthwaite's approximation."""
+        total = self.value + known
+        return Variance(total, self.freedom * (total / self.value) ** 2 if self.value else np.inf)
+
+
+def leverages(design: Floats, weights: Floats) -> Floats:
+    """In a weighted regression, whose columns may be redundant."""
+    scaled = design * np.sqrt(weights)[:, None]
+    return np.vecdot(scaled @ np.linalg.pinv(scaled.T @ scaled, rtol=1e-12, hermitian=True), scaled)
+
+
+def bootstrap(statistic: Callable[[Floats], Floats], arms: Flags, resamples: int, seed: int) -> Floats:
+    """Within arms, each of whose patients are adjacent. The statistic is given how often each was drawn, in rows."""
+    rng, sizes, patients = np.random.default_rng(seed), arms.sum(axis=1), arms.shape[1]
+    starts, at_once, values = np.cumsum(sizes) - sizes, max(CELLS_AT_ONCE // patients, FEWEST_AT_ONCE), []
+    with task("Resampling") as show:
+        for done in range(0, resamples, at_once):
+            show(done, resamples)
+            rows = min(at_once, resamples - done)
+            drawn = np.hstack([rng.integers(start, start + size, (rows, size)) for start, size in zip(starts, sizes)])
+            counts = np.bincount((drawn + patients * np.arange(rows)[:, None]).ravel(), minlength=rows * patients)
+            values.append(statistic(counts.reshape(rows, patients).astype(float)))
+    return np.concatenate(values)

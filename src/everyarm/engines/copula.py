@@ -1,5 +1,6 @@
 """A population that has some published means and SDs, as evenly spread points of a Gaussian copula."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Literal, get_args
 
@@ -63,10 +64,19 @@ def _quantiles(margin: Margin, mean: float, sd: float, scores: Floats) -> Floats
 
 
 def _halton(count: int, dimensions: int) -> Floats:
-    """Scrambled, and the same every time. A shorter run is the start of a longer one."""
-    from scipy.stats import qmc
+    """Scrambled, and the same every time. A shorter run is the start of a longer one.
 
-    return qmc.Halton(dimensions, seed=0).random(count)
+    Importing scipy's would take longer than a whole analysis.
+    """
+    primes = (one for one in itertools.count(2) if all(one % factor for factor in range(2, one)))
+    columns = []
+    for base in itertools.islice(primes, dimensions):
+        rng, column = np.random.default_rng(base), np.zeros(1)
+        for place in float(base) ** -np.arange(1, 30 / np.log2(base)):
+            digits = rng.permutation(base)[: -(-count // len(column))]
+            column = np.add.outer(digits * place, column).ravel()[:count]
+        columns.append(column)
+    return np.transpose(columns)
 
 
 def normal_scores(correlation: Floats, count: int) -> Floats:

@@ -158,7 +158,7 @@ class Unmeasured:
 
         strongest = int(np.abs(self.strengths).argmax())
         is_enough = np.abs(self.strengths * self.gaps) >= abs(self.nearest_limit)
-        like = "No measured covariate had so much influence."
+        like = "None of the measured ones was both strong and unbalanced enough."
         if is_enough.any():
             like = f"Another factor like {quoted(np.array(names)[is_enough], 'or', 4)} would be enough."
         estimate, limit = self.e_values

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from everyarm.core.version import __version__
 
 if TYPE_CHECKING:
+    from everyarm.analyses.adjust.network.result import NetworkAdjustment
     from everyarm.analyses.adjust.result import Adjustment
     from everyarm.analyses.adjust.verb import adjust
     from everyarm.analyses.bayes.fit import BayesianFit
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
 # Loaded on first use, so that a command pays only for the libraries that it needs.
 _HOMES = {
     "Adjustment": "analyses.adjust.result",
+    "NetworkAdjustment": "analyses.adjust.network.result",
     "BayesianFit": "analyses.bayes.fit",
     "BorrowingFit": "analyses.borrow.fit",
     "Cancelled": "core.progress",
@@ -84,6 +86,7 @@ __all__ = [
     "HistoricalPrior",
     "InputError",
     "MethodsCompared",
+    "NetworkAdjustment",
     "Progress",
     "Reconstruction",
     "Report",

@@ -20,6 +20,11 @@ def totals(group: Ints, values: Array, groups: int = 0) -> Floats:
     return cast(Floats, np.bincount(group, values, groups))
 
 
+def matvec(matrices: Floats, vectors: Floats) -> Floats:
+    """Each of a stack of matrices times its vector. Numpy has this only from 2.2."""
+    return (matrices @ vectors[..., None])[..., 0]
+
+
 def ranges(starts: Ints, lengths: Ints) -> Ints:
     """arange(start, start + length) for each start and length, joined."""
     ends = np.cumsum(lengths)

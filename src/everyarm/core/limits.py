@@ -16,6 +16,7 @@ LIMITS = {
     "coefficients in a model": 2_000,
     "treatments with unstructured heterogeneity": 40,
     "treatments with smooth hazard ratios": 60,
+    "shared coefficients in ml-nmr": 300,
     "hyperparameters in a model": 200,
     "cells in a table": 20_000_000,
 }

@@ -79,6 +79,7 @@ class Studies:
     outcome: str  # the header of the patients' column
     covariates: tuple[str, ...]
     is_binary: Flags  # of each covariate, which is then 1 or 0
+    is_modifier: Flags  # of each covariate. All are, if none was named
     with_patients: tuple[PatientArm, ...]
     published: tuple[PublishedArm, ...]  # those that have results
     populations: Mapping[str, Population]  # of every study that has summaries, with or without results

@@ -7,7 +7,7 @@ from typing import Literal, get_args
 import numpy as np
 from scipy.special import expit, gammainccinv, gammaln, logit, ndtr, ndtri
 
-from everyarm.core.arrays import Floats
+from everyarm.core.arrays import Flags, Floats
 
 Margin = Literal["bernoulli", "normal", "gamma", "logitnormal"]
 MARGINS: tuple[Margin, ...] = get_args(Margin)
@@ -77,6 +77,31 @@ def _halton(count: int, dimensions: int) -> Floats:
             column = np.add.outer(digits * place, column).ravel()[:count]
         columns.append(column)
     return np.transpose(columns)
+
+
+def _ranks(values: Floats) -> Floats:
+    """Ties share theirs."""
+    _, place, ties = np.unique(values, return_inverse=True, return_counts=True)
+    return (ties.cumsum() - ties / 2)[place]
+
+
+def from_ranks(studies: Sequence[Floats], is_binary: Flags) -> Floats:
+    """The copula's correlations, from Spearman's among each study's patients, averaged on Fisher's scale."""
+    total, weight = np.zeros((2, len(is_binary), len(is_binary)))
+    for patients in studies:
+        with np.errstate(invalid="ignore", divide="ignore"):  # a covariate need not vary in every study
+            own = np.arctanh(np.corrcoef(list(map(_ranks, patients.T))).clip(-0.999, 0.999))
+        total += max(len(patients) - 3, 0) * np.nan_to_num(own)
+        weight += max(len(patients) - 3, 0) * np.isfinite(own)
+    spearman = np.tanh(total / weight.clip(min=1))
+    by_binaries = (
+        2 * np.sin(np.pi * spearman / 6),
+        2**0.5 * np.sin(np.pi * spearman / 12**0.5),
+        np.sin(np.pi * spearman / 2),
+    )
+    correlation = np.choose(np.add.outer(1 * is_binary, 1 * is_binary), by_binaries).clip(-1, 1)
+    np.fill_diagonal(correlation, 1)
+    return correlation
 
 
 def normal_scores(correlation: Floats, count: int) -> Floats:

@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 
+from everyarm.core.notes import Caution, Notes
 from everyarm.engines.likelihood.mixed_model import LARGEST_TAU
 from everyarm.engines.sampler.distributions import Prior, prior
 from everyarm.engines.sampler.model import Coefficient, Unknown
@@ -67,6 +68,13 @@ class NetworkPriors:
 
     def location(self, name: str, centre: float = 0.0, per: float = 1.0) -> Coefficient:
         return Coefficient(name, 100.0) if self.published else Coefficient(name, self.location_sd / per, centre)
+
+    def not_vague(self, largest_result: float) -> Notes:
+        """For an outcome that has units, which the published priors ignore."""
+        if not self.published or max(self.scale, largest_result / 40) <= 2.5:
+            return ()
+        text = "On this outcome's scale the published priors are not vague."
+        return (Caution("priors_not_vague", text).advising("Use the weak priors."),)
 
     def _sd(self, name: str, empirical: Prior, scale: float) -> Unknown:
         priors = {"empirical": empirical, "weak": prior("half-normal", scale), "published": prior("uniform", 0, 5)}

@@ -41,6 +41,18 @@ EXAMPLES = {
         "The Kaplan-Meier curves of simulated-survival, as points read from a figure, with their numbers at risk.",
         "Simulated by benchmarks/simulated_survival.py. No patient is real.",
     ),
+    "simulated-network-patients": Example(
+        "Simulated response",
+        "For `adjust` by ml-nmr: 320 simulated patients of two trials of Drug A against placebo. Higher is better.",
+        "Simulated by benchmarks/simulated_network.py. No patient is real.",
+        is_for_adjust=True,
+    ),
+    "simulated-network-summaries": Example(
+        "Simulated response",
+        "For `adjust`, with simulated-network-patients: summaries of two trials of Drugs B and C in older patients.",
+        "Simulated by benchmarks/simulated_network.py. No patient is real.",
+        is_for_adjust=True,
+    ),
     "simulated-patients": Example(
         "Simulated response",
         "For `adjust`: 220 simulated patients of a single-arm study, with their covariates. Higher is better.",

@@ -99,11 +99,7 @@ class PosteriorFit(FullFit):
             >>> list(ea.bayes("example:antiplatelet").draws())[:3]
             ['chain', 'draw', 'effect[Aspirin]']
         """
-        chains = self._chains()
-        chain, draw = np.indices(next(iter(chains.values())).shape).reshape(2, -1) + 1
-        columns = {"chain": chain, "draw": draw} | {name: one.ravel() for name, one in chains.items()}
-        types: Types = {**dict.fromkeys(chains, "number"), "chain": "count", "draw": "count"}
-        table = Table("Draws", columns, types, self.estimand.notes)
+        table = chains_table(self._chains()).noting(*self.estimand.notes)
         table = table.noting(*(note for note in self.notes if note.code in EFFECT_MARKS))
         if self.scope is not None:
             table = table.noting(self.scope.sentence("absolute outcome"))
@@ -193,6 +189,13 @@ class PosteriorFit(FullFit):
             >>> ea.bayes("example:antiplatelet").plot_traces().savefig("traces.svg")
         """
         return above("plots")("traces", self, **options)
+
+
+def chains_table(chains: Mapping[str, Floats]) -> Table:
+    chain, draw = np.indices(next(iter(chains.values())).shape).reshape(2, -1) + 1
+    columns = {"chain": chain, "draw": draw} | {name: one.ravel() for name, one in chains.items()}
+    types: Types = {**dict.fromkeys(chains, "number"), "chain": "count", "draw": "count"}
+    return Table("Draws", columns, types)
 
 
 def no_predictive_draws() -> InputError:

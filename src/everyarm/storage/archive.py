@@ -18,6 +18,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 import numpy as np
 
+from everyarm.analyses.adjust.network.result import NetworkAdjustment
 from everyarm.analyses.adjust.pair.fit import MatchedComparison, SimulatedComparison, Weights
 from everyarm.analyses.adjust.result import Adjustment
 from everyarm.analyses.bayes.fit import BayesianFit
@@ -76,7 +77,7 @@ STORED: dict[str, Any] = {
         *(FrequentistFit, BayesianFit, PaperFit, PredictionFit, RecordedFit, MethodsCompared, TippingPoints, Simulated),
         *(HistoricalPrior, Mixture, Reconstruction, ReconstructedArm),
         *(Extrapolation, ExtrapolationSpec, FittedArm, Observed, CurveFit, LifeTable, Mortality),
-        *(Adjustment, MatchedComparison, SimulatedComparison, Weights),
+        *(Adjustment, NetworkAdjustment, MatchedComparison, SimulatedComparison, Weights),
         *(HazardsFit, SurvivalCurves, TimeShape, Clock),
     )
 }

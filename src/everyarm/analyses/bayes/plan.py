@@ -11,7 +11,7 @@ from everyarm.analyses.bayes.spec import BayesSpec
 from everyarm.analyses.bayes.structure import structure_of
 from everyarm.core.arrays import Design, Ints
 from everyarm.core.errors import InputError, refusal, unknown
-from everyarm.core.notes import Caution, Note, Notes
+from everyarm.core.notes import Note, Notes
 from everyarm.core.words import quoted
 from everyarm.data.dataset import Data
 from everyarm.data.reference import choose_reference
@@ -210,11 +210,7 @@ def plan_notes(plan: BayesPlan, spec: BayesSpec, bounded_group: Ints) -> Iterato
         data, spec.covariates, spec.slopes, network.structure.columns if network.structure else ()
     )
     if network.priors.published and network.measure in (MD, RMST):
-        largest_result = np.nanmax(np.abs(network.rows.observations.estimate))
-        if max(network.priors.scale, largest_result / 40) > 2.5:
-            yield Caution("priors_not_vague", "On this outcome's scale the published priors are not vague.").advising(
-                "Use the weak priors."
-            )
+        yield from network.priors.not_vague(np.nanmax(np.abs(network.rows.observations.estimate)))
     yield from spec.about_tau(network.empirical_tau)
     yield from plan.prior_notes
 

@@ -24,6 +24,7 @@ from everyarm.engines.hazards.kernel import (
 from everyarm.engines.hazards.model import HazardModel
 from everyarm.engines.sampler import running
 from everyarm.engines.sampler.chains import available_cores
+from everyarm.engines.sampler.histogram import Proposal
 from everyarm.engines.sampler.model import Unknown
 from everyarm.engines.sampler.planning import log_prior_of
 from everyarm.engines.sampler.posterior import Drawn, Reported, Sampling
@@ -58,25 +59,6 @@ class Stretch(NamedTuple):
 class HazardPosterior(Drawn):
     raw: Raw
     statistics: dict[str, float]
-
-
-class Proposal(NamedTuple):
-    """A histogram of an SD's log."""
-
-    sd: Unknown
-    edges: Floats
-    shares: Floats
-
-    @property
-    def mean(self) -> float:
-        return float(self.shares @ np.exp(self.edges[:-1] + np.diff(self.edges) / 2).clip(max=10))
-
-    def draw(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        """With the log of the prior's density over this one's."""
-        cell = rng.choice(len(self.shares), count, p=self.shares)
-        width = np.diff(self.edges)[cell]
-        x = self.edges[cell] + width * rng.random(count)
-        return np.exp(x), log_prior_of(self.sd).at(x) - np.log(self.shares[cell] / width)
 
 
 def _proposal(sd: Unknown, marginal: Callable[[float], float]) -> Proposal:

@@ -1,0 +1,92 @@
+"""The covariates of each published arm and of the target, on one standard scale."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from everyarm.analyses.adjust.network.evidence import Evidence
+from everyarm.analyses.adjust.simulated import Shapes
+from everyarm.analyses.adjust.spec import AdjustSpec
+from everyarm.core.arrays import Floats
+from everyarm.core.errors import InputError, each_of, refusal, unknown
+from everyarm.core.notes import Notes
+from everyarm.data.populations import Population, Studies
+from everyarm.engines.copula import from_ranks, normal_scores
+from everyarm.engines.multilevel.points import FINER, MOST, Cloud
+
+
+def _chosen_target(studies: Studies, asked: str | None) -> str:
+    known = list(dict.fromkeys([*studies.populations, *(arm.study for arm in studies.with_patients)]))
+    if asked is None and len(studies.populations) != 1:
+        remedy = "Set `target` to the study whose patients are most like those of your decision."
+        raise refusal("the effects depend on the population, and none is chosen", remedy, each_of("target", known))
+    if asked is not None and asked not in known:
+        raise InputError(unknown("study for a `target` called", asked, known))
+    return asked or known[0]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Populations:
+    evidence: Evidence
+    shapes: Shapes
+    target: str
+
+    @classmethod
+    def of(cls, evidence: Evidence, spec: AdjustSpec) -> Self:
+        studies = evidence.studies
+        return cls(evidence, Shapes.of(studies, evidence.patients, spec.margins), _chosen_target(studies, spec.target))
+
+    def _has_patients(self, study: str) -> bool:
+        return any(arm.study == study for arm in self.evidence.studies.with_patients)
+
+    def moments(self, study: str) -> tuple[Floats, Floats]:
+        """Its means and SDs."""
+        if self._has_patients(study):
+            patients = self.evidence.patients_of(study)
+            return patients.mean(axis=0), patients.std(axis=0, ddof=1)
+        return self.shapes.moments(self.evidence.studies.populations[study])
+
+    @cached_property
+    def centre(self) -> Floats:
+        """The means of everyone in the network."""
+        means = [arm.covariates.mean(axis=0) for arm in self.evidence.with_patients]
+        means += [self.shapes.moments(arm.population)[0] for arm in self.evidence.published]
+        return np.average(means, axis=0, weights=self.evidence.totals["n"])
+
+    def standardised(self, covariates: Floats) -> Floats:
+        return (covariates - self.centre) / self.shapes.sd
+
+    @cached_property
+    def _scores(self) -> Floats:
+        patients = list(map(self.evidence.patients_of, self.evidence.index_studies))
+        return normal_scores(from_ranks(patients, self.evidence.studies.is_binary), FINER * MOST)
+
+    def _simulated(self, population: Population) -> Floats:
+        return self.shapes.simulate(population, self._scores)
+
+    @cached_property
+    def published(self) -> list[Cloud]:
+        return [
+            Cloud(self.standardised(self._simulated(one)), self.standardised(self.shapes.moments(one)[0]))
+            for one in (arm.population for arm in self.evidence.published)
+        ]
+
+    @cached_property
+    def of_target(self) -> Floats:
+        """Its own patients if it has them, shuffled from an order that the file's does not affect."""
+        if not self._has_patients(self.target):
+            return self._simulated(self.evidence.studies.populations[self.target])
+        patients = self.evidence.patients_of(self.target)
+        return np.random.default_rng(0).permutation(patients[np.lexsort(patients.T)])
+
+    @cached_property
+    def target_cloud(self) -> Cloud:
+        return Cloud(self.standardised(self.of_target), self.standardised(self.moments(self.target)[0]))
+
+    @property
+    def notes(self) -> Notes:
+        used, every = (*self.evidence.published_studies, self.target), self.evidence.studies.populations
+        simulated = {name: every[name] for name in used if not self._has_patients(name)}
+        return tuple(self.shapes.notes(simulated)) if simulated else ()

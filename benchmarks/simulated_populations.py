@@ -81,18 +81,18 @@ def tables(rng, kind, is_anchored, size, shift, published_size=300):
 
 
 def example():
-    """The new drug's odds ratio is 1.5 for every patient. Its study's are younger and fitter, and less frail too."""
+    """The new drug does nothing. Its study's patients are younger and fitter, and less frail, which no one recorded."""
     rng = np.random.default_rng(2028)
 
-    def treated(size, shift, log_odds_ratio):
-        age, fitness, lines, frailty = (rng.standard_normal((size, 4)) + shift * np.array([1, 1.1, 0.8, 0.9])).T
+    def treated(size, shift):
+        age, fitness, lines, frailty = (rng.standard_normal((size, 4)) + shift * np.array([1, 1.1, 0.8, 1.4])).T
         rows = pd.DataFrame(
             {"age": np.round(59 + 9 * age), "ecog1": 1 * (fitness > 0.2), "refractory": 1 * (lines > 0.4)}
         )
-        log_odds = 0.4 - 0.04 * (rows.age - 59) - 0.7 * rows.ecog1 - 0.9 * rows.refractory - 0.6 * frailty
-        return rows.assign(response=rng.binomial(1, expit(log_odds + log_odds_ratio))).astype(int)
+        log_odds = 0.4 - 0.04 * (rows.age - 59) - 0.7 * rows.ecog1 - 0.9 * rows.refractory - 0.9 * frailty
+        return rows.assign(response=rng.binomial(1, expit(log_odds))).astype(int)
 
-    patients, others = treated(220, 0, np.log(1.5)), treated(310, 0.5, 0)
+    patients, others = treated(220, 0), treated(310, 0.5)
     patients.insert(0, "treatment", "New drug")
     patients.insert(0, "study", "Simulated single arm")
     published = {"study": "Simulated cohort", "treatment": "Standard care", "n": 310, "events": others.response.sum()}

@@ -157,6 +157,9 @@ class Unmeasured:
             )
 
         strongest = int(np.abs(self.strengths).argmax())
+        measured = shown(own := self.strengths[strongest])
+        if own < 0:
+            measured = f"{number(np.exp(own) if measure.is_ratio else own)}, which is as strong as {measured}"
         is_enough = np.abs(self.strengths * self.gaps) >= abs(self.nearest_limit)
         like = "None of the measured ones was both strong and unbalanced enough."
         if is_enough.any():
@@ -166,7 +169,7 @@ class Unmeasured:
         return [
             f"The interval would {self._change} no effect if an unmeasured factor differed between the studies by "
             f"{TYPICAL_GAP:g} SD, and each SD of it had {strength} of {shown(self.nearest_limit / TYPICAL_GAP)}. "
-            f'The strongest measured one, "{names[strongest]}", has {shown(self.strengths[strongest])}. {like}',
+            f'The strongest measured one, "{names[strongest]}", has {measured}. {like}',
             f"The E-value is {estimate:.2f} for the estimate, and {limit:.2f} for the interval"
             + ("." if self.is_clear else ", which includes no effect."),
         ]

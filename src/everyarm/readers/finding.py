@@ -122,7 +122,7 @@ def lines_in_words(lines: list[int]) -> str:
 def find_table(opened: Opened, spec: ReadSpec, mapping: Mapping[str, str]) -> Found:
     sheet, header_line, below, settled = locate(opened, spec, mapping)
     above = list(takewhile(lambda line: line[0] < header_line, sheet.lines()))
-    found = _without_totals(_body(sheet, settled.header, settled.layout, below))
+    found = _without_totals(table_below(sheet, settled.header, settled.layout, below))
     found = replace(
         found,
         notes=settled.notes + found.notes,
@@ -187,7 +187,7 @@ def _continues_a_study(cells: Row, rows: list[Row]) -> bool:
     return bool(rows) and cells[0] == rows[-1][0] != "" and sum(map(bool, cells)) > 1
 
 
-def _body(sheet: Sheet, header: Header, layout: Layout, below: list[Line]) -> Found:
+def table_below(sheet: Sheet, header: Header, layout: Layout, below: list[Line]) -> Found:
     """The rows of data. Headings among them and notes below them are named, and anything misshapen is refused."""
     width, values = len(header.cells), sorted(layout.value_columns)
     needed = max(values) + 1
@@ -228,7 +228,7 @@ def _body(sheet: Sheet, header: Header, layout: Layout, below: list[Line]) -> Fo
                     Problem(
                         f"the row has {len(cells)} cells, but the header has {width}",
                         remedy,
-                        cells[0][:40],
+                        None if layout.is_of_patients else cells[0][:40],
                         lines=(line,),
                     )
                 )
@@ -251,11 +251,10 @@ def _body(sheet: Sheet, header: Header, layout: Layout, below: list[Line]) -> Fo
 
 def _misshapen_line_notes(found: Found, remarks: list[tuple[int, str]], short: list[int]) -> Iterator[Note]:
     if remarks:
-        yield Note(
-            "lines_unread",
-            f"{lines_in_words([line for line, _ in remarks])} held no data, and went unread: "
-            f"{quoted((text[:40] for _, text in remarks), most=12)}.",
-        )
+        # Among patients, what looks like a remark may be one of them.
+        held = "" if found.layout.is_of_patients else f": {quoted((text[:40] for _, text in remarks), most=12)}"
+        lines = lines_in_words([line for line, _ in remarks])
+        yield Note("lines_unread", f"{lines} held no data, and went unread{held}.")
     if short:
         yield Caution(
             "lines_short",

@@ -37,6 +37,15 @@ def decimal_mark(parts: list[Rows], found: Found, given: str | None) -> str | No
     return "." if found.sheet.separator in (",", " ", None) and not has_comma else None
 
 
+def mark_shown(cells: Array, separator: str | None) -> str | None:
+    """The decimal mark of these cells, if they or their file's separator leave no doubt."""
+    distinct = set(cells.ravel().tolist())
+    marks = decimal_marks_shown(distinct, whole=False)
+    if not marks and separator in (",", " ", None) and not any("," in text for text in distinct):
+        return "."
+    return marks.pop() if len(marks) == 1 else None
+
+
 def with_numbers(rows: Rows, decimal: str | None) -> tuple[Rows, list[Problem]]:
     problems = []
     for role in [role for role in rows.cells if role not in UNPARSED]:

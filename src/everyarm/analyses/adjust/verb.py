@@ -41,8 +41,9 @@ def adjust(
     from everyarm.readers.populations.reading import read_studies
 
     spec = AdjustSpec(**checked(options, options_of(AdjustSpec)))
+    only = None if spec.method == "ml-nmr" else spec.target
     with watching(progress):
-        return fit_adjustment(read_studies(patients, arms, times, spec), spec)
+        return fit_adjustment(read_studies(patients, arms, times, spec, only=only, index_study=spec.index_study), spec)
 
 
 def fit_adjustment(studies: Studies, spec: AdjustSpec) -> Adjustment:

@@ -1,15 +1,15 @@
 """Patients' rows, gathered into arms. No message quotes a patient's time or label."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from everyarm.core.arrays import Floats, Ints
+from everyarm.core.arrays import Array, Floats, Ints
 from everyarm.core.errors import Problem, each_of, refuse_any
 from everyarm.core.notes import Caution, Note
-from everyarm.core.numbers import GROUPED, decimal_marks_shown, parse_numbers
+from everyarm.core.numbers import GROUPED, parse_numbers
 from everyarm.core.words import quoted
 from everyarm.data.patients import Patients
 from everyarm.families.names import SURVIVAL_KIND
@@ -19,7 +19,7 @@ from everyarm.readers.assembly import randomised_problems
 from everyarm.readers.choosing import Part, in_use
 from everyarm.readers.declarations import with_declarations
 from everyarm.readers.finding import Found
-from everyarm.readers.numerals import with_numbers
+from everyarm.readers.numerals import mark_shown, with_numbers
 from everyarm.readers.patients.columns import PATIENT
 from everyarm.readers.patients.statuses import who_had_the_event
 from everyarm.readers.rows import Rows, texts, varies_within
@@ -35,11 +35,7 @@ BEYOND_CHANCE = 20  # distinct times, all of which are shared by an even number,
 def _times(found: Found, decimal: str | None) -> tuple[Floats, str | None]:
     at = found.layout.arms[0]["time"]
     cells = found.cells[:, at]
-    distinct = set(cells.tolist())
-    marks = decimal_marks_shown(distinct, whole=False)
-    if not marks and found.sheet.separator in (",", " ", None) and not any("," in text for text in distinct):
-        marks = {"."}
-    decimal = decimal or (marks.pop() if len(marks) == 1 else None)
+    decimal = decimal or mark_shown(cells, found.sheet.separator)
     times, is_wrong = parse_numbers(cells, decimal)
     is_unclear = is_wrong.copy()
     is_unclear[is_wrong] = [bool(GROUPED.fullmatch(text)) for text in cells[is_wrong]]
@@ -65,9 +61,9 @@ def _times(found: Found, decimal: str | None) -> tuple[Floats, str | None]:
     return times, decimal
 
 
-def _misfits(found: Found, arm: Ints) -> Iterator[Problem]:
-    """Columns which show that a row is not one patient, followed from time 0."""
-    for at in found.covariates:
+def misfits(found: Found, columns: Iterable[int], arm: Ints, picking: str) -> Iterator[Problem]:
+    """Columns which show that a row is not one patient, followed from time 0. `picking` keeps one outcome's rows."""
+    for at in columns:
         header, key = found.header.cells[at], found.header.keys[at]
         aside = [{"column": {"covariate": header}}]
         if PATIENT.fullmatch(key):
@@ -75,7 +71,7 @@ def _misfits(found: Found, arm: Ints) -> Iterator[Problem]:
             _, label = np.unique(found.cells[labelled, at].astype(str), return_inverse=True)
             _, first = np.unique(arm[labelled] * len(labelled) + label, return_index=True)
             if lines := tuple(found.lines[np.delete(labelled, first)].tolist()):
-                remedy = "Give each patient one row. If the rows are several outcomes, keep one with `where`."
+                remedy = f"Give each patient one row. If the rows are several outcomes, keep one {picking}."
                 yield Problem("a patient is listed again", remedy, column=header, lines=lines, choices=aside)
         elif ENTRY.fullmatch(key) and (found.numbers(at) > 0).any():
             remedy = "Measure each time from the patient's own start. If that is so, set this aside with `column`."
@@ -85,10 +81,15 @@ def _misfits(found: Found, arm: Ints) -> Iterator[Problem]:
             yield Problem("weighted rows cannot be analysed", remedy, column=header, choices=aside)
 
 
-def _arm_of_each(found: Found) -> Ints:
-    labels = list(zip(found.studies.tolist(), found.cells[:, found.layout.arms[0]["treatment"]].tolist()))
+def numbered(*columns: Array) -> Ints:
+    """Each row's combination of labels, in the order in which they first come."""
+    labels = list(zip(*(column.tolist() for column in columns)))
     number = {label: at for at, label in enumerate(dict.fromkeys(labels))}
     return np.fromiter(map(number.__getitem__, labels), int, len(labels))
+
+
+def members_of(arm: Ints) -> list[Ints]:
+    return np.split(np.argsort(arm, kind="stable"), np.cumsum(np.bincount(arm))[:-1])
 
 
 def _label_problems(found: Found, arm: Ints) -> Iterator[Problem]:
@@ -110,20 +111,26 @@ def with_one_treatment(found: Found, treatments: Sequence[str] | None) -> Found:
     return replace(wider, layout=replace(found.layout, arms=[arm], named_by_header=(treatments[0],)))
 
 
-def _is_repeated(patients: Patients) -> bool:
-    counts = np.unique(patients.time, return_counts=True)[1]
+def is_repeated(values: Floats) -> bool:
+    counts = np.unique(values, return_counts=True)[1]
     return len(counts) >= BEYOND_CHANCE and np.gcd.reduce(counts) > 1
+
+
+def twin_notes(studies: list[str]) -> Iterator[Note]:
+    if studies:
+        text = f"Every patient of an arm in {quoted(studies, most=12)} has a twin. Were the rows pasted twice?"
+        yield Caution("patients_repeated", text, studies)
 
 
 def arms_of_patients(found: Found, spec: ReadSpec, file: str | None) -> tuple[Rows, list[Problem], list[Note]]:
     """A row for each arm, which keeps the columns that all its patients share."""
-    arm = _arm_of_each(found)
+    arm = numbered(found.studies, found.cells[:, found.layout.arms[0]["treatment"]])
     used = {*found.layout.shared.values(), *found.layout.treatment_columns}
     refuse_any(clash_problems(found, used), _label_problems(found, arm))
-    refuse_any(_misfits(found, arm))
+    refuse_any(misfits(found, found.covariates, arm, "with `where`"))
     (times, decimal), (events, about_events) = _times(found, spec.decimal), who_had_the_event(found, spec.event_codes)
     is_reconstructed = np.isin(np.char.lower(found.column(RECONSTRUCTED).astype(str)), list(words.YES))
-    members = np.split(np.argsort(arm, kind="stable"), np.cumsum(np.bincount(arm))[:-1])
+    members = members_of(arm)
     patients = [Patients.of(times[own], events[own], is_reconstructed=all(is_reconstructed[own])) for own in members]
 
     marks = [at for at in found.covariates if found.header.keys[at] == RECONSTRUCTED]
@@ -151,7 +158,5 @@ def arms_of_patients(found: Found, spec: ReadSpec, file: str | None) -> tuple[Ro
     if studies := found.studies_of((times == 0) & events):
         text = f"Some events in {quoted(studies, most=12)} are at time 0, and were taken to be just after it."
         notes.append(Caution("events_at_zero", text, studies))
-    if studies := found.studies_of(np.array([_is_repeated(one) for one in patients])[arm]):
-        text = f"Every patient of an arm in {quoted(studies, most=12)} has a twin. Were the rows pasted twice?"
-        notes.append(Caution("patients_repeated", text, studies))
+    notes += twin_notes(found.studies_of(np.array([is_repeated(one.time) for one in patients])[arm]))
     return rows, problems, notes

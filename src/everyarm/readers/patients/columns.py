@@ -29,15 +29,15 @@ OF_ARMS = *words.OF_ARM["n"], *words.OF_ARM["exposure"], *words.OF_ARM["non_even
 MOST_CODES = 4  # of an event. More distinct values are counts
 
 
-def _headed(header: Header, *patterns: re.Pattern[str]) -> list[int]:
+def headed(header: Header, *patterns: re.Pattern[str]) -> list[int]:
     found = [at for at, key in enumerate(header.keys) if any(one.fullmatch(key) for one in patterns)]
     return [at for at in found if at in header.chosen] or found
 
 
 def has_patients(header: Header, body: list[Row]) -> bool:
     """Events and a time can also be an arm's count and its exposure, but then each arm has one row."""
-    marks = _headed(header, EVENT, CENSORING)
-    if not marks or not _headed(header, TIME) or not set(OF_ARMS).isdisjoint(header.keys):
+    marks = headed(header, EVENT, CENSORING)
+    if not marks or not headed(header, TIME) or not set(OF_ARMS).isdisjoint(header.keys):
         return False
     if header.keys[marks[0]] not in words.OF_ARM["events"] or CENSORING.fullmatch(words.key_of(header.cells[marks[0]])):
         return True
@@ -57,6 +57,13 @@ def _only(header: Header, role: str, columns: list[int]) -> Roles:
     return dict(zip([role], columns))
 
 
+def survival_roles(header: Header) -> Roles:
+    marks, roles = headed(header, EVENT, CENSORING), _only(header, "time", headed(header, TIME))
+    for role, pattern in ("event", EVENT), ("censored", CENSORING):
+        roles |= _only(header, role, [at for at in marks if pattern.fullmatch(header.keys[at])])
+    return roles
+
+
 def patients_layout(header: Header, treatments: tuple[str, ...] | None) -> Layout:
     header.clashes = []
     shared, arm = header.roles(OF_STUDY), header.roles({"treatment": TREATMENT})
@@ -65,9 +72,6 @@ def patients_layout(header: Header, treatments: tuple[str, ...] | None) -> Layou
             "no column was found for the patients' treatment",
             "Name it with `column`, as treatment=HEADER. If all had the same, give it as `treatments`.",
         )
-    marks = _headed(header, EVENT, CENSORING)
-    arm |= _only(header, "time", _headed(header, TIME))
-    for role, pattern in ("event", EVENT), ("censored", CENSORING):
-        arm |= _only(header, role, [at for at in marks if pattern.fullmatch(header.keys[at])])
+    arm |= survival_roles(header)
     outcome = (shared.pop("outcome"),) if "outcome" in shared else ()
     return Layout("patients", shared, arms=[arm], outcome=outcome, clashes=tuple(header.clashes), is_of_patients=True)

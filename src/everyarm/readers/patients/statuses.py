@@ -1,10 +1,11 @@
 """Who had the event. A column that marks censoring is never read as events."""
 
 import re
+from collections import Counter
 
 import numpy as np
 
-from everyarm.core.arrays import Flags
+from everyarm.core.arrays import Array, Flags
 from everyarm.core.errors import InputError, Problem, Settling, each_of
 from everyarm.core.notes import Note
 from everyarm.core.numbers import is_missing, parse_number
@@ -17,11 +18,22 @@ HAD_IT = frozenset({"event", "dead", "death", "died", "deceased", "progressed", 
 HAD_NONE = frozenset({"censored", "censor", "alive", "living", "no event"})
 # Published data sets use these headers both ways round.
 EITHER_WAY = re.compile(r".*(cens|censor|censoring)(indicator|flag|status)?")
+SEVERAL = 3  # patients, who must share a label before a message quotes it
 
 
-def _plain(text: str) -> str:
+def plain_code(text: str) -> str:
     number = parse_number(text, None)
     return f"{number:g}" if number == number else text.casefold()
+
+
+def quotable_codes(cells: Array, most: int = MOST_CODES) -> list[str]:
+    """Those that give no patient away. Among more than `most`, they would be values and not codes."""
+    counts: Counter[str] = Counter()
+    for text, count in Counter(cells.tolist()).items():
+        counts[plain_code(text)] += count
+    usual = words.YES | words.NO | HAD_IT | HAD_NONE
+    shared = [code for code, count in counts.items() if count >= SEVERAL or code in usual]
+    return sorted(shared) if len(counts) <= most else []
 
 
 def _refusal(found: Found, at: int, rows: Flags, cause: str, remedy: str, *choices: Settling) -> InputError:
@@ -45,7 +57,7 @@ def _require_a_direction(found: Found, at: int, role: str, codes: set[str]) -> N
 
 def _events_in(found: Found, at: int, role: str, event_codes: tuple[str, ...]) -> Flags:
     cells = found.cells[:, at].tolist()
-    code_of = {text: _plain(text) for text in set(cells)}
+    code_of = {text: plain_code(text) for text in set(cells)}
     codes = set(code_of.values())
 
     def among(wanted: set[str] | frozenset[str]) -> Flags:
@@ -55,24 +67,24 @@ def _events_in(found: Found, at: int, role: str, event_codes: tuple[str, ...]) -
         remedy = "Say for each patient whether the time ended in the event, or remove the row."
         raise _refusal(found, at, among(blank), "it is blank", remedy)
     if event_codes:
-        if absent := [code for code in event_codes if _plain(code) not in codes]:
+        if absent := [code for code in event_codes if plain_code(code) not in codes]:
             raise _refusal(found, at, among(set()), f"it never holds {quoted(absent)}", "Check `event_codes`.")
-        return among(set(map(_plain, event_codes)))
+        return among(set(map(plain_code, event_codes)))
     if codes <= HAD_IT | HAD_NONE:
         return among(HAD_IT)
     _require_a_direction(found, at, role, codes)
     if codes <= words.YES | words.NO:
         return among(words.YES if role == "event" else words.NO)
-    listed = sorted(codes)
+    listed = quotable_codes(found.cells[:, at])
     odd = among(codes - words.YES - words.NO)
     meaning = "1 for the event and 0 for censoring" if role == "event" else "1 for censoring and 0 for the event"
     raise _refusal(
         found,
         at,
         odd,
-        f"its codes are unclear: {quoted(listed, most=MOST_CODES)}",
+        "its codes are unclear" + (f": {quoted(listed)}" if listed else ""),
         f"Enter {meaning}, or name those that mark the event with `event_codes`.",
-        *each_of("event_codes", ([code] for code in listed if len(listed) <= MOST_CODES)),
+        *each_of("event_codes", ([code] for code in listed)),
     )
 
 
@@ -85,8 +97,8 @@ def who_had_the_event(found: Found, event_codes: tuple[str, ...]) -> tuple[Flags
             raise _refusal(found, other, disagree, cause, "Each patient either had the event or was censored.")
 
     def counted_codes(rows: Flags, one: str, many: str) -> str:
-        codes = sorted(set(map(_plain, set(found.cells[rows, at].tolist()))))
-        return counted(int(rows.sum()), one, many) + (f" ({quoted(codes, 'or', MOST_CODES)})" if codes else "")
+        codes = quotable_codes(found.cells[rows, at])
+        return counted(int(rows.sum()), one, many) + (f" ({quoted(codes, 'or')})" if codes else "")
 
     text = (
         f'"{found.header.cells[at]}" was read as {counted_codes(events, "event", "events")} and '

@@ -1,0 +1,92 @@
+"""The names of studies and treatments, by which the tables are joined. A slip in one would change the analysis."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping
+from difflib import SequenceMatcher
+from itertools import product
+
+import numpy as np
+
+from everyarm.core.arrays import Flags
+from everyarm.core.errors import Problem
+from everyarm.core.notes import Caution, Note
+from everyarm.core.numbers import is_missing
+from everyarm.core.words import quoted
+from everyarm.readers import vocabulary as words
+from everyarm.readers.patients.arms import numbered
+from everyarm.readers.patients.statuses import SEVERAL
+from everyarm.readers.populations.headings import key_for, words_of
+from everyarm.readers.populations.tables import Table
+
+WHOLE_STUDY = re.compile(
+    r"(?i)(all|overall|total|pooled|combined|both|whole)([ _](arms|patients|study|population))?|[-–—]?"
+)
+
+
+def is_whole_study(summaries: Table) -> Flags:
+    return np.array([bool(WHOLE_STUDY.fullmatch(label)) for label in summaries.treatments], dtype=bool)
+
+
+def require_labels(patients: Table, summaries: Table) -> None:
+    """From here on, a message may quote the patients' labels."""
+    for table, role in (patients, "study"), (patients, "treatment"), (summaries, "study"):
+        at = table.labels[role]
+        blank = {label for label in set(table[at].tolist()) if is_missing(label) and label.casefold() != "none"}
+        table.require(np.isin(table[at], list(blank)), "the name is blank", "Fill it down every row.", at)
+    arm = numbered(patients.studies, patients.treatments)
+    remedy = "Check the spelling of their study and treatment, or remove their rows."
+    patients.require(np.bincount(arm)[arm] < SEVERAL, f"an arm has fewer than {SEVERAL} patients", remedy, None)
+
+
+def require_arms_once(summaries: Table) -> None:
+    arm = numbered(summaries.studies, np.where(is_whole_study(summaries), "", summaries.treatments))
+    remedy = "Give one row to each arm, and one to the whole study if you wish, with the results of one outcome."
+    summaries.require(np.bincount(arm)[arm] > 1, "an arm has several rows", remedy, summaries.labels["treatment"])
+
+
+def spelling_problems(role: str, by_file: Mapping[str, Collection[str]]) -> Iterator[Problem]:
+    spellings: dict[tuple[str, ...], dict[str, str]] = {}
+    for file, labels in by_file.items():
+        for label in labels:  # 1.5 mg is not 15 mg
+            spellings.setdefault((key_for(label), *re.findall(r"\d+", label)), {}).setdefault(label, file)
+    for variants in (variants for variants in spellings.values() if len(variants) > 1):
+        found = f"{quoted(variants)} differ only in case, spacing or punctuation"
+        remedy = f"Spell one {role} one way in every table, or give different ones clearly different names."
+        yield Problem(found, remedy, file=list(variants.values())[-1])
+
+
+def _differing_words(one: str, other: str) -> tuple[str, str] | None:
+    """If they differ in one word, which is long enough not to be a dose or a letter that tells drugs apart."""
+    first, second = words_of(one), words_of(other)
+    pairs = [pair for pair in zip(first, second) if pair[0] != pair[1]]
+    is_one_word = len(first) == len(second) and len(pairs) == 1
+    return pairs[0] if is_one_word and all(word.isalpha() and len(word) > 4 for word in pairs[0]) else None
+
+
+def _is_a_slip(one: str, other: str) -> bool:
+    """Of one letter: left out, mistyped, or swapped with its neighbour."""
+    first, second = ({word, *(word[:at] + word[at + 1 :] for at in range(len(word)))} for word in (one, other))
+    return not first.isdisjoint(second)
+
+
+def _unshared(own: Collection[str], published: Collection[str]) -> Iterator[tuple[str, str]]:
+    return product([one for one in own if one not in published], [one for one in published if one not in own])
+
+
+def slip_problems(own: Collection[str], published: Collection[str]) -> Iterator[Problem]:
+    for one, other in _unshared(own, published):
+        if (pair := _differing_words(one, other)) and _is_a_slip(*pair):
+            found = (
+                f'the patients\' "{one}" and the published "{other}" differ by one letter, and so would not be linked'
+            )
+            yield Problem(found, "Spell one treatment one way, or give different ones clearly different names.")
+
+
+def likeness_notes(own: Collection[str], published: Collection[str]) -> Iterator[Note]:
+    for one, other in _unshared(own, published):
+        pair = _differing_words(one, other)
+        are_controls = all(len(key := key_for(label)) > 1 and words.CONTROL.fullmatch(key) for label in (one, other))
+        if are_controls or (pair and SequenceMatcher(None, *pair).ratio() > 0.8):
+            text = f'The patients\' "{one}" and the published "{other}" were taken to be different treatments.'
+            advice = "If they are the same, give them one name, so that it can anchor the comparison."
+            yield Caution("treatments_alike", text, treatments=(one, other)).advising(advice)

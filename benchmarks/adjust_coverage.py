@@ -5,6 +5,7 @@ since they are warned of, and counted.
 """
 
 import sys
+from dataclasses import replace
 from functools import cache
 from itertools import product
 
@@ -15,11 +16,20 @@ from scipy.special import logit
 from simulated_populations import COVARIATES, KINDS, MODIFIERS, arm, tables
 
 import everyarm as ea
+from everyarm.analyses.adjust.spec import AdjustSpec
+from everyarm.analyses.adjust.verb import fit_adjustment
 from everyarm.data.patients import Patients
 from everyarm.families.survival.cox import fit_cox
 from everyarm.families.survival.kaplan_meier import KaplanMeier
+from everyarm.readers.populations.reading import read_studies
 
 HORIZON, TARGET = 20, 0.92
+OPTIONS = {
+    "stc": {"method": "stc"},
+    "bootstrap": {"interval": "bootstrap", "resamples": 200},
+    "stacked": {"interval": "stacked"},
+    "robust": {"interval": "robust"},
+}
 SETTINGS = {  # the patients in each arm and the gap in SDs, if anchored and if not
     "good overlap": {True: (150, 0.25), False: (200, 0.25)},
     "poor overlap": {True: (150, 1.35), False: (250, 1.05)},
@@ -50,15 +60,17 @@ def truth(measure, is_anchored, shift):
 def measured(setting, is_anchored, measure, replicates, methods):
     size, shift = SETTINGS[setting][is_anchored]
     rng, true, rows = np.random.default_rng([2027, size, len(measure)]), truth(measure, is_anchored, shift), []
-    options = {"covariates": COVARIATES, "modifiers": MODIFIERS, "measure": measure}
-    options |= {"horizon": HORIZON} if measure == "RMST" else {}
+    spec = AdjustSpec(
+        covariates=COVARIATES, modifiers=MODIFIERS, measure=measure, horizon=HORIZON if measure == "RMST" else None
+    )
     for _ in range(replicates):
         given = tables(rng, KINDS[measure], is_anchored, size, shift, published_size=500)
         try:
-            fits = {"jackknife": ea.adjust(*given, **options)}
+            studies = read_studies(*given, spec)
+            fits = {"jackknife": fit_adjustment(studies, spec)}
             effective = fits["jackknife"].table("sizes")["effective_size"][-1]
             for name in methods if effective >= 30 else ():
-                fits[name] = ea.adjust(*given, **options, **{"method" if name == "stc" else "interval": name})
+                fits[name] = fit_adjustment(studies, replace(spec, **OPTIONS[name]))
         except ea.InputError:
             continue
         if effective >= 30:
@@ -72,7 +84,7 @@ def measured(setting, is_anchored, measure, replicates, methods):
 
 if __name__ == "__main__":
     replicates = next((int(word) for word in sys.argv[1:] if word.isdigit()), 1000)
-    methods = ["stc", *(["bootstrap", "stacked", "robust"] if "--all" in sys.argv else [])]
+    methods = list(OPTIONS) if "--all" in sys.argv else ["stc"]
     cases = [(*case, replicates, methods) for case in product(SETTINGS, (True, False), KINDS)]
     found = pd.DataFrame(get_reusable_executor().map(measured, *zip(*cases)))
     print(found.round(3).to_string(index=False))

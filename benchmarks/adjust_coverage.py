@@ -31,9 +31,9 @@ OPTIONS = {
     "robust": {"interval": "robust"},
 }
 SETTINGS = {  # the patients in each arm and the gap in SDs, if anchored and if not
-    "good overlap": {True: (150, 0.25), False: (200, 0.25)},
     "poor overlap": {True: (150, 1.35), False: (250, 1.05)},
     "few patients": {True: (25, 0.35), False: (55, 0.35)},
+    "good overlap": {True: (150, 0.25), False: (200, 0.25)},
 }
 
 
@@ -59,11 +59,13 @@ def truth(measure, is_anchored, shift):
 
 def measured(setting, is_anchored, measure, replicates, methods):
     size, shift = SETTINGS[setting][is_anchored]
-    rng, true, rows = np.random.default_rng([2027, size, len(measure)]), truth(measure, is_anchored, shift), []
+    rng, true, rows = np.random.default_rng([2027, size, list(KINDS).index(measure)]), truth(measure, is_anchored, shift), []
     spec = AdjustSpec(
         covariates=COVARIATES, modifiers=MODIFIERS, measure=measure, horizon=HORIZON if measure == "RMST" else None
     )
-    for _ in range(replicates):
+    tried = 0
+    while len(rows) < replicates:
+        tried += 1
         given = tables(rng, KINDS[measure], is_anchored, size, shift, published_size=500)
         try:
             studies = read_studies(*given, spec)
@@ -78,7 +80,7 @@ def measured(setting, is_anchored, measure, replicates, methods):
             rows.append(
                 {"ESS": effective} | {name: one["lower"] < true < one["upper"] for name, one in effects.items()}
             )
-    labels = {"setting": setting, "anchored": is_anchored, "measure": measure, "kept": len(rows)}
+    labels = {"setting": setting, "anchored": is_anchored, "measure": measure, "left out": 1 - replicates / tried}
     return labels | pd.DataFrame(rows).mean().to_dict()
 
 
@@ -86,7 +88,10 @@ if __name__ == "__main__":
     replicates = next((int(word) for word in sys.argv[1:] if word.isdigit()), 1000)
     methods = list(OPTIONS) if "--all" in sys.argv else ["stc"]
     cases = [(*case, replicates, methods) for case in product(SETTINGS, (True, False), KINDS)]
-    found = pd.DataFrame(get_reusable_executor().map(measured, *zip(*cases)))
-    print(found.round(3).to_string(index=False))
+    rows = []
+    for row in get_reusable_executor().map(measured, *zip(*cases)):
+        print({name: round(one, 3) if isinstance(one, float) else one for name, one in row.items()}, flush=True)
+        rows.append(row)
+    found = pd.DataFrame(rows)
     print(found.groupby("setting")[["ESS", "jackknife", *methods]].agg(["min", "mean", "max"]).round(3).T.to_string())
     sys.exit(int(found[["jackknife", "stc"]].min().min() < TARGET))

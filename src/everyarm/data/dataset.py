@@ -22,6 +22,8 @@ from everyarm.data.patients import Patients
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from everyarm.data.provenance import Provenance
+
 CONTRAST_KIND = "contrast"  # of a study that gives only the differences between its arms
 
 
@@ -57,6 +59,7 @@ class Data:
         notes: What was assumed or left out, and what looks wrong.
         origins: How each source was read.
         patients: For times to an event, each arm's. It is None for another kind of arm, or if they were not saved.
+        adjusted: The provenance of each study that `adjust` brought to another's population.
 
     Returns:
         A value that cannot be changed, and that every analysis takes.
@@ -85,6 +88,7 @@ class Data:
     notes: Notes = ()
     origins: tuple[Origin, ...] = ()
     patients: tuple[Patients | None, ...] = ()
+    adjusted: "tuple[Provenance, ...]" = ()
 
     def __post_init__(self) -> None:
         mappings = {name: dict(getattr(self, name)) for name in ("values", "covariates", "covariances")}
@@ -414,14 +418,14 @@ class Data:
             return self.noting(*notes)
         studies, study = np.unique(self.study[arms], return_inverse=True)
         treatments, treatment = np.unique(self.treatment[arms], return_inverse=True)
-        covariances = {}
+        names, covariances = tuple(self.studies[index] for index in studies), {}
         for index in studies if self.covariances else ():
             if (matrix := self.covariances.get(self.studies[index])) is not None:
                 kept = arms[self.first_arm[index] : self.first_arm[index] + self.sizes[index]]
                 covariances[self.studies[index]] = matrix[np.ix_(kept, kept)]
         return replace(
             self,
-            studies=tuple(self.studies[index] for index in studies),
+            studies=names,
             treatments=tuple(self.treatment_names(treatments)),
             study=study,
             treatment=treatment,
@@ -432,4 +436,5 @@ class Data:
             covariances=covariances,
             notes=self.notes + notes,
             patients=tuple(compress(self.patients, arms)),
+            adjusted=tuple(one for one in self.adjusted if one.study in names),
         )

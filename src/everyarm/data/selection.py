@@ -45,6 +45,9 @@ def trials_only(data: Data, *, and_single_arms: bool = False) -> Data:
     """The randomised trials."""
     if data.randomised.all():
         return data
+    if not data.randomised.any() and data.adjusted:
+        found = f"{data.adjusted[0].label} is unanchored, and no study is a randomised comparison"
+        raise refusal(found, "Give `borrow` some trials with it.")
     if not data.randomised.any():
         raise refusal(
             "no study is a randomised comparison",

@@ -8,7 +8,7 @@ from everyarm.core.errors import InputError
 from everyarm.core.files import as_csv
 from everyarm.data.dataset import Data
 from everyarm.readers.frames import frame_rows
-from everyarm.readers.joining import Input
+from everyarm.readers.joining import Input, as_source
 from everyarm.readers.locating import Top
 from everyarm.readers.overview import canonical_files
 from everyarm.readers.patients.arms import RECONSTRUCTED
@@ -23,15 +23,16 @@ def as_data(given: Input | Sequence[Input], spec: ReadSpec) -> Data:
     """Data that were read already are read again only to be joined or reshaped."""
     sources: Sequence[Any] = given if isinstance(given, list | tuple) else [given]
     if len(sources) == 1 and isinstance(sources[0], Data) and not spec.changed().keys() - {"measure"}:
-        return sources[0]
+        is_as_adjusted = all(one.measure == (spec.measure or one.measure) for one in sources[0].adjusted)
+        return sources[0] if is_as_adjusted else read_by(spec, sources)
     return read_by(spec, sources)
 
 
 def csv_copies(source: Input) -> list[bytes]:
     """Of a table or `Data` that came from no file: files that `read` would turn into the same data."""
-    if isinstance(source, Data):
-        return list(canonical_files(source).values())
-    return [as_csv(frame_rows(source))]
+    if isinstance(table := as_source(source), Data):
+        return list(canonical_files(table).values())
+    return [as_csv(frame_rows(table))]
 
 
 def is_confidential(content: bytes, name: str, mapping: Mapping[str, str] = {}) -> bool:

@@ -3,11 +3,15 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from hashlib import sha256
 from itertools import islice
+from os import PathLike, fsdecode
+from pathlib import Path
+from typing import Protocol, runtime_checkable
 
 from everyarm.core.errors import InputError, Problems, refusal, refuse_any
 from everyarm.core.hooks import above
-from everyarm.data.dataset import Data
+from everyarm.data.dataset import Data, Origin
 from everyarm.readers.corrections import corrected, corrections_in, require_one_file_each
 from everyarm.readers.headers import Header
 from everyarm.readers.locating import HEADER_WITHIN_LINES
@@ -15,12 +19,43 @@ from everyarm.readers.one_file import File, Table, read_table, table_of
 from everyarm.readers.rereading import as_file, name_of
 from everyarm.readers.rows import texts
 from everyarm.readers.sheets import Opened, Sheet
-from everyarm.readers.sources import Source, open_source
+from everyarm.readers.sources import Source, content_at, open_source
 from everyarm.readers.spec import ReadSpec
 from everyarm.readers.study_tables import StudyTable, describes, join_notes, joined, study_table_in
-from everyarm.readers.vocabulary import plain_form
+from everyarm.readers.vocabulary import PROVENANCE, plain_form
 
-Input = Source | Data
+
+@runtime_checkable
+class Adjusted(Protocol):
+    """A result of `adjust`."""
+
+    def as_study(self) -> Data: ...
+
+
+Input = Source | Data | Adjusted
+
+
+def _saved_study(path: Path) -> Data:
+    if not isinstance(result := above("load")(path), Adjusted):
+        found = f'"{path.name}" is a saved result, and only those of `adjust` can stand among the data'
+        raise refusal(found, "Give the data that it was fitted to.")
+    study, checksum = result.as_study(), sha256(content_at(str(path))).hexdigest()
+    return replace(study, origins=(Origin(path.name, "adjusted comparison", {}, None, None, checksum), *study.origins))
+
+
+def as_source(given: Input) -> Source | Data:
+    """An adjusted comparison, or the file in which one was saved, gives its studies."""
+    if isinstance(given, str | PathLike) and Path(fsdecode(given)).suffix.casefold() == ".everyarm":
+        return _saved_study(Path(fsdecode(given)))
+    return given.as_study() if isinstance(given, Adjusted) else given
+
+
+def _with_any_provenance(file: File) -> File:
+    if not any(PROVENANCE in part.covariates for part in file.parts):
+        return file
+    from everyarm.readers.adjusted.in_tables import with_recorded_provenance
+
+    return with_recorded_provenance(file)
 
 
 def roles_headed_in(sheets: Iterable[Sheet], mapping: Mapping[str, str]) -> set[str]:
@@ -64,7 +99,8 @@ def _on_study_sheets(sources: list[Opened], spec: ReadSpec) -> Iterator[StudyTab
 
 def _with_covariates(data: Data, table: StudyTable) -> Data:
     columns = {table.header.cells[at]: column for at, column in table.columns(texts(data.studies)[data.study])}
-    return replace(data, covariates=columns | dict(data.covariates))
+    may_rate = [name for name in columns if name not in data.covariates]  # which is decided once all are joined
+    return replace(data, covariates=columns | dict(data.covariates), ratings=(*data.ratings, *may_rate))
 
 
 def _outcomes_read(tables: Iterable[Table], held: Iterable[Data], spec: ReadSpec) -> list[str]:
@@ -81,7 +117,7 @@ def _of_curves(opened: Mapping[int, Opened], unread: Collection[int], spec: Read
     return of_curves(opened, unread)
 
 
-def read_each(given: Sequence[Input], spec: ReadSpec) -> list[File]:
+def read_each(given: Sequence[Source | Data], spec: ReadSpec) -> list[File]:
     problems, sources = Problems(), list[Opened | Data]()
     for source in given:
         with problems.gathered():
@@ -138,7 +174,8 @@ def read_each(given: Sequence[Input], spec: ReadSpec) -> list[File]:
         # Names that are meant for a file with none must not replace another file's own.
         takes_names = table.found.layout.is_unnamed or not any(layout.is_unnamed for layout in layouts)
         with problems.gathered(table.opened.name if is_joined else None):
-            files[at] = read_table(table, spec, spec.treatments if takes_names else None, is_joined=is_joined)
+            file = read_table(table, spec, spec.treatments if takes_names else None, is_joined=is_joined)
+            files[at] = _with_any_provenance(file)
     refuse_any(problems)
     wanted = sorted(studies.difference(spec.exclude)) if descriptions else []
     return [

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from everyarm.core.arrays import Array
 from everyarm.core.errors import InputError, Problem, refusal, refuse_any
@@ -49,6 +49,9 @@ from everyarm.readers.spreadsheet_faults import (
 from everyarm.readers.study_parts import with_authors_ids, with_distinct_parts
 from everyarm.readers.unpacking import clash_problems, unpack
 
+if TYPE_CHECKING:
+    from everyarm.data.provenance import Provenance
+
 NOTHING_LEFT = Problem("no study is left to read", "Give at least one study with values that is not excluded.")
 
 
@@ -68,6 +71,7 @@ class File(NamedTuple):
     problems: list[Problem]
     notes: list[Note]
     wholes: Mapping[str, str] = {}  # the study that each part was split from
+    adjusted: "tuple[Provenance, ...]" = ()
 
 
 def table_of(opened: Opened, spec: ReadSpec, mapping: Mapping[str, str], spellings: dict[str, str]) -> Table:

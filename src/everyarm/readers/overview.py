@@ -25,7 +25,7 @@ from everyarm.readers.ordered.columns import stated_headers
 from everyarm.readers.ordered.series import STATED
 from everyarm.readers.patients.arms import RECONSTRUCTED
 from everyarm.readers.rating_columns import rating_columns
-from everyarm.readers.vocabulary import DECLARED, key_of, names_a_value
+from everyarm.readers.vocabulary import DECLARED, PROVENANCE, key_of, names_a_value
 
 # Reading these again would apply them again.
 CONVERTED_ONCE = {
@@ -157,6 +157,11 @@ def _columns(data: Data, family: Family) -> dict[str, list[Any]]:
         )
         could_be_misread |= name in could_rate.difference(data.ratings)
         columns[f"covariate: {name}" if could_be_misread else name] = column[rows]
+    if data.adjusted:
+        from everyarm.readers.adjusted.in_tables import as_cell
+
+        records = {one.study: as_cell(one) for one in data.adjusted}
+        columns[PROVENANCE] = np.array([records.get(study, "") for study in studies[rows]], dtype=object)
     return {name: [_cell(value) for value in column.tolist()] for name, column in columns.items()}
 
 

@@ -22,7 +22,7 @@ from everyarm.readers.conversions.converting import converted
 from everyarm.readers.conversions.imputed_sds import with_imputed_sds
 from everyarm.readers.corrections import correction_notes, corrections_in
 from everyarm.readers.headers import require_known_roles
-from everyarm.readers.joining import Input, read_each
+from everyarm.readers.joining import Input, as_source, read_each
 from everyarm.readers.one_file import File
 from everyarm.readers.ordered.joining import with_shared_thresholds, without_unreported_thresholds
 from everyarm.readers.ratings import with_ratings
@@ -53,7 +53,7 @@ def read(*sources: Input, **options: Any) -> Data:
 
     Args:
         sources: Each is the path of a file, "-" for standard input, "example:NAME", a pandas, polars or Arrow table,
-            or `Data` that were read already.
+            `Data` that were read already, or a MAIC or STC from `adjust`, which may be in a saved file.
         **options
 
     Returns:
@@ -67,8 +67,8 @@ def read(*sources: Input, **options: Any) -> Data:
     return read_by(ReadSpec(**checked(options, options_of(ReadSpec))), sources)
 
 
-def read_by(spec: ReadSpec, sources: Sequence[Input]) -> Data:
-    if not sources:
+def read_by(spec: ReadSpec, given: Sequence[Input]) -> Data:
+    if not (sources := list(map(as_source, given))):
         raise refusal("there is nothing to read", "Give the path of a file, or a DataFrame.")
     require_known_roles(spec.column)
     idle: list[Note] = []
@@ -82,6 +82,12 @@ def read_by(spec: ReadSpec, sources: Sequence[Input]) -> Data:
 
     pooled = [name for name, labels in spec.merge.items() if labels == (name,)]
     merged = [_relabelled(rows, spec.merge) for rows in parts]
+    settled = None
+    if any(file.adjusted for file in files):
+        from everyarm.readers.adjusted import settling  # which other data need not wait for
+
+        relabelled = [file._replace(parts=[_relabelled(rows, spec.merge) for rows in file.parts]) for file in files]
+        merged = (settled := settling.counted_once(relabelled, spec)).parts
     repeats = [problem for rows in parts for problem in repeated_arm_problems(rows, pooled, spec.keep_apart)]
     refuse_any(
         _option_problems(spec, files),
@@ -91,7 +97,7 @@ def read_by(spec: ReadSpec, sources: Sequence[Input]) -> Data:
         validation.shared_study_problems(merged),
     )
     notes = [*(note for file in files for note in file.notes), *_option_notes(spec, parts), *idle]
-    if not parts:
+    if not merged:
         raise refusal("no study is left to analyse", " ".join(notes))
     merged, threshold_notes = with_shared_thresholds(merged, spec)
     merged, filling_notes = with_imputed_sds(merged) if spec.impute_sd else (merged, [])
@@ -104,7 +110,8 @@ def read_by(spec: ReadSpec, sources: Sequence[Input]) -> Data:
     data = with_measure(data if spec.group is None else one_group(data, spec.group), merged, spec.measure)
     data = without_unreported_thresholds(with_ratings(data, merged, spec))
     wholes = {part: whole for file in files for part, whole in file.wholes.items()}
-    return converted(data, merged, spec, [*spec.reverse, *(part for part in wholes if wholes[part] in spec.reverse)])
+    data = converted(data, merged, spec, [*spec.reverse, *(part for part in wholes if wholes[part] in spec.reverse)])
+    return settling.with_provenance(data, settled) if settled else data
 
 
 def _problems_without_a_table(spec: ReadSpec) -> Iterator[Problem]:

@@ -32,6 +32,7 @@ def as_file(data: Data, spec: ReadSpec, *, is_joined: bool) -> File:
         selectable=list(map(selectable_columns, parts)),
         problems=[],
         notes=list(data.notes),
+        adjusted=data.adjusted,
     )
 
 

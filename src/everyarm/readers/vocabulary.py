@@ -96,6 +96,7 @@ COUNTED_BY_ARM = _names(
     missing="missing nmissing miss lost nlost losttofollowup ltfu",
     clusters="clusters nclusters numberofclusters",
 )
+PROVENANCE = "population_adjustment"  # the header under which the canonical layout records one
 DECLARED = _names(  # about a study. Each stays a covariate too
     icc="icc intraclustercorrelation intraclasscorrelation",
     cluster_size="clustersize meanclustersize averageclustersize",

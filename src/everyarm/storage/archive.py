@@ -49,6 +49,7 @@ from everyarm.core.version import __version__
 from everyarm.data.dataset import Data, Origin
 from everyarm.data.life_table import LifeTable, Mortality
 from everyarm.data.patients import Patients
+from everyarm.data.provenance import Provenance
 from everyarm.engines.parametric.fitting import CurveFit
 from everyarm.engines.sampler.posterior import Deviance
 from everyarm.families.measures import Measure
@@ -71,7 +72,7 @@ INDEX = "result.json"
 STORED: dict[str, Any] = {
     kind.__name__: kind
     for kind in (
-        *(Data, Origin, Patients, Scope, Table, Summary, Deviance, Finding),
+        *(Data, Origin, Patients, Provenance, Scope, Table, Summary, Deviance, Finding),
         *(Estimand, KnownBias, Comparisons, Effects, Gaussian, OverTau, Sampled, Widening, Baseline, Anchor, CutPoints),
         *(NmaSpec, BayesSpec, OneMethodSpec),
         *(FrequentistFit, BayesianFit, PaperFit, PredictionFit, RecordedFit, MethodsCompared, TippingPoints, Simulated),

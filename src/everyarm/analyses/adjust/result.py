@@ -5,12 +5,13 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from everyarm.core.errors import refusal
 from everyarm.core.hooks import above
 from everyarm.core.kinds import Choice
 from everyarm.core.notes import Notes, note_details
 from everyarm.core.plot_spec import with_plot_keywords
 from everyarm.core.tables import Table, plain, tables_as_json
-from everyarm.data.dataset import Origin
+from everyarm.data.dataset import Data, Origin
 from everyarm.results.estimand import Estimand
 from everyarm.results.result import FORMAT, Summarised
 
@@ -118,6 +119,27 @@ class Adjustment(Summarised):
             'age'
         """
         return self.table("steps").frame()
+
+    def as_study(self) -> Data:
+        """A MAIC or an STC as evidence for `nma`, `bayes` or `borrow`, which also take the result itself.
+
+        Returns:
+            Your study as it was adjusted, and the published one. Joined to other data, it replaces any copy of yours
+            and gives way to any copy of theirs. Its `notes` and `adjusted` say where it came from.
+
+        Example:
+            >>> ea.adjust("example:simulated-patients", "example:simulated-summaries").as_study().studies
+            ('Simulated single arm', 'Simulated cohort')
+        """
+        if self.model["method"] == "ml-nmr":
+            raise refusal(
+                "ML-NMR has analysed a whole network already, so as a study it would count those trials twice",
+                'Give `adjust` every study, or use the `method` "maic" or "stc".',
+            )
+        return self._as_study()
+
+    def _as_study(self) -> Data:
+        raise refusal("a result that was loaded from JSON cannot join a network", "Store it with `save`.")
 
     @with_plot_keywords
     def plot_forest(self, **options: Any) -> "Figure":

@@ -97,7 +97,9 @@ def patients_by_study(data: Data) -> dict[int, dict[int, Patients]]:
 
 
 def horizon_of(data: Data) -> float | None:
-    return float(data["follow_up"][RESTRICTED_MEAN.arms(data)][0]) if RESTRICTED_MEAN.is_in(data) else None
+    if RESTRICTED_MEAN.is_in(data):
+        return float(data["follow_up"][RESTRICTED_MEAN.arms(data)][0])
+    return next((one.horizon for one in data.adjusted), None)
 
 
 def as_read(data: Data) -> Data:

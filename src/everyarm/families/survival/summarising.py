@@ -24,6 +24,7 @@ from everyarm.families.survival.family import (
     RESTRICTED_MEAN,
     SURVIVAL,
     as_read,
+    has_times,
     horizon_of,
     patients_by_study,
     patients_of,
@@ -45,8 +46,19 @@ def rounded_down(time: float) -> float:
     return round(math.floor(time * 10**decimals + 1e-9) / 10**decimals, decimals)
 
 
+def _as_adjusted(data: Data, horizon: float | None) -> float | None:
+    """The restricted means of an adjusted study have their horizon already, and any curves must share it."""
+    if (one := next((one for one in data.adjusted if one.horizon), None)) is None:
+        return horizon
+    if horizon not in (None, one.horizon):
+        found = f"the restricted means of {one.label} end at time {one.horizon:g}, and not {horizon:g}"
+        raise refusal(found, "Leave `horizon` out, or adjust with the same one.")
+    return one.horizon if has_times(data) else None
+
+
 def summarised(data: Data, measure: str | None, horizon: float | None, *, with_single_arms: bool = False) -> Data:
     """Other data are given back as they are. The horizon need suit the single-arm studies only if they will be used."""
+    horizon = _as_adjusted(data, horizon)
     made = next((one.usual_measure for one in (LOG_HAZARD, RESTRICTED_MEAN) if one.is_in(data)), None)
     if made is None and not SURVIVAL.is_in(data):
         return data if horizon is None or NO_TIMES in data.notes else data.noting(NO_TIMES)

@@ -9,6 +9,8 @@ from everyarm.core.errors import refusal
 from everyarm.core.hooks import above
 from everyarm.core.plot_spec import with_plot_keywords
 from everyarm.core.tables import Table
+from everyarm.data.dataset import Data
+from everyarm.readers.reading import read
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -27,6 +29,16 @@ class Weights:
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class IndirectComparison(Adjustment):
     """One treatment of yours against one that was published, in the published study's population."""
+
+    for_networks: Data | None = None
+
+    def _as_study(self) -> Data:
+        if self.for_networks is None:
+            raise refusal(
+                "an unanchored comparison of times cannot join a network: `borrow` needs curves, and takes no weights",
+                "Report it beside the network. `borrow` can take the patients' times as they were observed.",
+            )
+        return read(self.for_networks)
 
     def _require_no_anchor(self) -> None:
         if self.model["is_anchored"]:

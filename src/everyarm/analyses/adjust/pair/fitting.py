@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from everyarm.analyses.adjust.overlap import overlap_notes, overlap_table
+from everyarm.analyses.adjust.pair.as_study import AsStudy
 from everyarm.analyses.adjust.pair.choosing import choose_pair
 from everyarm.analyses.adjust.pair.constants import without_constants
 from everyarm.analyses.adjust.pair.fit import IndirectComparison, MatchedComparison, SimulatedComparison, Weights
@@ -83,6 +84,7 @@ def fit_pair(studies: Studies, spec: AdjustSpec) -> IndirectComparison:
         "diagnostics": {"converged": True},
         "notes": (*studies.notes, *pair.notes, *about_measure, *about_fit),
         "origins": studies.origins,
+        "for_networks": AsStudy(method, (*studies.notes, *about_fit)).data(),
     }
     return (
         MatchedComparison(**parts, by_patient=_weights(method))

@@ -1,0 +1,1 @@
+"""Adjusted comparisons among the sources, joined so that no patient is counted twice."""

@@ -1,0 +1,80 @@
+"""One source's copy of a study, and whether it has the patients that an adjustment used."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from everyarm.core.arrays import Flags
+from everyarm.data.provenance import Totals
+from everyarm.families.estimates import CONTRAST
+from everyarm.readers.rows import Rows
+from everyarm.readers.vocabulary import plain_form
+
+# How far rounding may have moved what was published.
+OF_AN_SD = 0.02
+OF_EXPOSURE = 0.005
+OF_AN_SE = 0.05
+
+
+def name_key(study: str) -> str:
+    return "".join(plain_form(study).casefold().split())
+
+
+def same_totals(first: Mapping[str, float], second: Mapping[str, float]) -> bool | None:
+    """Of two arms. None if they have too little in common to tell."""
+    of_sd = OF_AN_SD * first.get("sd", 0)
+    slack = {"n": 0, "events": 0, "mean": of_sd, "sd": of_sd, "exposure": OF_EXPOSURE * first.get("exposure", 0)}
+    shared = slack.keys() & first.keys() & second.keys()
+    return all(abs(first[name] - second[name]) <= slack[name] for name in shared) if len(shared) > 1 else None
+
+
+@dataclass(frozen=True, eq=False)
+class Copy:
+    part: Rows
+    name: str
+    places: list[int]  # of its rows
+
+    @cached_property
+    def rows(self) -> Rows:
+        return self.part.take(np.array(self.places))
+
+    @cached_property
+    def treatments(self) -> list[str]:
+        return self.part.text("treatment")[self.places].tolist()
+
+    def _same_effect(self, totals: Totals) -> bool:
+        (first, one), (second, other) = totals.items()
+        signs = np.array([(name == first) - (name == second) for name in self.treatments])
+        covariance = self.part.covariances.get(self.name, np.diag(self.rows["se"] ** 2))
+        se = np.hypot(one["se"], other["se"])
+        gaps = signs @ self.rows["estimate"] - one["estimate"], np.sqrt(signs @ covariance @ signs) - se
+        return bool(np.abs(gaps).max() <= OF_AN_SE * se)
+
+    def agreement(self, totals: Totals) -> dict[str, bool]:
+        """For each treatment by which the two can be compared, whether their results are the same."""
+        if self.part.family is CONTRAST:
+            is_comparable = len(totals) > 1 and totals.keys() <= set(self.treatments)
+            return dict.fromkeys(totals, self._same_effect(totals)) if is_comparable else {}
+        found: dict[str, bool] = {}
+        for row, name in zip(self.places, self.treatments):
+            if name in totals:
+                roles = [role for role in totals[name] if role in self.part and np.isfinite(self.part[role][row])]
+                if (same := same_totals(totals[name], {role: self.part[role][row] for role in roles})) is not None:
+                    found[name] = same or found.get(name, False)
+        return found
+
+    def looks_like(self, totals: Totals) -> bool:
+        """An anchor's totals alone may agree by chance, where the study has arms that the other lacks."""
+        found = self.agreement(totals)
+        is_telling = next(iter(totals)) in found or found.keys() == set(self.treatments)
+        return is_telling and all(found.values())
+
+
+def copies_in(parts: Iterable[Rows]) -> Iterator[Copy]:
+    return (Copy(part, part.text("study")[rows[0]], rows) for part in parts for rows in part.grouped("study"))
+
+
+def rows_of(part: Rows, copies: Iterable[Copy]) -> Flags:
+    return np.isin(np.arange(len(part)), [row for copy in copies if copy.part is part for row in copy.places])

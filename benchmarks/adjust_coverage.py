@@ -6,7 +6,6 @@ since they are warned of, and counted.
 
 import sys
 from dataclasses import replace
-from functools import cache
 from itertools import product
 
 import numpy as np
@@ -37,7 +36,6 @@ SETTINGS = {  # the patients in each arm and the gap in SDs, if anchored and if 
 }
 
 
-@cache
 def truth(measure, is_anchored, shift):
     rng = np.random.default_rng(1)
     arms = {name: arm(rng, 400_000, shift, name, KINDS[measure]) for name in "ABC"}

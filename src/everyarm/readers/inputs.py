@@ -13,6 +13,7 @@ from everyarm.readers.locating import Top
 from everyarm.readers.overview import canonical_files
 from everyarm.readers.patients.arms import RECONSTRUCTED
 from everyarm.readers.patients.columns import has_patients
+from everyarm.readers.populations.recognising import has_patients_with_covariates
 from everyarm.readers.reading import read_by
 from everyarm.readers.sources import open_content
 from everyarm.readers.spec import ReadSpec
@@ -36,7 +37,7 @@ def csv_copies(source: Input) -> list[bytes]:
 
 
 def is_confidential(content: bytes, name: str, mapping: Mapping[str, str] = {}) -> bool:
-    """Whether a file seems to hold patients' times that are not marked as reconstructed. It need not be valid."""
+    """Whether a file seems to hold patients' rows that are not marked as reconstructed. It need not be valid."""
     with suppress(InputError):
         for sheet in (sheet for opened in open_content(content, name) for sheet in opened.sheets):
             for start in Top(sheet, ReadSpec(), mapping).starts():
@@ -45,4 +46,6 @@ def is_confidential(content: bytes, name: str, mapping: Mapping[str, str] = {}) 
                     rows = (row for line, row in sheet.filled_lines() if line > start.line)
                     if not marks or any("".join(row[marks[0] : marks[0] + 1]).casefold() not in YES for row in rows):
                         return True
+                elif has_patients_with_covariates(start.header, start.rows):
+                    return True
     return False

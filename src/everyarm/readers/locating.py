@@ -22,6 +22,7 @@ from everyarm.readers.missing_columns import unrecognised
 from everyarm.readers.ordered.bugs import bugs_layout, has_bugs_categories
 from everyarm.readers.ordered.columns import could_have_thresholds, named_columns, ordered_layout, passed_over_notes
 from everyarm.readers.patients.columns import has_patients, patients_layout
+from everyarm.readers.populations.recognising import has_patients_with_covariates
 from everyarm.readers.rows import texts, varies_within
 from everyarm.readers.sheets import TOO_BIG, Line, Opened, Row, Sheet
 from everyarm.readers.spec import ReadSpec
@@ -103,6 +104,7 @@ class Top:
         header = start.header
         if (
             has_patients(header, start.rows)
+            or has_patients_with_covariates(header, start.rows)
             or has_bugs_categories(header)
             or (named_columns(header, self.spec) and could_have_thresholds(header, self.spec))
         ):
@@ -288,5 +290,10 @@ def locate(opened: Opened, spec: ReadSpec, mapping: Mapping[str, str]) -> Locate
     body = [cells for _, cells in below if any(cells)]
     if has_patients(header, body):
         return Located(sheet, line, below, Settled(header, patients_layout(header, spec.treatments), tuple(notes)))
+    if has_patients_with_covariates(header, body[:HEADER_WITHIN_LINES]):
+        raise refusal(
+            "the rows seem to be patients, with an outcome that is not a time to an event",
+            "To compare them with published studies, use `adjust`. Otherwise give a row for each arm, with its `n`.",
+        )
     settled = _ordered_or_other(header, body, spec)
     return Located(sheet, line, below, settled._replace(notes=(*notes, *settled.notes, *passed_over_notes(settled))))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from everyarm.core.arrays import Floats
+from everyarm.core.arrays import Flags, Floats
 from everyarm.core.errors import InputError
 from everyarm.core.notes import Caution, Note, Notes
 from everyarm.core.numbers import parse_numbers
@@ -101,10 +101,17 @@ def _measurement(one: Characteristic, sides: Sides) -> Covariate:
     )
 
 
-def missing_code_notes(patients: Table, at: int, values: Floats) -> Iterator[Note]:
+def looks_missing(values: Floats) -> Flags:
+    """As -99 does, far from every other value."""
     is_code = np.isin(values, MISSING_CODES)
     rest = values[~is_code & ~np.isnan(values)]
-    if len(rest) > 1 and (is_odd := is_code & (np.abs(values - rest.mean()) > FAR_OUT * rest.std())).any():
+    if len(rest) < SEVERAL:
+        return np.zeros(len(values), dtype=bool)
+    return is_code & (np.abs(values - rest.mean()) > FAR_OUT * rest.std())
+
+
+def missing_code_notes(patients: Table, at: int, values: Floats) -> Iterator[Note]:
+    if (is_odd := looks_missing(values)).any():
         text = (
             f'{lines_in_words(patients.found.lines[is_odd].tolist())} of the patients had a value of "'
             f'{patients.headers[at]}" that looks like a code for a missing one. It was taken as it stands.'

@@ -10,7 +10,7 @@ from everyarm.core.errors import Problem
 from everyarm.core.notes import Caution, Note
 from everyarm.core.words import quoted
 from everyarm.data.populations import Studies
-from everyarm.readers.populations.covariates import Covariate
+from everyarm.readers.populations.covariates import Covariate, looks_missing
 from everyarm.readers.populations.tables import Table
 
 FACTORS = {
@@ -83,7 +83,7 @@ def _coding_doubt(name: str, own: Floats, share: float) -> Doubt | None:
 
 
 def _doubts(one: Covariate, sizes: Floats) -> Iterator[tuple[int, Doubt]]:
-    own = one.values[~np.isnan(one.values)]
+    own = one.values[~np.isnan(one.values) & ~looks_missing(one.values)]
     if one.level is None and own.min() == own.max():
         return  # it has no scale, and its mean would be every patient's value
     for row, centre in enumerate(np.where(np.isnan(one.mean), one.median, one.mean)):

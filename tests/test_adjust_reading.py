@@ -112,6 +112,8 @@ def test_arms_without_summaries_take_their_studys():
         (SEX, instead("male_mean", **{"male_%": [60, None], "Women (%)": [None, 20]}), {}),
         (OWN, instead("age_mean", "age_sd", **{"Age (years), mean (SD)": ["62 (7)", "66 ± 9"]}), {}),
         (OWN, instead("age_sd", age_se=[7 / 300**0.5, 0.9]), {}),
+        (OWN, instead("events", **{"Response, n (%)": ["120 (40%)", "30 (30)"]}), {}),
+        (OWN.rename(columns={"response": "endpoint"}), ARMS, {"outcome": "endpoint"}),
         (OWN, instead("n", events=["120/300", "30/100"]), {}),
         (OWN.assign(response=np.where(OWN.response, "Yes", "No")), ARMS, {}),
         (OWN.assign(response=np.where(OWN.response, "R", "NR")), ARMS, {}),
@@ -231,6 +233,7 @@ def test_incomplete_patients_are_counted_by_arm_and_column():
         (OWN, instead(age_mean=[744, 760], age_sd=[84, 99]), {}, "months and years"),
         (OWN.assign(weight=OWN.age + 20), instead(weight_mean=176, weight_sd=19), {}, "kilograms and pounds"),
         (OWN.assign(weight_kg=OWN.age), instead(**{"Mean weight (lb)": 70}), {}, "it is in lb"),
+        (OWN.assign(bsa=(OWN.age - 40) ** 2 / 15), instead(bsa_mean=0.31), {}, "percentages and fractions"),
         (OWN, instead(age_sd=[0.45, 0.8]), {}, "like a standard error"),
         (OWN, instead(age_sd=[-7, 9]), {}, "not above zero"),
         (OWN, instead(age_median=[80, 66]), {}, "conflict"),
@@ -245,6 +248,7 @@ def test_incomplete_patients_are_counted_by_arm_and_column():
         (OWN, ARMS.replace("Placebo", "Plaecbo"), {}, "differ by one letter"),
         (OWN, ARMS.replace("Theirs", "OURS"), {}, "differ only in case"),
         (OWN, ARMS.replace("Placebo", "Drug B"), {}, "several rows"),
+        (OWN, instead("treatment"), {}, "no treatment is named"),
         (ARMS, OWN, {}, "wrong order"),
         (OWN.assign(USUBJID=[*range(SIZE - 1), 0]), ARMS, {}, f"line {SIZE + 1}: a patient is listed again"),
         (OWN.assign(response=OWN.response + 1), ARMS, {}, "`event_codes`"),
@@ -300,5 +304,6 @@ def test_patients_are_known_for_confidential_and_sent_to_adjust():
     assert "`adjust`" in refused(ea.read, OWN)
     public = [example_path(name) for name in ("antiplatelet", "depression", "simulated-curves")]
     assert not any(is_confidential(path.read_bytes(), path.name) for path in public)
-    assert not is_confidential(ARMS.to_csv(index=False).encode(), "arms.csv")
+    of_many_outcomes = pd.concat(ARMS.rename(columns={"n": "Pts"}).assign(outcome=name) for name in "ABCDEG")
+    assert not any(is_confidential(one.to_csv(index=False).encode(), "arms.csv") for one in (ARMS, of_many_outcomes))
     assert "columns_unused" in codes(read(OWN.assign(id=range(SIZE))))

@@ -40,8 +40,12 @@ def require_labels(patients: Table, summaries: Table) -> None:
 
 def require_arms_once(summaries: Table) -> None:
     arm = numbered(summaries.studies, np.where(is_whole_study(summaries), "", summaries.treatments))
+    is_repeated = np.bincount(arm)[arm] > 1
+    remedy = "Give each arm its own under the header treatment, or name that column with `column`."
+    if not any(summaries.treatments):
+        summaries.require(is_repeated, "a study has several rows, and no treatment is named", remedy, None)
     remedy = "Give one row to each arm, and one to the whole study if you wish, with the results of one outcome."
-    summaries.require(np.bincount(arm)[arm] > 1, "an arm has several rows", remedy, summaries.labels["treatment"])
+    summaries.require(is_repeated, "an arm has several rows", remedy, summaries.labels["treatment"])
 
 
 def spelling_problems(role: str, by_file: Mapping[str, Collection[str]]) -> Iterator[Problem]:

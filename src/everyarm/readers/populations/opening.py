@@ -13,7 +13,14 @@ from everyarm.readers.layouts import Layout
 from everyarm.readers.locating import Start, Top
 from everyarm.readers.naming import with_names
 from everyarm.readers.patients.columns import CENSORING, EVENT, TIME
-from everyarm.readers.populations.recognising import LABELS, OF_GROUPS, ROWS_OF_AN_ARM, kinds_headed, most_in_an_arm
+from everyarm.readers.populations.recognising import (
+    LABELS,
+    OF_CURVES,
+    OF_GROUPS,
+    ROWS_OF_AN_ARM,
+    kinds_headed,
+    most_in_an_arm,
+)
 from everyarm.readers.populations.spec import StudiesSpec
 from everyarm.readers.populations.tables import Table, refusing_in
 from everyarm.readers.rows import texts
@@ -76,7 +83,7 @@ def _has_many_to_an_arm(start: Start, mapping: Mapping[str, str]) -> bool:
 
 def _has_covariates(start: Start) -> bool:
     """Unlike a sheet of reconstructed times, or of a curve's points."""
-    plain = {"", "reconstructed", "survival", "atrisk", *LABELS["study"], *LABELS["treatment"]}
+    plain = {*OF_CURVES, *LABELS["study"], *LABELS["treatment"]}
     return any(not any(one.fullmatch(key) for one in (TIME, EVENT, CENSORING)) for key in {*start.header.keys} - plain)
 
 

@@ -1,5 +1,6 @@
 """Which outcome is analysed: the one that the user asks for, or else the only one that both tables have."""
 
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
 from typing import NamedTuple
@@ -7,15 +8,16 @@ from typing import NamedTuple
 import numpy as np
 
 from everyarm.core.errors import InputError, each_of, refusal, unknown
-from everyarm.core.numbers import parse_numbers
+from everyarm.core.numbers import PLAIN, parse_numbers
 from everyarm.core.words import in_words, quoted
 from everyarm.data.populations import OutcomeKind
 from everyarm.readers import vocabulary as words
 from everyarm.readers.headers import Header, Roles
 from everyarm.readers.outcomes import choose_outcome
 from everyarm.readers.patients.columns import CENSORING, EVENT, MOST_CODES, TIME, headed, survival_roles
+from everyarm.readers.patients.statuses import SEVERAL
 from everyarm.readers.populations.measures import MEASURES, kind_measured_by
-from everyarm.readers.populations.recognising import kinds_headed
+from everyarm.readers.populations.recognising import is_yes_or_no, kinds_headed
 from everyarm.readers.populations.spec import StudiesSpec
 from everyarm.readers.populations.tables import Table, refusing_in
 
@@ -49,7 +51,9 @@ class Outcome(NamedTuple):
 def of_one_endpoint(patients: Table, spec: StudiesSpec) -> tuple[Table, str | None]:
     """An ADaM table has a row for each patient and endpoint. Also gives `outcome`, if it is still to find a column."""
     found, at = patients.found, patients.found.header.find(ENDPOINTS, is_label=True)
-    if at is None or len(set(patients[at].tolist())) * MOST_CODES > len(patients):
+    names = Counter(() if at is None else patients[at].tolist())
+    # Numbers, or words that few share, are the outcome itself and must not be listed.
+    if at is None or is_yes_or_no(set(names)) or min(names.values()) < SEVERAL or any(map(PLAIN.fullmatch, names)):
         return patients, spec.outcome
     is_column = spec.outcome is not None and words.key_of(spec.outcome) in map(words.key_of, patients.headers)
     with refusing_in(patients.name):

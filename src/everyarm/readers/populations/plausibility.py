@@ -25,6 +25,7 @@ FACTORS = {
 # A gap is the distance between two means in SDs. Trials that overlap poorly are about 1 apart.
 ODD_GAP, TELLING_GAP, IMPOSSIBLE_GAP = 2, 3, 6
 ODD_RATIO, IMPOSSIBLE_RATIO = 1.8, 5  # of the means, if that of the SDs is as large
+IMPOSSIBLE_ALONE = 50  # and if no SD is published
 ODD_SPREAD, TELLING_SPREAD, IMPOSSIBLE_SPREAD = 3, 5, 20  # ratios of SDs
 ODD_PACE = 5  # a ratio of times or rates. From weeks to days is 7
 
@@ -50,7 +51,8 @@ def _scale_doubt(name: str, own: Floats, centre: float, sd: float) -> Doubt | No
     is_telling = (
         bool(units) and (is_rescaled or np.isnan(sd)) and abs(centre - mean) > TELLING_GAP * np.fmin(spread, sd)
     )
-    is_certain = gap > IMPOSSIBLE_GAP or is_telling or (is_rescaled and _fold(ratio) > IMPOSSIBLE_RATIO)
+    is_beyond = _fold(ratio) > (IMPOSSIBLE_RATIO if is_rescaled else IMPOSSIBLE_ALONE if np.isnan(sd) else np.inf)
+    is_certain = gap > IMPOSSIBLE_GAP or is_telling or is_beyond
     if not (is_certain or gap > ODD_GAP or _fold(ratio) > (ODD_RATIO if is_rescaled else IMPOSSIBLE_RATIO)):
         return None
     found = f'"{name}" averages {centre:.3g} in the summaries, but {mean:.3g} (SD {spread:.2g}) among the patients'

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from everyarm.core.numbers import is_missing
+from everyarm.core.numbers import PLAIN, is_missing
 from everyarm.data.populations import OutcomeKind
 from everyarm.readers import vocabulary as words
 from everyarm.readers.headers import Header, Roles
@@ -24,6 +24,7 @@ OF_GROUPS = frozenset(  # one patient has no size and no spread
     )
 )
 PERSONAL = re.compile(r"age(y(ea)?rs)?|sex|gender|(fe)?male")
+OF_CURVES = frozenset({"", "x", "survival", "atrisk", "natrisk", "nrisk", "reconstructed"})  # and no covariates
 ROWS_OF_AN_ARM = 5  # or more, and they are not its outcomes or visits
 
 
@@ -45,7 +46,7 @@ def is_yes_or_no(cells: set[str]) -> bool:
 def has_patients_with_covariates(header: Header, body: list[Row]) -> bool:
     """Judged strictly, since many a table of arms has headers that are unknown, and a curve has many rows."""
     keys = header.keys
-    if not OF_GROUPS.isdisjoint(key.rstrip("0123456789") for key in keys) or not OF_GROUPS.isdisjoint(keys):
+    if any(key in OF_GROUPS or key.rstrip("0123456789") in OF_GROUPS for key in keys):
         return False
     labels = {role: header.places[key][0] for role, names in LABELS.items() for key in names[::-1] if key in keys}
     outcomes = [at for at, key in enumerate(keys) if kinds_headed(key)]
@@ -53,7 +54,11 @@ def has_patients_with_covariates(header: Header, body: list[Row]) -> bool:
     if not (is_named or outcomes or "treatment" in labels):
         return False
     rows = [row for row in body if len(row) == len(keys)]
-    others = [at for at, key in enumerate(keys) if at not in (*labels.values(), *outcomes) and key not in ("", "x")]
+    for at in header.places.get("outcome", ()):  # over words, it says which outcome a row is of
+        if not any(PLAIN.fullmatch(row[at]) or is_yes_or_no({row[at]}) for row in rows):
+            labels["outcome"] = at
+            outcomes.remove(at)
+    others = [at for at, key in enumerate(keys) if at not in (*labels.values(), *outcomes) and key not in OF_CURVES]
     if most_in_an_arm(labels, rows) < ROWS_OF_AN_ARM or all(TIME.fullmatch(keys[at]) for at in others):
         return False
     flags = {at for at in (*outcomes, *others) if is_yes_or_no({row[at] for row in rows})}

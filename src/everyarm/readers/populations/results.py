@@ -17,13 +17,13 @@ from everyarm.readers.packed_cells import split_cells, split_count
 from everyarm.readers.populations.labels import is_whole_study
 from everyarm.readers.populations.tables import Table
 from everyarm.readers.rows import Cells, Rows, texts
+from everyarm.readers.spreadsheet_faults import merged_value_problems
 
 Results = dict[str, Floats]  # by the field of `PublishedArm`, and then by row. A row with none has NaN in them all
 HAZARD_RATIOS = [key for key, measure in words.RATIOS.items() if measure == "HR"]
 HEADERS = {
     "n_baseline": ("nbaseline", "baselinen", "nrandomised", "nrandomized"),
     **{role: words.OF_ARM[role] for role in ("n", "fraction", "non_events", "exposure")},
-    "events": (*words.OF_ARM["events"], "response", "responses", "count"),
     "mean_and_sd": ("meansd",),
     "mean_and_se": ("meanse",),
     "ratio": (*HAZARD_RATIOS, *(f"{key}95%ci" for key in HAZARD_RATIOS), "ratio"),
@@ -40,12 +40,14 @@ SIZES = "n_baseline", "n"
 
 
 def result_roles(summaries: Table, outcome: str | None) -> Roles:
-    """The mean and its spread may bear the outcome's name, as a covariate's do."""
-    stems = "", "y", "outcome", *([words.key_of(outcome)] if outcome else [])
+    """Results may bear the outcome's name, as a covariate's summaries do: "hba1c_mean", or "PASI 75, n (%)"."""
+    named = [words.key_of(outcome)] if outcome else []
+    stems, counts = ("", "y", "outcome", *named), ("events", "responders", "response", "responses", "count", *named)
+    events = [*words.OF_ARM["events"], *(stem + end for stem in counts for end in ("", "n", "n%", "nn", "events"))]
     moments = {role: [stem + key for stem in stems for key in words.OF_ARM[role]] for role in ("mean", "sd", "se")}
     header = summaries.found.header
     header.clashes = []
-    roles = header.roles(HEADERS | moments)
+    roles = header.roles(HEADERS | moments | {"events": [key for key in events if key not in HEADERS["fraction"]]})
     for first, second in (pair for pair in header.clashes if pair[0] != pair[1]):
         found = f'it has the same role as "{summaries.headers[first]}"'
         refuse_any([summaries.problem(found, "Remove or rename one, or pick one with `column`.", second)])
@@ -65,6 +67,7 @@ def kinds_published(roles: Roles, *, has_times: bool) -> list[OutcomeKind]:
 def as_rows(summaries: Table, roles: Roles, kind: OutcomeKind) -> Rows:
     """With the sizes, and with the results of this kind."""
     wanted = {role: at for role, at in roles.items() if role in (*SIZES, *OF_KIND[kind])}
+    refuse_any(merged_value_problems(summaries.found, [summaries.labels | wanted]))
     nothing = np.full(len(summaries), np.nan)
     cells = {
         role: Cells(summaries[at], texts([summaries.headers[at]] * len(summaries)), nothing)

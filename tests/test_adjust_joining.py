@@ -1,6 +1,7 @@
 """An adjusted comparison among other studies. Expected values are the adjustment's own, or are pooled here by hand."""
 
 import pickle
+from dataclasses import replace
 from functools import cache
 from hashlib import sha256
 
@@ -162,6 +163,10 @@ def test_another_outcome_or_measure_is_refused():
     assert ea.nma([OTHERS, adjusted("RR")]).measure.name == "RR"
 
 
+def test_a_whole_network_is_no_study():
+    assert "twice" in refused(ea.read, OTHERS, replace(adjusted(), model={"method": "ml-nmr"}))
+
+
 def test_an_unanchored_arm_is_only_borrowed():
     fit = adjusted(is_anchored=False)
     data = ea.read(network(is_anchored=False), fit)
@@ -185,6 +190,9 @@ def test_times_join_as_effects_with_one_horizon_and_no_rows():
     assert a_against_b(data).estimate == pytest.approx(effects_of(adjusted("RMST")).estimate["A"])
     assert "end at time 12" in refused(ea.nma, data, horizon=10)
     assert "counted twice" in refused(ea.read, renamed(curves, "Ours", "Lee"), adjusted("HR"))
+    effect = table("study,treatment1,treatment2,RMST,se,follow_up\nLee,D,C,1.5,0.6,24")
+    assert "follow-up is not 12" in refused(ea.read, effect, adjusted("RMST"))
+    assert "adjusted_horizon_assumed" in codes(ea.read(effect.drop(columns="follow_up"), adjusted("RMST")))
     assert not adjusted("HR").as_study().patients
     assert "takes no weights" in refused(adjusted("HR", is_anchored=False).as_study)
 
@@ -203,3 +211,10 @@ def test_provenance_survives_every_file(tmp_path):
         assert again.adjusted == data.adjusted and not again.covariates
         assert arms_of(ea.read(again, observed()), "events", "n") == arms_of(data, "events", "n")
     assert "only those of `adjust`" in refused(ea.read, tmp_path / "nma.everyarm")
+
+
+@pytest.mark.parametrize("measure", ["IRR", "RMST"])
+def test_rates_and_effects_are_read_back_from_csv(measure, tmp_path):
+    (data := adjusted(measure).as_study()).to_csv(tmp_path / "study.csv")
+    again = ea.read(tmp_path / "study.csv")
+    assert again.adjusted == data.adjusted and ea.nma(again).measure.name == measure

@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from everyarm.core.notes import Caution, Note
 from everyarm.core.words import quoted
 from everyarm.data.provenance import Provenance, Totals
-from everyarm.readers.adjusted.copies import Copy
+from everyarm.families.estimates import CONTRAST
+from everyarm.readers.adjusted.copies import Copy, name_key
 from everyarm.readers.adjusted.inheriting import was_adjusted
 
 OF_DESIGN = "design_effect", "icc", "cluster_size", "clusters", "total_clusters", "correlation", "reverse"
@@ -43,10 +46,19 @@ def about_namesakes(one: Provenance, others: Sequence[Copy]) -> Iterator[Note]:
         yield Caution("adjusted_beside_others", text, [one.study, *names], [treatment]).advising(advice)
 
 
+def about_horizons(one: Provenance, others: Sequence[Copy]) -> Iterator[Note]:
+    """Published restricted means need not say where they end."""
+    effects = [copy for copy in others if one.horizon and copy.part.family is CONTRAST]
+    unstated = [copy.name for copy in effects if np.isnan(copy.rows.given("follow_up")).all()]
+    if names := [name for name in unstated if name_key(name) not in map(name_key, (one.study, one.target))]:
+        text = f"The restricted means of {quoted(names, most=8)} are taken to end at time {one.horizon:g} too."
+        yield Caution("adjusted_horizon_assumed", text, [one.study, *names]).advising('State each "follow_up".')
+
+
 def about_target(one: Provenance, copy: Copy | None, others: Sequence[Copy]) -> Iterator[Note]:
     """`copy` is the one that another source has."""
     if copy:
-        text = f'Study "{copy.name}" counts once, as the other data have it, and not as {one.label} does too.'
+        text = f'Study "{copy.name}" is in {one.label} too. It counts once, as the other data have it.'
         yield Note("adjusted_target_once", text, [copy.name])
         yield from _differences(one, copy, one.published)
     elif others:

@@ -23,7 +23,9 @@ class Settled(NamedTuple):
 
 
 def _named(name: str, copies: Sequence[Copy]) -> Copy | None:
-    return next((copy for copy in copies if name_key(copy.name) == name_key(name)), None)
+    """The fullest, if there are several."""
+    named = (copy for copy in copies if name_key(copy.name) == name_key(name))
+    return max(named, key=lambda copy: len(copy.places), default=None)
 
 
 def _after_merging(one: Provenance, merges: Mapping[str, Sequence[str]]) -> Provenance:
@@ -38,7 +40,8 @@ def _after_merging(one: Provenance, merges: Mapping[str, Sequence[str]]) -> Prov
 def _unwanted(files: Sequence[File], spec: ReadSpec) -> set[str]:
     """A study that `where` took from one source goes from all, though an adjustment lacks the column to test."""
     unselected = studies_noted((note for file in files for note in file.notes), "study_not_selected")
-    return set(map(name_key, (*spec.exclude, *(unselected if spec.where else ()))))
+    used = {name_key(name) for file in files for one in file.adjusted for name in (one.study, one.target)}
+    return used.intersection(map(name_key, (*spec.exclude, *(unselected if spec.where else ()))))
 
 
 @dataclass
@@ -54,6 +57,7 @@ class _Settling:
     def take_replaced(self, one: Provenance, own: Sequence[Rows]) -> Copy | None:
         others = self._others(own)
         self.problems += conflicts.of_other_outcomes(one, others)
+        self.notes += notes.about_horizons(one, others)
         if (copy := _named(one.study, others)) is None:
             self.problems += conflicts.under_another_name(one, one.study, one.unadjusted, others)
             self.notes += notes.about_namesakes(one, others)
@@ -92,8 +96,9 @@ def counted_once(files: Sequence[File], spec: ReadSpec) -> Settled:
     unwanted, parts = _unwanted(files, spec), [part for file in files for part in file.parts]
     settling = _Settling([copy for copy in copies_in(parts) if name_key(copy.name) not in unwanted])
     given = [(_after_merging(one, spec.merge), file.parts) for file in files for one in file.adjusted]
-    # From the last, so that of several that bring one target, the first keeps it.
-    given = [(settling.with_one_target(one, own), own) for one, own in given[::-1]][::-1]
+    # Of several that bring one target, the one with most of its arms comes last, and so keeps it.
+    given.sort(key=lambda pair: len(pair[0].published))
+    given = [(settling.with_one_target(one, own), own) for one, own in given]
     adjusted = [(one, own) for one, own in given if name_key(one.study) not in unwanted]
     refuse_any(conflicts.between_adjustments([one for one, _ in adjusted]))
     replaced = [settling.take_replaced(one, own) for one, own in adjusted]
@@ -119,7 +124,7 @@ def with_provenance(data: Data, settled: Settled) -> Data:
     """Notes that an earlier reading made are dropped with the studies that they concern."""
     adjusted = tuple(one for one in settled.adjusted if one.study in data.studies)
     refuse_any(_of_other_measures(data, adjusted))
-    given_way = {one.target for one in adjusted if not one.brings_target}
+    given_way = {one.target for one in adjusted} - {one.target for one in adjusted if one.brings_target}
 
     def still_holds(note: Note) -> bool:
         is_stale = note.code in notes.OF_ADDED_TARGET and note.studies[0] in given_way

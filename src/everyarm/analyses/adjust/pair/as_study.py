@@ -33,7 +33,7 @@ def _data_of(studies: Mapping[str, Totals], kind: str) -> Data:
     """Its arms are in no order, until `read` has had it."""
     arms = [(at, name, arm) for at, totals in enumerate(studies.values()) for name, arm in totals.items()]
     treatments, study = tuple(dict.fromkeys(name for _, name, _ in arms)), np.array([at for at, _, _ in arms])
-    wanted = *FAMILIES[kind].columns, "n", "follow_up"
+    wanted = *FAMILIES[kind].columns, *(["n"] if kind == CONTRAST_KIND else [])
     return Data(
         studies=tuple(studies),
         treatments=treatments,
@@ -124,6 +124,8 @@ class AsStudy:
             f'{quoted(self._covariates)}, to the population of "{pair.target}". Its {patients} count here as {sizes}, '
             f"which gives the adjusted {measure.words} its precision. "
         )
+        if sum(arm["n"] for arm in self._adjusted.values()) > len(pair.covariates):
+            text += "That is more than it has, as happens when covariates explain part of the outcome. "
         if pair.is_anchored:
             text += (
                 "Its effect holds for that population and each other trial's for its own, so the network still "
@@ -131,15 +133,18 @@ class AsStudy:
             )
         else:
             text += (
-                "It is not randomised, so analyses of the trials leave it out. As a single-arm study it is set against "
-                f'the baselines of all the trials, whose populations are their own, and not against "{pair.target}" '
-                "alone. So that result is not the adjusted comparison's, and is as open to unmeasured differences."
+                "It is not randomised, and is left out wherever single-arm studies are. Where they are used, it is set "
+                "against the baselines of all the trials, whose populations are their own, and not against that of "
+                f'"{pair.target}" alone. So the result is not the adjusted one, and is as open to unmeasured bias.'
             )
         advice = "" if pair.is_anchored else "`borrow` can use it."
         return Caution("adjusted_study", text, [self._name], self._adjusted).advising(advice)
 
     def _notes(self, data: Data) -> Iterator[Note]:
         yield self._description()
+        origins = [one for one in self.method.pair.studies.origins if one.sha256]
+        if files := in_words(dict.fromkeys(f'"{one.name}" (SHA-256 {one.sha256:.12})' for one in origins)):
+            yield Note("adjusted_from", f'The adjustment of "{self._name}" was made from {files}.', [self._name])
         for note in self.notes:
             if isinstance(note, Caution) and note.code not in SAID_ALREADY:
                 yield Caution("adjusted_caution", f'In adjusting "{self._name}": {note.statement}', [self._name])

@@ -13,7 +13,8 @@ from everyarm.families.measures import IRR, MD, Measure
 Arm = dict[str, float]  # its family's columns
 LEEWAY = 0.1  # by which an arm's size may differ from its share, so that its counts can be whole
 CANDIDATES = 61
-OWN_LEVEL = 0.01  # how much an error in an arm's own result matters, beside one in the comparison
+# How much errors in an arm's own result and size matter, beside those in the comparison.
+OWN_LEVEL, OWN_SIZE = 0.01, 0.005
 
 
 class Candidates(NamedTuple):
@@ -51,6 +52,7 @@ def _whole_counts(measure: Measure, levels: Floats, sizes: Floats, variance: flo
     shift = on_scale(measure, events / size) - on_scale(measure, levels)
     spread = sum(_variance(measure, *arm) for arm in zip(events / size, size)) / variance
     cost = (shift**2 + OWN_LEVEL * np.square(own).sum(axis=0)) / variance + (np.sqrt(spread) - 1) ** 2
+    cost += OWN_SIZE * (np.log(size.T / sizes) ** 2).sum(axis=1)
     return list(zip(events[:, cost.argmin()].tolist(), size[:, cost.argmin()].tolist()))
 
 

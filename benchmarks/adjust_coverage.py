@@ -5,12 +5,12 @@ since they are warned of, and counted.
 """
 
 import sys
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from itertools import product
 
 import numpy as np
 import pandas as pd
-from loky import get_reusable_executor
 from scipy.special import logit
 from simulated_populations import COVARIATES, KINDS, MODIFIERS, arm, tables
 
@@ -57,7 +57,11 @@ def truth(measure, is_anchored, shift):
 
 def measured(setting, is_anchored, measure, replicates, methods):
     size, shift = SETTINGS[setting][is_anchored]
-    rng, true, rows = np.random.default_rng([2027, size, list(KINDS).index(measure)]), truth(measure, is_anchored, shift), []
+    rng, true, rows = (
+        np.random.default_rng([2027, size, list(KINDS).index(measure)]),
+        truth(measure, is_anchored, shift),
+        [],
+    )
     spec = AdjustSpec(
         covariates=COVARIATES, modifiers=MODIFIERS, measure=measure, horizon=HORIZON if measure == "RMST" else None
     )
@@ -75,9 +79,8 @@ def measured(setting, is_anchored, measure, replicates, methods):
             continue
         if effective >= 30:
             effects = {name: fit.table("effects").rows()[0] for name, fit in fits.items()}
-            rows.append(
-                {"ESS": effective} | {name: one["lower"] < true < one["upper"] for name, one in effects.items()}
-            )
+            covers = {name: one["lower"] < true < one["upper"] for name, one in effects.items()}
+            rows.append({"ESS": effective} | covers)
     labels = {"setting": setting, "anchored": is_anchored, "measure": measure, "left out": 1 - replicates / tried}
     return labels | pd.DataFrame(rows).mean().to_dict()
 
@@ -87,7 +90,7 @@ if __name__ == "__main__":
     methods = list(OPTIONS) if "--all" in sys.argv else ["stc"]
     cases = [(*case, replicates, methods) for case in product(SETTINGS, (True, False), KINDS)]
     rows = []
-    for row in get_reusable_executor().map(measured, *zip(*cases)):
+    for row in ProcessPoolExecutor().map(measured, *zip(*cases)):
         print({name: round(one, 3) if isinstance(one, float) else one for name, one in row.items()}, flush=True)
         rows.append(row)
     found = pd.DataFrame(rows)

@@ -250,6 +250,16 @@ def test_a_kind_of_patient_who_always_responds_leaves_stc_finite():
     assert "separation" in codes(fit) and 0.1 < effect(fit)["se"] < 1
 
 
+def test_an_arm_without_events_still_adds_to_the_variance_of_a_risk_difference():
+    patients, arms, _ = given("binary")
+    patients = patients.assign(response=patients.response * (patients.treatment == "A"))
+    _, own, published = adjusted("RD", patients=patients, arms=arms.assign(events=[30, 0])).table("parts").rows()
+    assert published["estimate"] == pytest.approx(0.2)
+    assert published["se"] ** 2 == pytest.approx(0.2 * 0.8 / 150 + (0.5 / 151) * (150.5 / 151) / 151)
+    assert choices(adjusted, patients=patients) == [{"measure": "RD"}]
+    assert own["estimate"] > 0
+
+
 def test_the_comparison_is_anchored_if_it_can_be():
     anchored, unanchored = adjusted(), adjusted(anchor="none")
     assert (effect(anchored)["anchoring"], effect(anchored)["unanchored"]) == ("anchored", False)

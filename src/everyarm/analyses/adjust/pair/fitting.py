@@ -75,7 +75,7 @@ def fit_pair(studies: Studies, spec: AdjustSpec) -> IndirectComparison:
         unmeasured = Unmeasured(method, indirect.effect)
         tables |= unmeasured.tables()
         findings += unmeasured.findings()
-    about_fit = *indirect.assumptions(), *method.notes(), *overlap_notes(overlap), *unadjusted.notes()
+    about_fit = *indirect.assumptions(), *method.notes(), *overlap_notes(overlap.take(method.used)), *unadjusted.notes()
     parts: dict[str, Any] = {
         "estimand": indirect.labels.estimand,
         "model": _record(method),

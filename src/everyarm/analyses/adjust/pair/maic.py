@@ -9,6 +9,7 @@ from everyarm.analyses.adjust.pair import balance
 from everyarm.analyses.adjust.pair.balance import RELIABLE_SIZE
 from everyarm.analyses.adjust.pair.methods import Adjusted, Chosen, Method
 from everyarm.analyses.adjust.pair.moments import matching_of, no_weights
+from everyarm.analyses.adjust.pair.unadjusted import variance_of_a_certain_risk
 from everyarm.analyses.adjust.spec import Interval
 from everyarm.core.arrays import Floats
 from everyarm.core.errors import refusal
@@ -56,7 +57,11 @@ class Maic(Method):
         if interval != "jackknife":
             return Adjusted(estimate, Variance(float(influence @ influence)), levels)
         leverage = leverages(np.c_[self.pair.arms.T, matching.moments], weights)
-        return Adjusted(estimate, Variance.of_jackknife(influence, self.extended(leverage, 0)), levels)
+        variance = Variance.of_jackknife(influence, self.extended(leverage, 0))
+        for rows, level in zip(self.pair.arms, levels):
+            if self.pair.studies.kind == "binary" and level in (0, 1):
+                variance = variance.plus(variance_of_a_certain_risk(float(effective_size(weights[rows]))))
+        return Adjusted(estimate, variance, levels)
 
     def adjusted_for(self, chosen: Chosen) -> Adjusted:
         return self._estimate(

@@ -32,6 +32,11 @@ class Known(NamedTuple):
         return Known(self.estimate - other.estimate, self.variance + other.variance)
 
 
+def variance_of_a_certain_risk(size: float) -> float:
+    """Where none or all had the event, as if half a patient more had each outcome."""
+    return 0.5 * (size + 0.5) / (size + 1) ** 3
+
+
 def as_published(pair: Pair, arm: PatientArm) -> PublishedArm:
     return PublishedArm(
         arm.study,
@@ -125,7 +130,7 @@ class Unadjusted:
             patients = arm.n if arm.n > 0 else own.n * arm.exposure / own.exposure
             return rate, rate / arm.exposure + self._excess_variation * rate**2 / patients
         risk = (arm.events + added) / (arm.n + 2 * added)
-        return risk, risk * (1 - risk) / (arm.n + 2 * added)
+        return risk, risk * (1 - risk) / (arm.n + 2 * added) or variance_of_a_certain_risk(arm.n)
 
     def of(self, arms: Sequence[PublishedArm]) -> Known:
         """The first arm against any second."""

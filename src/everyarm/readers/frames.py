@@ -61,7 +61,10 @@ def _collected(frame: Any) -> Any:
 def _texts(column: Any) -> list[str]:
     import narwhals as nw
 
-    values = [None if is_null else value for value, is_null in zip(column.to_list(), column.is_null().to_list())]
+    values = column.to_list()
+    if set(map(type, values)) <= {int, str}:  # none is missing or needs care, as in most columns of patients
+        return list(map(str.strip, map(str, values)))
+    values = [None if is_null else value for value, is_null in zip(values, column.is_null().to_list())]
     types = set(map(type, values)) - {type(None)}
     if types == {float} and column.dtype == nw.Float32:  # widened as it is, 0.1 would become 0.10000000149
         values = [None if value is None else float(str(np.float32(value))) for value in values]

@@ -11,6 +11,7 @@ from everyarm.core.arrays import Flags, Floats, Ints
 from everyarm.core.progress import checkpoint
 from everyarm.engines.multilevel.likelihoods import Arms
 from everyarm.engines.multilevel.responses import CELLS_AT_ONCE
+from everyarm.engines.multilevel.ridges import Ridges
 from everyarm.engines.sampler.model import Coefficient, Unknown
 
 
@@ -38,6 +39,7 @@ class LinesModel:
     shared: tuple[Coefficient, ...]
     baselines: tuple[Coefficient, ...]
     tau: Unknown | None
+    ridges: Ridges | None = None  # which only help the sampler
 
     @property
     def coefficients(self) -> tuple[Coefficient, ...]:
@@ -73,9 +75,18 @@ class LinesModel:
         lines[:, 0] += _moments(self.baselines)[0][self.study]
         return lines
 
+    @property
+    def level_design(self) -> Floats:
+        """(arms, shared + studies), in which a coefficient that touches a slope has no part."""
+        is_level = ~self.design[:, 1:].any(axis=(0, 1))
+        return np.hstack([self.shared_design[:, 0] * is_level, self.by_study * self.own_design[:, :1]])
+
+    def shared_lines(self, shared: Floats) -> Floats:
+        flat = shared @ self.shared_design.reshape(-1, len(self.shared)).T
+        return self.prior_lines + flat.reshape(len(flat), *self.prior_lines.shape)
+
     def lines(self, values: Values) -> Floats:
-        flat = values.shared @ self.shared_design.reshape(-1, len(self.shared)).T
-        lines = self.prior_lines + flat.reshape(len(flat), *self.prior_lines.shape)
+        lines = self.shared_lines(values.shared)
         lines[..., 0] += np.vecdot(values.own[:, self.study], self.own_design)
         return lines
 

@@ -13,6 +13,7 @@ from everyarm.engines.multilevel.stand_in import Scores, StandIn
 FLATTENING = 0.1  # of τ's proposal
 SHARED_FREEDOM, OWN_FREEDOM = 8, 6  # of the t distributions from which blocks are proposed
 ACCEPTANCE = 0.4  # which the size of a block aims at
+EASY, SMALL_BLOCKS = 0.9, 2  # unless a block holds such a share of the scores, so many small ones follow it
 
 
 class Sampler(Protocol):
@@ -94,40 +95,42 @@ class Blocked:
         by_study -= _log_t(np.vecdot(own, own), own.shape[2], OWN_FREEDOM)
         return State(shared, own, log_tau, of_tau, of_shared, by_study)
 
-    def _accept(self, tried: State, luck: Floats) -> Flags:
+    def _accept(self, tried: State) -> Flags:
         now = self.state
         gain = tried.of_tau - now.of_tau + tried.of_shared - now.of_shared + (tried.by_study - now.by_study).sum(axis=1)
-        is_taken = gain + luck > 0
+        is_taken = gain + self.rng.exponential(size=self.chains) > 0
         for chain in np.flatnonzero(is_taken).tolist():
             for old, new in zip(now, tried):
                 old[chain] = new[chain]
         return is_taken
 
-    def _move_studies(self, own: Floats, luck: Floats) -> None:
+    def _move_studies(self, own: Floats) -> None:
         now = self.state
         by_study = self._at(now.shared, own, now.log_tau, now.of_tau).by_study
-        is_taken = by_study - now.by_study + luck > 0
+        is_taken = by_study - now.by_study + self.rng.exponential(size=by_study.shape) > 0
         now.own[is_taken], now.by_study[is_taken] = own[is_taken], by_study[is_taken]
 
+    def _move_shared(self, fresh: Floats, share: float) -> Flags:
+        """Of a block that is chosen at random, and is never empty."""
+        now, places = self.state, self.rng.random(fresh.shape).argsort(axis=1)
+        block = np.where(places < share * fresh.shape[1], fresh, now.shared)
+        return self._accept(self._at(block, now.own, now.log_tau, now.of_tau))
+
     def advance(self, iterations: int, *, is_tuning: bool = False) -> Values:
-        now, rng, count = self.state, self.rng, iterations * self.chains
-        shared, own = (
-            one.reshape(iterations, self.chains, *one.shape[1:]) for one in self.stand_in.normal_scores(count, rng)
-        )
-        shared *= _t_stretch(shared.shape, SHARED_FREEDOM, rng)
+        now, rng, kept = self.state, self.rng, []
+        shared = rng.standard_t(SHARED_FREEDOM, (iterations, 1 + SMALL_BLOCKS, *now.shared.shape))
+        own = rng.standard_normal((iterations, *now.own.shape))
         own *= _t_stretch((*own.shape[:3], 1), OWN_FREEDOM, rng)
-        log_tau, of_tau = (one.reshape(iterations, -1) for one in self.stand_in.draw_tau(count, rng, FLATTENING))
-        places = rng.random(shared.shape).argsort(axis=2) / shared.shape[2]
-        luck, own_luck = rng.exponential(size=(iterations, 2, self.chains)), rng.exponential(size=own.shape[:3])
-        kept = Scores(np.empty_like(shared), np.empty_like(own), np.empty_like(log_tau))
-        for at in range(iterations):
+        taus = np.reshape(self.stand_in.draw_tau(iterations * self.chains, rng, FLATTENING), (2, iterations, -1))
+        for (for_large, *for_small), for_studies, log_tau, of_tau in zip(shared, own, *taus):
             checkpoint()
-            self._move_studies(own[at], own_luck[at])
-            block = np.where(places[at] < self.share, shared[at], now.shared)
-            is_taken = self._accept(self._at(block, now.own, now.log_tau, now.of_tau), luck[at, 0])
+            self._move_studies(for_studies)
+            is_taken = self._move_shared(for_large, self.share)
             if is_tuning:
                 self.share = min(self.share * np.exp(0.05 * (is_taken.mean() - ACCEPTANCE)), 1.0)
+            for fresh in for_small if self.share < EASY else ():  # they free a score that is far out in a tail
+                self._move_shared(fresh, self.share / 4)
             if self.stand_in.model.tau:
-                self._accept(self._at(now.shared, now.own, log_tau[at], of_tau[at]), luck[at, 1])
-            kept.shared[at], kept.own[at], kept.log_tau[at] = now[:3]
-        return self.stand_in.mapped(Scores(*(one.reshape(count, *one.shape[2:]) for one in kept)))[0]
+                self._accept(self._at(now.shared, now.own, log_tau, of_tau))
+            kept.append([part.copy() for part in now[:3]])
+        return self.stand_in.mapped(Scores(*map(np.concatenate, zip(*kept))))[0]

@@ -10,7 +10,7 @@ from everyarm.core.arrays import Floats
 
 FEWEST, MOST = 32, 2048
 FINER = 4  # points are checked against so many times as many
-NEGLIGIBLE = 0.02  # an error, in posterior SDs
+NEGLIGIBLE = 0.03  # an error, in posterior SDs
 
 
 def with_ones(covariates: Floats) -> Floats:

@@ -48,14 +48,21 @@ class Response(NamedTuple):
         return shift
 
 
+def _logistic(minus_eta: Floats) -> Floats:
+    """Worked out in place, since most of a fit's time is spent here."""
+    np.exp(np.minimum(minus_eta, 700, out=minus_eta), out=minus_eta)
+    minus_eta += 1
+    return np.reciprocal(minus_eta, out=minus_eta)
+
+
 def _exp(eta: Floats) -> Floats:
     return np.exp(np.minimum(eta, 700))
 
 
 RESPONSES: dict[LinkName, Response] = {
     "logit": Response(
-        lambda eta: 1 / (1 + _exp(-eta)),
-        lambda eta: 1 / (1 + _exp(eta)),
+        lambda eta: _logistic(-eta),
+        lambda eta: _logistic(eta.copy()),
         lambda eta: 1 / (2 + _exp(eta) + _exp(-eta)),
         LINKS["logit"].scale.forward,
     ),

@@ -13,6 +13,7 @@ from scipy.special import softmax
 from everyarm.core.arrays import Floats, matvec
 from everyarm.core.progress import checkpoint
 from everyarm.engines.multilevel.model import LinesModel, Values
+from everyarm.engines.multilevel.ridges import Bend
 from everyarm.engines.sampler.histogram import Proposal
 from everyarm.engines.sampler.planning import log_prior_of
 
@@ -41,8 +42,8 @@ class Shared(NamedTuple):
 class StandIn:
     """Each study's own parameters are turned to axes on which their precision is diagonal, whatever τ is."""
 
-    def __init__(self, model: LinesModel, line: Floats, score: Floats, information: Floats) -> None:
-        self.model = model
+    def __init__(self, model: LinesModel, line: Floats, score: Floats, information: Floats, bend: Bend | None = None) -> None:
+        self.model, self.bend = model, bend
         own, shared, studies = model.own_design, model.shared_design, model.by_study
         linear = score + matvec(information, line - model.prior_lines)
         weighted = information @ shared
@@ -121,7 +122,12 @@ class StandIn:
         cell = np.searchsorted(self._edges[1:-1], scores.log_tau)
         shared = cells.mean[cell] + matvec(cells.root[cell] if self.model.tau else cells.root, scores.shared)
         log_volume = cells.log_volume[cell] - np.log(precision).sum(axis=(1, 2)) / 2
-        return self._with_own(shared, scores.own, scores.log_tau, precision), log_volume
+        values = self._with_own(shared, scores.own, scores.log_tau, precision)
+        if self.bend:
+            of_shared, of_baselines = np.hsplit(self.bend.shifts(self.model.shared_lines(shared)), [shared.shape[1]])
+            values.shared[:] += of_shared
+            values.own[..., 0] += of_baselines
+        return values, log_volume
 
     def weighed(self, scores: Scores) -> tuple[Values, Floats, Floats]:
         """With the scores' exact log density given τ, in the parts of `log_densities`."""
@@ -138,11 +144,27 @@ class StandIn:
         return self.mapped(Scores(shared, own, np.tile(self.draw_tau(count // 2, rng)[0], 2)))[0]
 
 
+def _tangents(information: Floats) -> Floats:
+    """Of each arm's ridge: the 1 and the covariates at which its line is known best."""
+    return information[..., 0, :] / information[..., :1, 0].clip(min=1e-200)
+
+
 def averaged_over(model: LinesModel, values: Values) -> StandIn:
     """From the mean score and information of some draws. If they are the posterior's, it has their mean."""
     lines = model.lines(values)
-    scores, informations = zip(*map(model.expanded, lines))
-    return StandIn(model, lines.mean(axis=0), np.mean(scores, axis=0), np.mean(informations, axis=0))
+    scores, informations = map(np.array, zip(*map(model.expanded, lines)))
+    information, bend = informations.mean(axis=0), None
+    if model.ridges:
+        # A ridge that turns would seem to inform the slopes, but the bend follows it.
+        weights, turning = informations[..., :1, 0], _tangents(informations) - _tangents(information)
+        information -= np.einsum("dai,daj->aij", weights * turning, turning) / len(lines)
+        bend = Bend.about(model.ridges, lines, model.level_design, information[:, 0, 0])
+    return StandIn(model, lines.mean(axis=0), scores.mean(axis=0), information, bend)
+
+
+def _expanded_at(model: LinesModel, point: Values) -> StandIn:
+    line = model.lines(point)[0]
+    return StandIn(model, line, *model.expanded(line))
 
 
 def _climbed(model: LinesModel, point: Values) -> Values:
@@ -154,7 +176,7 @@ def _climbed(model: LinesModel, point: Values) -> Values:
     here = height(point)
     for _ in range(MOST_STEPS):
         checkpoint()
-        tried = averaged_over(model, point).peak(point.log_tau[0])
+        tried = _expanded_at(model, point).peak(point.log_tau[0])
         for _ in range(MOST_HALVINGS):
             if (there := height(tried)) > here - TOLERANCE:
                 break
@@ -169,7 +191,7 @@ def at_mode(model: LinesModel) -> StandIn:
     own = np.zeros((1, len(model.baselines), model.own_design.shape[1]))
     point = _climbed(model, Values(np.zeros((1, len(model.shared))), own, np.full(1, FIRST_LOG_TAU * bool(model.tau))))
     if model.tau:
-        tau = averaged_over(model, point).tau
+        tau = _expanded_at(model, point).tau
         median = tau.edges[np.searchsorted(tau.shares.cumsum(), 0.5)]
         point = _climbed(model, point._replace(log_tau=np.full(1, median - np.log(model.tau.unit))))
     return averaged_over(model, point)

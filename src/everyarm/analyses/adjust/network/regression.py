@@ -20,8 +20,9 @@ from everyarm.engines.multilevel.likelihoods import (
     PublishedValues,
 )
 from everyarm.engines.multilevel.model import LinesModel
-from everyarm.engines.multilevel.points import with_ones
+from everyarm.engines.multilevel.points import FEWEST, with_ones
 from everyarm.engines.multilevel.responses import RESPONSES, Response
+from everyarm.engines.multilevel.ridges import Ridges
 from everyarm.engines.sampler.model import Coefficient
 from everyarm.engines.spread import Spread, effects_design
 from everyarm.families.links import LINKS
@@ -85,19 +86,27 @@ class Regression:
             design[:, place, column] = amounts
         return design
 
+    @property
+    def _crude(self) -> Floats:
+        """Each arm's risk or mean."""
+        data = self.evidence.totals
+        return (data["events"] + 0.5) / (data["n"] + 1) if self.response else data["mean"]
+
     def _baselines(self) -> Iterator[Coefficient]:
         """Each is centred on its study's crude outcome, so that the outcome's origin does not matter."""
         data = self.evidence.totals
-        arms = (data["events"] + 0.5) / (data["n"] + 1) if self.response else data["mean"]
-        crude = np.bincount(data.study, LINKS[self.evidence.link].scale.forward(arms)) / data.sizes
+        crude = np.bincount(data.study, LINKS[self.evidence.link].scale.forward(self._crude)) / data.sizes
         for name, centre in zip(data.studies, crude):
             yield self.spec.user_priors.on_coefficient(self.priors.location(f"baseline[{name}]", centre))
 
+    @property
+    def _patient_points(self) -> list[Floats]:
+        covariates = (self.populations.standardised(arm.covariates) for arm in self.evidence.with_patients)
+        return [with_ones(one[:, : self.size]) for one in covariates]
+
     @cached_property
     def with_patients(self) -> PatientResponses | PatientValues:
-        arms = self.evidence.with_patients
-        points = [with_ones(self.populations.standardised(arm.covariates)[:, : self.size]) for arm in arms]
-        outcomes = [arm.outcome for arm in arms]
+        points, outcomes = self._patient_points, [arm.outcome for arm in self.evidence.with_patients]
         return PatientResponses(points, outcomes, self.response) if self.response else PatientValues(points, outcomes)
 
     def published_points(self, count: int) -> list[Floats]:
@@ -115,6 +124,11 @@ class Regression:
             centres = with_ones(np.array([cloud.mean[: self.size] for cloud in self.populations.published]))
             yield PublishedValues(centres, totals["mean"], totals["sd"] / np.sqrt(totals["n"]))
 
+    def _ridges(self) -> Ridges | None:
+        if self.response is None or not self.size:
+            return None
+        return Ridges.of(self._patient_points + self.published_points(FEWEST), self._crude, self.response)
+
     def model(self, points: int) -> LinesModel:
         """With so many for each published arm."""
         data, is_random = self.evidence.totals, self.spec.effects == "random"
@@ -126,6 +140,7 @@ class Regression:
             shared=self.shared,
             baselines=tuple(self._baselines()),
             tau=self.spec.user_priors.on_unknown(self.priors.tau) if is_random else None,
+            ridges=self._ridges(),
         )
 
     def on_first(self, size: int) -> "Regression":

@@ -14,13 +14,12 @@ from everyarm.core.formats import number, with_limits
 from everyarm.core.notes import Caution, Note
 from everyarm.core.tables import Table, beside
 from everyarm.core.words import counted, in_words, quoted
-from everyarm.engines.multilevel.points import NEGLIGIBLE
 from everyarm.engines.multilevel.sampling import LinesPosterior
 from everyarm.priors.empirical import prior_in_words
 
 MOST_STATED = 8  # effects, in the findings
 ON_THE_PRIOR = 0.5  # the share of its prior's SD that such a coefficient keeps
-TOLERABLE = 2.5 * NEGLIGIBLE
+TOLERABLE = 0.1  # an error of integration, in posterior SDs
 
 
 def _in_words(row: Mapping[str, Any], column: str, *, is_ratio: bool) -> str:

@@ -42,7 +42,9 @@ class Shared(NamedTuple):
 class StandIn:
     """Each study's own parameters are turned to axes on which their precision is diagonal, whatever τ is."""
 
-    def __init__(self, model: LinesModel, line: Floats, score: Floats, information: Floats, bend: Bend | None = None) -> None:
+    def __init__(
+        self, model: LinesModel, line: Floats, score: Floats, information: Floats, bend: Bend | None = None
+    ) -> None:
         self.model, self.bend = model, bend
         own, shared, studies = model.own_design, model.shared_design, model.by_study
         linear = score + matvec(information, line - model.prior_lines)

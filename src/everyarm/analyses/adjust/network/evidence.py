@@ -20,7 +20,7 @@ from everyarm.families.links import LINKS, LinkName
 from everyarm.families.measures import MD, OR, RD, RR, Measure
 from everyarm.readers.assembly import natural_order
 
-PAIRWISE = 'Set `method` to "maic" or "stc"'
+UNANCHORED = 'The `method` "maic" or "stc" can make an unanchored comparison.'
 CHOICES: dict[str, tuple[tuple[LinkName, ...], tuple[Measure, ...]]] = {
     "binary": (("logit", "probit", "cloglog"), (OR, RR, RD)),
     "continuous": (("identity",), (MD,)),
@@ -91,23 +91,20 @@ def _as_data(arms: list[PatientArm | PublishedArm], kind: str) -> Data:
 
 
 def _comparative(data: Data) -> Data:
-    remedy = f"{PAIRWISE} for an unanchored comparison."
     if not data.randomised.any():
-        raise refusal("ml-nmr needs randomised comparisons, and every study has one arm", remedy)
+        raise refusal("ml-nmr needs randomised comparisons, and every study has one arm", UNANCHORED)
     if not (studies := data.study_names(~data.randomised)):
         return data
     text = f"{studies_in_words(studies, 'has one arm and was', 'have one arm and were')} left out of the network."
-    notes: list[Note] = [Caution("single_arm_unused", text, studies).advising(remedy)]
+    notes: list[Note] = [Caution("single_arm_unused", text, studies).advising(UNANCHORED)]
     return leave_out_studies(data, ~data.randomised, notes, "no randomised comparison was found")
 
 
 def _require_connected(data: Data) -> None:
     if data.group.any():
         groups = "; ".join(f"({quoted(group)})" for group in data.groups)
-        remedy = (
-            f"Add a trial that links them, or `exclude` one group's studies. Or {PAIRWISE[0].lower()}{PAIRWISE[1:]}"
-        )
-        raise refusal(f"no usable trial links these treatments: {groups}", f"{remedy} for an unanchored comparison.")
+        remedy = f"Add a trial that links them, or `exclude` one group's studies. {UNANCHORED}"
+        raise refusal(f"no usable trial links these treatments: {groups}", remedy)
 
 
 def _bounded(data: Data) -> Data:
@@ -133,15 +130,17 @@ def _scale_of(data: Data, kind: str, spec: AdjustSpec) -> tuple[LinkName, Measur
 def evidence_of(studies: Studies, spec: AdjustSpec) -> Evidence:
     if studies.kind not in CHOICES:
         found = f"ml-nmr takes a response or a value, and not {'counts' if studies.kind == 'count' else 'times'}"
-        raise refusal(found, f"{PAIRWISE}.", each_of("method", ("maic", "stc")))
+        raise refusal(found, 'Set `method` to "maic" or "stc".', each_of("method", ("maic", "stc")))
     arms: list[PatientArm | PublishedArm] = [*studies.with_patients, *studies.published]
     data = without_uninformative(_comparative(_as_data(arms, studies.kind)))
     _require_connected(data)
     data = _bounded(data)
     kept = [arms[at] for at in data["position"].astype(int)]
     if not (with_patients := tuple(arm for arm in kept if isinstance(arm, PatientArm))):
-        remedy = f"{PAIRWISE} for an unanchored comparison."
-        raise refusal("no randomised comparison with patients is left to analyse", " ".join([remedy, *data.notes[:1]]))
+        raise refusal(
+            "no randomised comparison with patients is left to analyse",
+            " ".join([UNANCHORED, *(note.statement for note in data.notes)]),
+        )
     reference, notes = choose_reference(data, spec.reference)
     published = tuple(arm for arm in kept if isinstance(arm, PublishedArm))
     evidence = Evidence(

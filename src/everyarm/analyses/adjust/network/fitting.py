@@ -18,11 +18,11 @@ from everyarm.core.arrays import Ints
 from everyarm.core.notes import reworded
 from everyarm.core.progress import task
 from everyarm.core.tables import Table
+from everyarm.core.version import __version__
 from everyarm.data.populations import Studies
 from everyarm.engines.multilevel.sampling import LinesPosterior
 from everyarm.results.effects import Effects, effect_name
 from everyarm.results.estimand import Estimand
-from everyarm.results.full_fit import record_of
 from everyarm.results.uncertainty import Sampled
 from everyarm.terms.baseline_arms import Scope
 
@@ -106,13 +106,14 @@ def _tables(prediction: Prediction, posterior: LinesPosterior, adjusted: Effects
     }
 
 
-def _record(prediction: Prediction, effects: Effects) -> dict[str, object]:
+def _record(prediction: Prediction) -> dict[str, object]:
     regression, evidence, model = prediction.regression, prediction.regression.evidence, prediction.model
     studies, populations = evidence.studies, regression.populations
-    return record_of(
-        "adjust",
-        regression.spec,
-        effects,
+    return dict(
+        regression.spec.in_force(),
+        analysis="adjust",
+        measure=evidence.measure.name,
+        reference=evidence.treatments[evidence.reference],
         target=populations.target,
         kind=studies.kind,
         outcome=studies.outcome,
@@ -123,6 +124,7 @@ def _record(prediction: Prediction, effects: Effects) -> dict[str, object]:
         margins=dict(zip(studies.covariates, populations.shapes.margins)),
         centre=dict(zip(studies.covariates, populations.centre.tolist())),
         is_anchored=True,
+        version=__version__,
         index_studies=evidence.index_studies,
         published_studies=evidence.published_studies,
         prior=regression.spec.user_priors.as_text(),
@@ -142,7 +144,7 @@ def fit_network(studies: Studies, spec: AdjustSpec) -> NetworkAdjustment:
         converged = {"converged": posterior.converged and crude.converged}
         return NetworkAdjustment(
             estimand=adjusted.estimand,
-            model=_record(prediction, adjusted),
+            model=_record(prediction),
             tables=made,
             findings=tuple(findings(prediction, made["effects"])),
             diagnostics=posterior.diagnostics() | prediction.model.statistics(posterior.some) | converged,

@@ -1,5 +1,6 @@
 """The covariates of each published arm and of the target, on one standard scale."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -11,10 +12,13 @@ from everyarm.analyses.adjust.simulated import Shapes
 from everyarm.analyses.adjust.spec import AdjustSpec
 from everyarm.core.arrays import Floats
 from everyarm.core.errors import InputError, each_of, refusal, unknown
-from everyarm.core.notes import Notes
+from everyarm.core.notes import Note
+from everyarm.core.words import studies_in_words
 from everyarm.data.populations import Population, Studies
 from everyarm.engines.copula import from_ranks, normal_scores
 from everyarm.engines.multilevel.points import FINER, MOST, Cloud
+
+FEWEST_DESCRIBED = 5  # patients, below which a study's means and SDs would give away their rows
 
 
 def _chosen_target(studies: Studies, asked: str | None) -> str:
@@ -24,6 +28,8 @@ def _chosen_target(studies: Studies, asked: str | None) -> str:
         raise refusal("the effects depend on the population, and none is chosen", remedy, each_of("target", known))
     if asked is not None and asked not in known:
         raise InputError(unknown("study for a `target` called", asked, known))
+    if 0 < sum(len(arm) for arm in studies.with_patients if arm.study == asked) < FEWEST_DESCRIBED:
+        raise refusal(f'"{asked}" has too few patients to stand for a population', "Choose another `target`.")
     return asked or known[0]
 
 
@@ -86,7 +92,13 @@ class Populations:
         return Cloud(self.standardised(self.of_target), self.standardised(self.moments(self.target)[0]))
 
     @property
-    def notes(self) -> Notes:
+    def notes(self) -> Iterator[Note]:
         used, every = (*self.evidence.published_studies, self.target), self.evidence.studies.populations
         simulated = {name: every[name] for name in used if not self._has_patients(name)}
-        return tuple(self.shapes.notes(simulated)) if simulated else ()
+        if simulated:
+            yield from self.shapes.notes(simulated)
+        if idle := [
+            name for name in every if name not in {*used, *(arm.study for arm in self.evidence.studies.published)}
+        ]:
+            subject = studies_in_words(idle, "has no results and is", "have no results and are")
+            yield Note("population_unused", f"{subject} not the target, and so played no part.", idle)

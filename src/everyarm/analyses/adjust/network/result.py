@@ -37,7 +37,7 @@ class NetworkAdjustment(Adjustment):
 
         Example:
             >>> files = "example:simulated-network-patients", "example:simulated-network-summaries"
-            >>> fit = ea.adjust(*files, method="ml-nmr", target="Trial 3")
+            >>> fit = ea.adjust(*files, method="ml-nmr", target="Trial 3", effects="common")
             >>> fit.effects(reference="Drug B")["treatment"].tolist()
             ['Drug A', 'Drug C', 'Placebo']
         """
@@ -56,7 +56,7 @@ class NetworkAdjustment(Adjustment):
 
         Example:
             >>> files = "example:simulated-network-patients", "example:simulated-network-summaries"
-            >>> fit = ea.adjust(*files, method="ml-nmr", target="Trial 3")
+            >>> fit = ea.adjust(*files, method="ml-nmr", target="Trial 3", effects="common")
             >>> len(fit.league())
             12
         """
@@ -73,7 +73,7 @@ class NetworkAdjustment(Adjustment):
 
         Example:
             >>> files = "example:simulated-network-patients", "example:simulated-network-summaries"
-            >>> fit = ea.adjust(*files, method="ml-nmr", target="Trial 3")
+            >>> fit = ea.adjust(*files, method="ml-nmr", target="Trial 3", effects="common")
             >>> fit.ranks(better="lower")["treatment"][0]
             'Placebo'
         """
@@ -90,7 +90,7 @@ class NetworkAdjustment(Adjustment):
 
         Example:
             >>> files = "example:simulated-network-patients", "example:simulated-network-summaries"
-            >>> fit = ea.adjust(*files, method="ml-nmr", target="Trial 3")
+            >>> fit = ea.adjust(*files, method="ml-nmr", target="Trial 3", effects="common")
             >>> len(fit.risks())
             4
         """
@@ -107,7 +107,7 @@ class NetworkAdjustment(Adjustment):
 
         Example:
             >>> files = "example:simulated-network-patients", "example:simulated-network-summaries"
-            >>> fit = ea.adjust(*files, method="ml-nmr", target="Trial 3")
+            >>> fit = ea.adjust(*files, method="ml-nmr", target="Trial 3", effects="common")
             >>> fit.conditional()["estimand"][0]
             'conditional'
         """
@@ -121,7 +121,7 @@ class NetworkAdjustment(Adjustment):
 
         Example:
             >>> files = "example:simulated-network-patients", "example:simulated-network-summaries"
-            >>> fit = ea.adjust(*files, method="ml-nmr", target="Trial 3")
+            >>> fit = ea.adjust(*files, method="ml-nmr", target="Trial 3", effects="common")
             >>> fit.parameters()["parameter"][3]
             'slope[age]'
         """
@@ -135,7 +135,7 @@ class NetworkAdjustment(Adjustment):
 
         Example:
             >>> files = "example:simulated-network-patients", "example:simulated-network-summaries"
-            >>> fit = ea.adjust(*files, method="ml-nmr", target="Trial 3")
+            >>> fit = ea.adjust(*files, method="ml-nmr", target="Trial 3", effects="common")
             >>> fit.interactions()["rests_on"].tolist()
             ['own patients', 'its class', 'its class', 'own patients']
         """
@@ -149,7 +149,7 @@ class NetworkAdjustment(Adjustment):
 
         Example:
             >>> files = "example:simulated-network-patients", "example:simulated-network-summaries"
-            >>> fit = ea.adjust(*files, method="ml-nmr", target="Trial 3")
+            >>> fit = ea.adjust(*files, method="ml-nmr", target="Trial 3", effects="common")
             >>> bool(fit.integration()["error"].max() < 0.05)
             True
         """
@@ -163,7 +163,7 @@ class NetworkAdjustment(Adjustment):
 
         Example:
             >>> files = "example:simulated-network-patients", "example:simulated-network-summaries"
-            >>> fit = ea.adjust(*files, method="ml-nmr", target="Trial 3")
+            >>> fit = ea.adjust(*files, method="ml-nmr", target="Trial 3", effects="common")
             >>> list(fit.draws())[:3]
             ['chain', 'draw', 'effect[Drug A]']
         """

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from everyarm.analyses.adjust.network.populations import Populations
+from everyarm.analyses.adjust.network.populations import FEWEST_DESCRIBED, Populations
 from everyarm.analyses.adjust.network.prediction import Prediction
 from everyarm.core.arrays import Floats
 from everyarm.core.notes import Note, Notes
@@ -21,7 +21,6 @@ from everyarm.results.full_fit import PARAMETER_TYPES
 from everyarm.terms.covariates import values_in_words
 
 NOTHING = "nothing"
-FEWEST_DESCRIBED = 5  # patients, below which a study's means and SDs would give away their rows
 BALANCE: Types = {
     **dict.fromkeys(("covariate", "statistic", "study"), "label"),
     **dict.fromkeys(("value", "target", "difference"), "number"),
@@ -145,7 +144,8 @@ def integration_table(prediction: Prediction, posterior: LinesPosterior) -> Tabl
 def steps_table(steps: list[tuple[str, Effects]], target: str) -> Table:
     """From the effects after each covariate was added."""
     rows = [{"added": added, **row} for added, one in steps for row in one.against(one.versus).rows()]
-    columns, last = columns_of(rows), steps[-1][1]
+    last = steps[-1][1]
+    columns = columns_of(row | {mark: row.get(mark, False) for mark in last.marks} for row in rows)
     text = "The first and last steps are sampled. Those between are from a normal approximation to the posterior."
     notes: Notes = (Note("steps_approximate", text),) if len(steps) > 2 else ()
     types: Types = dict.fromkeys(("added", "treatment", "versus"), "label")

@@ -12,7 +12,7 @@ from everyarm.analyses.bayes.poor_fit import POOR_BELOW
 from everyarm.analyses.bayes.prior_sensitivity import FEW_DEGREES_OF_FREEDOM
 from everyarm.core.formats import number, with_limits
 from everyarm.core.notes import Caution, Note
-from everyarm.core.tables import Table, beside
+from everyarm.core.tables import Table, beside, caveat_of
 from everyarm.core.words import counted, in_words, quoted
 from everyarm.engines.multilevel.sampling import LinesPosterior
 from everyarm.priors.empirical import prior_in_words
@@ -39,7 +39,7 @@ def findings(prediction: Prediction, effects: Table) -> Iterator[str]:
     )
     for row in rows[:MOST_STATED]:
         adjusted, crude = (_in_words(row, name, is_ratio=measure.is_ratio) for name in ("estimate", "unadjusted"))
-        yield f"{row['treatment']} against {row['versus']}: {measure.words} {adjusted}; unadjusted, {crude}."
+        yield f"{row['treatment']} against {row['versus']}: {measure.words} {adjusted}{caveat_of(row)}; unadjusted, {crude}."
     if len(rows) > MOST_STATED:
         yield f"The table of effects has {counted(len(rows) - MOST_STATED, 'more treatment')}."
     if names := regression.interactions.resting_on(CLASS):

@@ -22,7 +22,7 @@ from everyarm.readers.inputs import is_confidential
 from everyarm.readers.judgements import read_judgements, with_judgements
 from everyarm.readers.links import Link
 from everyarm.readers.sources import content_at
-from everyarm.reports.settings import JUDGEMENTS_FILE, UNNAMED, Settings, evidence_record
+from everyarm.reports.settings import JUDGEMENTS_FILE, UNNAMED, Settings, evidence_record, with_tables_moved
 
 LONGEST_NAME = 60  # characters, which any file system has room for
 # What is better, or large, in one outcome need not be in another.
@@ -53,11 +53,14 @@ class Incoming(NamedTuple):
     content: bytes
     folder: str = COPIES
     path: str | None = None  # if it came from a file that can be found again
+    holds_patients: bool = False  # as the user has said, whatever its headers
 
     @property
     def is_confidential(self) -> bool:
         is_ours = self.folder == TYPED or outcome_of_example(self.name, digest_of(self.content))
-        return not is_ours and is_confidential(self.content, self.name)
+        if is_ours or Link.held_in(self.content, self.name):
+            return False
+        return self.holds_patients or is_confidential(self.content, self.name)
 
     @classmethod
     def named(cls, name: str, content: bytes) -> "Incoming":
@@ -80,15 +83,15 @@ class Incoming(NamedTuple):
         return cls(f"{kind}.csv", as_csv([TEMPLATES[kind]]), TYPED)
 
 
-def _numbered(stem: str, suffix: str = "") -> Iterator[str]:
+def numbered(stem: str, suffix: str = "") -> Iterator[str]:
     return (f"{stem}{f' ({number})' if number > 1 else ''}{suffix}" for number in count(1))
 
 
-def _stored(draft: Draft, incoming: Incoming, replacing: Collection[str] = ()) -> str:
+def stored(draft: Draft, incoming: Incoming, replacing: Collection[str] = ()) -> str:
     """Its path. No other file of the project has its name, by which a refusal or a correction knows it."""
     others = (name for name in (*draft.project.files, *draft.written) if name not in replacing)
     taken, own = {Path(name).name.casefold() for name in others}, Path(incoming.name)
-    names = _numbered(own.stem, own.suffix)
+    names = numbered(own.stem, own.suffix)
     path = f"{incoming.folder}/{next(name for name in names if name.casefold() not in taken)}"
     path = next((old for old in replacing if old.casefold() == path.casefold()), path)  # one file, on Windows
     draft.written[path] = incoming.content
@@ -100,7 +103,12 @@ def _stored(draft: Draft, incoming: Incoming, replacing: Collection[str] = ()) -
 
 
 def start_afresh(draft: Draft, incoming: Incoming, form: Form) -> str:
-    draft.plan = Plan(outcomes={ONLY: {"files": (_stored(draft, incoming, draft.plan.files),)}})
+    """A project's first network keeps the adjustments that came before it."""
+    if draft.plan.outcomes:
+        replaced, draft.plan = draft.plan.files, Plan()
+    else:
+        replaced = []
+    draft.plan.outcomes = {ONLY: {"files": (stored(draft, incoming, replaced),)}}
     draft.written[JUDGEMENTS_FILE] = with_judgements(None, ())
     return f'Start with "{incoming.name}"'
 
@@ -120,7 +128,9 @@ def replace_file(draft: Draft, incoming: Incoming, form: Form) -> str:
     """By a newer version, under the same choices."""
     if (old := form["file"]) not in draft.plan.files:
         raise refusal("that file is no longer in the project", "Bring the new one again.")
-    new = _stored(draft, incoming, [old])
+    new = stored(draft, incoming._replace(holds_patients=old in draft.plan.files_of_patients), [old])
+    for options in draft.plan.adjustments.values():
+        options |= with_tables_moved(options, lambda name: new if name == old else name)
     for options in (options for options in draft.plan.parts if old in options.get("files", ())):
         options["files"] = tuple(new if name == old else name for name in options["files"])
         _readdressed(options, Path(old).name, Path(new).name)
@@ -128,14 +138,14 @@ def replace_file(draft: Draft, incoming: Incoming, form: Form) -> str:
 
 
 def join_file(draft: Draft, incoming: Incoming, form: Form) -> str:
-    path = _stored(draft, incoming)
+    path = stored(draft, incoming)
     for options in draft.outcomes_for(form):
         options["files"] = (*options.get("files", ()), path)
     return f'Join "{incoming.name}" to the data'
 
 
 def _new_outcome(plan: Plan, wanted: str) -> str:
-    return next(name for name in _numbered(wanted) if name not in plan.outcomes)
+    return next(name for name in numbered(wanted) if name not in plan.outcomes)
 
 
 def add_outcome(draft: Draft, incoming: Incoming, form: Form) -> str:
@@ -147,7 +157,7 @@ def add_outcome(draft: Draft, incoming: Incoming, form: Form) -> str:
         plan.outcomes = {first: shown}
         draft.judge([one._replace(outcome=one.outcome or first) for one in draft.judgements])
     name = _new_outcome(plan, _title_of(Path(incoming.name).stem))
-    plan.outcomes[name] = {"files": (_stored(draft, incoming),)}
+    plan.outcomes[name] = {"files": (stored(draft, incoming),)}
     plan.outcomes[name] |= {"focus": shown["focus"]} if "focus" in shown else {}
     draft.goes_to["outcome"] = name
     return f'Add the outcome "{name}"'
@@ -158,7 +168,7 @@ def _title_of(stem: str) -> str:
 
 
 def add_life_table(draft: Draft, incoming: Incoming, form: Form) -> str:
-    path = _stored(draft, incoming)
+    path = stored(draft, incoming)
     for options in draft.outcomes_for(form):
         options["life_table"] = path
     return f'Use "{incoming.name}" as the life table'
@@ -213,10 +223,9 @@ def adopt_settings(draft: Draft, file: Path) -> str:
 
     settings = Settings.joining(str(file), {})
     copies: dict[str, str] = {}
-    for name in dict.fromkeys(
-        name for name in (*settings.files, *settings.life_tables) if not name.startswith(EXAMPLE_PREFIX)
-    ):
-        copies[name] = _stored(draft, Incoming.at(name))
+    of_patients = Plan.of(settings).files_of_patients
+    for name in dict.fromkeys(name for name in settings.inputs if not name.startswith(EXAMPLE_PREFIX)):
+        copies[name] = stored(draft, Incoming.at(name)._replace(holds_patients=name in of_patients))
     draft.plan = Plan.of(settings.with_paths(lambda name: copies.get(name, JUDGEMENTS_FILE)))
     table = find_judgements(settings.given.get("judgements"), str(file)).table
     draft.written[JUDGEMENTS_FILE] = with_judgements(table, read_judgements(table) if table else ())

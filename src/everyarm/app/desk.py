@@ -136,7 +136,7 @@ class Desk:
                 self._notice_edits()
 
     def open(self) -> None:
-        if self.plan.outcomes:
+        if not self.plan.is_empty:
             self.quick.prepare(Job("reading:load", self.project.folder))
         self.in_background(self._watch())
         self.warm_up(after=LATEST_WARM_UP)

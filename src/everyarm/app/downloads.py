@@ -78,8 +78,8 @@ async def _file(tab: Tab, asked: Mapping[str, str]) -> tuple[str, bytes | None]:
         case "figure", "svg":
             pictures = (one for one in tab.screen.blocks if isinstance(one, Picture) and one.name == key)
             return f"{key}.svg", next((one.files["svg"] for one in pictures), None)
-        case "figure", "png" | "pdf":
-            return f"{key}.{kind}", await _from_worker(tab, "results:figure", key, kind)
+        case "figure", "png" | "pdf" if tab.jobs:
+            return f"{key}.{kind}", await _from_worker(tab, f"{tab.jobs}:figure", key, kind)
         case "draws", "csv" | "xlsx":
             return f"{key}.{kind}", await _from_worker(tab, "results:draws", key, kind)
         case "report", _ if key in REPORT_FILES and tab.desk.has_report:

@@ -15,7 +15,7 @@ HEADING = "# You can edit this. A change in the app writes it again, without any
 
 @dataclass(frozen=True)
 class Form:
-    """What was sent, with the outcome and the scenario that its page showed."""
+    """What was sent, with the outcome, scenario and adjustment that its page showed."""
 
     fields: Mapping[str, Sequence[str]]
 
@@ -39,6 +39,8 @@ class Draft:
 
     def targets(self, form: Form) -> list[Editable]:
         """The tables of options that the form is meant to change."""
+        if form["adjustment"]:
+            return [self.plan.adjustment(form["adjustment"])]
         return [self.plan.scenarios.setdefault(form["scenario"], {})] if form["scenario"] else self.outcomes_for(form)
 
     @property

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from everyarm.app import bringing
+from everyarm.app import adjustments, bringing
 from everyarm.app.drafts import Draft, Form
-from everyarm.app.forms import FIELDS, label_of
+from everyarm.app.forms import FIELDS, fields_of, label_of
 from everyarm.app.plan import Editable
 from everyarm.app.project import TYPED
 from everyarm.core.errors import InputError, Problem, refusal, unknown
@@ -31,14 +31,18 @@ MOST_IN_A_START = 8  # cells, by which a correction knows its line
 WHAT_IF = "What if"  # the scenario that takes the user's changes until it is given a name
 
 
-def _option_named(name: str) -> Option:
-    if name not in FIELDS:
-        raise InputError(unknown("option called", name, list(FIELDS)))
-    return FIELDS[name]
+def _option_named(name: str, form: Form) -> Option:
+    if name not in (known := fields_of(form["adjustment"])):
+        raise InputError(unknown("option called", name, list(known)))
+    return known[name]
 
 
 def _holders(draft: Draft, form: Form, name: str) -> list[Editable]:
-    return draft.targets(form) if name in OF_OUTCOME else [draft.plan.of_report]
+    return (
+        draft.targets(form)
+        if form["adjustment"] or (name in OF_OUTCOME and draft.plan.outcomes)
+        else [draft.plan.of_report]
+    )
 
 
 def _put(options: Editable, name: str, value: Any) -> None:
@@ -58,9 +62,10 @@ def _typed(option: Option, text: str) -> Any:
 
 
 def set_option(draft: Draft, form: Form) -> str:
-    option, text = _option_named(form["name"]), form["value"].strip()
+    option, text = _option_named(form["name"], form), form["value"].strip()
     for options in _holders(draft, form, option.name):
-        if option.name in ("outcome", "sheet") and not form["scenario"] and options.get(option.name, text) != text:
+        is_of_outcome = not (form["scenario"] or form["adjustment"])
+        if option.name in ("outcome", "sheet") and is_of_outcome and options.get(option.name, text) != text:
             for name in bringing.OF_ONE_OUTCOME:
                 options.pop(name, None)
         _put(options, option.name, _typed(option, text) if text else None)
@@ -78,14 +83,14 @@ def _add(options: Editable, option: Option, more: Any) -> None:
 
 
 def add_item(draft: Draft, form: Form) -> str:
-    option, text = _option_named(form["name"]), form["value"].strip()
+    option, text = _option_named(form["name"], form), form["value"].strip()
     for options in draft.targets(form) if text else ():
         _add(options, option, _typed(option, text))
     return f"{label_of(option.name)}: add {text}"
 
 
 def remove_item(draft: Draft, form: Form) -> str:
-    option, text = _option_named(form["name"]), form["value"]
+    option, text = _option_named(form["name"], form), form["value"]
     for options in draft.targets(form):
         held = options.get(option.name, ())
         if isinstance(held, Mapping) and option.name != "where":
@@ -101,8 +106,13 @@ def settle(draft: Draft, form: Form) -> str:
     """Take one of the readings that a refusal offers."""
     choice = json.loads(form["value"])
     for name, value in choice.items():
-        option = _option_named(name)
-        _add(draft.plan.options_of(form["outcome"]), option, option.read(value))
+        option = _option_named(name, form)
+        if not form["adjustment"]:
+            _add(draft.plan.options_of(form["outcome"]), option, option.read(value))
+        elif isinstance(value, Mapping):
+            _add(draft.plan.adjustment(form["adjustment"]), option, option.read(value))
+        else:  # a list of covariates is offered whole
+            _put(draft.plan.adjustment(form["adjustment"]), name, option.read(value))
     return f"Choose the {', '.join(map(label_of, choice)).lower()}"
 
 
@@ -237,5 +247,6 @@ EDITS: dict[str, Callable[[Draft, Form], str]] = {
         *(set_option, add_item, remove_item, settle, set_role, correct_cells, slide, judge),
         *(tick_study, merge, filter_studies, name_scenario, discard_scenario, adopt_scenario),
         *(bringing.remove_file, bringing.remove_life_table, bringing.split_outcomes, bringing.remove_outcome),
+        *adjustments.EDITS,
     )
 }

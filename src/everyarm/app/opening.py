@@ -50,7 +50,7 @@ def _source_and_folder(given: str | None) -> tuple[str | None, Path]:
 def _fingerprint(source: str) -> str:
     """Of a file; and if it holds settings, of those that they name too."""
     settings = Settings.joining(source, {}) if source.endswith(".toml") else None
-    named = [*settings.files, *settings.life_tables] if settings else []
+    named = settings.inputs if settings else []
     files = map(Incoming.at, dict.fromkeys([source, *named]))
     return digest_of(
         b"".join(Link.to(one.content, one.path).as_bytes() if one.is_confidential else one.content for one in files)
@@ -67,11 +67,11 @@ def _bring(project: Project, source: str) -> Opened:
         if not project.files:
             raise
         return Opened(project, f'"{name}" was not read again, so the project has its own copy. {refused.problems[0]}')
-    if before.outcomes and project.opened.get(name) == fingerprint:
+    if not before.is_empty and project.opened.get(name) == fingerprint:
         return Opened(project)
     draft, incoming, result = Draft(project, Plan.in_folder(project.folder)), Incoming.at(source), Opened(project)
     copy = next((path for path in before.files if Path(path).name == incoming.name), None)
-    if not before.outcomes:
+    if before.is_empty:
         label = adopt_settings(draft, Path(source)) if is_settings else start_afresh(draft, incoming, Form({}))
         project.change(label, draft.changes(before))
     elif is_settings:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 from typing import Literal, Self
 from urllib.parse import parse_qsl, urlencode
 
-STEPS = "Data", "Evidence", "Analyse", "Borrow", "Take away"
+STEPS = "Data", "Evidence", "Analyse", "Borrow", "Adjust", "Take away"
 QUESTIONS = "better", "reference", "focus"
 NO_NETWORK = "This needs a network of three treatments or more, compared in randomised trials."
 
@@ -102,6 +102,12 @@ PAGES = {
         if_empty="There is nothing to borrow, which needs both a randomised trial and a study that is not one. To add "
         "single-arm studies, give each its one row in your data.",
     ),
+    "adjust": Page(
+        "Adjust",
+        "Adjust for populations that differ",
+        asks=("method", "covariates", "modifiers", "target", "reference", "measure", "join"),
+        if_empty="There is no result yet.",
+    ),
     "export": Page("Take away", "Take it away", asks=("title", "runs")),
 }
 
@@ -113,6 +119,7 @@ class Place:
     page: str = ""
     outcome: str = ""
     scenario: str = ""
+    adjustment: str = ""
     every: str = ""  # not blank if changes go to every outcome
     file: str = ""
     sheet: str = ""

@@ -8,19 +8,20 @@ from typing import Any, Self
 
 from everyarm.app.project import COPIES, is_tracked
 from everyarm.core.errors import Problem, refusal, refuse_any
-from everyarm.core.spec import checked
+from everyarm.core.spec import checked, options_of
 from everyarm.readers.bundled import EXAMPLE_PREFIX
-from everyarm.reports.settings import JUDGEMENTS_FILE, SETTINGS_FILE, Settings, relative_to
-from everyarm.reports.spec import OF_OUTCOME, OF_SETTINGS
+from everyarm.reports.settings import JUDGEMENTS_FILE, SETTINGS_FILE, Settings, relative_to, tables_of
+from everyarm.reports.spec import OF_OUTCOME, OF_SETTINGS, PartsSpec
 
 Editable = dict[str, Any]
 ONLY = ""  # the name of an outcome that has no other beside it
+PARTS = tuple(options_of(PartsSpec))
 
 
 def settings_in(folder: Path) -> Settings:
     """Refused if they name a file that is elsewhere, or whose changes would go unnoticed."""
     settings = Settings.joining(str(folder / SETTINGS_FILE), {})
-    named = [*settings.files, *settings.life_tables, *filter(None, [settings.given.get("judgements")])]
+    named = [*settings.inputs, *filter(None, [settings.given.get("judgements")])]
     remedy = f'Copy data into its folder "{COPIES}", and judgements into {JUDGEMENTS_FILE}, and name the copy.'
     refuse_any(
         Problem(f'the settings name "{name}", which is not one of the project\'s own files', remedy)
@@ -35,18 +36,25 @@ class Plan:
     of_report: Editable = field(default_factory=lambda: {"judgements": JUDGEMENTS_FILE})
     outcomes: dict[str, Editable] = field(default_factory=dict)
     scenarios: dict[str, Editable] = field(default_factory=dict)
+    adjustments: dict[str, Editable] = field(default_factory=dict)
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
         """Without their pins, since every choice follows the controls."""
         given = settings.given
-        own = {name: given[name] for name in given.keys() - OF_OUTCOME.keys() - {"outcomes", "scenarios"}}
+        has_outcomes = settings.names_network
+        of_outcomes = OF_OUTCOME.keys() if has_outcomes else set()
+        own = {name: given[name] for name in given.keys() - of_outcomes - set(PARTS)}
         outcomes = {
             name if given.get("outcomes") else ONLY: {**settings.earlier_defaults, **options}
             for name, options in settings.outcomes.items()
+            if has_outcomes
         }
-        scenarios = {name: dict(options) for name, options in settings.scenarios.items()}
-        return cls({"judgements": JUDGEMENTS_FILE, **dict(sorted(own.items()))}, outcomes, scenarios)
+        scenarios, adjustments = (
+            {name: dict(options) for name, options in given.get(part, {}).items()}
+            for part in ("scenarios", "adjustments")
+        )
+        return cls({"judgements": JUDGEMENTS_FILE, **dict(sorted(own.items()))}, outcomes, scenarios, adjustments)
 
     @classmethod
     def in_folder(cls, folder: Path) -> Self:
@@ -59,13 +67,32 @@ class Plan:
             raise refusal("that outcome is no longer in the project", "Look at the page again.")
         return self.outcomes[outcome]
 
+    def adjustment(self, name: str) -> Editable:
+        if name not in self.adjustments:
+            raise refusal("that adjustment is no longer in the project", "Look at the page again.")
+        return self.adjustments[name]
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.outcomes or self.adjustments)
+
     @property
     def parts(self) -> Iterator[Editable]:
         yield from (*self.outcomes.values(), *self.scenarios.values())
 
     @property
+    def uses(self) -> list[str]:
+        """Each file, as often as it is named."""
+        of_network = (name for options in self.parts for name in options.get("files", ()))
+        return [*of_network, *(name for options in self.adjustments.values() for name in tables_of(options))]
+
+    @property
     def files(self) -> list[str]:
-        return list(dict.fromkeys(name for options in self.parts for name in options.get("files", ())))
+        return list(dict.fromkeys(self.uses))
+
+    @property
+    def files_of_patients(self) -> list[str]:
+        return [options["patients"] for options in self.adjustments.values() if "patients" in options]
 
     def as_settings(self) -> Settings:
         """What all the outcomes share is written once."""
@@ -77,5 +104,8 @@ class Plan:
             if title != ONLY
         }
         parts = {"outcomes": own, "scenarios": {title: one for title, one in self.scenarios.items() if one}}
+        parts["adjustments"] = self.adjustments
         given = {**shared, **self.of_report, **{name: part for name, part in parts.items() if part}}
+        if not self.outcomes:  # there is nothing to judge
+            given.pop("judgements", None)
         return Settings(checked(given, OF_SETTINGS))

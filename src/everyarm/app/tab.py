@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from everyarm.app.adjustments import bring_table
 from everyarm.app.bringing import USES, Incoming
 from everyarm.app.desk import Desk
 from everyarm.app.drafts import Draft, Form
@@ -52,15 +53,33 @@ class Tab:
         self._due = self._due or asyncio.get_running_loop().call_later(A_MOMENT, self._paint_now)
 
     @property
+    def pages(self) -> list[str]:
+        """Those that the project has something for."""
+        if (plan := self.desk.plan).outcomes:
+            return list(PAGES)
+        return ["data"] if self.desk.plan_problems else ["data", "adjust", *(["export"] if plan.adjustments else [])]
+
+    @property
+    def jobs(self) -> str | None:
+        """The module that works out this page's results, if it is ready for any."""
+        place, plan = self.place, self.desk.plan
+        if place.page == "adjust":
+            return "adjusting" if {"patients", "arms"} <= plan.adjustments.get(place.adjustment, {}).keys() else None
+        return "results" if plan.outcomes else None
+
+    @property
     def place(self) -> Place:
         """The one that was asked for, or the nearest that the project has."""
-        asked, outcomes = self._asked, self.desk.plan.outcomes
-        page = asked.page if asked.page in PAGES and outcomes else "data"
+        asked, outcomes, adjustments = self._asked, self.desk.plan.outcomes, self.desk.plan.adjustments
+        first = "adjust" if adjustments and not outcomes else "data"
+        page = asked.page if asked.page in self.pages else first
+        adjustment = asked.adjustment if asked.adjustment in adjustments else next(iter(adjustments), "")
         return replace(
             asked,
             page=page,
             outcome=asked.outcome if asked.outcome in outcomes else next(iter(outcomes), ""),
             scenario=(asked.scenario or WHAT_IF) if page == "evidence" else "",
+            adjustment=adjustment if page == "adjust" else "",
             every=asked.every if len(outcomes) > 1 else "",
         )
 
@@ -83,11 +102,11 @@ class Tab:
             if self.place.page == "data":
                 await self._follow(desk.quick, "reading:preview")
             else:
-                await self._follow(desk.quick, "results:look")
+                await self._follow(desk.quick, f"{self.jobs}:look")
                 if not self.screen.has_current_problems:
                     await asyncio.sleep(A_MOMENT)  # in which the browser can draw, or a slider move on
                     desk.thorough.prepare(desk.warming_up)  # first, so that the compiling is never stopped
-                    await self._follow(desk.thorough, "results:in_full")
+                    await self._follow(desk.thorough, f"{self.jobs}:in_full")
             self.screen.finish()
         except Stopped:
             self.is_cancelled = True
@@ -106,13 +125,13 @@ class Tab:
             return
         self._stop_work()
         earlier, self._shown = self._shown, now
-        if earlier and earlier[1].outcome == place.outcome and self.desk.plan.outcomes:
+        if earlier and (earlier[1].outcome, earlier[1].adjustment) == (place.outcome, place.adjustment) and self.jobs:
             self.screen = self.screen if earlier[1].page == place.page else Screen(self.screen.contents)
         else:
             self.screen = Screen()
         self.screen.outdate()
         self.is_cancelled, self.started = False, time.monotonic()
-        if self.desk.plan.outcomes:
+        if self.jobs:
             self.waits_for = self.desk.quick
             self._work = asyncio.create_task(self._compute())
         self.repaint()
@@ -125,14 +144,19 @@ class Tab:
         self._asked = replace(self._asked, **self.desk.edit(change, is_gesture=is_gesture))
 
     def _arrive(self, incoming: Incoming) -> None:
-        self.incoming, self._asked = incoming, replace(self._asked, page="data")
+        self.incoming = incoming
+        if self.place.page == "adjust":  # which asks what it is
+            return
+        self._asked = replace(self._asked, page="data")
         if not self.desk.plan.outcomes:
             self._use(Form({"value": ["afresh"]}))
 
     def _use(self, form: Form) -> None:
         incoming, self.incoming = self.incoming, None
         use, _, file = form["value"].partition(" ")
-        if incoming and use in USES:
+        if incoming and form["role"]:
+            self._edit(partial(bring_table, incoming=incoming, form=form))
+        elif incoming and use in USES:
             self._asked = Place("data", self._asked.outcome)
             self._edit(partial(USES[use], incoming=incoming, form=Form({**form.fields, "file": [file]})))
 
@@ -148,6 +172,9 @@ class Tab:
                 pass
             case "undo" | "redo":
                 self.desk.step(-1 if verb == "undo" else 1)
+            case "upload" if form["role"]:
+                self.incoming = self._uploaded(form)
+                self._use(form)
             case "upload":
                 self._arrive(self._uploaded(form))
             case "example":

@@ -16,11 +16,12 @@ from jinja2.runtime import Context
 from markupsafe import Markup, escape
 
 from everyarm.app import forms
+from everyarm.app.adjustments import ROLES
 from everyarm.app.bringing import TEMPLATES
 from everyarm.app.downloads import key_of
 from everyarm.app.drafts import Draft
 from everyarm.app.edits import WHAT_IF
-from everyarm.app.forms import FIELDS, MENTION, Field, field_of, groups_of, label_of
+from everyarm.app.forms import FIELDS, MENTION, Field, field_of, fields_of, groups_of, label_of
 from everyarm.app.pages import PAGES, STEPS
 from everyarm.app.project import REPORT_FILES
 from everyarm.app.reproducing import COMMAND, as_python
@@ -36,7 +37,8 @@ from everyarm.readers.corrections import letters_of
 from everyarm.readers.judgements import CONCERNS, OVERALL, RATINGS, Judgement
 from everyarm.render.blocks import Grid, Picture
 from everyarm.render.html import as_fragment, templates_of
-from everyarm.reports.spec import OF_SCENARIO
+from everyarm.reports.settings import tables_of
+from everyarm.reports.spec import OF_ADJUSTMENT, OF_SCENARIO, USED_WITHOUT_A_NETWORK, applies_to_method
 
 MOST_PROBLEMS_LISTED = 25
 MOST_LISTED = 500  # of a table's rows, or of a list's names
@@ -53,12 +55,14 @@ def _linked(context: Context, text: object) -> Markup:
     if "`" not in str(text) or any(name in str(text) for name in context["with_backticks"]):
         return escape(text)
 
+    adjustment = context["place"].adjustment
+
     def link(name: str) -> Markup:
-        field, words = VERBS.get(name) or (name, label_of(name))
+        field, words = (not adjustment and VERBS.get(name)) or (name, label_of(name))
         words = words[0].upper() + words[1:] if f". `{name}`" in f". {text}" else words
         return (
             Markup('<a href="#" data-field="field-{}">{}</a>').format(field, words)
-            if field in FIELDS
+            if field in fields_of(adjustment)
             else escape(f"`{name}`")
         )
 
@@ -85,10 +89,10 @@ def _table(grid: Grid) -> tuple[str, Markup]:
     return key, Markup(as_fragment([grid], f"table-{key}"))
 
 
-def _choice_in_words(choice: Settling) -> str:
-    return "; ".join(
-        f"{label_of(name)}: {', '.join(FIELDS[name].kind.to_command(one))}" for name, one in choice.items()
-    )
+@pass_context
+def _choice_in_words(context: Context, choice: Settling) -> str:
+    known = fields_of(context["place"].adjustment)
+    return "; ".join(f"{label_of(name)}: {', '.join(known[name].kind.to_command(one))}" for name, one in choice.items())
 
 
 @cache
@@ -105,6 +109,8 @@ def _templates() -> Environment:
         "STEPS": STEPS,
         "EXAMPLES": EXAMPLES,
         "TEMPLATES": TEMPLATES,
+        "ROLES": ROLES,
+        "tables_of": tables_of,
         "ROLE_MENU": ROLE_MENU,
         "REPORT_FILES": REPORT_FILES,
         "COMMAND": COMMAND,
@@ -126,30 +132,51 @@ def frame(folder: Path) -> str:
     return _templates().get_template("frame.html").render(folder=folder, limit=LIMITS["bytes in a file"])
 
 
+def _on_offer(tab: Tab, options: Options, *, is_scenario: bool) -> list[str]:
+    """The options that can do something here. One that is set can always be changed."""
+    place, has_network = tab.place, bool(tab.desk.plan.outcomes)
+    if place.page == "adjust":
+        method = options.get("method", fields_of(place.adjustment)["method"].default)
+        usable = [name for name in OF_ADJUSTMENT if applies_to_method(name, method) and (has_network or name != "join")]
+        return [name for name in fields_of(place.adjustment) if place.adjustment and name in (*usable, *options)]
+    if not has_network:
+        return [name for name in FIELDS if name in (*USED_WITHOUT_A_NETWORK, *options)]
+    return [name for name in FIELDS if not is_scenario or name in OF_SCENARIO]
+
+
 def _fields(tab: Tab, options: Options, *, is_scenario: bool) -> tuple[list[Field], dict[str, list[Field]]]:
     """The page's own questions, and all the rest by group."""
-    place, asked = tab.place, PAGES[tab.place.page].asks
+    place, offered = tab.place, _on_offer(tab, options, is_scenario=is_scenario)
+    asked = [name for name in PAGES[place.page].asks if name in offered]
     blank = "As in the base case" if is_scenario else ""
     field: Callable[[str], Field] = partial(
-        field_of, options=options, contents=tab.screen.contents, messages=tab.screen.complaints, blank=blank
+        field_of,
+        options=options,
+        contents=tab.screen.contents,
+        messages=tab.screen.complaints,
+        blank=blank,
+        adjustment=place.adjustment,
     )
-    others = [name for name in FIELDS if name not in asked and not (is_scenario and name not in OF_SCENARIO)]
-    groups = groups_of(others, reading_first=place.page == "data")
-    questions = [one._replace(label=forms.QUESTIONS.get(one.name, one.label)) for one in map(field, asked)]
+    others = [name for name in offered if name not in asked]
+    groups = groups_of(others, reading_first=place.page == "data", adjustment=place.adjustment)
+    labels = forms.QUESTIONS_OF_ADJUSTMENT if place.adjustment else forms.QUESTIONS
+    questions = [one._replace(label=labels.get(one.name, one.label)) for one in map(field, asked)]
     return questions, {title: list(map(field, names)) for title, names in groups.items()}
 
 
 def _following(tab: Tab) -> str | None:
     """The next page that has something to show."""
-    contents, names = tab.screen.contents, list(PAGES)
+    contents, names = tab.screen.contents, tab.pages
     is_wanted = dict.fromkeys(("league", "ranks"), len(contents.treatments) > 2)
     is_wanted |= {"outcomes": len(tab.desk.plan.outcomes) > 1, "appendices": False, "borrow": contents.can_borrow}
+    is_wanted["adjust"] = bool(tab.desk.plan.adjustments)
     is_wanted |= {name: contents.has_times for name, page in PAGES.items() if page.needs_times}
     return next((name for name in names[names.index(tab.place.page) + 1 :] if is_wanted.get(name, True)), None)
 
 
 def _choices(tab: Tab) -> Iterator[Settling]:
-    yield from (one for one in InputError(*tab.screen.problems).choices if one.keys() <= FIELDS.keys())
+    known = fields_of(tab.place.adjustment)
+    yield from (one for one in InputError(*tab.screen.problems).choices if one.keys() <= known.keys())
 
 
 def _judgements(tab: Tab) -> tuple[Judgement, ...]:
@@ -164,17 +191,19 @@ def page_of(tab: Tab, downloads: str) -> str:
     # With no base case to set it beside, a scenario would change nothing that could be seen.
     scenario = place.scenario if tab.screen.contents.has_trials and not tab.screen.problems else ""
     options = desk.plan.scenarios.get(scenario, {}) if scenario else base
+    options = desk.plan.adjustments.get(place.adjustment, {}) if place.page == "adjust" else options
     questions, groups = _fields(tab, options, is_scenario=bool(scenario))
 
     def offered(name: str) -> list[Any]:
         """Every outcome or sheet, if the data were refused for having several."""
-        return [one[name] for problem in tab.screen.problems for one in problem.choices if one.keys() == {name}]
+        problems = () if place.adjustment else tab.screen.problems
+        return [one[name] for problem in problems for one in problem.choices if one.keys() == {name}]
 
     def link_to(what: str, key: str = "", kind: str = "") -> str:
         return f"{downloads}&{urlencode({'what': what, 'key': key, 'kind': kind, 'revision': desk.revision})}"
 
     contents, plan_names = tab.screen.contents, (*desk.plan.outcomes, *desk.plan.scenarios)
-    own = f"{place.page}.html" if desk.plan.outcomes else "welcome.html"
+    own = f"{place.page}.html" if desk.plan.outcomes or place.page != "data" else "welcome.html"
     return (
         _templates()
         .select_template([own, "page.html"])

@@ -42,7 +42,7 @@ def _of_reports(verb: Callable[..., Any]) -> dict[str, Option]:
     return {
         name: one
         for name, one in _of(verb, JsonSpec).items()
-        if name not in ("files", "outcomes", "scenarios", "figures")
+        if name not in ("files", "outcomes", "scenarios", "adjustments", "figures")
     }
 
 

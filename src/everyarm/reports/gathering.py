@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
+from everyarm.analyses.adjust.result import Adjustment
 from everyarm.analyses.borrow.compared import MethodsCompared
 from everyarm.analyses.borrow.fit import BorrowingFit
 from everyarm.analyses.borrow.methods import METHODS
@@ -29,7 +30,7 @@ from everyarm.results.fit import Fit
 from everyarm.results.full_fit import FullFit
 
 LATER_OPTIONS = {"effects": "random", "covariates": (), "outcome_type": None, "comparison_type": None, "bias": None}
-Reportable = FullFit | MethodsCompared | TippingPoints | HistoricalPrior | Extrapolation
+Reportable = FullFit | MethodsCompared | TippingPoints | HistoricalPrior | Extrapolation | Adjustment
 
 
 def _require_whole(result: object) -> None:
@@ -38,8 +39,8 @@ def _require_whole(result: object) -> None:
     if not isinstance(result, Fit | MethodsCompared | TippingPoints | HistoricalPrior):
         raise refusal(
             f"a {type(result).__name__} is not a fit",
-            "Give the results of `nma`, `bayes`, `borrow`, `tipping` or `historical`, as they were made or as `save` "
-            "wrote them, and not as JSON. To go from data to a report, use `analyze`.",
+            "Give the results of `nma`, `bayes`, `borrow`, `tipping`, `historical` or `adjust`, as they were made or as "
+            "`save` wrote them, and not as JSON. To go from data to a report, use `analyze`.",
         )
     if isinstance(result, TippingPoints | HistoricalPrior):
         is_whole = result.source is not None

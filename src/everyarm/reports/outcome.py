@@ -1,6 +1,6 @@
 """Every analysis of one outcome, and why each missing part is missing."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -77,8 +77,12 @@ class Outcome:
         return self.options.get("better")
 
     @property
+    def treatments(self) -> Sequence[str]:
+        return self.data.treatments
+
+    @property
     def is_network(self) -> bool:
-        return len(self.data.treatments) > 2
+        return len(self.treatments) > 2
 
     @property
     def scenarios(self) -> dict[str, Mapping[str, FullFit]]:

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import TypeVar
 
-from everyarm.core.notes import Caution, Note
+from everyarm.core.notes import Caution, Note, Notes
 from everyarm.core.words import in_words
 from everyarm.reports.changes import shown
 from everyarm.reports.outcome import Outcome
@@ -12,6 +13,7 @@ from everyarm.reports.primary import framework_of, named_analysis, named_effects
 
 DATA_CHANGED = Caution("data_changed", "The data are not those with which these settings were saved.")
 Fitter = Callable[[Outcome, Choices], Outcome]  # held to some choices
+Fitted = TypeVar("Fitted")
 
 
 def _choices(outcome: Outcome) -> Choices:
@@ -22,7 +24,7 @@ def _choices(outcome: Outcome) -> Choices:
     return choices
 
 
-def _held(bare: Outcome, afresh: Outcome, pins: Pins, fresh: Pins, fit: Fitter) -> tuple[Outcome, Note]:
+def _held(pins: Pins, afresh: Fitted, fresh: Pins, refit: Callable[[Choices], Fitted | None]) -> tuple[Fitted, Note]:
     differences = in_words(
         dict.fromkeys(
             f"{name} {shown(was)} in place of {shown(now)}" for name, was, now in pins.departures(fresh.choices)
@@ -38,17 +40,28 @@ def _held(bare: Outcome, afresh: Outcome, pins: Pins, fresh: Pins, fit: Fitter) 
         part: {name: value for name, value in own.items() if name in fresh.choices.get(part, ())}
         for part, own in pins.choices.items()
     }
-    if (held := fit(bare, still_open)).fits.keys() >= afresh.fits.keys():
+    if (held := refit(still_open)) is not None:
         text = f"The saved settings hold the analysis to choices that would not now be made: {differences}."
         return held, Caution("pins_held", text).advising("To choose afresh, remove the tables under [pinned].")
     return afresh, Caution("pins_broken", f"These data cannot be fitted as the saved settings ask, with {differences}.")
 
 
+def held_to(
+    pins: Pins | None, afresh: Fitted, fresh: Pins, refit: Callable[[Choices], Fitted | None]
+) -> tuple[Fitted, Notes]:
+    """What was fitted `afresh` made the `fresh` choices. `refit` gives None if the pinned ones cannot be held."""
+    notes: Notes = (DATA_CHANGED,) if pins and pins.data != fresh.data else ()
+    if not (pins and any(pins.departures(fresh.choices))):
+        return afresh, notes
+    fitted, note = _held(pins, afresh, fresh, refit)
+    return fitted, (*notes, note)
+
+
 def as_pinned(bare: Outcome, pins: Pins | None, fit: Fitter) -> Outcome:
-    outcome = fit(bare, {})
-    fresh = Pins.of(bare.data, bare.options, _choices(outcome))
-    notes: list[Note] = [DATA_CHANGED] if pins and pins.data != fresh.data else []
-    if pins and any(pins.departures(fresh.choices)):
-        outcome, note = _held(bare, outcome, pins, fresh, fit)
-        notes.append(note)
+    def refit(choices: Choices) -> Outcome | None:
+        return held if (held := fit(bare, choices)).fits.keys() >= afresh.fits.keys() else None
+
+    afresh = fit(bare, {})
+    fresh = Pins.of(bare.data, bare.options, _choices(afresh))
+    outcome, notes = held_to(pins, afresh, fresh, refit)
     return replace(outcome, pins=replace(fresh, choices=_choices(outcome)), notes=(*bare.notes, *notes))

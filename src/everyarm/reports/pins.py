@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+from everyarm.analyses.adjust.spec import AdjustSpec
 from everyarm.analyses.bayes.model import BASELINE_RISK
 from everyarm.analyses.bayes.spec import BayesSpec
 from everyarm.analyses.borrow.spec import OneMethodSpec
@@ -23,6 +24,7 @@ from everyarm.results.full_fit import FullFit
 
 NEVER_PINNED = "prior", "covariates", "cuts", "times"  # the last two should follow the data
 PARTS: dict[str, type[Spec]] = {"plan": PlanSpec, "nma": NmaSpec, "bayes": BayesSpec, "borrow": OneMethodSpec}
+ADJUST = "adjust"  # the one part of an adjustment
 OF_SAMPLING = "seed", "chains", "draws"
 DECIDE_NOTHING = "level", *OF_SAMPLING  # so that changing one releases no pin
 Choices = Mapping[str, Options]  # by part
@@ -67,7 +69,7 @@ def read_pins(tables: Any) -> dict[str, Pins]:
                 files=table.get("sha256", {}),
                 choices={
                     part: checked(table[part], options_of(spec), "pinned choice called")
-                    for part, spec in PARTS.items()
+                    for part, spec in {**PARTS, ADJUST: AdjustSpec}.items()
                     if part in table
                 },
                 scenarios=read_pins(table.get("scenarios", {})),

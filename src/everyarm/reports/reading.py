@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 
+from everyarm.analyses.adjust.result import Adjustment
 from everyarm.core.errors import InputError, refusal, unknown
 from everyarm.core.notes import Note, has_note
 from everyarm.core.spec import Options
@@ -23,13 +24,13 @@ OF_SELECTION = "exclude", "merge", "where", "group"
 Reader = Callable[[Options, bool], Data]  # the flag says that the options' files are the only data
 
 
-def reader_of(held: Sequence[Input] = ()) -> Reader:
-    """Of the files that the options name, and of these tables."""
+def reader_of(held: Sequence[Input] = (), joining: Sequence[Adjustment] = ()) -> Reader:
+    """Of the files that the options name, and of these tables. The adjusted comparisons join whichever are read."""
 
     def read(options: Options, files_alone: bool) -> Data:
         if not (sources := [*options.get("files", ()), *([] if files_alone else held)]):
             raise refusal("there are no data to analyse", "Give a file, or `files` in the settings.")
-        return as_data(sources, ReadSpec.taking(options))
+        return as_data([*sources, *joining], ReadSpec.taking(options))
 
     return read
 

@@ -1,20 +1,22 @@
 """The result of `analyze` and of `report`."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from everyarm.analyses.adjust.result import Adjustment
 from everyarm.core.notes import Note, note_details
 from everyarm.core.tables import plain, tables_as_json
 from everyarm.core.version import __version__
 from everyarm.data.identity import study_records
 from everyarm.render.blocks import Block, Bullets, Paragraph
 from everyarm.render.summary import describe
+from everyarm.reports.adjusted import Adjustments
 from everyarm.reports.cautions import grouped, unconverged, warnings_of
 from everyarm.reports.changes import Changes
 from everyarm.reports.concluding import findings_of
-from everyarm.reports.document.changes import changes_in_full
+from everyarm.reports.document.changes import changes_in_full, changes_of_adjustments
 from everyarm.reports.findings import ReportFinding
 from everyarm.reports.outcome import Outcome
 from everyarm.reports.settings import Settings
@@ -63,30 +65,49 @@ def _outcome_as_json(outcome: Outcome) -> dict[str, Any]:
     }
 
 
+def _adjustments_as_json(adjusted: Adjustments) -> dict[str, Any]:
+    each = {
+        one.heading: one.fit.to_dict() | {"joins": one.joins, "changes": list(one.changes)} for one in adjusted.each
+    }
+    warnings = note_details([*adjusted.unconverged, *adjusted.warnings])
+    return {"adjustments": each, "adjustment_warnings": warnings} if each or warnings else {}
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Report(Displayed):
     """The result of `analyze` and of `report`. Each of its `outcomes` holds its `fits` and `tables`."""
 
     settings: Settings
     outcomes: Mapping[str, Outcome]
+    adjusted: Adjustments = field(default_factory=Adjustments)
     folder: Path | None = None
     font_warning: str | None = None  # where no installed font could draw a label
 
     @property
+    def adjustments(self) -> dict[str, Adjustment]:
+        """Its population-adjusted comparisons, by name."""
+        return {one.heading: one.fit for one in self.adjusted.each}
+
+    @property
+    def unconverged(self) -> list[Note]:
+        """The warning of each fit that did not converge."""
+        return [*(note for one in self.outcomes.values() for note in unconverged(one)), *self.adjusted.unconverged]
+
+    @property
     def converged(self) -> bool:
         """Whether every fit in it did."""
-        return not any(unconverged(outcome) for outcome in self.outcomes.values())
+        return not self.unconverged
 
     @property
     def failed(self) -> list[str]:
         """The parts that are missing through a fault in everyarm."""
-        return [part for outcome in self.outcomes.values() for part in outcome.failed]
+        return [part for outcome in self.outcomes.values() for part in outcome.failed] + self.adjusted.failed
 
     def to_dict(self) -> dict[str, Any]:
         """The results as results.json holds them: unrounded, with ratios on the log scale.
 
         Returns:
-            The `settings`, and for each of the `outcomes` its findings, fits and tables.
+            The `settings`, and for each of the `outcomes` its findings, fits and tables; and any `adjustments`.
 
         Example:
             >>> outcome = ea.analyze("example:antiplatelet", better="lower").to_dict()["outcomes"]["Outcome"]
@@ -94,19 +115,23 @@ class Report(Displayed):
             ['better', 'better']
         """
         outcomes = {name: _outcome_as_json(outcome) for name, outcome in self.outcomes.items()}
-        return {"format": FORMAT, "version": __version__, "settings": plain(self.settings.given), "outcomes": outcomes}
+        document = {"format": FORMAT, "version": __version__, "settings": plain(self.settings.given)}
+        return document | {"outcomes": outcomes} | _adjustments_as_json(self.adjusted)
 
 
 @describe.register
 def _describe(report: Report) -> Iterator[Block]:
-    for outcome in report.outcomes.values():
-        yield from (Paragraph(warning, is_warning=True) for warning in unconverged(outcome))
+    yield from (Paragraph(warning, is_warning=True) for warning in report.unconverged)
     for name, outcome in report.outcomes.items():
         yield Bullets(f"Findings: {name}" if len(report.outcomes) > 1 else "Findings", sentences_of(outcome))
         if outcome.changes:
             yield from changes_in_full(outcome.changes)
+    for one in report.adjusted.each:
+        yield Bullets(f"Findings: {one.heading}", one.fit.findings)
+    yield from changes_of_adjustments(report.adjusted)
     warnings = grouped({name: warnings_of(outcome) for name, outcome in report.outcomes.items()}, MOST_OF_A_KIND)
-    if items := tuple(f"{note} (And {more} more like it.)" if more else note for note, more in warnings):
+    of_outcomes = (f"{note} (And {more} more like it.)" if more else note for note, more in warnings)
+    if items := tuple(dict.fromkeys([*of_outcomes, *report.adjusted.warnings])):
         yield Bullets("Warnings", items, is_warning=True)
     if report.font_warning:
         yield Paragraph(report.font_warning, is_warning=True)

@@ -16,7 +16,7 @@ from everyarm.priors.given import UserPriors
 from everyarm.readers.bundled import EXAMPLE_PREFIX
 from everyarm.reports.pins import Pins, read_pins
 from everyarm.reports.primary import with_primary_effects, without_overruled
-from everyarm.reports.spec import OF_OUTCOME, OF_SETTINGS
+from everyarm.reports.spec import OF_OUTCOME, OF_SETTINGS, TABLES
 
 SETTINGS_FILE = "settings.toml"
 JUDGEMENTS_FILE = "judgements.csv"
@@ -25,13 +25,14 @@ SETTINGS_FORMAT = 2
 EARLIER_DEFAULTS: dict[int, Options] = {1: {"priors": "weak", "method": "hcp", "interval": "hartung-knapp"}}
 UNNAMED = "Outcome"
 SAVED_INPUT = "standard-input"
+SHARED_WITH_ADJUSTMENTS = "seed", "level"  # any other option of the same name may mean something else
 
 
 @dataclass(frozen=True)
 class Settings:
     given: Options  # checked, and without the options that were left at their defaults
     format: int = SETTINGS_FORMAT  # which says what those defaults are
-    pinned: Mapping[str, Pins] = field(default_factory=dict)  # by outcome
+    pinned: Mapping[str, Pins] = field(default_factory=dict)  # by outcome, or by an adjustment's `pin_key`
 
     @classmethod
     def joining(cls, file: str | None, typed: Options) -> Self:
@@ -79,16 +80,30 @@ class Settings:
         outcomes = self.given.get("outcomes") or {shared.get("outcome", UNNAMED): {}}
         return {name: _under_outcome(shared, own) for name, own in outcomes.items()}
 
+    @property
+    def adjustments(self) -> dict[str, Options]:
+        shared = {name: self.given[name] for name in SHARED_WITH_ADJUSTMENTS if name in self.given}
+        return {name: {**shared, **own} for name, own in self.given.get("adjustments", {}).items()}
+
+    @property
+    def names_network(self) -> bool:
+        return bool(self.given.keys() & {"files", "outcomes"})
+
+    @property
+    def has_network(self) -> bool:
+        """Unless they ask for adjustments alone."""
+        return self.names_network or not self.adjustments
+
     def with_paths(self, move: Callable[[str], str], more: Sequence[str] = ()) -> Self:
         """With each file's path moved, and `more` files after them."""
+
+        def moved_data(name: str) -> str:
+            return name if name.startswith(EXAMPLE_PREFIX) else move(name)
 
         def moved(options: Options, more: Sequence[str]) -> dict[str, Any]:
             changed = dict(options)
             if "files" in options:
-                changed["files"] = [
-                    *(one if one.startswith(EXAMPLE_PREFIX) else move(one) for one in options["files"]),
-                    *more,
-                ]
+                changed["files"] = [*map(moved_data, options["files"]), *more]
             if "judgements" in options:
                 changed["judgements"] = move(options["judgements"])
             if isinstance(options.get("life_table"), str):
@@ -97,6 +112,10 @@ class Settings:
                 changed["outcomes"] = {name: moved(own, more) for name, own in options["outcomes"].items()}
             if "scenarios" in options:
                 changed["scenarios"] = {name: moved(own, ()) for name, own in options["scenarios"].items()}
+            if "adjustments" in options:
+                changed["adjustments"] = {
+                    name: with_tables_moved(own, moved_data) for name, own in options["adjustments"].items()
+                }
             return changed
 
         return replace(self, given=moved(self.given, more))
@@ -116,6 +135,26 @@ class Settings:
         """Those that are files."""
         given = (own.get("life_table") for own in (*self.outcomes.values(), *self.scenarios.values()))
         return [one for one in given if isinstance(one, str)]
+
+    @property
+    def inputs(self) -> list[str]:
+        """Every file of data that they name."""
+        return [*self.files, *self.life_tables, *(name for own in self.adjustments.values() for name in tables_of(own))]
+
+
+def pin_key(adjustment: str) -> str:
+    return f"adjustment: {adjustment}"
+
+
+def tables_of(adjustment: Options, roles: Sequence[str] = TABLES) -> list[str]:
+    given = (adjustment[role] for role in roles if role in adjustment)
+    return [name for one in given for name in ([one] if isinstance(one, str) else one)]
+
+
+def with_tables_moved(adjustment: Options, move: Callable[[str], str]) -> dict[str, Any]:
+    given = {role: adjustment[role] for role in TABLES if role in adjustment}
+    moved = {role: move(one) if isinstance(one, str) else tuple(map(move, one)) for role, one in given.items()}
+    return {**adjustment, **moved}
 
 
 def _under_outcome(shared: Options, own: Options) -> Options:

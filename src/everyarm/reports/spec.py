@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from everyarm.analyses.adjust.spec import ONLY_FOR, AdjustSpec
 from everyarm.analyses.bayes.spec import BayesSpec
 from everyarm.analyses.extrapolate.spec import CyclesSpec, ExtrapolationSpec
 from everyarm.analyses.nma.spec import NmaSpec
@@ -25,7 +26,10 @@ FIGURE_NAMES = (
     *("traffic-lights", "bias-summary", "bias-contributions", "thresholds"),
     *("kaplan-meier", "cumulative-hazards", "hazard-ratios", "survival", "powers"),
     *("extrapolated-survival", "extrapolated-hazard", "extrapolated-hazard-ratios"),
+    *("adjusted", "balance", "weights", "steps", "unmeasured"),
 )
+TABLES = "patients", "arms", "times"  # of an adjustment
+USED_WITHOUT_A_NETWORK = "adjustments", "title", "figures", "patients"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -172,8 +176,26 @@ OF_OUTCOME = {**OF_SCENARIO, **options_of(PresentationSpec, OrderSpec, GradingSp
 
 
 @dataclass(frozen=True, kw_only=True)
+class PlannedAdjustmentSpec(Spec):
+    patients: str | None = option(None, "The file with a row for each of your patients.", Place("FILE"), group="Input")
+    arms: str | None = option(None, "The file of the published arms' summaries.", Place("FILE"), group="Input")
+    times: tuple[str, ...] = option(
+        (), "The published arms' reconstructed patients, or digitised curves.", Places("FILE"), group="Input"
+    )
+    join: bool = option(False, "Let this comparison enter the network too, as a study.")
+
+
+OF_ADJUSTMENT = options_of(PlannedAdjustmentSpec, AdjustSpec)
+
+
+def applies_to_method(name: str, method: str) -> bool:
+    """Of an adjustment's option."""
+    return all(method in methods for methods, names in ONLY_FOR.items() if name in names)
+
+
+@dataclass(frozen=True, kw_only=True)
 class NamedSettings(Kind):
-    """A table of settings for each of some outcomes or scenarios."""
+    """A table of settings for each of some outcomes, scenarios or adjustments."""
 
     what: str
     known: Mapping[str, Option] = field(compare=False)
@@ -212,6 +234,12 @@ class PartsSpec(Spec):
         {},
         "Analyses to set beside the base case: for each, by its name, the options that it changes.",
         NamedSettings(what="scenario", known=OF_SCENARIO),
+    )
+    adjustments: Mapping[str, Options] = option(
+        {},
+        "Comparisons that are adjusted for populations that differ: for each, by its name, the tables and options of "
+        "`adjust`, and `join` if it is to enter the network.",
+        NamedSettings(what="adjustment", known=OF_ADJUSTMENT),
     )
 
 

@@ -4,12 +4,12 @@ import shlex
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from hashlib import sha256
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from everyarm.analyses.adjust.result import Adjustment
 from everyarm.core.errors import refusal
 from everyarm.core.hooks import above
 from everyarm.core.progress import Callback, task, watching
@@ -21,14 +21,17 @@ from everyarm.readers.joining import Input
 from everyarm.readers.links import Link
 from everyarm.readers.sources import standard_input
 from everyarm.render.blocks import Block, Listing, Paragraph
+from everyarm.reports.adjusted_changes import with_changes
+from everyarm.reports.adjusting import adjust_as_planned, adjustments_given
 from everyarm.reports.analysing import analyse_outcomes
 from everyarm.reports.gathering import Reportable, gather_outcome
 from everyarm.reports.grading import with_grading
+from everyarm.reports.held_tables import HeldTables
 from everyarm.reports.judging import COPY, Judged, Located, find_judgements
 from everyarm.reports.names import require_limits, require_names
 from everyarm.reports.reading import reader_of
 from everyarm.reports.report import Report
-from everyarm.reports.settings import SAVED_INPUT, SETTINGS_FILE, UNNAMED, Settings, relative_to
+from everyarm.reports.settings import SAVED_INPUT, SETTINGS_FILE, UNNAMED, Settings, pin_key, relative_to
 from everyarm.reports.spec import (
     OF_ANALYZE,
     OF_REPORT,
@@ -70,32 +73,44 @@ def analyze(*sources: Input, progress: Callback | None = None, **options: Any) -
     paths = {"files": [source for source in given if isinstance(source, str | PathLike)]} if given else {}
     if given and options.get("files") is not None:
         raise refusal("the data are given, and so are `files`", "Give them in one place.")
-    known = checked(without_blanks(options) | paths, OF_ANALYZE)
+    tables = HeldTables()
+    known = checked(tables.named_in(without_blanks(options)) | paths, OF_ANALYZE)
     folder, file = FolderSpec.taking(known), SettingsFileSpec.taking(known).settings
     settings = Settings.joining(file, {name: value for name, value in known.items() if name in OF_SETTINGS})
     previous = PreviousSpec.taking(known).previous
-    settings, located = _with_judgements(settings, file, folder.out, previous)
+    if settings.has_network:
+        settings, located = _with_judgements(settings, file, folder.out, previous)
 
     copies = {
         f"data-{at}.csv": copy for at, copy in enumerate((one for source in held for one in csv_copies(source)), 1)
     }
-    stored = settings.with_paths(partial(relative_to, Path(folder.out or "")), list(copies))
+    home = Path(folder.out or "")
+    stored = settings.with_paths(lambda name: name if name in tables.copies else relative_to(home, name), list(copies))
     is_as_filed = not known.keys() & OF_SETTINGS.keys()
     earlier = previous and load_previous(previous)
     destination = None
     if folder.out is not None:
-        destination = _for_settings(folder, settings, copies, file, is_as_filed=is_as_filed, is_update=bool(earlier))
+        destination = _for_settings(
+            folder, settings, copies, tables, file, is_as_filed=is_as_filed, is_update=bool(earlier)
+        )
     steps = len(settings.outcomes) + (1 if destination else 0)
     with watching(progress), task("Analysing") as show:
         show(0, steps)
-        outcomes = analyse_outcomes(
-            settings, located, reader_of(held), lambda done: show(done, steps), earlier, is_kept=bool(destination)
-        )
-        stored = replace(stored, pinned={name: outcome.pins for name, outcome in outcomes.items() if outcome.pins})
+        adjusted, outcomes = adjust_as_planned(settings, tables.copies), {}
+        if settings.has_network:
+            read = reader_of(held, adjusted.joining)
+            outcomes = analyse_outcomes(
+                settings, located, read, lambda done: show(done, steps), earlier, is_kept=bool(destination)
+            )
+        if earlier:
+            adjusted = with_changes(adjusted, earlier, has_network=settings.has_network)
+        pinned = {name: one.pins for name, one in outcomes.items() if one.pins}
+        pinned |= {pin_key(one.heading): one.pins for one in adjusted.each if one.pins}
+        made = Report(replace(stored, pinned=pinned), outcomes, adjusted)
         if destination is None:
-            return Report(stored, outcomes)
+            return made
         show(steps - 1, steps)
-        return destination.write(Report(stored, outcomes))
+        return destination.write(made)
 
 
 def _settings_in(source: Input) -> Path | None:
@@ -121,6 +136,7 @@ def _for_settings(
     folder: FolderSpec,
     settings: Settings,
     copies: Mapping[str, bytes],
+    tables: HeldTables,
     file: str | None,
     *,
     is_as_filed: bool,
@@ -132,11 +148,12 @@ def _for_settings(
     """
     sources = {**copies, **({SAVED_INPUT: standard_input()} if "-" in settings.files else {})}
     mappings = [options.get("column", {}) for options in settings.outcomes.values()]
-    withheld = {
-        name: Link.to(content).as_bytes()
-        for name, content in sources.items()
-        if not settings.given.get("patients") and any(is_confidential(content, name, one) for one in mappings)
-    }
+    confidential = [
+        *(name for name, content in sources.items() if any(is_confidential(content, name, one) for one in mappings)),
+        *sorted(tables.confidential),
+    ]
+    sources |= tables.copies
+    withheld = {name: Link.to(sources[name]).as_bytes() for name in confidential if not settings.given.get("patients")}
     how = (
         f"This report was made by everyarm {__version__}, with the settings below. The file settings.toml beside it "
         "holds them, with every choice that they leave open and a checksum of the data. This command makes it again:"
@@ -153,9 +170,7 @@ def _for_settings(
     ]
     own = Path(folder.out or "") / SETTINGS_FILE
     is_own = file is not None and own.exists() and own.samefile(file)
-    inputs = [
-        Path(name) for name in (*settings.files, *settings.life_tables, None if is_own else file) if name is not None
-    ]
+    inputs = [Path(name) for name in (*settings.inputs, None if is_own else file) if name is not None]
     return Destination.with_room(
         folder, sources | withheld, reproducing, inputs, settings="if unedited" if is_own and is_as_filed else "always"
     )
@@ -166,10 +181,10 @@ def report(*fits: Reportable, progress: Callback | None = None, **options: Any) 
     """Write the report of fits that exist, with their checks.
 
     The first fit of each analysis is the base case, if they share their trials, reference, level and covariates.
-    Any other is set beside it as a scenario.
+    Any other is set beside it as a scenario. Results of `adjust` have a section of their own, and need no other.
 
     Args:
-        *fits: Results of `nma`, `bayes`, `borrow`, `tipping`, `historical` or `extrapolate`, or the same from `load`.
+        *fits: Results of `nma`, `bayes`, `borrow`, `tipping`, `historical`, `extrapolate` or `adjust`, as made or loaded.
         progress: A function to call with the `Progress` of the work. It cancels the work by raising an exception.
         **options
 
@@ -185,19 +200,23 @@ def report(*fits: Reportable, progress: Callback | None = None, **options: Any) 
     known = checked(without_blanks(options), OF_REPORT)
     folder = FolderSpec.taking(known)
     own = Settings({name: value for name, value in known.items() if name in OF_SETTINGS})
-    settings, located = _with_judgements(own, None, folder.out)
     results = _flattened(fits)
-    outcome = gather_outcome(results, settings.outcomes[UNNAMED])
-    require_names([outcome])
-    judged = Judged.in_table(located, [outcome])
+    others = [one for one in results if not isinstance(one, Adjustment)]
+    adjusted = adjustments_given(
+        [one for one in results if isinstance(one, Adjustment)], own.given, has_network=bool(others)
+    )
+    settings, judged, bare = own, Judged(), []
+    if others or not results:
+        settings, located = _with_judgements(own, None, folder.out)
+        bare = [gather_outcome(others, settings.outcomes[UNNAMED])]
+        require_names(bare)
+        judged = Judged.in_table(located, bare)
     settings = settings.with_paths(lambda name: COPY + Path(name).suffix)
     with watching(progress), task("Reporting") as show:
         destination = None if folder.out is None else _for_fits(folder, settings, results, judged.table)
-        outcome = with_grading(with_tables(require_limits(outcome)), judged)
-        made = Report(
-            settings,
-            judged.finished({outcome.name: outcome}, Path(folder.out or "", COPY), is_kept=destination is not None),
-        )
+        outcomes = {one.name: with_grading(with_tables(require_limits(one)), judged) for one in bare}
+        outcomes = judged.finished(outcomes, Path(folder.out or "", COPY), is_kept=destination is not None)
+        made = Report(settings, outcomes, adjusted)
         if destination is None:
             return made
         show(1, 2)

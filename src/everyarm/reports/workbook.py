@@ -7,7 +7,8 @@ from everyarm.core.notes import Note
 from everyarm.core.tables import Table, columns_of
 from everyarm.render.blocks import Grid
 from everyarm.render.sheets import Sheet, sheets_of
-from everyarm.reports.cautions import unconverged
+from everyarm.reports.adjusted import Adjustments
+from everyarm.reports.document.adjusted import across_adjustments
 from everyarm.reports.document.findings_table import findings_across, findings_table
 from everyarm.reports.document.league import league_table
 from everyarm.reports.document.summary import across_outcomes
@@ -82,6 +83,16 @@ def _tables(outcome: Outcome) -> Iterator[tuple[str, Table]]:
     )
 
 
+def _of_adjustments(adjustments: Adjustments) -> Iterator[tuple[str, Table]]:
+    if across := across_adjustments(adjustments):
+        yield "every adjustment", across
+    for at, one in enumerate(adjustments.each, 1):
+        prefix = f"adjusted {at}" if len(adjustments.each) > 1 else "adjusted"
+        for name in one.fit.tables:
+            table = one.fit.table(name)
+            yield f"{prefix} {name.replace('_', ' ')}", table.titled(f"{one.heading}: {table.title}")
+
+
 def sheets_of_report(report: Report) -> list[Sheet]:
     tables: dict[str, Table] = {}
     outcome_of: dict[str, str] = {}
@@ -94,11 +105,12 @@ def sheets_of_report(report: Report) -> list[Sheet]:
         for name, table in _tables(outcome):
             key = prefix + name.replace("_", " ")
             tables[key], outcome_of[key] = table, outcome.name
+    tables.update(_of_adjustments(report.adjusted))
     sheets = sheets_of(tables, captions=True)
     contents = columns_of(
         {"sheet": one.name, "outcome": outcome_of.get(one.table), "contents": one.title} for one in sheets
     )
     opening = {"contents": Table("Contents", contents, dict.fromkeys(contents, "label"))}
-    if failed := [warning for outcome in report.outcomes.values() for warning in unconverged(outcome)]:
+    if failed := report.unconverged:
         opening = {"WARNING": Table("Not converged", {"warning": failed}, {"warning": "label"})} | opening
     return sheets_of(opening) + sheets

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, Self
 
@@ -62,13 +62,19 @@ class Destination:
             Illustrator(outcome, f"outcome-{at}-" if several else "", self.formats)
             for at, outcome in enumerate(report.outcomes.values(), 1)
         ]
+        each = report.adjusted.each
+        of_adjustments = [
+            Illustrator(one, f"adjustment-{at}-" if len(each) > 1 else "", self.formats)
+            for at, one in enumerate(each, 1)
+        ]
         with without_font_warnings():  # the report gives one for all of its figures
-            blocks = compose(illustrators, self.reproducing)
+            blocks = compose(illustrators, report.adjusted, of_adjustments, self.reproducing)
         pictures = (block for block in as_first_shown(blocks) if isinstance(block, Picture))
         labels = "".join(picture.files["svg"].decode() for picture in pictures)  # which it holds as text
-        drawn = {name for one in illustrators for name in one.drawn}
-        outcomes = {one.outcome.name: one.finished(drawn) for one in illustrators}
-        written = Report(report.settings, outcomes, self.folder.path, font_warning(labels))
+        drawn = set[str]().union(*(one.drawn for one in illustrators), *(one.drawn for one in of_adjustments))
+        outcomes = {one.subject.name: one.finished(drawn) for one in illustrators}
+        adjusted = replace(report.adjusted, each=[one.finished(drawn) for one in of_adjustments])
+        written = Report(report.settings, outcomes, adjusted, self.folder.path, font_warning(labels))
         files = _files(written, blocks)
         files |= {SETTINGS_FILE: report.settings.as_toml().encode()} if self.has_settings else {}
         checkpoint()
@@ -80,7 +86,7 @@ class Destination:
 
 
 def _files(report: Report, blocks: Sequence[Block]) -> dict[str, bytes]:
-    title = title_of(report.settings.given.get("title"), list(report.outcomes.values()))
+    title = title_of(report.settings.given.get("title"), list(report.outcomes.values()), report.adjusted)
     about_fonts = [Paragraph(report.font_warning, is_warning=True)] if report.font_warning else []
     pictures = [block for block in as_first_shown(blocks) if isinstance(block, Picture)]
     return {

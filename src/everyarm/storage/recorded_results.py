@@ -5,6 +5,7 @@ from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
+from everyarm.analyses.adjust.result import Adjustment
 from everyarm.analyses.borrow.compared import MethodsCompared
 from everyarm.analyses.borrow.methods import METHODS
 from everyarm.analyses.historical.mixture import Mixture
@@ -22,6 +23,7 @@ from everyarm.render.summary import describe, failure_blocks
 from everyarm.results.result import Displayed, primed
 from everyarm.results.spec import Better
 from everyarm.simulation.result import PERFORMANCE_TYPES, Simulated
+from everyarm.storage.recorded_adjustment import adjustment_from
 from everyarm.storage.recorded_fit import WHOLE_FITS, RecordedFit, fit_from, labels_from
 from everyarm.storage.recorded_tables import described_table, notes_from, table_from, with_nan
 from everyarm.storage.refusals import NotInJson, not_in_json
@@ -151,6 +153,7 @@ class RecordedReport(Displayed):
 
     document: Mapping[str, Any]
     outcomes: Mapping[str, RecordedOutcome]
+    adjustments: Mapping[str, Adjustment]
 
     @property
     def settings(self) -> Mapping[str, Any]:
@@ -160,7 +163,7 @@ class RecordedReport(Displayed):
     @property
     def converged(self) -> bool:
         """Whether every fit in it did."""
-        results: list[Any] = []
+        results: list[Any] = [*self.adjustments.values()]
         for outcome in self.outcomes.values():
             results += [*outcome.fits.values(), *outcome.pooled.values(), outcome.methods, outcome.tipping]
             results += [fit for fits in outcome.scenarios.values() for fit in fits.values()]
@@ -182,7 +185,9 @@ class RecordedReport(Displayed):
 
 def report_from(document: Mapping[str, Any]) -> RecordedReport:
     return RecordedReport(
-        document, {name: _outcome_from(name, stored) for name, stored in document["outcomes"].items()}
+        document,
+        {name: _outcome_from(name, stored) for name, stored in document["outcomes"].items()},
+        {name: adjustment_from(stored) for name, stored in document.get("adjustments", {}).items()},
     )
 
 
@@ -200,3 +205,6 @@ def _describe(report: RecordedReport) -> Iterator[Block]:
             yield grid(fit.table("effects").titled(f"{name}: `{analysis}`, {fit.estimand.kind} effects"))
         if "scenarios" in outcome.tables:
             yield grid(outcome.tables["scenarios"])
+    yield from (Bullets(f"Findings: {name}", one.findings) for name, one in report.adjustments.items())
+    if warnings := tuple(warning["text"] for warning in report.document.get("adjustment_warnings", ())):
+        yield Bullets("Warnings", warnings, is_warning=True)

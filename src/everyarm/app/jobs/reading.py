@@ -2,7 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
 
+from everyarm.analyses.adjust.result import Adjustment
 from everyarm.app.jobs.cells import preview_of
 from everyarm.app.messages import Contents, Job, Message, Sections
 from everyarm.app.plan import settings_in
@@ -14,6 +17,7 @@ from everyarm.data.ratings import ratings_of
 from everyarm.readers.reading import example
 from everyarm.render.blocks import Block, Bullets, Paragraph
 from everyarm.render.data_summary import Size
+from everyarm.reports.adjusting import adjust_as_planned
 from everyarm.reports.outcome import Outcome
 from everyarm.reports.reading import Reader, read_outcome, reader_of, sharing_names
 from everyarm.reports.settings import Settings
@@ -29,12 +33,18 @@ def outcome_name(job: Job, settings: Settings) -> str:
     return job.place.outcome if job.place.outcome in settings.outcomes else next(iter(settings.outcomes))
 
 
-def reader_for(settings: Settings) -> Reader:
-    return sharing_names(reader_of(), settings)
+@lru_cache(maxsize=1)
+def joining(folder: Path, revision: int) -> list[Adjustment]:
+    """The adjusted comparisons that enter the network."""
+    return adjust_as_planned(settings_in(folder), only_joining=True).joining
+
+
+def reader_for(job: Job, settings: Settings) -> Reader:
+    return sharing_names(reader_of(joining=joining(job.folder, job.revision)), settings)
 
 
 def bare_outcome(job: Job, settings: Settings) -> Outcome:
-    return read_outcome(outcome_name(job, settings), settings, reader_for(settings))
+    return read_outcome(outcome_name(job, settings), settings, reader_for(job, settings))
 
 
 def _described(data: Data, contents: Contents) -> Iterator[Block]:

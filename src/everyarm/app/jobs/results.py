@@ -6,23 +6,18 @@ from pathlib import Path
 
 from everyarm.analyses.bayes.verb import bayes
 from everyarm.app.jobs.controls import biases_of, rated_in, tipping_marks
-from everyarm.app.jobs.reading import bare_outcome, outcome_name, reader_for
+from everyarm.app.jobs.reading import bare_outcome, joining, outcome_name, reader_for
 from everyarm.app.jobs.sections import WARNINGS, Section, parts_of, sections_of
-from everyarm.app.messages import Contents, Drawing, Drawn, Draws, Job, Message, Remaining, Sections, Written
+from everyarm.app.jobs.showing import figure_of, shown
+from everyarm.app.messages import Contents, Draws, Job, Message, Remaining, Written
 from everyarm.app.pages import PAGES
 from everyarm.app.plan import settings_in
 from everyarm.app.project import REPORT
-from everyarm.checks.check import Plot
 from everyarm.core.errors import refusal
 from everyarm.core.files import as_csv
-from everyarm.plots.fonts import without_font_warnings
-from everyarm.plots.style import FigureFormat
-from everyarm.render.blocks import Picture
 from everyarm.render.sheets import rows_of, sheets_of
 from everyarm.render.spreadsheets import workbook_of
 from everyarm.reports.analysing import analyse_outcomes, first_look
-from everyarm.reports.cautions import unconverged
-from everyarm.reports.document.figures import Illustrator
 from everyarm.reports.fitting import Extent
 from everyarm.reports.judging import find_judgements
 from everyarm.reports.names import require_names
@@ -49,20 +44,7 @@ def warm_up(job: Job) -> Iterator[Message]:
 
 
 def _shown(job: Job, outcome: Outcome, sections: Mapping[str, Section | None]) -> Iterator[Message]:
-    """The tables go first, since each figure takes longer than all of them."""
-    parts = {title: section and list(parts_of(section, outcome)) for title, section in sections.items()}
-    yield Sections(
-        {
-            title: own and [Drawing(one.name, one.title) if isinstance(one, Plot) else one for one in own]  # type: ignore[misc]
-            for title, own in parts.items()
-        }
-    )
-    illustrator = Illustrator(outcome, "", ["svg"], is_for_phones_too=job.is_narrow)
-    for plot in (one for own in parts.values() for one in own or () if isinstance(one, Plot)):
-        if (drawing := Drawing(plot.name, plot.title)) not in job.drawn:
-            with without_font_warnings():  # the browser has its own fonts
-                blocks = list(illustrator.blocks([plot]))
-            yield Drawn(drawing, blocks)
+    return shown(job, outcome, {title: one and list(parts_of(one, outcome)) for title, one in sections.items()})
 
 
 def look(job: Job) -> Iterator[Message]:
@@ -70,11 +52,11 @@ def look(job: Job) -> Iterator[Message]:
     bare = bare_outcome(job, settings)
     yield (contents := Contents.of(bare.data))
     if "focus" in bare.options and bare.options["focus"] not in bare.data.treatments:  # unless another outcome has it
-        require_names([read_outcome(name, settings, reader_for(settings)) for name in settings.outcomes])
+        require_names([read_outcome(name, settings, reader_for(job, settings)) for name in settings.outcomes])
     sections = {title: one if title in (WARNINGS, *page.at_once) else None for title, one in sections_of(page).items()}
     can_show = page.at_once and (job.place.page != "borrow" or contents.can_borrow)
     for extent in LOOKS.get(job.place.page, [BRIEFLY]) if can_show else ():
-        outcome = first_look(bare, settings, reader_for(settings), extent, CHECKS_SHOWN.get(job.place.page, ()))
+        outcome = first_look(bare, settings, reader_for(job, settings), extent, CHECKS_SHOWN.get(job.place.page, ()))
         if not (outcome.fits or outcome.pooled or job.place.page == "evidence"):  # whose network may show why
             return
         if case := outcome.cases.get(job.place.scenario):
@@ -87,7 +69,8 @@ def look(job: Job) -> Iterator[Message]:
 def _finished(folder: Path, revision: int) -> dict[str, Outcome]:
     settings = settings_in(folder)
     located = find_judgements(settings.given.get("judgements"), str(folder / SETTINGS_FILE))
-    return analyse_outcomes(settings, located, reader_of(), lambda done: None, is_kept=True)
+    read = reader_of(joining=joining(folder, revision))
+    return analyse_outcomes(settings, located, read, lambda done: None, is_kept=True)
 
 
 def _outcomes(job: Job) -> tuple[Outcome, Sequence[Outcome]]:
@@ -110,17 +93,9 @@ def in_full(job: Job) -> Iterator[Message]:
 
 
 def figure(job: Job) -> Iterator[Message]:
-    (outcome, every), (name, kind) = _outcomes(job), job.wanted
-    formats: list[FigureFormat] = ["pdf" if kind == "pdf" else "png"]
-    parts = (
-        part for section in sections_of(PAGES[job.place.page], every).values() for part in parts_of(section, outcome)
-    )
-    plots = [part for part in parts if isinstance(part, Plot) and name.startswith(part.name)]
-    for block in Illustrator(outcome, "", formats, is_for_phones_too=False).blocks(plots):
-        if isinstance(block, Picture) and block.name == name:
-            yield block.files[formats[0]]
-            return
-    raise refusal("that figure is no longer on the page", "Choose it again.")
+    outcome, every = _outcomes(job)
+    sections = sections_of(PAGES[job.place.page], every).values()
+    yield figure_of(job, outcome, (part for section in sections for part in parts_of(section, outcome)))
 
 
 def draws(job: Job) -> Iterator[Message]:
@@ -134,5 +109,4 @@ def report(job: Job) -> Iterator[Message]:
     if (job.folder / REPORT).is_symlink():
         raise refusal(f'"{REPORT}" is a link to outside the project', "Remove the link.")
     made = analyze(job.folder, out=job.folder / REPORT)
-    warnings = [note for outcome in made.outcomes.values() for note in unconverged(outcome)]
-    yield Written([*warnings, *filter(None, [made.font_warning])])
+    yield Written([*made.unconverged, *made.adjusted.missing, *filter(None, [made.font_warning])])

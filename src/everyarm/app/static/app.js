@@ -12,8 +12,8 @@ let lastAsking = null; // the name of what last asked for the focus
 const root = () => document.getElementById("app");
 
 function send(verb, fields = {}, source = "") {
-  const { outcome = "", scenario = "", every = "" } = root()?.dataset ?? {};
-  const context = { outcome: [outcome], scenario: [scenario], every: [every] };
+  const { outcome = "", scenario = "", adjustment = "", every = "" } = root()?.dataset ?? {};
+  const context = { outcome: [outcome], scenario: [scenario], adjustment: [adjustment], every: [every] };
   const request = { verb, source, fields: { ...context, ...fields }, fragment: location.hash };
   unseen.push({ ...request, number: ++sent, is_narrow: narrow.matches });
   document.body.classList.add("waiting");
@@ -79,8 +79,8 @@ function go() {
   send("go");
 }
 
-async function upload(content, name) {
-  const fields = { size: [content.size] };
+async function upload(content, name, role = "") {
+  const fields = { size: [content.size], role: [role] };
   if (content.size <= Number(document.getElementById("screen").dataset.limit)) {
     const answer = await fetch(`upload?name=${encodeURIComponent(name)}`, { method: "POST", body: content }).catch(() => null);
     if (answer?.ok) fields.upload = [await answer.text()];
@@ -126,7 +126,8 @@ addEventListener("change", ({ target }) => {
     typing.delete(target);
     location.hash = target.value;
   } else if (target.type === "file") {
-    if (target.files.length) upload(target.files[0], target.files[0].name).then(() => (target.value = ""));
+    const [file] = target.files;
+    if (file) upload(file, file.name, target.dataset.role).then(() => (target.value = ""));
   } else if (target.form && "live" in target.form.dataset && target.type !== "range" && !target.isBrowsed) {
     sendForm(target.form);
   }

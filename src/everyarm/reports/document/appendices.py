@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 
 from everyarm.analyses.bayes.conditional_fit import ConditionalFit
 from everyarm.analyses.historical.result import HistoricalPrior
 from everyarm.core.notes import Caution, Note, once_each, reworded
 from everyarm.core.tables import Table, Types, columns_of
 from everyarm.render.blocks import Block, Bullets, Grid, Paragraph
+from everyarm.reports.adjusted import Adjustments
 from everyarm.reports.cautions import notes_of_fits, notes_of_other_methods, warnings_of
 from everyarm.reports.comparing import capitalised
 from everyarm.reports.document.parts import explained
@@ -109,14 +111,15 @@ def _notes(outcome: Outcome) -> dict[str, list[Note]]:
 def notes(outcomes: Sequence[Outcome]) -> Iterator[Block]:
     """Each once, after the outcomes that it is of unless it is of all."""
     by_outcome = {outcome.heading: _notes(outcome) for outcome in outcomes}
-    for group in next(iter(by_outcome.values())):
+    for group in next(iter(by_outcome.values()), ()):
         own = once_each({name: groups[group] for name, groups in by_outcome.items()}).values()
         codes = list(dict.fromkeys(note.code for note in own))
         if own:
             yield Bullets(group, tuple(sorted(own, key=lambda note: codes.index(note.code))))
 
 
-def sources(outcomes: Sequence[Outcome]) -> Iterator[Block]:
+def sources(outcomes: Sequence[Outcome], adjustments: Adjustments) -> Iterator[Block]:
     every = [*outcomes, *(case for outcome in outcomes for case in outcome.cases.values())]
-    for name, checksum in dict.fromkeys((origin.name, origin.sha256) for one in every for origin in one.data.origins):
+    origins = chain(*(one.data.origins for one in every), *(one.fit.origins for one in adjustments.each))
+    for name, checksum in dict.fromkeys((origin.name, origin.sha256) for origin in origins):
         yield Paragraph(f"The data were read from {name}{f', whose SHA-256 is {checksum}' if checksum else ''}.")

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from everyarm.core.words import quoted
 from everyarm.render.blocks import Block, Bullets, Paragraph
+from everyarm.reports.adjusted import Adjustments
 from everyarm.reports.changes import Changes
 from everyarm.reports.document.parts import explained
 
@@ -33,3 +34,7 @@ def changes_in_full(changes: Changes) -> Iterator[Block]:
             tuple(f"{one.what}: was {one.before}, and is now {one.now}." for one in changes.regraded),
         )
     yield from (explained(table, GUIDE) for table in changes.estimates)
+
+
+def changes_of_adjustments(adjustments: Adjustments) -> Iterator[Block]:
+    yield from (Bullets(f'Changes in "{one.heading}"', one.changes) for one in adjustments.each if one.changes)

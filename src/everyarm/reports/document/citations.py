@@ -4,6 +4,10 @@ from everyarm.checks.catalogue import CHECKS
 from everyarm.render.blocks import Bullets
 
 CITATIONS = {
+    "Bucher et al. 1997": (
+        "Bucher HC, Guyatt GH, Griffith LE, Walter SD. The results of direct and indirect treatment comparisons in "
+        "meta-analysis of randomized controlled trials. Journal of Clinical Epidemiology 1997;50:683."
+    ),
     "Chaimani and Salanti 2012": (
         "Chaimani A, Salanti G. Using network meta-analysis to evaluate the existence of small-study effects in a "
         "network of interventions. Research Synthesis Methods 2012;3:161."
@@ -54,6 +58,18 @@ CITATIONS = {
         "Mantel N, Haenszel W. Statistical aspects of the analysis of data from retrospective studies of disease. "
         "Journal of the National Cancer Institute 1959;22:719."
     ),
+    "Phillippo et al. 2016": (
+        "Phillippo DM, Ades AE, Dias S, Palmer S, Abrams KR, Welton NJ. NICE DSU Technical Support Document 18: "
+        "methods for population-adjusted indirect comparisons in submissions to NICE. 2016."
+    ),
+    "Phillippo et al. 2020": (
+        "Phillippo DM, Dias S, Ades AE, et al. Multilevel network meta-regression for population-adjusted treatment "
+        "comparisons. Journal of the Royal Statistical Society A 2020;183:1189."
+    ),
+    "Remiro-Azócar et al. 2022": (
+        "Remiro-Azócar A, Heath A, Baio G. Parametric G-computation for compatible indirect treatment comparisons "
+        "with limited individual patient data. Research Synthesis Methods 2022;13:716."
+    ),
     "Rhodes et al. 2015": (
         "Rhodes KM, Turner RM, Higgins JPT. Predictive distributions were developed for the extent of heterogeneity"
         " in meta-analyses of continuous outcome data. Journal of Clinical Epidemiology 2015;68:52."
@@ -74,6 +90,11 @@ CITATIONS = {
     "Shi et al. 2023": (
         "Shi J, Luo D, Wan X, Liu Y, Liu J, Bian Z, Tong T. Detecting the skewness of data from the five-number "
         "summary and its application in meta-analysis. Statistical Methods in Medical Research 2023;32:1338."
+    ),
+    "Signorovitch et al. 2010": (
+        "Signorovitch JE, Wu EQ, Yu AP, et al. Comparative effectiveness without head-to-head trials: a method for "
+        "matching-adjusted indirect comparisons applied to psoriasis treatment with adalimumab or etanercept. "
+        "PharmacoEconomics 2010;28:935."
     ),
     "Singh et al. 2021": (
         "Singh J, Abrams KR, Bujkiewicz S. Incorporating single-arm studies in meta-analysis of randomised "
@@ -99,6 +120,10 @@ CITATIONS = {
     "van Valkenhoef et al. 2016": (
         "van Valkenhoef G, Dias S, Ades AE, Welton NJ. Automated generation of node-splitting models for assessment"
         " of inconsistency in network meta-analysis. Research Synthesis Methods 2016;7:80."
+    ),
+    "VanderWeele and Ding 2017": (
+        "VanderWeele TJ, Ding P. Sensitivity analysis in observational research: introducing the E-value. Annals of "
+        "Internal Medicine 2017;167:268."
     ),
     "Vehtari et al. 2021": (
         "Vehtari A, Gelman A, Simpson D, Carpenter B, Bürkner PC. Rank-normalization, folding, and localization: an"

@@ -8,15 +8,26 @@ from itertools import chain
 from everyarm.core.notes import Note
 from everyarm.core.words import in_words
 from everyarm.render.blocks import Block, Bullets, Grid, Heading, Paragraph, Picture, Switch, as_first_shown, numbered
-from everyarm.reports.document import appendices, certainty, checks, evidence, results, single_arms, survival
-from everyarm.reports.document.changes import changes_in_full
+from everyarm.reports.adjusted import Adjustments, NamedAdjustment
+from everyarm.reports.document import (
+    adjusted,
+    adjusted_checklist,
+    appendices,
+    certainty,
+    checks,
+    evidence,
+    results,
+    single_arms,
+    survival,
+)
+from everyarm.reports.document.changes import changes_in_full, changes_of_adjustments
 from everyarm.reports.document.citations import references
-from everyarm.reports.document.figures import Illustrator
+from everyarm.reports.document.figures import Illustrator, Subject
 from everyarm.reports.document.findings_table import findings_across
 from everyarm.reports.document.glossary import abbreviations
 from everyarm.reports.document.methods import methods
 from everyarm.reports.document.parts import Part
-from everyarm.reports.document.summary import summary
+from everyarm.reports.document.summary import adjusted_summary, summary
 from everyarm.reports.outcome import Outcome
 
 Sections = Mapping[str, Callable[[Outcome], Iterable[Part]]]  # by title, which is blank for a chapter's only one
@@ -58,26 +69,34 @@ APPENDICES: Sections = {
 OPTION = re.compile(r"`([a-z_ -]+)`")
 
 
-def title_of(given: str | None, outcomes: Sequence[Outcome]) -> str:
+def _named_or_counted(treatments: Sequence[str]) -> str:
+    return in_words(treatments) if len(treatments) <= 4 else f"{len(treatments)} treatments"
+
+
+def title_of(given: str | None, outcomes: Sequence[Outcome], adjustments: Adjustments) -> str:
+    if not outcomes:
+        treatments = dict.fromkeys(name for one in adjustments.each for name in one.treatments)
+        return given or f"Population-adjusted comparison of {_named_or_counted(list(treatments))}"
     kind = "Meta-analysis" if any(outcome.fits for outcome in outcomes) else "Pooled single-arm studies"
     kind = kind if any(outcome.fits or outcome.pooled for outcome in outcomes) else "Survival curves"
     title = given or ("Network meta-analysis" if any(one.is_network and one.fits for one in outcomes) else kind)
     names = [outcome.heading if len(outcomes) > 1 else outcome.title for outcome in outcomes]
     unsaid = [name for name in names if name and name.casefold() not in title.casefold()]
     if not (given or unsaid):
-        treatments = outcomes[0].data.treatments
-        return f"{title} of {in_words(treatments) if len(treatments) <= 4 else f'{len(treatments)} treatments'}"
+        return f"{title} of {_named_or_counted(outcomes[0].treatments)}"
     return f"{title}: {in_words(filter(None, names), most=6)}" if unsaid else title
 
 
-def _by_outcome(illustrators: Sequence[Illustrator], sections: Sections) -> Iterator[Block]:
+def _by_subject(
+    illustrators: Sequence[Illustrator[Subject]], sections: Mapping[str, Callable[[Subject], Iterable[Part]]]
+) -> Iterator[Block]:
     several = len(illustrators) > 1
     for illustrator in illustrators:
         own: list[Block] = []
         for title, section in sections.items():
-            if blocks := list(illustrator.blocks(section(illustrator.outcome))):
+            if blocks := list(illustrator.blocks(section(illustrator.subject))):
                 own += [Heading(title, 3 if several else 2), *blocks] if title else blocks
-        yield from [Heading(illustrator.outcome.heading, 2), *own] if own and several else own
+        yield from [Heading(illustrator.subject.heading, 2), *own] if own and several else own
 
 
 def _chapters(chapters: Mapping[str, Iterable[Block]], *, are_appendices: bool = False) -> Iterator[Block]:
@@ -111,7 +130,7 @@ def _for_readers(block: Block) -> Block:
 def _words_of(blocks: Iterable[Block]) -> Iterator[str]:
     for block in as_first_shown(blocks):
         match block:
-            case Paragraph():
+            case Heading() | Paragraph():
                 yield block.text
             case Bullets():
                 yield from block.items
@@ -122,22 +141,36 @@ def _words_of(blocks: Iterable[Block]) -> Iterator[str]:
                 yield from (block.title, block.guide)
 
 
-def compose(illustrators: Sequence[Illustrator], reproducing: Sequence[Block]) -> list[Block]:
-    outcomes = [illustrator.outcome for illustrator in illustrators]
+def _population_adjustment(illustrators: Sequence[Illustrator[NamedAdjustment]]) -> Iterator[Block]:
+    if each := [illustrator.subject for illustrator in illustrators]:
+        yield from _by_subject(illustrators, adjusted.SECTIONS)
+        yield from (Heading(adjusted_checklist.TITLE, 2), adjusted_checklist.checklist([one.fit for one in each]))
+
+
+def compose(
+    illustrators: Sequence[Illustrator[Outcome]],
+    adjustments: Adjustments,
+    of_adjustments: Sequence[Illustrator[NamedAdjustment]],
+    reproducing: Sequence[Block],
+) -> list[Block]:
+    outcomes = [illustrator.subject for illustrator in illustrators]
     changes: Sections = {"": lambda outcome: changes_in_full(outcome.changes) if outcome.changes else ()}
     chapters = {
-        "Summary": summary(outcomes),
-        "Evidence": _by_outcome(illustrators, EVIDENCE),
+        "Summary": chain(summary(outcomes), adjusted_summary(adjustments, is_alone=not outcomes)),
+        "Evidence": _by_subject(illustrators, EVIDENCE),
         "Methods": methods(outcomes),
-        "Results": _by_outcome(illustrators, RESULTS),
+        "Results": _by_subject(illustrators, RESULTS),
         "Summary of findings across outcomes": filter(None, [findings_across(outcomes)]),
-        "Checks": _by_outcome(illustrators, CHECKS),
-        "Changes since the earlier report": _by_outcome(illustrators, changes),
+        "Checks": _by_subject(illustrators, CHECKS),
+        "Population adjustment": _population_adjustment(of_adjustments),
+        "Changes since the earlier report": chain(
+            _by_subject(illustrators, changes), changes_of_adjustments(adjustments)
+        ),
     }
-    further = {title: _by_outcome(illustrators, {"": section}) for title, section in APPENDICES.items()}
+    further = {title: _by_subject(illustrators, {"": section}) for title, section in APPENDICES.items()}
     further |= {"Notes": appendices.notes(outcomes)}
     body, back = list(_chapters(chapters)), list(_chapters(further, are_appendices=True))
-    closing = [*appendices.sources(outcomes), *reproducing]
+    closing = [*appendices.sources(outcomes, adjustments), *reproducing]
     text = " ".join(_words_of([*body, *back, *closing]))
     last: dict[str, Iterable[Block]] = {"Abbreviations": [abbreviations(text)], "Reproducing this report": closing}
     return list(

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Generic, TypeVar
 
 from matplotlib.figure import Figure
 
@@ -18,6 +19,7 @@ from everyarm.plots.forest_layout import Layout, draw_layout, pages_of
 from everyarm.plots.look import Look
 from everyarm.plots.style import FigureFormat, rendered
 from everyarm.render.blocks import Block, Picture, Switch
+from everyarm.reports.adjusted import NamedAdjustment
 from everyarm.reports.document.parts import ByReference, Part, not_included
 from everyarm.reports.outcome import Outcome, attempt
 from everyarm.reports.spec import FIGURE_NAMES
@@ -25,13 +27,14 @@ from everyarm.reports.spec import FIGURE_NAMES
 MOST_PAGES_OF_A_FIGURE = 16
 MOST_TREATMENTS_PLOTTED = 80
 ON_A_PHONE = (90.0,)  # millimetres
+Subject = TypeVar("Subject", Outcome, NamedAdjustment)
 
 
 @dataclass(frozen=True)
-class Illustrator:
-    """Of one outcome."""
+class Illustrator(Generic[Subject]):
+    """Of one outcome, or one population adjustment."""
 
-    outcome: Outcome
+    subject: Subject
     prefix: str  # of the names of its files
     formats: Sequence[FigureFormat]
     is_for_phones_too: bool = True  # so that a forest plot is laid out again, narrow
@@ -50,27 +53,28 @@ class Illustrator:
                 )
             elif not isinstance(part, Plot):
                 yield part
-            elif len(self.outcome.data.treatments) > MOST_TREATMENTS_PLOTTED:
+            elif len(self.subject.treatments) > MOST_TREATMENTS_PLOTTED:
                 yield not_included(part.title, Note("too_large", "There are too many treatments to draw."))
             else:
                 key = f"figure {part.name}"
                 pictures = attempt(self.omitted, key, partial(self._pictures, part, formats or self.formats))
                 yield from pictures or [not_included(part.title, self.omitted[key])]
 
-    def finished(self, drawn_by_any: Collection[str]) -> Outcome:
+    def finished(self, drawn_by_any: Collection[str]) -> Subject:
         """With what the drawing has shown."""
-        asked = self.outcome.options.get("figures", {})
+        asked = self.subject.options.get("figures", {})
         idle = [name for name in FIGURE_NAMES if name in asked and name not in drawn_by_any]
         unused = Note("option_unused", f"The report has no figure called {quoted(idle, 'or')}, to take its options.")
-        notes = (*self.outcome.notes, unused) if idle else self.outcome.notes
-        return replace(self.outcome, omitted={**self.outcome.omitted, **self.omitted}, notes=notes)
+        notes = (*self.subject.notes, unused) if idle else self.subject.notes
+        return replace(self.subject, omitted={**self.subject.omitted, **self.omitted}, notes=notes)
 
     def _look(self, plot: Plot) -> Look:
         """A funnel's order is that of its test. The one forest of two treatments goes by either name."""
-        options, name = self.outcome.options, re.sub(r"-\d+$", "", plot.name)
+        options, name = self.subject.options, re.sub(r"-\d+$", "", plot.name)
         figures, order = options.get("figures", {}), {"order": options.get("order", ())}
         shared = {**figures, **order} if name == "funnel" else {**order, **figures}
-        is_pairwise = self.outcome.primary is not None and len(self.outcome.primary.treatments) == 2
+        primary = self.subject.primary if isinstance(self.subject, Outcome) else None
+        is_pairwise = primary is not None and len(primary.treatments) == 2
         names = ("studies", name) if name == "forest" and is_pairwise else (name,)
         self.drawn.update(names)
         own = {option: value for one in names for option, value in figures.get(one, {}).items()}

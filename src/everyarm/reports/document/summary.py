@@ -5,8 +5,11 @@ from collections.abc import Iterator, Sequence
 from everyarm.core.notes import Note, reworded
 from everyarm.core.words import counted
 from everyarm.render.blocks import Block, Bullets, Grid, Heading, Paragraph
+from everyarm.reports.adjusted import Adjustments
 from everyarm.reports.cautions import grouped, main_warnings, unconverged
 from everyarm.reports.comparing import leading_fit
+from everyarm.reports.document.adjusted import across_adjustments
+from everyarm.reports.document.parts import explained
 from everyarm.reports.document.side_by_side import side_by_side
 from everyarm.reports.outcome import Outcome
 from everyarm.reports.primary import model_name
@@ -66,3 +69,15 @@ def summary(outcomes: Sequence[Outcome]) -> Iterator[Block]:
     if warnings := tuple(_warnings(outcomes)):
         yield from [Heading("Warnings", 2)] if several else []
         yield Bullets("" if several else "Warnings", warnings, is_warning=True)
+
+
+def adjusted_summary(adjustments: Adjustments, *, is_alone: bool) -> Iterator[Block]:
+    if adjustments.each and not is_alone:
+        yield Heading("Population adjustment", 2)
+    yield from (Paragraph(note, is_warning=True) for note in adjustments.unconverged)
+    if table := across_adjustments(adjustments):
+        yield explained(table, "Each holds only in its own target population.")
+    for one in adjustments.each:
+        yield Bullets(one.heading if len(adjustments.each) > 1 else "", one.fit.findings)
+    if warnings := adjustments.warnings:
+        yield Bullets("Warnings", warnings, is_warning=True)

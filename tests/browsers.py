@@ -125,9 +125,9 @@ class User:
         self.find(selector).send_keys(Keys.CONTROL, "a", Keys.NULL, text or Keys.DELETE, then)
         self.rest()
 
-    def upload(self, path):
+    def upload(self, path, selector="#file"):
         seen = self.find("#app").get_attribute("data-seen")
-        self.find("#file").send_keys(str(path))
+        self.find(selector).send_keys(str(path))
         self.until_true(f'document.getElementById("app").dataset.seen !== "{seen}"')
         self.rest()
 

@@ -6,6 +6,7 @@ import sys
 from contextlib import chdir, redirect_stderr, redirect_stdout
 from functools import cache
 from unittest.mock import patch
+from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
@@ -62,6 +63,18 @@ def note_of(data, code):
 
 def example_frame(name):
     return pd.read_csv(example_path(name))
+
+
+def holds(secret, content):
+    """A number, as text or as a float, even within a zip."""
+    if content.startswith(b"PK"):
+        with ZipFile(io.BytesIO(content)) as archive:
+            return any(holds(secret, archive.read(name)) for name in archive.namelist())
+    return str(secret).encode() in content or np.float64(secret).tobytes() in content
+
+
+def files_holding(secret, folder):
+    return [path.name for path in folder.rglob("*") if path.is_file() and holds(secret, path.read_bytes())]
 
 
 def simulated(seed=0, designs=DESIGNS, kind="binary", n=120, risk=0.3, tau=0.3):

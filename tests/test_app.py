@@ -18,7 +18,16 @@ import psutil
 import pytest
 from browsers import DESK, PHONE, User, is_installed, serving, set_width, start_browser
 from bs4 import BeautifulSoup
-from helpers import AWKWARD_LABELS, DESIGNS, command_here, example_frame, simulated, simulated_ordered
+from helpers import (
+    AWKWARD_LABELS,
+    DESIGNS,
+    command_here,
+    example_frame,
+    files_holding,
+    holds,
+    simulated,
+    simulated_ordered,
+)
 from selenium.webdriver import ActionChains
 from selenium.webdriver.common.keys import Keys
 from websockets.exceptions import InvalidStatus
@@ -340,6 +349,23 @@ def test_the_sliders_give_borrows_numbers_and_mark_the_tipping_point(user):
     fit = ea.borrow("example:spondylitis", bias=bias, draws=1000)
     for text, own in (borrowed, fit), (alone, fit.rct_only()):
         assert float(text.split()[0]) == pytest.approx(own.effects().estimate[0], abs=0.005)
+
+
+def test_patients_and_summaries_lead_to_an_adjusted_result_without_showing_a_row(user, folder, tmp_path):
+    secret, patients, arms = 57.654321, example_frame("simulated-patients"), example_frame("simulated-summaries")
+    patients["age"] = patients.age.mask(patients.index == 0, secret)
+    arms = pd.concat([arms, arms.assign(study=MARKUP, events=90)])
+    user.go("adjust")
+    for role, frame in {"patients": patients, "arms": arms}.items():
+        frame.to_csv(tmp_path / f"{role}.csv", index=False)
+        user.upload(tmp_path / f"{role}.csv", f"#file-{role}")
+    user.press("Target: <img")
+    user.type("#field-covariates", "age")
+    assert ea.adjust(patients, arms, target=MARKUP, covariates="age").conclusions[0] in user.text("#section-findings")
+    assert not user.all("img[src=x]")
+    assert not holds(secret, user.browser.page_source.encode())
+    assert not files_holding(secret, folder)
+    user.press("Remove it")
 
 
 def test_every_page_fits_a_phone_says_something_and_names_its_controls(user, tmp_path):

@@ -48,7 +48,7 @@ def test_examples_run(page, tmp_path, monkeypatch, request):
                 assert_prints(printed.getvalue(), shown)
         elif language == "toml":
             Path("page.toml").write_text(code, encoding="utf-8")
-            if "files" in code:
+            if "files" in code or "adjustments" in code:
                 report = ea.analyze(settings="page.toml", out="from-settings")
                 assert not report.failed
                 assert not any(outcome.omitted_scenarios or outcome.notes for outcome in report.outcomes.values())

@@ -1,13 +1,11 @@
 """Reading patients' times, describing them, and keeping them confidential. All the patients are simulated."""
 
-import io
 import json
-from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import choices, codes, command_here, example_frame, note_of, read, refused
+from helpers import choices, codes, command_here, example_frame, files_holding, note_of, read, refused
 
 import everyarm as ea
 from everyarm.app.bringing import Incoming, start_afresh
@@ -141,17 +139,6 @@ def test_the_plots_draw_the_curves_over_the_numbers_at_risk():
     assert data.plot_cumulative_hazards().axes[0].lines[0].get_ydata() == pytest.approx(-np.log([0.75, 0.5]))
 
 
-def holds_the_secret(content):
-    if content.startswith(b"PK"):
-        with ZipFile(io.BytesIO(content)) as archive:
-            return any(holds_the_secret(archive.read(name)) for name in archive.namelist())
-    return str(SECRET).encode() in content or np.float64(SECRET).tobytes() in content
-
-
-def leaks(folder):
-    return [path.name for path in folder.rglob("*") if path.is_file() and holds_the_secret(path.read_bytes())]
-
-
 @pytest.mark.usefixtures("short_runs")
 @pytest.mark.parametrize("verb", [ea.nma, ea.bayes])
 def test_a_saved_fit_holds_real_patients_only_on_request(verb, tmp_path):
@@ -159,7 +146,7 @@ def test_a_saved_fit_holds_real_patients_only_on_request(verb, tmp_path):
     fit.save(tmp_path / "plain.everyarm")
     fit.save(tmp_path / "asked.everyarm", patients=True)
     verb(TRIALS.assign(reconstructed="yes")).save(tmp_path / "reconstructed.everyarm")
-    assert sorted(leaks(tmp_path)) == ["asked.everyarm", "reconstructed.everyarm"]
+    assert sorted(files_holding(SECRET, tmp_path)) == ["asked.everyarm", "reconstructed.everyarm"]
     loaded = ea.load(tmp_path / "plain.everyarm")
     assert str(loaded) == str(fit)
     assert "confidential and were not saved" in refused(loaded.source.plot_survival)
@@ -169,7 +156,7 @@ def test_a_saved_fit_holds_real_patients_only_on_request(verb, tmp_path):
 @pytest.mark.usefixtures("short_runs", "blank_figures")
 def test_a_report_holds_a_link_in_place_of_real_patients(tmp_path):
     ea.analyze(TRIALS, out=tmp_path, runs=10)
-    assert not leaks(tmp_path)
+    assert not files_holding(SECRET, tmp_path)
     assert "confidential rows of patients" in refused(ea.analyze, tmp_path)
     TRIALS.to_csv(tmp_path / "data-1.csv", index=False)
     assert rows_of(ea.read(tmp_path / "data-1.csv")) == rows_of(ea.read(TRIALS))
@@ -184,7 +171,7 @@ def test_a_project_links_to_real_patients_until_it_is_asked_to_keep_them(tmp_pat
     TRIALS.to_csv(file := tmp_path / "trials.csv", index=False)
     with opened(str(file), None) as (project, *_):
         linked = project.folder / "data" / "trials.csv"
-        assert not leaks(project.folder)
+        assert not files_holding(SECRET, project.folder)
         assert rows_of(ea.read(linked)) == rows_of(ea.read(TRIALS))
         TRIALS[1:].to_csv(file, index=False)
         assert "is gone or has changed" in refused(ea.read, linked)
@@ -199,7 +186,7 @@ def test_uploaded_patients_last_only_while_the_app_runs(tmp_path):
     with opened(None, str(tmp_path)) as (project, *_):
         change(project, lambda draft: start_afresh(draft, upload, Form({})))
         assert ea.read(tmp_path / "data" / "trials.csv")["n"].sum() == len(TRIALS)
-    assert not leaks(tmp_path)
+    assert not files_holding(SECRET, tmp_path)
     assert "Bring their file again" in refused(ea.read, tmp_path / "data" / "trials.csv")
 
 

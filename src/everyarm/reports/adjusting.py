@@ -26,10 +26,11 @@ from everyarm.reports.spec import USED_WITHOUT_A_NETWORK, applies_to_method
 
 NEVER_PINNED = "prior", "margins", "horizon", "resamples", "draws", "column"  # they follow the data or other options
 NEEDED = {"patients": "your own patients", "arms": "the published summaries"}
-Held = Mapping[str, bytes]  # tables that came from no file, by the names that the settings give them
 
 
-def read_planned(options: Options, held: Held = {}) -> Studies:
+def read_planned(options: Options, held: Mapping[str, bytes] = {}) -> Studies:
+    """The `held` tables came from no file, and go by the names that the options give them."""
+
     def source(name: str) -> Source:
         return open_content(held[name], name)[0] if name in held else name
 
@@ -54,7 +55,9 @@ def _pins_of(fit: Adjustment, given: Options) -> Pins:
     )
 
 
-def fit_planned(name: str, settings: Settings, held: Held = {}, studies: Studies | None = None) -> NamedAdjustment:
+def fit_planned(
+    name: str, settings: Settings, held: Mapping[str, bytes] = {}, studies: Studies | None = None
+) -> NamedAdjustment:
     """As the settings pin it. Its `studies` may have been read already."""
     given = settings.adjustments[name]
 
@@ -103,7 +106,7 @@ def require_network_to_join(settings: Settings) -> None:
         raise refusal("`join` cannot tell which of several outcomes is meant", remedy)
 
 
-def adjust_as_planned(settings: Settings, held: Held = {}, *, only_joining: bool = False) -> Adjustments:
+def adjust_as_planned(settings: Settings, held: Mapping[str, bytes] = {}, *, only_joining: bool = False) -> Adjustments:
     """All are read before any is fitted. One that fails does not lose the rest, unless the network needs it."""
     require_network_to_join(settings)
     planned = {name: own for name, own in settings.adjustments.items() if own.get("join") or not only_joining}

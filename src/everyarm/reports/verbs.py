@@ -184,7 +184,8 @@ def report(*fits: Reportable, progress: Callback | None = None, **options: Any) 
     Any other is set beside it as a scenario. Results of `adjust` have a section of their own, and need no other.
 
     Args:
-        *fits: Results of `nma`, `bayes`, `borrow`, `tipping`, `historical`, `extrapolate` or `adjust`, as made or loaded.
+        *fits: Results of `nma`, `bayes`, `borrow`, `tipping`, `historical`, `extrapolate` or `adjust`, or the same
+            from `load`.
         progress: A function to call with the `Progress` of the work. It cancels the work by raising an exception.
         **options
 

@@ -32,7 +32,7 @@ GUIDES = {
     "effects": "The adjusted effect is for the target population. The unadjusted one ignores how the patients differ.",
     "parts": "The results from which the comparison is made.",
     "risks": "The average outcome that the target population would have under each treatment.",
-    "conditional": "Each is the effect for one patient with the target's average covariates, and is not a marginal one.",
+    "conditional": "Each is the effect for one patient with the target's average covariates, and is not marginal.",
     "steps": "A large step shows a covariate that is both unbalanced and influential.",
     "tipping": "The weaker the factor that would do, the more fragile is the conclusion.",
     "measured": "An unmeasured factor may well be as strong, and as unbalanced, as these.",

@@ -7,7 +7,8 @@ from everyarm.analyses.adjust.result import Adjustment
 from everyarm.core.words import in_words, quoted
 
 INTERVALS = {
-    "jackknife": "a one-step jackknife, which allows for estimating the weights, with Satterthwaite's degrees of freedom",
+    "jackknife": "a one-step jackknife, which allows for estimating the weights, with Satterthwaite's degrees "
+    "of freedom",
     "bootstrap": "{resamples:,} bootstrap resamples within arms (seed {seed}), in each of which the weights were "
     "found again",
     "stacked": "a sandwich estimator that allows for estimating the weights",
@@ -70,7 +71,7 @@ def _stc(fit: Adjustment) -> Iterator[str]:
     )
     yield (
         f'Its predictions were averaged over a population simulated from the summaries of "{model["target"]}", with '
-        "the patients' own correlations. That is G-computation (Remiro-Azócar et al. 2022), and gives a marginal result."
+        "the patients' own correlations. That is G-computation (Remiro-Azócar et al. 2022), whose result is marginal."
     )
     yield from filter(None, [AVERAGED.get(model["measure"])])
 
@@ -87,8 +88,8 @@ def _indirect(fit: Adjustment) -> Iterator[str]:
         yield f"The published times under {theirs} were the other arm of that model.{scaled}"
         yield f"The variance allows for both arms, and comes from {source}."
     else:
-        through = f' against "{model["anchor"]}" (Bucher et al. 1997)' if model["is_anchored"] else ""
-        yield f"The published result of {theirs} was then taken from the adjusted one of {ours}{through and ', both'}{through}."
+        through = f', both against "{model["anchor"]}" (Bucher et al. 1997)' if model["is_anchored"] else ""
+        yield f"The published result of {theirs} was then taken from the adjusted one of {ours}{through}."
         yield f"Their variances were added. That of the patients comes from {source}."
     yield "The published summaries of the covariates were taken as exact."
     yield "The unadjusted result is the same comparison, of the studies as they stand."

@@ -29,6 +29,12 @@ class NamedAdjustment:
         return list(dict.fromkeys([*effects["treatment"], *effects["versus"]]))
 
     @property
+    def labels(self) -> list[str]:
+        """Those that its figures may show."""
+        named = ("treatment", "versus", "covariate", "study")
+        return [label for table in self.fit.tables.values() for name in named for label in table.columns.get(name, ())]
+
+    @property
     def warnings(self) -> Notes:
         """Apart from those about convergence."""
         faults = (

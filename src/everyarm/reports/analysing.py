@@ -1,10 +1,11 @@
 """From settings to finished outcomes; or to a first look at one, for a screen that cannot wait for the checks."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import partial
 
 from everyarm.core.errors import refusal
+from everyarm.reports.adjusted import NamedAdjustment
 from everyarm.reports.fitting import Extent, fit_outcome
 from everyarm.reports.grading import with_grading
 from everyarm.reports.judging import Judged, Located
@@ -24,11 +25,12 @@ def analyse_outcomes(
     earlier: Earlier | None = None,
     *,
     is_kept: bool,
+    beside: Sequence[NamedAdjustment] = (),
 ) -> dict[str, Outcome]:
     """`on_start` is told how many are done. If the work `is_kept`, the evidence under each judgement is recorded."""
     read = sharing_names(read, settings)
     outcomes = noting_twins({name: read_outcome(name, settings, read) for name in settings.outcomes})
-    require_names(list(outcomes.values()))
+    require_names(list(outcomes.values()), beside)
     judged = Judged.in_table(located, list(outcomes.values()), partial(outcomes_in_data, outcomes.values(), read))
     for done, (name, bare) in enumerate(outcomes.items()):
         on_start(done)

@@ -39,8 +39,8 @@ def _require_whole(result: object) -> None:
     if not isinstance(result, Fit | MethodsCompared | TippingPoints | HistoricalPrior):
         raise refusal(
             f"a {type(result).__name__} is not a fit",
-            "Give the results of `nma`, `bayes`, `borrow`, `tipping`, `historical` or `adjust`, as they were made or as "
-            "`save` wrote them, and not as JSON. For data, use `analyze`.",
+            "Give the results of `nma`, `bayes`, `borrow`, `tipping`, `historical` or `adjust`, as they were made or "
+            "as `save` wrote them, and not as JSON. For data, use `analyze`.",
         )
     if isinstance(result, TippingPoints | HistoricalPrior):
         is_whole = result.source is not None

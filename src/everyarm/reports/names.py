@@ -6,8 +6,10 @@ from dataclasses import replace
 from everyarm.analyses.borrow.methods import METHODS
 from everyarm.core.errors import Problem, refuse_any, unknown
 from everyarm.core.notes import Caution
+from everyarm.core.spec import Options
 from everyarm.data.identity import same_arms
 from everyarm.data.ratings import ratings_of
+from everyarm.reports.adjusted import NamedAdjustment
 from everyarm.reports.outcome import Outcome
 from everyarm.reports.primary import with_primary_effects
 from everyarm.reports.spec import FIGURE_NAMES
@@ -36,7 +38,13 @@ def _problems(outcome: Outcome, outcomes: Sequence[Outcome]) -> Iterator[Problem
         yield unknown("column for `subgroup` called", options["subgroup"], columns)
     yield from (unknown("treatment", name, treatments) for name in options.get("order", ()) if name not in treatments)
 
-    known = dict.fromkeys([*treatments, *columns, *(name for data in every for name in data.studies)])
+
+def _unknown_in_figures(
+    options: Options, outcomes: Sequence[Outcome], adjusted: Sequence[NamedAdjustment]
+) -> Iterator[Problem]:
+    every = [one.data for one in outcomes]
+    known = dict.fromkeys(name for data in every for name in (*data.treatments, *data.covariates, *data.studies))
+    known |= dict.fromkeys(name for one in adjusted for name in one.labels)
     known |= dict.fromkeys(label for one in METHODS.values() for label in (one.label, one.trials_label, "FEMA", "REMA"))
     known |= dict.fromkeys(text for data in every for texts in data.covariates.values() for text in texts.tolist())
     known |= dict.fromkeys(
@@ -48,8 +56,12 @@ def _problems(outcome: Outcome, outcomes: Sequence[Outcome]) -> Iterator[Problem
             yield unknown("name for a figure to order or label called", name, list(known))
 
 
-def require_names(outcomes: Sequence[Outcome]) -> None:
-    refuse_any(*(_problems(outcome, outcomes) for outcome in outcomes))
+def require_names(outcomes: Sequence[Outcome], adjusted: Sequence[NamedAdjustment] = ()) -> None:
+    options = [*(one.options for one in outcomes), *(one.options for one in adjusted)]
+    refuse_any(
+        *(_problems(outcome, outcomes) for outcome in outcomes),
+        *(_unknown_in_figures(own, outcomes, adjusted) for own in options),
+    )
 
 
 def noting_twins(outcomes: Mapping[str, Outcome]) -> dict[str, Outcome]:

@@ -100,8 +100,16 @@ def analyze(*sources: Input, progress: Callback | None = None, **options: Any) -
         if settings.has_network:
             read = reader_of(held, adjusted.joining)
             outcomes = analyse_outcomes(
-                settings, located, read, lambda done: show(done, steps), earlier, is_kept=bool(destination)
+                settings,
+                located,
+                read,
+                lambda done: show(done, steps),
+                earlier,
+                is_kept=bool(destination),
+                beside=adjusted.each,
             )
+        else:
+            require_names([], adjusted.each)
         if earlier:
             adjusted = with_changes(adjusted, earlier, has_network=settings.has_network)
         pinned = {name: one.pins for name, one in outcomes.items() if one.pins}
@@ -210,8 +218,8 @@ def report(*fits: Reportable, progress: Callback | None = None, **options: Any) 
     if others or not results:
         settings, located = _with_judgements(own, None, folder.out)
         bare = [gather_outcome(others, settings.outcomes[UNNAMED])]
-        require_names(bare)
         judged = Judged.in_table(located, bare)
+    require_names(bare, adjusted.each)
     settings = settings.with_paths(lambda name: COPY + Path(name).suffix)
     with watching(progress), task("Reporting") as show:
         destination = None if folder.out is None else _for_fits(folder, settings, results, judged.table)

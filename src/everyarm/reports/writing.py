@@ -20,7 +20,7 @@ from everyarm.reports.document.figures import Illustrator
 from everyarm.reports.judging import blank_judgements
 from everyarm.reports.report import Report
 from everyarm.reports.settings import REPORT_RECORD, SETTINGS_FILE
-from everyarm.reports.spec import FolderSpec
+from everyarm.reports.spec import FIGURE_NAMES, FolderSpec
 from everyarm.reports.workbook import sheets_of_report
 
 MAIN_FILES = "report.html", "report.docx", "results.xlsx", "results.json"
@@ -73,7 +73,8 @@ class Destination:
         labels = "".join(picture.files["svg"].decode() for picture in pictures)  # which it holds as text
         drawn = set[str]().union(*(one.drawn for one in illustrators), *(one.drawn for one in of_adjustments))
         outcomes = {one.subject.name: one.finished(drawn) for one in illustrators}
-        adjusted = replace(report.adjusted, each=[one.finished(drawn) for one in of_adjustments])
+        noted = FIGURE_NAMES if outcomes else drawn  # the outcomes name any that no figure has
+        adjusted = replace(report.adjusted, each=[one.finished(noted) for one in of_adjustments])
         written = Report(report.settings, outcomes, adjusted, self.folder.path, font_warning(labels))
         files = _files(written, blocks)
         files |= {SETTINGS_FILE: report.settings.as_toml().encode()} if self.has_settings else {}

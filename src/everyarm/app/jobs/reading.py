@@ -5,7 +5,6 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-from everyarm.analyses.adjust.result import Adjustment
 from everyarm.app.jobs.cells import preview_of
 from everyarm.app.messages import Contents, Job, Message, Sections
 from everyarm.app.plan import settings_in
@@ -17,6 +16,7 @@ from everyarm.data.ratings import ratings_of
 from everyarm.readers.reading import example
 from everyarm.render.blocks import Block, Bullets, Paragraph
 from everyarm.render.data_summary import Size
+from everyarm.reports.adjusted import Adjustments
 from everyarm.reports.adjusting import adjust_as_planned
 from everyarm.reports.outcome import Outcome
 from everyarm.reports.reading import Reader, read_outcome, reader_of, sharing_names
@@ -34,13 +34,14 @@ def outcome_name(job: Job, settings: Settings) -> str:
 
 
 @lru_cache(maxsize=1)
-def joining(folder: Path, revision: int) -> list[Adjustment]:
-    """The adjusted comparisons that enter the network."""
-    return adjust_as_planned(settings_in(folder), only_joining=True).joining
+def adjusted_for_network(folder: Path, revision: int) -> Adjustments:
+    """Those that enter it; or all, if the options of the figures may use their names."""
+    settings = settings_in(folder)
+    return adjust_as_planned(settings, only_joining="figures" not in settings.given)
 
 
 def reader_for(job: Job, settings: Settings) -> Reader:
-    return sharing_names(reader_of(joining=joining(job.folder, job.revision)), settings)
+    return sharing_names(reader_of(joining=adjusted_for_network(job.folder, job.revision).joining), settings)
 
 
 def bare_outcome(job: Job, settings: Settings) -> Outcome:

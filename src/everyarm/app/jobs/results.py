@@ -6,7 +6,7 @@ from pathlib import Path
 
 from everyarm.analyses.bayes.verb import bayes
 from everyarm.app.jobs.controls import biases_of, rated_in, tipping_marks
-from everyarm.app.jobs.reading import bare_outcome, joining, outcome_name, reader_for
+from everyarm.app.jobs.reading import adjusted_for_network, bare_outcome, outcome_name, reader_for
 from everyarm.app.jobs.sections import WARNINGS, Section, parts_of, sections_of
 from everyarm.app.jobs.showing import figure_of, shown
 from everyarm.app.messages import Contents, Draws, Job, Message, Remaining, Written
@@ -52,7 +52,8 @@ def look(job: Job) -> Iterator[Message]:
     bare = bare_outcome(job, settings)
     yield (contents := Contents.of(bare.data))
     if "focus" in bare.options and bare.options["focus"] not in bare.data.treatments:  # unless another outcome has it
-        require_names([read_outcome(name, settings, reader_for(job, settings)) for name in settings.outcomes])
+        every = [read_outcome(name, settings, reader_for(job, settings)) for name in settings.outcomes]
+        require_names(every, adjusted_for_network(job.folder, job.revision).each)
     sections = {title: one if title in (WARNINGS, *page.at_once) else None for title, one in sections_of(page).items()}
     can_show = page.at_once and (job.place.page != "borrow" or contents.can_borrow)
     for extent in LOOKS.get(job.place.page, [BRIEFLY]) if can_show else ():
@@ -69,8 +70,9 @@ def look(job: Job) -> Iterator[Message]:
 def _finished(folder: Path, revision: int) -> dict[str, Outcome]:
     settings = settings_in(folder)
     located = find_judgements(settings.given.get("judgements"), str(folder / SETTINGS_FILE))
-    read = reader_of(joining=joining(folder, revision))
-    return analyse_outcomes(settings, located, read, lambda done: None, is_kept=True)
+    adjusted = adjusted_for_network(folder, revision)
+    read = reader_of(joining=adjusted.joining)
+    return analyse_outcomes(settings, located, read, lambda done: None, is_kept=True, beside=adjusted.each)
 
 
 def _outcomes(job: Job) -> tuple[Outcome, Sequence[Outcome]]:

@@ -94,8 +94,8 @@ def _by_subject(
     for illustrator in illustrators:
         own: list[Block] = []
         for title, section in sections.items():
-            if blocks := list(illustrator.blocks(section(illustrator.subject))):
-                own += [Heading(title, 3 if several else 2), *blocks] if title else blocks
+            blocks: list[Block] = list(illustrator.blocks(section(illustrator.subject)))
+            own += [Heading(title, 3 if several else 2), *blocks] if title and blocks else blocks
         yield from [Heading(illustrator.subject.heading, 2), *own] if own and several else own
 
 

@@ -48,7 +48,7 @@ def test_several_adjustments_are_reported_in_every_format_and_load_again(tmp_pat
     fits = ea.adjust(**TABLES), ea.adjust(**TABLES, method="stc")
     report = ea.report(*fits, out=tmp_path, figures={"weights": {"title": "Ours"}, "ranks": {}}, runs=10)
     assert not report.failed
-    text, sheets = text_of(tmp_path), pd.read_excel(tmp_path / "results.xlsx", None)
+    text, sheets = text_of(tmp_path), pd.read_excel(tmp_path / "results.xlsx", None, engine="calamine")
     for at, (name, fit) in enumerate(zip(["MAIC", "STC"], fits), 1):
         assert all(finding in text for finding in fit.conclusions)
         assert sheets[f"adjusted {at} effects"].estimate[0] == pytest.approx(fit.effects().estimate[0])

@@ -15,12 +15,13 @@ from everyarm.render.blocks import Bullets, Paragraph
 from everyarm.render.grids import estimates_as_text, with_comparisons
 from everyarm.reports.adjusted import Adjustments, NamedAdjustment
 from everyarm.reports.document.adjusted_methods import adjusted_for, anchoring, methods
+from everyarm.reports.document.appendices import convergence_table, priors_table
 from everyarm.reports.document.parts import Part, shown
 
 COMPARISON, METHODS, COVARIATES = "What was compared", "How it was adjusted", "Covariates and overlap"
 WEIGHTS, MODEL, EFFECTS = "The weights", "The model of the outcome", "Adjusted and unadjusted effects"
 STEPS, UNMEASURED = "One covariate at a time", "Unmeasured differences"
-ASSUMPTIONS = "anchored_assumption", "unanchored", "modifiers_assumed", "population"  # the codes of notes
+ASSUMPTIONS = "anchored_assumption", "unanchored", "modifiers_assumed", "population", "classes_assumed"  # the codes of notes
 GUIDES = {
     "balance": "How far the studies' patients differ in each covariate. An imbalance biases the unadjusted result.",
     "overlap": "Adjustment can rely on data only where some patients resemble the target.",
@@ -98,6 +99,13 @@ def _model(one: NamedAdjustment) -> Iterable[Part]:
     )
 
 
+def _methods(one: NamedAdjustment) -> Iterator[Part]:
+    yield from (Paragraph(" ".join(sentences)) for sentences in methods(one.fit) if sentences)
+    if priors := one.fit.model.get("prior_distributions"):
+        yield from priors_table({one.heading: priors})
+        yield from convergence_table({one.heading: one.fit})
+
+
 def _notes(one: NamedAdjustment) -> Iterator[Part]:
     if notes := tuple(note for note in one.fit.notes if note.code not in ASSUMPTIONS and not failures([note])):
         yield Bullets("", notes)
@@ -111,7 +119,7 @@ SECTIONS: Mapping[str, Callable[[NamedAdjustment], Iterable[Part]]] = {
     MODEL: _model,
     STEPS: lambda one: _exhibits(one.fit, "steps"),
     UNMEASURED: lambda one: _exhibits(one.fit, "tipping", "measured", "e_values"),
-    METHODS: lambda one: (Paragraph(" ".join(sentences)) for sentences in methods(one.fit) if sentences),
+    METHODS: _methods,
     "Notes on the adjustment": _notes,
 }
 

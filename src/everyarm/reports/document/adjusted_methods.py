@@ -1,6 +1,6 @@
 """The methods of a population adjustment, from the record of what was fitted."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from everyarm.analyses.adjust.pair.stc import MODELS
 from everyarm.analyses.adjust.result import Adjustment
@@ -105,11 +105,32 @@ def _unmeasured(fit: Adjustment) -> Iterator[str]:
 
 
 def _ml_nmr(fit: Adjustment) -> Iterator[str]:
-    model = fit.model
+    model, published = fit.model, fit.model["published_studies"]
     yield (
-        f"A Bayesian multilevel network meta-regression (Phillippo et al. 2020) was fitted, with the {model['link']} "
-        f"link and {model['effects']} effects."
+        f"A Bayesian multilevel network meta-regression (Phillippo et al. 2020), with the {model['link']} link and "
+        f"{model['effects']} effects, was fitted to the patients of {quoted(model['index_studies'], most=12)}"
+        + (f" and the published arms of {quoted(published, most=12)}." if published else ".")
     )
+    yield (
+        f"Each study had its own baseline. There were linear terms for {quoted(model['covariates'])}, and "
+        f"interactions of the treatments with {quoted(model['modifiers'])}."
+    )
+    yield from _shared_interactions(model["classes"])
+    if published and model["kind"] == "binary":
+        yield (
+            "A published arm's events were binomial, at the model's risk averaged over a population that was "
+            "simulated from its summaries, with the patients' correlations."
+        )
+    elif published:
+        yield "A published arm's mean was normal, about the model's prediction at the means of its covariates."
+    yield f'Predictions were averaged over the population of "{model["target"]}" before they were compared.'
+    yield "The unadjusted result is that of the same network, without the covariates."
+
+
+def _shared_interactions(classes: Mapping[str, str]) -> Iterator[str]:
+    members = ([name for name, own in classes.items() if own == one] for one in dict.fromkeys(classes.values()))
+    if sharing := [quoted(names) for names in members if len(names) > 1]:
+        yield f"The interactions were assumed to be the same within a class: {'; and '.join(sharing)}."
 
 
 def methods(fit: Adjustment) -> Iterator[list[str]]:

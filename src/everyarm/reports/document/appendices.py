@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 
+from everyarm.analyses.adjust.result import Adjustment
 from everyarm.analyses.bayes.conditional_fit import ConditionalFit
 from everyarm.analyses.historical.result import HistoricalPrior
 from everyarm.core.notes import Caution, Note, once_each, reworded
@@ -58,9 +59,9 @@ def _priors(outcome: Outcome) -> dict[str, Mapping[str, str]]:
     return priors
 
 
-def priors_and_convergence(outcome: Outcome) -> Iterator[Block]:
+def priors_table(by_model: Mapping[str, Mapping[str, str]]) -> Iterator[Block]:
     users: dict[tuple[str, str], list[str]] = {}
-    for model, priors in _priors(outcome).items():
+    for model, priors in by_model.items():
         alike: dict[tuple[str, str], list[str]] = {}
         for name, text in priors.items():
             alike.setdefault((name.partition("[")[0], _prior_in_words(text)), []).append(name)
@@ -70,11 +71,19 @@ def priors_and_convergence(outcome: Outcome) -> Iterator[Block]:
     if users:
         rows = tuple((name, text, "; ".join(models)) for (name, text), models in users.items())
         yield Grid("Priors", ("Parameter", "Prior", "Models"), rows, (False,) * 3, guide=ABOUT_PRIORS)
+
+
+def priors_and_convergence(outcome: Outcome) -> Iterator[Block]:
+    yield from priors_table(_priors(outcome))
     if "nma" in outcome.fits:
         for note in (note for note in outcome.fits["nma"].notes if note.code == "empirical_prior"):
             yield Paragraph(reworded(note, f"The frequentist intervals are averaged over τ. {note}"))
     sampled: dict[str, Fit | HistoricalPrior] = {**_sampled(outcome)}
     sampled |= {f"Pooling of {name}": prior for name, prior in outcome.pooled.items()}
+    yield from convergence_table(sampled)
+
+
+def convergence_table(sampled: Mapping[str, Fit | HistoricalPrior | Adjustment]) -> Iterator[Block]:
     runs = [
         {"model": name, "seed": fit.model["seed"]}
         | {key: fit.diagnostics[key] for key in ("chains", "draws", "rhat")}

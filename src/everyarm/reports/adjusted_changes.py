@@ -11,6 +11,7 @@ from everyarm.core.words import quoted
 from everyarm.reports.adjusted import Adjustments
 from everyarm.reports.differing import changed_options
 from everyarm.reports.document.adjusted import effects_in_words
+from everyarm.reports.spec import applies_to_method
 from everyarm.reports.updating import Earlier
 
 
@@ -18,7 +19,9 @@ def _changes(before: Adjustment, now: Adjustment) -> Iterator[str]:
     earlier_files = {origin.sha256 for origin in before.origins}
     if altered := [origin.name for origin in now.origins if origin.sha256 not in earlier_files]:
         yield f"The data in {quoted(altered)} are not those of the earlier report."
-    for one in changed_options(before.model, now.model, [*options_of(AdjustSpec), "version"]).values():
+    methods = before.model["method"], now.model["method"]
+    shared = [name for name in options_of(AdjustSpec) if all(applies_to_method(name, one) for one in methods)]
+    for one in changed_options(before.model, now.model, [*shared, "version"]).values():
         yield f'The setting "{one.what}" was {one.before}, and is now {one.now}.'
     was, is_now = effects_in_words(before), effects_in_words(now)
     for pair in was | is_now:

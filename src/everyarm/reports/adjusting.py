@@ -7,7 +7,7 @@ from functools import partial
 
 from everyarm.analyses.adjust.result import Adjustment
 from everyarm.analyses.adjust.spec import AdjustSpec
-from everyarm.analyses.adjust.verb import fit_adjustment
+from everyarm.analyses.adjust.verb import fit_adjustment, studies_for
 from everyarm.core.errors import InputError, Problem, refusal, refuse_any
 from everyarm.core.notes import Note, Notes
 from everyarm.core.spec import Options, options_of
@@ -15,7 +15,6 @@ from everyarm.core.tables import plain
 from everyarm.core.words import in_words
 from everyarm.data.identity import checksum_of
 from everyarm.data.populations import Studies
-from everyarm.readers.populations.reading import read_studies
 from everyarm.readers.sources import Source, open_content
 from everyarm.reports.adjusted import Adjustments, NamedAdjustment
 from everyarm.reports.outcome import attempt
@@ -24,7 +23,7 @@ from everyarm.reports.pins import ADJUST, DECIDE_NOTHING, Choices, Pins
 from everyarm.reports.settings import SHARED_WITH_ADJUSTMENTS, Settings, pin_key
 from everyarm.reports.spec import USED_WITHOUT_A_NETWORK, applies_to_method
 
-NEVER_PINNED = "prior", "margins", "horizon", "resamples", "draws", "column"  # they follow the data or other options
+NEVER_PINNED = "prior", "margins", "horizon", "resamples", "draws", "classes", "outcome"  # they follow from the rest
 NEEDED = {"patients": "your own patients", "arms": "the published summaries"}
 
 
@@ -40,7 +39,7 @@ def read_planned(options: Options, held: Mapping[str, bytes] = {}) -> Studies:
         if name not in options
     )
     times = [source(name) for name in options.get("times", ())]
-    return read_studies(source(options["patients"]), source(options["arms"]), times or None, AdjustSpec.taking(options))
+    return studies_for(AdjustSpec.taking(options), source(options["patients"]), source(options["arms"]), times or None)
 
 
 def _pins_of(fit: Adjustment, given: Options) -> Pins:

@@ -8,8 +8,15 @@ from typing import Any
 from everyarm.core.folder import digest_of
 from everyarm.core.spec import Options
 from everyarm.readers.inputs import csv_copies, is_confidential
+from everyarm.readers.populations.times import Reconstructed
 from everyarm.readers.sources import standard_input
 from everyarm.reports.spec import TABLES
+
+
+def _as_files(source: Any) -> list[bytes]:
+    if isinstance(source, Reconstructed):
+        return [source.csv()]
+    return [standard_input()] if isinstance(source, str) else csv_copies(source)
 
 
 @dataclass
@@ -35,8 +42,7 @@ class HeldTables:
     def _names_of(self, role: str, source: Any) -> list[Any]:
         if isinstance(source, str | PathLike) and source != "-":
             return [source]
-        contents = [standard_input()] if isinstance(source, str) else csv_copies(source)
-        copies = {f"{role}-{digest_of(content)[:8]}.csv": content for content in contents}
+        copies = {f"{role}-{digest_of(content)[:8]}.csv": content for content in _as_files(source)}
         self.copies |= copies
         # Whatever their headers, the rows that are given as patients are taken to be real.
         self.confidential |= {name for name, one in copies.items() if role == "patients" or is_confidential(one, name)}

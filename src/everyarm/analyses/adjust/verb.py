@@ -38,12 +38,16 @@ def adjust(
         >>> fit.effects()["versus"][0]
         'Standard care'
     """
+    spec = AdjustSpec(**checked(options, options_of(AdjustSpec)))
+    with watching(progress):
+        return fit_adjustment(studies_for(spec, patients, arms, times), spec)
+
+
+def studies_for(spec: AdjustSpec, patients: Source, arms: Source, times: Input | Sequence[Input] | None) -> Studies:
     from everyarm.readers.populations.reading import read_studies
 
-    spec = AdjustSpec(**checked(options, options_of(AdjustSpec)))
     only = None if spec.method == "ml-nmr" else spec.target
-    with watching(progress):
-        return fit_adjustment(read_studies(patients, arms, times, spec, only=only, index_study=spec.index_study), spec)
+    return read_studies(patients, arms, times, spec, only=only, index_study=spec.index_study)
 
 
 def fit_adjustment(studies: Studies, spec: AdjustSpec) -> Adjustment:

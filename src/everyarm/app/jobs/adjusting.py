@@ -18,7 +18,7 @@ from everyarm.reports.document.adjusted import SECTIONS
 from everyarm.reports.document.adjusted_checklist import TITLE, checklist
 from everyarm.reports.document.parts import Part
 
-NARROWING = "covariates", "modifiers", "exclude"
+NARROWING = "covariates", "modifiers", "exclude", "target", "index_study"
 
 
 def _contents(options: Options) -> Iterator[Contents]:

@@ -72,12 +72,13 @@ def _comparison(one: NamedAdjustment) -> Iterator[Part]:
     fit, model = one.fit, one.fit.model
     measure, level = fit.estimand.measure, fit.tables["effects"].interval
     own = f', with the patients of "{model["index_study"]}"' if model.get("index_study") else ""
-    scale = "on the log scale, and shown as ratios" if measure.is_ratio else "on the outcome's own scale"
+    scale = f"the log {measure.noun}" if measure.is_ratio else f"the {measure.noun}"
+    scale = f"the {model['link']} link" if model.get("link") else scale
     facts = [
         f"Method: {fit.title[0].lower()}{fit.title[1:]}{own}. It is {anchoring(fit)}.",
         f'Target population: patients like those in "{model["target"]}".',
-        f'Outcome: "{model["outcome"]}". Effects are marginal {measure.plural}, each with its {level}. They were '
-        f"compared {scale}.",
+        f'Outcome: "{model["outcome"]}". Effects are marginal {measure.plural}, each with its {level}.',
+        f"Scale: the studies' results were combined on that of {scale}.",
         f"Adjusted for: {quoted(adjusted_for(fit))}.",
     ]
     if model["is_anchored"]:

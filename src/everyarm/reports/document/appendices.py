@@ -65,8 +65,10 @@ def priors_table(by_model: Mapping[str, Mapping[str, str]]) -> Iterator[Block]:
         alike: dict[tuple[str, str], list[str]] = {}
         for name, text in priors.items():
             alike.setdefault((name.partition("[")[0], _prior_in_words(text)), []).append(name)
+        shared = [stem for (stem, _), names in alike.items() if len(names) > 1]
         for (stem, text), names in alike.items():
-            label = parameter_in_words(names[0]) if len(names) == 1 else f"{parameter_in_words(stem)} (each)"
+            is_usual = len(names) > 1 and shared.count(stem) == 1
+            label = f"{parameter_in_words(stem)} (each)" if is_usual else "; ".join(map(parameter_in_words, names))
             users.setdefault((label, text), []).append(model)
     if users:
         rows = tuple((name, text, "; ".join(models)) for (name, text), models in users.items())

@@ -186,6 +186,14 @@ def test_a_project_never_holds_or_shows_the_patients_and_takes_them_again_after_
     assert "patients.csv" in files_holding(SECRET, tmp_path)
 
 
+def test_patients_that_are_brought_as_something_else_are_not_copied(tmp_path):
+    PATIENTS.to_csv(file := tmp_path / "ours.csv", index=False)
+    with opened(str(file), None) as (project, *_):
+        plan = bring(project, "arms", PATIENTS.set_axis(list("abcdef")[: PATIENTS.shape[1]], axis=1))
+    assert (plan.outcomes, plan.files_of_patients) == ({}, ["data/ours.csv"])
+    assert not files_holding(SECRET, project.folder)
+
+
 def test_a_project_that_starts_from_settings_links_to_their_patients(tmp_path):
     for name, frame in TABLES.items():
         frame.to_csv(tmp_path / f"{name}.csv", index=False)

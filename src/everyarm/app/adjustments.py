@@ -1,8 +1,11 @@
 """The changes that the page of population adjustment can ask for, beyond setting an option."""
 
+from itertools import chain
+
 from everyarm.app.bringing import Incoming, numbered, stored
 from everyarm.app.drafts import Draft, Form
 from everyarm.app.plan import Editable
+from everyarm.app.recognising import is_plainly_summaries
 from everyarm.core.errors import InputError, refusal, unknown
 from everyarm.core.files import content_of
 from everyarm.core.folder import digest_of
@@ -15,6 +18,7 @@ ROLES = {
     "times": ("Published times", "For a time to an event only: reconstructed patients, or digitised curves."),
 }
 EXAMPLE = {"patients": "simulated-patients", "arms": "simulated-summaries"}
+AS_PATIENTS = Form({"role": ["patients"]})
 
 
 def _new(draft: Draft, options: Editable) -> str:
@@ -35,16 +39,24 @@ def _bring(draft: Draft, options: Editable, role: str, incoming: Incoming) -> No
     replacing = [path for path in own if _is_same(draft, path, incoming)]
     if role != "times" and not replacing:
         replacing = [path for path in own if draft.plan.uses.count(path) == 1]
-    path = stored(draft, incoming._replace(holds_patients=role == "patients"), replacing)
+    # The patients may have been given as the summaries by mistake, and a copy would stay in the project's history.
+    holds_patients = role == "patients" or (role == "arms" and not is_plainly_summaries(incoming))
+    path = stored(draft, incoming._replace(holds_patients=holds_patients), replacing)
     options[role] = (*(one for one in own if one not in replacing), path) if role == "times" else path
 
 
 def bring_table(draft: Draft, incoming: Incoming, form: Form) -> str:
-    """To the adjustment that is shown; or from another page, to the only one."""
+    """To the adjustment that is shown. From another page, to one that lacks it or has the same, or else a new one."""
     if (role := form["role"]) not in ROLES:
         raise InputError(unknown("table", role, list(ROLES)))
-    planned = draft.plan.adjustments
-    name = form["adjustment"] or (next(iter(planned)) if len(planned) == 1 else _new(draft, {}))
+    lacking = (name for name, options in draft.plan.adjustments.items() if role not in options)
+    having = (
+        name
+        for name, options in draft.plan.adjustments.items()
+        for path in tables_of(options, [role])
+        if _is_same(draft, path, incoming)
+    )
+    name = form["adjustment"] or next(chain(lacking, having), None) or _new(draft, {})
     _bring(draft, draft.plan.adjustment(name), role, incoming)
     draft.goes_to |= {"page": "adjust", "adjustment": name}
     return f'Bring "{incoming.name}"'

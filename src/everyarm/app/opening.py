@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
+from everyarm.app.adjustments import AS_PATIENTS, bring_table
 from everyarm.app.bringing import Incoming, adopt_settings, replace_file, start_afresh
 from everyarm.app.drafts import Draft, Form
 from everyarm.app.plan import Plan
 from everyarm.app.project import OWN_FOLDER, Project, is_project
+from everyarm.app.recognising import is_only_for_adjusting
 from everyarm.core.errors import InputError, refusal
 from everyarm.core.files import require_writable
 from everyarm.core.folder import digest_of
@@ -71,7 +73,9 @@ def _bring(project: Project, source: str) -> Opened:
         return Opened(project)
     draft, incoming, result = Draft(project, Plan.in_folder(project.folder)), Incoming.at(source), Opened(project)
     copy = next((path for path in before.files if Path(path).name == incoming.name), None)
-    if before.is_empty:
+    if copy is None and is_only_for_adjusting(incoming):
+        project.change(bring_table(draft, incoming, AS_PATIENTS), draft.changes(before))
+    elif before.is_empty:
         label = adopt_settings(draft, Path(source)) if is_settings else start_afresh(draft, incoming, Form({}))
         project.change(label, draft.changes(before))
     elif is_settings:

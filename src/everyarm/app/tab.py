@@ -8,13 +8,14 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from everyarm.app.adjustments import bring_table
+from everyarm.app.adjustments import AS_PATIENTS, bring_table
 from everyarm.app.bringing import USES, Incoming
 from everyarm.app.desk import Desk
 from everyarm.app.drafts import Draft, Form
 from everyarm.app.edits import EDITS, WHAT_IF, slide
 from everyarm.app.messages import Drawn, Job, Sections
 from everyarm.app.pages import PAGES, Place
+from everyarm.app.recognising import is_only_for_adjusting
 from everyarm.app.screen import Screen
 from everyarm.app.workers import Stopped, Worker
 from everyarm.app.working import fault
@@ -146,6 +147,9 @@ class Tab:
     def _arrive(self, incoming: Incoming) -> None:
         self.incoming = incoming
         if self.place.page == "adjust":  # which asks what it is
+            return None
+        if is_only_for_adjusting(incoming):  # whose rows the page of data would show
+            self._use(AS_PATIENTS)
             return
         self._asked = replace(self._asked, page="data")
         if not self.desk.plan.outcomes:

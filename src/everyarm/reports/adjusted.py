@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from everyarm.analyses.adjust.result import Adjustment
 from everyarm.core.notes import Caution, Note, Notes, failures, once_each, reworded, without_failures
 from everyarm.core.spec import Options
+from everyarm.core.words import counted
 from everyarm.reports.outcome import FAULT
 from everyarm.reports.pins import Pins
 
@@ -27,6 +28,17 @@ class NamedAdjustment:
     def treatments(self) -> list[str]:
         effects = self.fit.tables["effects"].columns
         return list(dict.fromkeys([*effects["treatment"], *effects["versus"]]))
+
+    @property
+    def findings(self) -> tuple[str, ...]:
+        """With the effective sample size, where the patients were weighted."""
+        if "weights" not in self.fit.tables:
+            return self.fit.findings
+        whole = self.fit.tables["sizes"].rows()[-1]
+        size = (
+            f"The effective sample size is {whole['effective_size']:,.0f}, of {counted(whole['patients'], 'patient')}."
+        )
+        return (*self.fit.findings, size)
 
     @property
     def labels(self) -> list[str]:

@@ -68,6 +68,8 @@ def fit_planned(
 
     afresh = fit_adjustment(studies or read_planned(given, held), AdjustSpec.taking(given))
     fit, notes = held_to(settings.pinned.get(pin_key(name)), afresh, _pins_of(afresh, given), refit)
+    if given.get("join"):
+        fit.as_study()  # which refuses one that cannot
     return NamedAdjustment(
         heading=name,
         fit=fit,

@@ -127,7 +127,7 @@ def _describe(report: Report) -> Iterator[Block]:
         if outcome.changes:
             yield from changes_in_full(outcome.changes)
     for one in report.adjusted.each:
-        yield Bullets(f"Findings: {one.heading}", one.fit.findings)
+        yield Bullets(f"Findings: {one.heading}", one.findings)
     yield from changes_of_adjustments(report.adjusted)
     warnings = grouped({name: warnings_of(outcome) for name, outcome in report.outcomes.items()}, MOST_OF_A_KIND)
     of_outcomes = (f"{note} (And {more} more like it.)" if more else note for note, more in warnings)

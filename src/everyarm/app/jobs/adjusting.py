@@ -44,7 +44,7 @@ def _parts(one: NamedAdjustment) -> dict[str, list[Part]]:
     warnings = (*alone.unconverged, *alone.warnings)
     return {
         WARNINGS: [Bullets("Warnings", warnings, is_warning=True)] if warnings else [],
-        "Findings": [Bullets("", one.fit.findings)],
+        "Findings": [Bullets("", one.findings)],
         **{title: list(section(one)) for title, section in SECTIONS.items()},
         TITLE: [checklist([one.fit])],
     }

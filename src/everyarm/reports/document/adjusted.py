@@ -21,7 +21,14 @@ from everyarm.reports.document.parts import Part, shown
 COMPARISON, METHODS, COVARIATES = "What was compared", "How it was adjusted", "Covariates and overlap"
 WEIGHTS, MODEL, EFFECTS = "The weights", "The model of the outcome", "Adjusted and unadjusted effects"
 STEPS, UNMEASURED = "One covariate at a time", "Unmeasured differences"
-ASSUMPTIONS = "anchored_assumption", "unanchored", "modifiers_assumed", "population", "classes_assumed"  # the codes of notes
+ASSUMPTIONS = (
+    "anchored_assumption",
+    "unanchored",
+    "modifiers_assumed",
+    "population",
+    "classes_assumed",
+)  # the codes of notes
+IN_THE_METHODS = "interval", "outcome_model"
 GUIDES = {
     "balance": "How far the studies' patients differ in each covariate. An imbalance biases the unadjusted result.",
     "overlap": "Adjustment can rely on data only where some patients resemble the target.",
@@ -108,7 +115,9 @@ def _methods(one: NamedAdjustment) -> Iterator[Part]:
 
 
 def _notes(one: NamedAdjustment) -> Iterator[Part]:
-    if notes := tuple(note for note in one.fit.notes if note.code not in ASSUMPTIONS and not failures([note])):
+    if notes := tuple(
+        note for note in one.fit.notes if note.code not in (*ASSUMPTIONS, *IN_THE_METHODS) and not failures([note])
+    ):
         yield Bullets("", notes)
 
 
@@ -139,8 +148,10 @@ def across_adjustments(adjustments: Adjustments) -> Table | None:
     rows = []
     for one in adjustments.each:
         unadjusted, model = effects_in_words(one.fit, "unadjusted"), one.fit.model
+        method = model["method"].upper()
+        name = one.heading if method in one.heading.upper() else f"{one.heading} ({method})"
         rows += [
-            {"analysis": one.heading, "comparison": pair, "target": model["target"], "adjusted": text}
+            {"analysis": name, "comparison": pair, "target": model["target"], "adjusted": text}
             | {"unadjusted": unadjusted[pair], "interval": one.fit.tables["effects"].interval}
             for pair, text in effects_in_words(one.fit).items()
         ]

@@ -89,7 +89,7 @@ def _indirect(fit: Adjustment) -> Iterator[str]:
         yield f"The variance allows for both arms, and comes from {source}."
     else:
         through = f', both against "{model["anchor"]}" (Bucher et al. 1997)' if model["is_anchored"] else ""
-        yield f"The published result of {theirs} was then taken from the adjusted one of {ours}{through}."
+        yield f"The published result of {theirs} was then subtracted from the adjusted one of {ours}{through}."
         yield f"Their variances were added. That of the patients comes from {source}."
     yield "The published summaries of the covariates were taken as exact."
     yield "The unadjusted result is the same comparison, of the studies as they stand."

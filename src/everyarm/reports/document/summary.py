@@ -78,6 +78,6 @@ def adjusted_summary(adjustments: Adjustments, *, is_alone: bool) -> Iterator[Bl
     if table := across_adjustments(adjustments):
         yield explained(table, "Each holds only in its own target population.")
     for one in adjustments.each:
-        yield Bullets(one.heading if len(adjustments.each) > 1 else "", one.fit.findings)
+        yield Bullets(one.heading if len(adjustments.each) > 1 else "", one.findings)
     if warnings := adjustments.warnings:
         yield Bullets("Warnings", warnings, is_warning=True)

@@ -168,7 +168,7 @@ def test_a_project_never_holds_or_shows_the_patients_and_takes_them_again_after_
     with opened(None, str(tmp_path)) as (project, *_):
         bring(project, "patients", unknown)
         for role, frame in TABLES.items():
-            bring(project, role, frame)
+            bring(project, role, frame, adjustment="Adjustment")
         change(project, EDITS["copy_adjustment"], adjustment="Adjustment")
         change(project, EDITS["set_option"], adjustment="Adjustment (2)", name="method", value="stc")
         messages = list(adjusting.look(Job("", tmp_path, place=Place("adjust", adjustment="Adjustment"))))

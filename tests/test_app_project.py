@@ -125,6 +125,7 @@ def test_every_other_option_has_a_field_with_its_help():
         "judgements",
         "outcomes",
         "scenarios",
+        "adjustments",
         "figures",
     }
     assert all(field_of(name, {}, Contents(), ()).about == OF_SETTINGS[name].about for name in FIELDS)

@@ -26,7 +26,7 @@ ARMS = simulated(1, ["AB", "AB", "AB", "AC", "BC", "A", "B"])
 @pytest.mark.parametrize("verb", VERBS)
 def test_every_keyword_is_an_option_of_the_command(verb):
     options = everyarm.builders["check" if verb == "read" else verb]().options
-    not_typed = "progress", "files", "outcomes", "scenarios", "figures", "like"
+    not_typed = "progress", "files", "outcomes", "scenarios", "adjustments", "figures", "like"
     for name, keyword in inspect.signature(getattr(ea, verb)).parameters.items():
         if keyword.kind is keyword.KEYWORD_ONLY and name not in not_typed:
             assert options[name].default == keyword.default

@@ -29,6 +29,7 @@ ASSUMPTIONS = (
     "classes_assumed",
 )  # the codes of notes
 IN_THE_METHODS = "interval", "outcome_model"
+KINDS = {"binary": "a response", "continuous": "a value", "count": "a count", "survival": "a time to an event"}
 GUIDES = {
     "balance": "How far the studies' patients differ in each covariate. An imbalance biases the unadjusted result.",
     "overlap": "Adjustment can rely on data only where some patients resemble the target.",
@@ -84,7 +85,7 @@ def _comparison(one: NamedAdjustment) -> Iterator[Part]:
     facts = [
         f"Method: {fit.title[0].lower()}{fit.title[1:]}{own}. It is {anchoring(fit)}.",
         f'Target population: patients like those in "{model["target"]}".',
-        f'Outcome: "{model["outcome"]}". Effects are marginal {measure.plural}, each with its {level}.',
+        f'Outcome: {KINDS[model["kind"]]}, "{model["outcome"]}". Effects are marginal {measure.plural}, each with its {level}.',
         f"Scale: the studies' results were combined on that of {scale}.",
         f"Adjusted for: {quoted(adjusted_for(fit))}.",
     ]

@@ -359,8 +359,8 @@ def test_patients_and_summaries_lead_to_an_adjusted_result_without_showing_a_row
     for role, frame in {"patients": patients, "arms": arms}.items():
         frame.to_csv(tmp_path / f"{role}.csv", index=False)
         user.upload(tmp_path / f"{role}.csv", f"#file-{role}")
-    user.press("Target: <img")
     user.type("#field-covariates", "age")
+    user.press("Target: <img")
     assert ea.adjust(patients, arms, target=MARKUP, covariates="age").conclusions[0] in user.text("#section-findings")
     assert not user.all("img[src=x]")
     assert not holds(secret, user.browser.page_source.encode())

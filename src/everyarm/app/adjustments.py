@@ -4,9 +4,9 @@ from itertools import chain
 
 from everyarm.app.bringing import Incoming, numbered, stored
 from everyarm.app.drafts import Draft, Form
-from everyarm.app.plan import Editable
+from everyarm.app.plan import Editable, renamed
 from everyarm.app.recognising import is_plainly_summaries
-from everyarm.core.errors import InputError, refusal, unknown
+from everyarm.core.errors import InputError, unknown
 from everyarm.core.files import content_of
 from everyarm.core.folder import digest_of
 from everyarm.readers.links import Link
@@ -83,12 +83,10 @@ def copy_adjustment(draft: Draft, form: Form) -> str:
 
 
 def name_adjustment(draft: Draft, form: Form) -> str:
-    old, new, planned = form["adjustment"], " ".join(form["value"].split()), draft.plan.adjustments
-    draft.plan.adjustment(old)
-    if not new or (new != old and new in planned):
-        raise refusal(f'the name "{new}" is taken' if new else "the adjustment has no name", "Give it one of its own.")
-    draft.plan.adjustments = {new if name == old else name: options for name, options in planned.items()}
-    draft.goes_to["adjustment"] = new
+    draft.plan.adjustment(old := form["adjustment"])
+    draft.plan.adjustments, draft.goes_to["adjustment"] = renamed(
+        draft.plan.adjustments, old, form["value"], "adjustment"
+    )
     return f'Rename "{old}"'
 
 

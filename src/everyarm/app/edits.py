@@ -11,7 +11,7 @@ from typing import Any
 from everyarm.app import adjustments, bringing
 from everyarm.app.drafts import Draft, Form
 from everyarm.app.forms import FIELDS, fields_of, label_of
-from everyarm.app.plan import Editable
+from everyarm.app.plan import Editable, renamed
 from everyarm.app.project import TYPED
 from everyarm.core.errors import InputError, Problem, refusal, unknown
 from everyarm.core.files import as_csv
@@ -185,10 +185,7 @@ def filter_studies(draft: Draft, form: Form) -> str:
 
 
 def name_scenario(draft: Draft, form: Form) -> str:
-    old, new, scenarios = form["scenario"], " ".join(form["value"].split()), draft.plan.scenarios
-    if not new or new == "Base case" or (new != old and new in scenarios):
-        raise refusal(f'the name "{new}" is taken' if new else "the scenario has no name", "Give it one of its own.")
-    draft.plan.scenarios = {new if title == old else title: options for title, options in scenarios.items()}
+    draft.plan.scenarios, new = renamed(draft.plan.scenarios, form["scenario"], form["value"], "scenario", "Base case")
     draft.goes_to["scenario"] = WHAT_IF
     return f'Keep the scenario "{new}"'
 

@@ -31,6 +31,16 @@ def settings_in(folder: Path) -> Settings:
     return settings
 
 
+def renamed(
+    parts: dict[str, Editable], old: str, typed: str, what: str, *reserved: str
+) -> tuple[dict[str, Editable], str]:
+    """Some scenarios or adjustments, in their order, and the new name of one."""
+    new = " ".join(typed.split())
+    if not new or new in reserved or (new != old and new in parts):
+        raise refusal(f'the name "{new}" is taken' if new else f"the {what} has no name", "Give it one of its own.")
+    return {new if name == old else name: options for name, options in parts.items()}, new
+
+
 @dataclass
 class Plan:
     of_report: Editable = field(default_factory=lambda: {"judgements": JUDGEMENTS_FILE})

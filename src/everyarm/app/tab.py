@@ -147,7 +147,7 @@ class Tab:
     def _arrive(self, incoming: Incoming) -> None:
         self.incoming = incoming
         if self.place.page == "adjust":  # which asks what it is
-            return None
+            return
         if is_only_for_adjusting(incoming):  # whose rows the page of data would show
             self._use(AS_PATIENTS)
             return

@@ -85,7 +85,8 @@ def _comparison(one: NamedAdjustment) -> Iterator[Part]:
     facts = [
         f"Method: {fit.title[0].lower()}{fit.title[1:]}{own}. It is {anchoring(fit)}.",
         f'Target population: patients like those in "{model["target"]}".',
-        f'Outcome: {KINDS[model["kind"]]}, "{model["outcome"]}". Effects are marginal {measure.plural}, each with its {level}.',
+        f'Outcome: {KINDS[model["kind"]]}, "{model["outcome"]}".',
+        f"Effects: marginal {measure.plural}, each with its {level}.",
         f"Scale: the studies' results were combined on that of {scale}.",
         f"Adjusted for: {quoted(adjusted_for(fit))}.",
     ]

@@ -39,7 +39,8 @@ def findings(prediction: Prediction, effects: Table) -> Iterator[str]:
     )
     for row in rows[:MOST_STATED]:
         adjusted, crude = (_in_words(row, name, is_ratio=measure.is_ratio) for name in ("estimate", "unadjusted"))
-        yield f"{row['treatment']} against {row['versus']}: {measure.words} {adjusted}{caveat_of(row)}; unadjusted, {crude}."
+        pair = f"{row['treatment']} against {row['versus']}"
+        yield f"{pair}: {measure.words} {adjusted}{caveat_of(row)}; unadjusted, {crude}."
     if len(rows) > MOST_STATED:
         yield f"The table of effects has {counted(len(rows) - MOST_STATED, 'more treatment')}."
     if names := regression.interactions.resting_on(CLASS):

@@ -140,6 +140,12 @@ def test_a_faulty_plan_is_refused(options, cause):
     assert cause in refused(ea.analyze, adjustments={"Ours": options})
 
 
+def test_the_options_of_its_figures_are_checked():
+    fit = ea.adjust(**TABLES)
+    assert 'Did you mean "age"' in refused(ea.report, fit, figures={"labels": {"aeg": "Age"}})
+    assert "not above zero" in refused(ea.report, fit, figures={"adjusted": {"limits": [-1, 1]}})
+
+
 @pytest.mark.usefixtures("short_runs")
 def test_an_adjustment_enters_the_network_only_if_it_joins():
     trials, options = simulated(1, ["AB", "AB", "AC"]), {"draws": 50, "runs": 10}

@@ -56,11 +56,18 @@ def _unknown_in_figures(
             yield unknown("name for a figure to order or label called", name, list(known))
 
 
+def _not_ratios(options: Options, figures: Sequence[str]) -> Iterator[Problem]:
+    for name in figures:
+        if options.get("figures", {}).get(name, {}).get("limits", [1])[0] <= 0:
+            yield Problem(f'the `limits` of the figure "{name}" are not above zero', "Give ratios, and not their logs.")
+
+
 def require_names(outcomes: Sequence[Outcome], adjusted: Sequence[NamedAdjustment] = ()) -> None:
     options = [*(one.options for one in outcomes), *(one.options for one in adjusted)]
     refuse_any(
         *(_problems(outcome, outcomes) for outcome in outcomes),
         *(_unknown_in_figures(own, outcomes, adjusted) for own in options),
+        *(_not_ratios(one.options, ("adjusted", "steps")) for one in adjusted if one.fit.estimand.measure.is_ratio),
     )
 
 
@@ -76,10 +83,6 @@ def noting_twins(outcomes: Mapping[str, Outcome]) -> dict[str, Outcome]:
 
 def require_limits(outcome: Outcome) -> Outcome:
     """Only a fit says whether its effects are ratios."""
-    figures, is_ratio = outcome.options.get("figures", {}), outcome.primary and outcome.primary.measure.is_ratio
-    refuse_any(
-        Problem(f'the `limits` of the figure "{name}" are not above zero', "Give ratios, and not their logs.")
-        for name in FIGURES_OF_EFFECTS
-        if is_ratio and figures.get(name, {}).get("limits", [1])[0] <= 0
-    )
+    if outcome.primary and outcome.primary.measure.is_ratio:
+        refuse_any(_not_ratios(outcome.options, FIGURES_OF_EFFECTS))
     return outcome

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import choices, command_here, note_of, refused
-from scipy.special import expit, logit
+from scipy.special import expit, logit, ndtri
 from simulated_populations import COVARIATES, KINDS, MODIFIERS, tables
 
 import everyarm as ea
@@ -16,6 +16,7 @@ from everyarm.analyses.adjust.pair.unmeasured import e_value
 from everyarm.engines.adjusting.contrasts import contrast_of
 from everyarm.engines.adjusting.regressions import LOGISTIC, POISSON, CoxRegression, Generalised
 from everyarm.engines.adjusting.standardising import of_means, of_times
+from everyarm.engines.adjusting.variances import wilson_variances
 from everyarm.engines.adjusting.weights import Matching
 from everyarm.families.measures import HR, IRR, OR, RMST
 
@@ -260,6 +261,39 @@ def test_an_arm_without_events_still_adds_to_the_variance_of_a_risk_difference()
     assert own["estimate"] > 0
 
 
+def test_a_risk_difference_has_wilsons_limits():
+    """Newcombe (1998), Statistics in Medicine 17:857, Table II: 15 of 148 gives 0.0624 to 0.1605."""
+    found = 15 / 148 + np.array([-1, 1]) * ndtri(0.975) * wilson_variances(15 / 148, 148, 0.95) ** 0.5
+    assert found == pytest.approx([0.0624, 0.1605], abs=5e-5)
+    patients = given("binary", False)[0]
+    rare = effect(adjusted("RD", False, patients=patients.assign(response=1 * (patients.index % 15 == 0))))
+    assert rare["upper"] - rare["estimate"] > 1.1 * (rare["estimate"] - rare["lower"])
+
+
+def test_a_median_that_many_patients_share_makes_no_imbalance():
+    patients, arms, _ = given("binary", False)
+    staged = patients.assign(stage=np.resize([1, 2, 3, 3, 3, 3, 3, 3, 3, 4], 120))
+    options = {"is_anchored": False, "patients": staged, "covariates": ["stage"], "modifiers": []}
+    assert adjusted(arms=arms.assign(stage_median=3), **options).weights()["weight"].tolist() == [1] * 120
+    options["patients"] = staged.assign(stage=np.resize([1, 1, 1, 1, 1, 1, 1, 2, 2, 3], 120))
+    assert adjusted(arms=arms.assign(stage_median=2), **options).balance()["after"][0] == pytest.approx(0.5)
+
+
+def test_an_unanchored_comparison_matches_its_own_comparator_if_the_published_arms_differ():
+    arms = given("binary", False)[1]
+    fit = adjusted(is_anchored=False, arms=pd.concat([arms, arms.assign(treatment="D", age_mean=52)]), reference="B")
+    assert effect(fit) == effect(adjusted(is_anchored=False))
+    assert note_of(fit, "arms_differ").severity == "warning" and "arms_differ" not in codes(adjusted())
+
+
+def test_a_skewed_covariate_overlaps_with_its_own_summaries():
+    patients, arms, _ = given("binary", False)
+    nodes = 1 + np.random.default_rng(1).negative_binomial(0.6, 0.17, 120)
+    own = {"patients": patients.assign(nodes=nodes), "covariates": ["nodes"], "modifiers": [], "is_anchored": False}
+    assert "poor_overlap" not in codes(adjusted(arms=arms.assign(nodes_mean=nodes.mean(), nodes_sd=nodes.std()), **own))
+    assert "poor_overlap" in codes(adjusted(is_anchored=False, patients=patients[patients.age < 63], method="stc"))
+
+
 def test_the_comparison_is_anchored_if_it_can_be():
     anchored, unanchored = adjusted(), adjusted(anchor="none")
     assert (effect(anchored)["anchoring"], effect(anchored)["unanchored"]) == ("anchored", False)
@@ -293,10 +327,10 @@ def test_a_factor_at_the_tipping_point_moves_the_limit_to_no_effect():
     assert tipping.to_change_conclusion[0.5] * 0.5 == pytest.approx(-effect(fit)["upper"])
     assert tipping.to_cancel[0.2] * 0.2 == pytest.approx(-effect(fit)["estimate"])
     assert measured["strength"] == pytest.approx(
-        fit.parameters()["estimate"][1:] * patients[COVARIATES].std(ddof=0).to_numpy()
+        fit.parameters()["estimate"][1:] * [patients.age.std(ddof=0), patients.burden.std(ddof=0), 1]
     )
     assert measured["bias"].sum() == pytest.approx(effect(fit)["unadjusted"] - effect(fit)["estimate"], abs=0.005)
-    assert f"mean difference of {tipping.to_change_conclusion[0.5]:.3g}." in fit.conclusions[2]
+    assert f"mean difference of {tipping.to_change_conclusion[0.5]:.3g}," in fit.conclusions[2]
 
 
 def test_e_values():
@@ -334,6 +368,7 @@ def test_the_figures_show_the_tables():
 def test_an_option_of_another_method_is_refused():
     assert '`link` is for the `method` "ml-nmr"' in refused(adjusted, link="probit")
     assert "`horizon` ends a restricted mean" in refused(adjusted, horizon=12)
+    assert "same outcome up to time 0.5" in refused(adjusted, "RMST", horizon=0.5)
     assert "followed only to time" in refused(adjusted, "RMST", horizon=500)
 
 

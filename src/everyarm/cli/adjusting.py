@@ -24,7 +24,12 @@ class ExtrasSpec(SaveSpec):
     show: tuple[str, ...] = option(
         (), "Print a further table, such as parameters, league or conditional; or all.", Labels("TABLE"), group="Output"
     )
-    plots: str | None = option(None, "Draw the result's figures in this folder.", Place("DIR"), group="Output")
+    plots: str | None = option(
+        None,
+        "Draw the result's figures, such as the balance and the weights, in this folder.",
+        Place("DIR"),
+        group="Output",
+    )
     save_weights: str | None = option(
         None,
         "Write each patient's weight in a MAIC to a new .csv or .xlsx file, which is as confidential as their rows.",

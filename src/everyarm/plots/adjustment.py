@@ -121,8 +121,8 @@ def unmeasured(fit: Adjustment, *, look: Look) -> Figure:
     axes.scatter(gaps, strengths, 24, color=BLUE, label="Measured covariates", zorder=3, clip_on=False)
     for name, *place in zip(measured.columns["covariate"], gaps, strengths):
         axes.annotate(look.wrapped(look.name(name), 1.2), tuple(place), (4, 3), textcoords="offset points")
-    axes.set(xlim=widest, ylim=(0, strongest), xlabel="Gap between the studies, in SDs")
-    axes.set_ylabel(look.wrapped(f"Strength: {measure.noun} for one SD", 2.4))
+    axes.set(xlim=widest, ylim=(0, strongest), xlabel="Gap between the studies: in SDs, or in proportions")
+    axes.set_ylabel(look.wrapped(f"Strength: {measure.noun} for one SD, or for having it", 2.4))
     if measure.is_ratio:
         ratios = [float(f"{one:.2g}") for one in np.exp(np.linspace(0, min(strongest, 50), 6)[:-1])]
         axes.set_yticks(np.log(ratios), [f"{one:g}" for one in ratios])

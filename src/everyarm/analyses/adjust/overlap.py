@@ -9,6 +9,7 @@ from everyarm.core.words import in_words
 from everyarm.data.populations import Studies
 
 TAILS = 0.05, 0.95  # and not the least and greatest, each of which is one patient's
+NEAR = 0.25  # in SDs. A simulated shape spills a little past a floor, such as one positive node
 MUCH_OUTSIDE = 0.1
 LIMITS = {
     "patients_low": "Patients, 5th centile",
@@ -21,15 +22,16 @@ TYPES: Types = {"covariate": "label", **dict.fromkeys(LIMITS, "number"), "outsid
 
 def overlap_table(studies: Studies, patients: Floats, target: Floats, name: str) -> Table:
     """The `patients` and the simulated `target` are both (patients, covariates)."""
-    centiles = np.where(
-        studies.is_binary, np.nan, np.vstack([np.quantile(one, TAILS, axis=0) for one in (patients, target)])
-    )
-    outside = ((target < patients.min(axis=0)) | (target > patients.max(axis=0))).mean(axis=0)
+    sd = patients.std(axis=0)
+    step = 10 ** np.floor(np.log10(np.where(sd > 0, sd, 1) / 2))
+    centiles = np.vstack([np.quantile(one, TAILS, axis=0) for one in (patients, target)])
+    centiles = np.where(studies.is_binary, np.nan, (np.round(centiles / step) * step).round(12))
+    outside = ((target < patients.min(axis=0) - NEAR * sd) | (target > patients.max(axis=0) + NEAR * sd)).mean(axis=0)
     columns = {"covariate": studies.covariates, **dict(zip(LIMITS, centiles)), "outside": outside}
     about = Note(
         "about_overlap",
-        "Outside: the share of the target whose value is beyond that of every patient. Where only summaries of the "
-        "target are known, its spread is simulated from them.",
+        "Centiles are rounded. Outside: the share of the target that lies beyond every patient, by over a quarter of "
+        "their SD. Where only summaries of the target are known, its spread is simulated from them.",
     )
     return Table(f'Overlap with the population of "{name}"', columns, TYPES, (about,), headers=LIMITS)
 

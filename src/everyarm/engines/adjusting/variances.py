@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.special import ndtri
 
 from everyarm.core.arrays import Flags, Floats
 from everyarm.core.progress import task
@@ -18,16 +19,27 @@ class Variance(NamedTuple):
     freedom: float = np.inf
 
     @classmethod
-    def of_jackknife(cls, influence: Floats, leverage: Floats) -> Self:
-        """With each patient left out by one Newton step. If few make up most of it, it has little freedom."""
-        squares = (influence / (1 - np.minimum(leverage, HIGHEST_LEVERAGE))) ** 2
+    def of_squares(cls, squares: Floats) -> Self:
+        """Each has one degree of freedom, so their sum has few if a few make up most of it."""
         total = float(squares.sum())
-        return cls(total, 2 / float(((squares / total) ** 2).sum()) if total else np.inf)
+        return cls(total, 1 / float(((squares / total) ** 2).sum()) if total else np.inf)
 
     def plus(self, known: float) -> "Variance":
         """By Satterthwaite's approximation."""
         total = self.value + known
         return Variance(total, self.freedom * (total / self.value) ** 2 if self.value else np.inf)
+
+
+def jackknife_squares(influence: Floats, leverage: Floats) -> Floats:
+    """Of how far leaving each patient out would move an estimate, by one Newton step."""
+    return (influence / (1 - np.minimum(leverage, HIGHEST_LEVERAGE))) ** 2
+
+
+def wilson_variances(risk: float, size: float, level: float) -> Floats:
+    """Those that would give a Wald interval the lower and the upper limit of Wilson's."""
+    pull = ndtri((1 + level) / 2) ** 2 / size
+    centre, reach = pull * (0.5 - risk), np.sqrt(pull * risk * (1 - risk) + pull**2 / 4)
+    return (np.array([reach - centre, reach + centre]) / (1 + pull)) ** 2 / (pull * size)
 
 
 def leverages(design: Floats, weights: Floats) -> Floats:

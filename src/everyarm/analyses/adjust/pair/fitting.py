@@ -13,6 +13,7 @@ from everyarm.analyses.adjust.pair.maic import Maic
 from everyarm.analyses.adjust.pair.methods import Method
 from everyarm.analyses.adjust.pair.results import Indirect
 from everyarm.analyses.adjust.pair.stc import Stc
+from everyarm.analyses.adjust.pair.target import with_target
 from everyarm.analyses.adjust.pair.unadjusted import Unadjusted, choose_measure
 from everyarm.analyses.adjust.pair.unmeasured import Unmeasured
 from everyarm.analyses.adjust.spec import AdjustSpec
@@ -51,7 +52,7 @@ def _weights(method: Maic) -> Weights:
 
 
 def fit_pair(studies: Studies, spec: AdjustSpec) -> IndirectComparison:
-    pair = without_constants(choose_pair(studies, spec))
+    pair = without_constants(with_target(choose_pair(studies, spec)))
     measure, about_measure = choose_measure(pair, spec.measure, spec.horizon)
     unadjusted = Unadjusted(pair, measure)
     unadjusted.require_outcomes_that_vary(in_each_arm=spec.method == "stc")
@@ -84,7 +85,7 @@ def fit_pair(studies: Studies, spec: AdjustSpec) -> IndirectComparison:
         "diagnostics": {"converged": True},
         "notes": (*studies.notes, *pair.notes, *about_measure, *about_fit),
         "origins": studies.origins,
-        "for_networks": AsStudy(method, (*studies.notes, *about_fit)).data(),
+        "for_networks": AsStudy(method, (*studies.notes, *pair.notes, *about_fit)).data(),
     }
     return (
         MatchedComparison(**parts, by_patient=_weights(method))

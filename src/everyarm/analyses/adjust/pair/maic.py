@@ -8,8 +8,7 @@ import numpy as np
 from everyarm.analyses.adjust.pair import balance
 from everyarm.analyses.adjust.pair.balance import RELIABLE_SIZE
 from everyarm.analyses.adjust.pair.methods import Adjusted, Chosen, Method
-from everyarm.analyses.adjust.pair.moments import matching_of, no_weights
-from everyarm.analyses.adjust.pair.unadjusted import variance_of_a_certain_risk
+from everyarm.analyses.adjust.pair.moments import is_tied_at_median, matching_of, no_weights
 from everyarm.analyses.adjust.spec import Interval
 from everyarm.core.arrays import Floats
 from everyarm.core.errors import refusal
@@ -22,6 +21,7 @@ from everyarm.engines.adjusting.weights import Matching, effective_size
 
 POINTS = 2048  # that show the overlap
 MANY_FAILURES = 0.02
+NEXT_TO_NOTHING = 1e-6
 ABOUT_INTERVALS: dict[Interval, str] = {
     "jackknife": "comes from a jackknife, which allows for estimating the weights",
     "bootstrap": "comes from a bootstrap within arms, which finds the weights again each time",
@@ -51,17 +51,12 @@ class Maic(Method):
 
     def _estimate(self, matching: Matching, interval: Interval) -> Adjusted:
         own, weights = len(matching.weights), matching.weights
-        estimate, influence, levels = self.contrast.linearised(self.extended(_summing_to_size(weights), 1))
+        result = self.contrast.linearised(self.extended(_summing_to_size(weights), 1))
         if interval != "robust":
-            influence[:own] = matching.allowed_for(influence[:own])
+            result.influence[:own] = matching.allowed_for(result.influence[:own])
         if interval != "jackknife":
-            return Adjusted(estimate, Variance(float(influence @ influence)), levels)
-        leverage = leverages(np.c_[self.pair.arms.T, matching.moments], weights)
-        variance = Variance.of_jackknife(influence, self.extended(leverage, 0))
-        for rows, level in zip(self.pair.arms, levels):
-            if self.pair.studies.kind == "binary" and level in (0, 1):
-                variance = variance.plus(variance_of_a_certain_risk(float(effective_size(weights[rows]))))
-        return Adjusted(estimate, variance, levels)
+            return Adjusted(result.estimate, Variance(float(result.influence @ result.influence)), result.levels)
+        return self.jackknifed(result, leverages(np.c_[self.pair.arms.T, matching.moments], weights), weights)
 
     def adjusted_for(self, chosen: Chosen) -> Adjusted:
         return self._estimate(
@@ -124,6 +119,12 @@ class Maic(Method):
         no_mean = np.isnan(pair.population.mean) & ~np.isnan(pair.population.sd)
         if names := [pair.studies.covariates[at] for at in self.used if no_mean[at]]:
             yield Note("summary_unused", f"The SD of {quoted(names)} is not matched, since that needs a mean.")
+        if names := [pair.studies.covariates[at] for at in self.used if is_tied_at_median(pair, at)]:
+            text = (
+                f"Many patients have just the published median of {quoted(names)}, so it says only that at most half "
+                "lie on either side. The weights are held to no more than that."
+            )
+            yield Note("tied_median", text)
         yield from self._about_size()
 
     def _about_size(self) -> Iterator[Note]:
@@ -139,14 +140,8 @@ class Maic(Method):
                     "a few patients decide the result, and no interval can be trusted.",
                 )
                 break
-        target = self.pair.population.mean
-        is_absent = [
-            self.pair.covariates[:, at] != target[at]
-            for at in self.used
-            if self.pair.studies.is_binary[at] and target[at] in (0, 1)
-        ]
-        if absent := int(np.sum(np.any(is_absent, axis=0))):
-            text = f"The weight is zero for {counted(absent, 'patient')} of a kind that the target has none of."
+        if absent := int((weights < NEXT_TO_NOTHING).sum()):
+            text = f"The weight is zero, or nearly, for {counted(absent, 'patient')} whose like the target lacks."
             yield Note("zero_weights", text)
 
 

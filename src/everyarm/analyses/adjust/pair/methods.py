@@ -9,15 +9,17 @@ from typing import NamedTuple
 import numpy as np
 
 from everyarm.analyses.adjust.pair.choosing import Pair
-from everyarm.analyses.adjust.pair.unadjusted import Unadjusted
+from everyarm.analyses.adjust.pair.unadjusted import Unadjusted, variance_of_a_certain_risk
 from everyarm.analyses.adjust.simulated import Shapes
 from everyarm.analyses.adjust.spec import AdjustSpec
 from everyarm.core.arrays import Floats
 from everyarm.core.notes import Note
 from everyarm.core.tables import Table
-from everyarm.engines.adjusting.contrasts import Contrast, contrast_of
-from everyarm.engines.adjusting.variances import Variance
+from everyarm.engines.adjusting.contrasts import Contrast, Linearised, contrast_of
+from everyarm.engines.adjusting.variances import Variance, jackknife_squares, wilson_variances
+from everyarm.engines.adjusting.weights import effective_size
 from everyarm.engines.copula import normal_scores
+from everyarm.families.measures import RD
 
 Chosen = Sequence[int]  # the positions of some covariates
 
@@ -26,6 +28,7 @@ class Adjusted(NamedTuple):
     estimate: float
     variance: Variance
     levels: Floats
+    sides: tuple[Variance, Variance] | None = None  # for its lower and its upper limit, if they differ
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +52,22 @@ class Method(ABC):
     def extended(self, of_patients: Floats, others: float) -> Floats:
         """With a value for each of the contrast's published patients too."""
         return np.r_[of_patients, np.full(len(self.contrast.time) - len(of_patients), others)]
+
+    def jackknifed(self, result: Linearised, leverage: Floats, weights: Floats, besides: float = 0.0) -> Adjusted:
+        """`besides` is any variance that the patients' influences leave out."""
+        squares = jackknife_squares(result.influence, self.extended(leverage, 0))
+        variance = Variance.of_squares(squares).plus(besides)
+        if self.contrast.measure != RD:
+            return Adjusted(result.estimate, variance, result.levels)
+        # A risk near 0 or 1 is less sure on one side, so each arm brings Wilson's limits, as in Newcombe's interval.
+        sides = np.full(2, besides)
+        for rows, risk, order in zip(self.pair.arms, result.levels, (1, -1)):
+            is_certain = not 0 < risk < 1 or squares[rows].sum() == 0
+            size = float(effective_size(weights[rows])) if is_certain else risk * (1 - risk) / squares[rows].sum()
+            sides += wilson_variances(risk, size, self.spec.level)[::order]
+            variance = variance.plus(variance_of_a_certain_risk(size) if is_certain else 0)
+        below, above = (Variance(side, variance.freedom) for side in sides.tolist())
+        return Adjusted(result.estimate, variance, result.levels, (below, above))
 
     @cached_property
     def shapes(self) -> Shapes:

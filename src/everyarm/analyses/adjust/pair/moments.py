@@ -11,6 +11,7 @@ from everyarm.core.errors import InputError, Problem
 from everyarm.core.words import quoted
 from everyarm.engines.adjusting.weights import Matching
 
+MANY_TIED = 0.1  # a share of the patients, as with a stage or a count of earlier treatments
 REMEDY = (
     'Check its units and coding. If they are right, the studies barely overlap: the `method` "stc" would extrapolate, '
     "and leaving it out would ignore the difference."
@@ -25,9 +26,24 @@ class Moment(NamedTuple):
 
     def under(self, weights: Floats, values: Floats) -> float:
         """The statistic, given the covariate's values."""
+        if self.statistic == "median":
+            return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))
         if self.statistic == "SD":
             return float(np.average((values - np.average(values, weights=weights)) ** 2, weights=weights) ** 0.5)
         return float(self.target + np.average(self.excess, weights=weights))
+
+
+def is_tied_at_median(pair: Pair, at: int) -> bool:
+    return bool((pair.covariates[:, at] == pair.population.median[at]).mean() > MANY_TIED)
+
+
+def _of_median(pair: Pair, at: int) -> Moment:
+    values, median = pair.covariates[:, at], pair.population.median[at]
+    if (is_tied := is_tied_at_median(pair, at)) and (values < median).mean() > 0.5:
+        return Moment(at, f"share below {median:g}", 0.5, (values < median) - 0.5)
+    if is_tied and (values > median).mean() <= 0.5:
+        return Moment(at, "median", median, np.zeros(len(values)))  # it is theirs already
+    return Moment(at, f"share above {median:g}", 0.5, (values > median) - 0.5)
 
 
 def moments_of(pair: Pair, chosen: Sequence[int]) -> Iterator[Moment]:
@@ -39,7 +55,7 @@ def moments_of(pair: Pair, chosen: Sequence[int]) -> Iterator[Moment]:
         if not np.isnan(mean + sd):
             yield Moment(at, "SD", sd, (values - mean) ** 2 - sd**2)
         if not np.isnan(median):
-            yield Moment(at, f"share above {median:g}", 0.5, (values > median) - 0.5)
+            yield _of_median(pair, at)
 
 
 def _matching(moments: Sequence[Moment]) -> Matching | None:

@@ -47,11 +47,15 @@ class Indirect:
 
     def _less(self, own: Adjusted | Known, published: Known) -> tuple[Summary, float]:
         """With its p-value."""
-        variance = (own.variance if isinstance(own, Adjusted) else Variance(own.variance)).plus(published.variance)
-        estimate, se = np.array(own.estimate - published.estimate), np.array(variance.value**0.5)
-        widening = Widening(variance.freedom)
-        summary = Summary(*map(float, widening.summary(estimate, se, self.labels.level)))
-        return summary, float(widening.p_value(estimate, se))
+        variance = own.variance if isinstance(own, Adjusted) else Variance(own.variance)
+        sides = own.sides if isinstance(own, Adjusted) and own.sides else (variance, variance)
+        estimate, limits, p_values = np.array(own.estimate - published.estimate), [], []
+        for side in (one.plus(published.variance) for one in sides):
+            widening, se = Widening(side.freedom), np.array(side.value**0.5)
+            limits.append(widening.summary(estimate, se, self.labels.level))
+            p_values.append(float(widening.p_value(estimate, se)))
+        found = estimate, (variance.value + published.variance) ** 0.5, limits[0].lower, limits[1].upper
+        return Summary(*map(float, found)), p_values[int(estimate < 0)]
 
     def _indirect(self, own: Adjusted | Known) -> Summary:
         return self._less(own, self.method.unadjusted.published)[0]
@@ -150,9 +154,7 @@ class Indirect:
             yield Note("anchored_assumption", text)
             if not spec.modifiers:
                 text = "No effect modifiers were named, so every covariate is taken as one."
-                yield Note("modifiers_assumed", text).advising(
-                    "Name the `modifiers` beforehand, from outside evidence."
-                )
+                yield Note("modifiers_assumed", text).advising("Name the `modifiers` beforehand.")
         else:
             yield Caution(
                 "unanchored",

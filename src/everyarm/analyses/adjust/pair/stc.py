@@ -19,7 +19,6 @@ from everyarm.core.words import counted
 from everyarm.engines.adjusting import regressions, standardising
 from everyarm.engines.adjusting.contrasts import OfTimes
 from everyarm.engines.adjusting.regressions import CoxRegression, Generalised, Regression
-from everyarm.engines.adjusting.variances import Variance
 from everyarm.engines.adjusting.weights import effective_size
 
 POINTS = 16_384
@@ -89,8 +88,7 @@ class Stc(Method):
         else:
             assert isinstance(model, CoxRegression) and isinstance(self.contrast, OfTimes)
             result, slopes = standardising.of_times(model, self.contrast, populations)
-        variance = Variance.of_jackknife(result.influence, self.extended(model.leverage, 0))
-        return Adjusted(result.estimate, variance.plus(model.variance_from_prior(slopes)), result.levels)
+        return self.jackknifed(result, model.leverage, np.ones(len(model.design)), model.variance_from_prior(slopes))
 
     def adjusted_for(self, chosen: Chosen) -> Adjusted:
         return self._estimate(self._model(chosen), chosen)

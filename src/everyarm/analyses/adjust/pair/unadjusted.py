@@ -127,7 +127,7 @@ class Unadjusted:
             return KaplanMeier.of(arm.times).restricted_mean(self.measure.horizon)
         if self.measure == IRR:
             rate, own = (arm.events + added) / arm.exposure, self.totals[0]
-            patients = arm.n if arm.n > 0 else own.n * arm.exposure / own.exposure
+            patients = arm.n if arm.n > 0 else own.n * (arm.events + added) / own.events  # with as many events each
             return rate, rate / arm.exposure + self._excess_variation * rate**2 / patients
         risk = (arm.events + added) / (arm.n + 2 * added)
         return risk, risk * (1 - risk) / (arm.n + 2 * added) or variance_of_a_certain_risk(arm.n)
@@ -142,18 +142,25 @@ class Unadjusted:
             float(on_scale(self.measure, levels)), float(slopes_of_scale(self.measure, levels) ** 2 @ variances)
         )
 
+    def _is_constant(self, arm: PublishedArm) -> bool:
+        if arm.times is not None:
+            return not (arm.times.event_times < (self.measure.horizon or np.inf)).any()
+        return arm.events == 0 if self.measure == IRR else arm.sd == 0
+
     def require_outcomes_that_vary(self, *, in_each_arm: bool) -> None:
-        """A risk difference is the only measure that weights can give without that in each arm."""
-        kind = self.pair.studies.kind
-        is_constant = [
-            (arm.sd == 0 and kind != "survival" and kind != "count") or (kind != "continuous" and arm.events == 0)
-            for arm in self.totals
-        ]
+        """Weights can give a difference, but not a ratio, if they vary in only one arm."""
+        kind, is_constant = self.pair.studies.kind, list(map(self._is_constant, self.totals))
         if all(is_constant) or in_each_arm or self.measure.is_ratio:
             remedy = "No adjustment could change that. Compare the arms as they are, or choose another outcome."
+            until = f" up to time {self.measure.horizon:g}" if self.measure.horizon else ""
             choices = each_of("measure", ["RD"] if kind == "binary" and not (all(is_constant) or in_each_arm) else [])
             refuse_any(
-                Problem(f'every patient on "{arm.treatment}" has the same outcome', remedy, arm.study, choices=choices)
+                Problem(
+                    f'every patient on "{arm.treatment}" has the same outcome{until}',
+                    remedy,
+                    arm.study,
+                    choices=choices,
+                )
                 for arm, constant in zip(self.totals, is_constant)
                 if constant
             )

@@ -15,9 +15,11 @@ from scipy.special import logit
 from simulated_populations import COVARIATES, KINDS, MODIFIERS, arm, tables
 
 import everyarm as ea
+from everyarm.analyses.adjust.pair.fitting import method_for
+from everyarm.analyses.adjust.pair.results import Indirect
 from everyarm.analyses.adjust.spec import AdjustSpec
-from everyarm.analyses.adjust.verb import fit_adjustment
 from everyarm.data.patients import Patients
+from everyarm.engines.adjusting.weights import effective_size
 from everyarm.families.survival.cox import fit_cox
 from everyarm.families.survival.kaplan_meier import KaplanMeier
 from everyarm.readers.populations.reading import read_studies
@@ -71,16 +73,14 @@ def measured(setting, is_anchored, measure, replicates, methods):
         given = tables(rng, KINDS[measure], is_anchored, size, shift, published_size=500)
         try:
             studies = read_studies(*given, spec)
-            fits = {"jackknife": fit_adjustment(studies, spec)}
-            effective = fits["jackknife"].table("sizes")["effective_size"][-1]
-            for name in methods if effective >= 30 else ():
-                fits[name] = fit_adjustment(studies, replace(spec, **OPTIONS[name]))
+            maic = method_for(studies, spec)
+            if (effective := effective_size(maic.matching.weights)) < 30:
+                continue
+            fits = {"jackknife": maic} | {name: method_for(studies, replace(spec, **OPTIONS[name])) for name in methods}
+            effects = {name: Indirect(fit).effect for name, fit in fits.items()}
         except ea.InputError:
             continue
-        if effective >= 30:
-            effects = {name: fit.table("effects").rows()[0] for name, fit in fits.items()}
-            covers = {name: one["lower"] < true < one["upper"] for name, one in effects.items()}
-            rows.append({"ESS": effective} | covers)
+        rows.append({"ESS": effective} | {name: one.lower < true < one.upper for name, one in effects.items()})
     labels = {"setting": setting, "anchored": is_anchored, "measure": measure, "left out": 1 - replicates / tried}
     return labels | pd.DataFrame(rows).mean().to_dict()
 

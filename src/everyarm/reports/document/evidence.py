@@ -25,6 +25,7 @@ MOST_ROWS_IN_THE_BODY = 12
 IN_THE_APPENDIX = {"studies": "every study", "covariates": "the covariates of each comparison"}
 OF_SELECTION = (
     "study_excluded",
+    "adjusted_replaces",
     "study_not_selected",
     "study_without_values",
     "one_arm_left",

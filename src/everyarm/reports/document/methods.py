@@ -52,6 +52,7 @@ PREPARATIONS = {  # by the code of the note that records each
     "sd_from_quantiles": "SDs were estimated from quartiles or ranges (Wan et al. 2014)",
     "sd_from_test": "SDs were worked out from tests",
     "se_from_test": "standard errors were worked out from tests",
+    "adjusted_study": "results were adjusted to another study's population, and count at an effective size",
     "sd_imputed": "missing SDs were imputed",
     "design_effect_applied": "the sizes of cluster trials were divided by their design effects",
     "missing_imputed": "the outcomes of missing participants were imputed",

@@ -1,5 +1,6 @@
 """From studies to a MAIC or an STC."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -51,16 +52,20 @@ def _weights(method: Maic) -> Weights:
     return Weights(lines[order], treatments[order], method.matching.weights[order])
 
 
-def fit_pair(studies: Studies, spec: AdjustSpec) -> IndirectComparison:
+def method_for(studies: Studies, spec: AdjustSpec) -> Method:
     pair = without_constants(with_target(choose_pair(studies, spec)))
     measure, about_measure = choose_measure(pair, spec.measure, spec.horizon)
-    unadjusted = Unadjusted(pair, measure)
+    unadjusted = Unadjusted(replace(pair, notes=pair.notes + about_measure), measure)
     unadjusted.require_outcomes_that_vary(in_each_arm=spec.method == "stc")
-    method = (Maic if spec.method == "maic" else Stc)(unadjusted, spec)
-    indirect = Indirect(method)
+    return (Maic if spec.method == "maic" else Stc)(unadjusted, spec)
+
+
+def fit_pair(studies: Studies, spec: AdjustSpec) -> IndirectComparison:
+    method = method_for(studies, spec)
+    pair, unadjusted, indirect = method.pair, method.unadjusted, Indirect(method)
     if not np.isfinite(np.array([indirect.unadjusted, indirect.effect])).all():
         raise refusal(
-            f"the patients who resemble the target give no finite {measure.noun}",
+            f"the patients who resemble the target give no finite {unadjusted.measure.noun}",
             "Too few of them had the event, or too few did not. Try another `measure`, or fewer covariates.",
         )
     overlap = overlap_table(pair.studies, pair.covariates, method.target, pair.target)
@@ -76,19 +81,20 @@ def fit_pair(studies: Studies, spec: AdjustSpec) -> IndirectComparison:
         unmeasured = Unmeasured(method, indirect.effect)
         tables |= unmeasured.tables()
         findings += unmeasured.findings()
-    about_fit = *indirect.assumptions(), *method.notes(), *overlap_notes(overlap.take(method.used)), *unadjusted.notes()
+    notes = (
+        *(*studies.notes, *pair.notes, *indirect.assumptions(), *method.notes()),
+        *(*overlap_notes(overlap.take(method.used)), *unadjusted.notes()),
+    )
     parts: dict[str, Any] = {
         "estimand": indirect.labels.estimand,
         "model": _record(method),
         "tables": tables,
         "findings": tuple(findings),
         "diagnostics": {"converged": True},
-        "notes": (*studies.notes, *pair.notes, *about_measure, *about_fit),
+        "notes": notes,
         "origins": studies.origins,
-        "for_networks": AsStudy(method, (*studies.notes, *pair.notes, *about_fit)).data(),
+        "for_networks": AsStudy(method, notes).data(),
     }
-    return (
-        MatchedComparison(**parts, by_patient=_weights(method))
-        if isinstance(method, Maic)
-        else SimulatedComparison(**parts)
-    )
+    if isinstance(method, Maic):
+        return MatchedComparison(**parts, by_patient=_weights(method))
+    return SimulatedComparison(**parts)

@@ -131,6 +131,7 @@ def _evidence_base(outcome: Outcome) -> EvidenceBase:
         left_out=tuple(name for name in data.study_names(data.randomised) if name not in kept),
         only_trials_used=bool(used.randomised.all()),
         has_effective_sizes=has_note(data.notes, "design_effect_applied"),
+        adjusted=tuple(one.study for one in data.adjusted if one.study in data.studies),
     )
 
 

@@ -37,6 +37,7 @@ class EvidenceBase:
     left_out: tuple[str, ...]  # randomised trials
     only_trials_used: bool
     has_effective_sizes: bool  # of cluster trials
+    adjusted: tuple[str, ...] = ()  # studies that count at an effective size, as adjusted to another population
 
 
 @dataclass(frozen=True)

@@ -96,6 +96,8 @@ def _evidence_base(found: EvidenceBase) -> str:
     sentences = [f"The evidence is {found.whole}."]
     if found.has_effective_sizes:
         sentences.append(EFFECTIVE_SIZES)
+    if found.adjusted:
+        sentences.append(f"That counts {in_words(found.adjusted)} at an effective size, after population adjustment.")
     if found.not_randomised:
         sentences.append(f"{counted(found.not_randomised, 'study is', 'studies are')} single-arm or not randomised.")
     if found.used:

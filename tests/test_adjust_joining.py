@@ -112,7 +112,27 @@ def test_the_same_patients_under_another_name_are_refused():
 def test_a_study_that_may_be_the_same_is_pointed_out():
     other = network().assign(n=lambda rows: rows.n.where(rows.study != "Ours", "153"))
     assert note_of(ea.read(other, adjusted()), "adjusted_copy_differs").studies == ("Ours",)
-    assert "Lee" in note_of(ea.read(renamed(other, "Ours", "Lee"), adjusted()), "adjusted_beside_others").studies
+    assert "nearly those" in refused(ea.read, renamed(other, "Ours", "Lee"), adjusted())
+    other = renamed(other.replace("153", "170"), "Ours", "Lee")
+    assert "Lee" in note_of(ea.read(other, adjusted()), "adjusted_beside_others").studies
+
+
+def test_a_renamed_target_that_counts_one_more_patient_is_refused():
+    rows = renamed(observed(), "Theirs", "Jones").reset_index(drop=True)
+    rows.loc[3, "n"] += 1
+    assert 'nearly those of "Theirs"' in refused(ea.read, rows, adjusted())
+    rows.loc[3, "events"] += 5
+    assert {"Jones", "Theirs"} <= set(ea.read(rows, adjusted()).studies)
+
+
+def test_studies_with_no_name_are_not_taken_for_one():
+    patients, published, _ = inputs()
+    others = study(np.random.default_rng(4), "Other", "AC", 120, 0, "binary")
+    first = ea.adjust(patients.drop(columns="study"), published.drop(columns="study"), covariates=["age"])
+    second = ea.adjust(others.drop(columns="study"), published.drop(columns="study"), covariates=["age"])
+    assert "different trials, name each" in refused(ea.read, first, second)
+    third = ea.adjust(others, published.drop(columns="study").assign(events=[70, 50]), covariates=["age"])
+    assert "given no name" in refused(ea.read, first, third)
 
 
 def test_two_adjustments_may_share_a_target_but_no_patients():

@@ -107,6 +107,9 @@ def test_arms_without_summaries_take_their_studys():
         (OWN, instead("male_mean", male=["60%", "80 %"]), {}),
         (OWN, instead("male_mean", male=["180/300", "80/100"]), {}),
         (OWN, instead("male_mean", **{"Male, n (%)": ["180 (60)", "80 (80%)"]}), {}),
+        (OWN, instead("male_mean", **{"Male, % (n)": ["60 (180)", "80.0 (80)"]}), {}),
+        (OWN, instead("male_mean", male=["60% (180)", "80 (80%)"]), {}),
+        (OWN, instead("age_mean", "age_sd", **{"Age, mean (SD)": ["62·0 (7·0)", "66·0 (9·0)"]}), {}),
         (OWN, instead("male_mean", SEX_MALE_COUNT=[180, 80]), {}),
         (OWN, instead("male_mean", female_prop=[0.4, 0.2]), {}),
         (SEX, instead("male_mean", **{"male_%": [60, None], "Women (%)": [None, 20]}), {}),
@@ -179,7 +182,7 @@ def test_times_are_matched_by_name_and_are_not_confidential():
         assert (drug.treatment, drug.times.time.tolist()) == ("Drug B", [1, 3, 5, 7, 9, 11])
         assert drug.times.is_reconstructed
     assert studies.with_patients[0].outcome.tolist() == TIMED.event[::2].tolist()
-    assert "time_scale" in cautions(read(own, BASELINE, TIMES.assign(time=TIMES.time * 30)))
+    assert "different units" in refused(read, own, BASELINE, TIMES.assign(time=TIMES.time * 12))
     assert 'Did you mean "Drug B"' in refused(read, own, BASELINE, TIMES.replace("Drug B", "Drug-X"))
     assert "Say which with `column`" in refused(read, TIMED.rename(columns={"event": "censor"}), BASELINE, TIMES)
 
@@ -188,6 +191,67 @@ def test_a_reconstruction_gives_its_times():
     points = pd.DataFrame({"treatment": "Drug B", "time": [0, 2, 5, 8], "survival": [1, 0.75, 0.5, 0.5]})
     [arm] = read(TIMED, BASELINE[:1], ea.reconstruct(points, n=4)).published
     assert arm.times.event.tolist() == [True, True, False, False]
+
+
+def test_units_of_time_in_any_two_headers_must_agree():
+    weeks, months = TIMED.rename(columns={"time": "Time (weeks)"}), TIMES.rename(columns={"time": "time_months"})
+    points = pd.DataFrame({"treatment": "Drug B", "Months": [0, 2, 5, 8], "survival": [1, 0.75, 0.5, 0.5]})
+    for times in months, ea.read(months), points.assign(at_risk=[4, 3, 2, 2]), ea.reconstruct(points, n=4):
+        assert "months into weeks, multiply by 4.348" in refused(read, weeks, BASELINE, times)
+    assert '"AVALU"' in refused(read, TIMED.assign(AVALU="DAYS"), BASELINE, months)
+    assert "years into days" in refused(read, COUNTS.assign(exposure_days=300), ARMS.assign(patient_years=250))
+
+
+def test_times_that_only_another_unit_explains_are_refused_unless_the_unit_is_stated():
+    long = TIMES.assign(time=TIMES.time * 365)
+    assert "different units" in refused(read, TIMED, BASELINE, long)
+    assert read(TIMED.rename(columns={"time": "days"}), BASELINE, long.rename(columns={"time": "days"}))
+    arms = ARMS.assign(exposure=[60, 20])
+    for published in arms, arms.rename(columns={"n": "n_baseline"}):
+        assert "different units" in refused(read, COUNTS.assign(exposure=365), published)
+        assert not cautions(read(COUNTS.assign(exposure=0.5), published))
+    assert not cautions(read(COUNTS.assign(exposure=0.2), arms.assign(events=[30, 10])))  # only the rate differs
+    assert cautions(read(COUNTS.assign(exposure=2), arms.assign(events=[60, 20]))) == {"time_scale"}
+
+
+def test_times_are_checked_against_the_summaries():
+    arms = BASELINE.assign(n=6, events=4, hr=[1.1, None])
+    assert not cautions(read(TIMED, arms, TIMES))
+    assert not cautions(read(TIMED.assign(response=OWN.response), ARMS, TIMES, measure="HR"))
+    assert '6 patients on "Drug B" against 300' in note_of(read(TIMED, BASELINE, TIMES), "times_conflict")
+    assert "4 events" in note_of(read(TIMED, arms.assign(events=0), TIMES), "times_conflict")
+    assert "hazard ratio" in note_of(read(TIMED, arms.assign(hr=[0.3, None]), TIMES), "times_conflict")
+    assert "swapped" in refused(read, TIMED, arms.assign(hr=[0.05, 1]), TIMES)
+
+
+def test_a_curve_takes_its_size_from_the_summaries():
+    points = pd.DataFrame({"treatment": "Drug B", "time": [0, 2, 5, 8], "survival": [1, 0.75, 0.5, 0.5]})
+    for given in points, points.assign(study="Theirs"):
+        studies = read(TIMED, BASELINE[:1].assign(n=8), given)
+        assert (len(studies.published[0].times), len(studies.origins)) == (8, 3)
+
+
+def test_rounded_shares_add_up_to_one():
+    [population] = read(ECOG, ARMS.assign(ecog_0_pct=0, ecog_1_pct=67, ecog_2_pct=34)).populations.values()
+    assert population.mean[2:] == pytest.approx([67 / 101, 34 / 101])
+    [population] = read(ECOG, ARMS.assign(ecog_0_pct=40.1, ecog_1_pct=60)).populations.values()
+    assert population.mean[2:].sum() == pytest.approx(1)
+
+
+def test_a_cell_that_a_workbook_shows_as_a_percentage_is_one(plain, tmp_path):
+    with pd.ExcelWriter(tmp_path / "arms.xlsx", engine="xlsxwriter") as book:
+        ARMS.rename(columns={"male_mean": "Male (%)"}).to_excel(
+            book, sheet_name="Arms", index=False, startcol=1, startrow=2
+        )
+        book.sheets["Arms"].set_column("H:H", None, book.book.add_format({"num_format": "0.0%"}))
+    assert contents(read(arms=tmp_path / "arms.xlsx")) == contents(plain)
+
+
+def test_a_standard_error_beside_a_hazard_ratio_must_be_said_to_be_of_its_log():
+    arms = BASELINE.assign(hr=[0.5, None], se=[0.2, None])
+    [choice] = choices(read, TIMED, arms)
+    for studies in read(TIMED, arms, **choice), read(TIMED, arms.rename(columns={"se": "se_log_hr"})):
+        assert studies.published[0].se == 0.2
 
 
 def test_a_hazard_ratio_is_against_the_arm_without_one():
@@ -243,6 +307,23 @@ def test_incomplete_patients_are_counted_by_arm_and_column():
         (OWN, instead(female_pct=50), {}, "more than 100%"),
         (ECOG, instead(ecog_0=0.3, ecog_1=0.3, ecog_2=0.2, ecog_3=0.2), {}, "less than 100%"),
         (OWN, instead(events=[301, 30]), {}, 'column "events", line 2'),
+        (OWN, instead(events=["120 (60%)", "30 (30%)"]), {}, "not that of the count"),
+        (OWN, instead("male_mean", male=["180 (40%)", "80 (80%)"]), {}, "more patients than the row has"),
+        (OWN, instead("male_mean", male=["180/400", "80/100"]), {}, "more patients than the row has"),
+        (OWN, instead("male_mean", male=["18 (60%)", "80 (80%)"]), {}, "under half"),
+        (OWN, instead("male_mean", male=["60 (180)", "80 (80)"]), {}, "other way round"),
+        (OWN, instead("male_mean", male=["120/180", "40/60"]), {}, "two categories"),
+        (OWN, instead("age_mean", "age_sd", Age="62 (34-88)"), {}, "a mean or a median"),
+        (OWN, instead("age_mean", "age_sd", age_mean_years=62, age_sd_months=9), {}, "it is in months"),
+        (OWN.assign(brain=[1, 1] + [0] * (SIZE - 2)), instead(brain_pct=0.12), {}, "head them brain_prop"),
+        (SEX.assign(sex=OWN.male + 1), ARMS, {}, "Code the patients M and F"),
+        (SEX.assign(sex=OWN.male), ARMS, {"covariates": ("sex",)}, "Code the patients M and F"),
+        (SEX.assign(gender=SEX.sex), ARMS, {}, "seems to describe"),
+        (ECOG, instead(**{"ECOG 0-1, %": 90}), {}, 'describe the patients\' "ecog"'),
+        (OWN.rename(columns={"age": "baseline_age"}), ARMS, {}, "seems to describe"),
+        (OWN, instead("age_mean", "age_sd", **{"Age (range)": "62 (34-88)"}), {}, "seems to describe"),
+        (OWN.assign(record_id=[*range(SIZE - 1), 0]), ARMS, {}, "listed again"),
+        (OWN.assign(y=OWN.age - 70), instead("events", mean=137, sd=8), {}, "changes from baseline"),
         (OWN, instead(n=[None, 100]), {}, 'no "n"'),
         (OWN, ARMS.replace("Placebo", "placebo"), {}, "differ only in case"),
         (OWN, ARMS.replace("Placebo", "Plaecbo"), {}, "differ by one letter"),
@@ -265,6 +346,12 @@ def test_refusals_name_their_cause(own, arms, options, words):
         (OWN, instead(age_mean=[80, 81]), {"covariate_scale"}),
         (OWN, instead(male_mean=[0.27, 0.24]), {"covariate_coding"}),
         (OWN, instead("age_sd", age_stdv=8), {"summary_unmatched"}),
+        (ECOG, instead(ecog_0_pct=20, ecog_1_pct=66, ecog_2_pct=14), set()),  # a third is not the reverse of two
+        (OWN.assign(bmi=OWN.age / 2), instead(**{"Body mass index, mean": 30}), {"summary_unmatched"}),
+        (OWN.assign(months=OWN.age), instead(months_mean=60), {"covariate_like_outcome"}),
+        (OWN.assign(y=OWN.age), instead("events", mean=85, sd=8), {"outcome_scale"}),
+        (with_cell(SEX, 4, "sex", "U"), ARMS, {"patients_incomplete"}),
+        (with_cell(SEX, 4, "sex", "X"), ARMS, {"category_rare"}),
         (OWN, ARMS.replace("Placebo", "PBO"), {"treatments_alike"}),
         (pd.concat([OWN, OWN]), ARMS, {"patients_repeated"}),
         (with_cell(OWN, 4, "age", -99), ARMS, {"missing_code"}),

@@ -8,6 +8,7 @@ from everyarm.core.notes import Notes
 # A study's results by treatment: the one that was compared, and then any anchor. If there are two, they also have the
 # `estimate` and `se` that a study of contrasts would.
 Totals = Mapping[str, Mapping[str, float]]
+UNNAMED_TARGET = "Published study"  # stands in where the summaries name none
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -17,6 +17,7 @@ from everyarm.readers.sheets import TOO_BIG, Markup
 FILLED_XLSX_CELL = re.compile(rb'<(?:\w+:)?c\s(?:[^>]*?\s)?r="([A-Z]+)(\d+)"[^>]*(?<!/)>')
 # Parsing a sheet takes longer than reading it, so it is done only if something is hidden or a formula is blank or 0.
 WORTH_PARSING = rb"hidden=.[1t]", rb" ht=.0[\"']", rb" width=.0[\"']", rb"f>\s*<(?!(?:\w+:)?v>(?!0?<))"
+LITERAL = re.compile(r'"[^"]*"|[\\_*].')  # in a number's format, where a per cent sign is only printed
 TRUE = "1", "true"
 ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
@@ -81,6 +82,23 @@ def _xlsx_markup(archive: ZipFile, title: str) -> Markup:
                     markup.errors[line - 1, column - 1] = UNCALCULATED
             element.clear()
     return markup
+
+
+def percentage_cells(content: bytes, title: str) -> set[tuple[int, int]]:
+    """The rows and columns of an xlsx sheet's cells that show 0.6 as 60%. Other workbooks have none."""
+    if not content.startswith(b"PK"):
+        return set()
+    archive = ZipFile(io.BytesIO(content))
+    if not set(parts := ("xl/workbook.xml", "xl/styles.xml")) <= set(archive.namelist()):
+        return set()
+    book, styles = (ElementTree.fromstring(archive.read(part)) for part in parts)
+    codes = {one.get("numFmtId"): one.get("formatCode", "") for one in styles.iterfind("{*}numFmts/*")}
+    formats = {"9", "10", *(key for key, code in codes.items() if "%" in LITERAL.sub("", code))}
+    wanted = {str(at) for at, one in enumerate(styles.iterfind("{*}cellXfs/*")) if one.get("numFmtId") in formats}
+    cells = ElementTree.fromstring(_xlsx_sheet(archive, book, title)).iterfind(".//{*}c") if wanted else ()
+    numbers = (cell for cell in cells if cell.get("s") in wanted and cell.get("t", "n") == "n")
+    places = filter(None, (re.fullmatch(r"([A-Z]+)(\d+)", cell.get("r", "")) for cell in numbers))
+    return {(int(place[2]) - 1, _column_number(place[1]) - 1) for place in places}
 
 
 def _is_uncalculated(cell: Element, *, zero_is_stand_in: bool) -> bool:

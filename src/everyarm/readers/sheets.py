@@ -1,6 +1,6 @@
 """Sheets of text cells: what every kind of source is opened as."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -34,6 +34,7 @@ class Sheet:
     is_hidden: bool = False
     is_aligned: bool = False  # a single space need not end a cell
     has_quotes: bool = False  # its first two lines begin with them, as R writes a header and a row's name
+    percentages: Callable[[], Collection[tuple[int, int]]] = tuple  # the row and column of each cell so formatted
 
     def filled_lines(self) -> Iterator[Line]:
         return (line for line in self.lines() if any(line[1]))

@@ -12,7 +12,7 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from everyarm.core.errors import InputError, refusal
 from everyarm.core.limits import require_within
-from everyarm.readers.markup import markup_reader
+from everyarm.readers.markup import markup_reader, percentage_cells
 from everyarm.readers.sheets import TOO_BIG, Line, Markup, Row, Sheet, cell_text
 
 DAMAGE = BadZipFile, CalamineError, ElementTree.ParseError, EOFError, KeyError, RuntimeError, ValueError, zlib.error
@@ -57,11 +57,19 @@ def workbook_sheets(content: bytes, name: str) -> list[Sheet]:
     def markup(title: str) -> Markup:
         return loaded(title)[1]
 
+    @cache
+    def percentages(title: str) -> set[tuple[int, int]]:
+        try:
+            return percentage_cells(content, title)
+        except DAMAGE as error:
+            raise _damaged(name, error) from error
+
     return [
         Sheet(
             partial(lines, sheet.name),
             sheet.name,
             markup=partial(markup, sheet.name),
+            percentages=partial(percentages, sheet.name),
             is_hidden=sheet.visible != SheetVisibleEnum.Visible,
         )
         for sheet in book.sheets_metadata

@@ -1,6 +1,5 @@
 """`adjust`: comparisons between studies whose patients differ."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from everyarm.analyses.adjust.result import Adjustment
@@ -8,7 +7,7 @@ from everyarm.analyses.adjust.spec import AdjustSpec
 from everyarm.core.progress import Callback, watching
 from everyarm.core.spec import checked, options_of, with_keywords
 from everyarm.data.populations import Studies
-from everyarm.readers.joining import Input
+from everyarm.readers.populations.spec import TimesInput
 from everyarm.readers.sources import Source
 
 
@@ -16,7 +15,7 @@ from everyarm.readers.sources import Source
 def adjust(
     patients: Source,
     arms: Source,
-    times: Input | Sequence[Input] | None = None,
+    times: TimesInput | None = None,
     *,
     progress: Callback | None = None,
     **options: Any,
@@ -43,7 +42,7 @@ def adjust(
         return fit_adjustment(studies_for(spec, patients, arms, times), spec)
 
 
-def studies_for(spec: AdjustSpec, patients: Source, arms: Source, times: Input | Sequence[Input] | None) -> Studies:
+def studies_for(spec: AdjustSpec, patients: Source, arms: Source, times: TimesInput | None) -> Studies:
     from everyarm.readers.populations.reading import read_studies
 
     only = None if spec.method == "ml-nmr" else spec.target

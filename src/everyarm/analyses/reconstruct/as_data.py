@@ -24,6 +24,7 @@ def data_of_curves(sources: Sequence[Opened], spec: ReadSpec) -> Data:
         f"{result.title} in {quoted(one.name for one in sources)} stand for the real ones. They miss no point by more "
         f"than {max(arm.curve_misses.max() for arm in result.arms):.1%} in survival."
     )
+    roles = dict.fromkeys(result.time_headers, "time")
     return replace(
         data,
         patients=tuple(
@@ -34,5 +35,5 @@ def data_of_curves(sources: Sequence[Opened], spec: ReadSpec) -> Data:
             *result.notes,
             *(note for note in data.notes if note.code != "events_read"),
         ),
-        origins=tuple(Origin(one.name, "digitised curves", {}, None, one.encoding, one.checksum) for one in sources),
+        origins=tuple(Origin(one.name, "digitised curves", roles, None, one.encoding, one.checksum) for one in sources),
     )

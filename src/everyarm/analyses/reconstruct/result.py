@@ -47,6 +47,7 @@ class Reconstruction(Summarised):
     arms: tuple[ReconstructedArm, ...]
     default_study: str  # for a file, if the input names none
     notes: Notes
+    time_headers: tuple[str, ...] = ()  # of the input, which may state a unit
 
     @property
     def studies(self) -> list[str]:

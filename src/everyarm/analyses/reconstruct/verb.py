@@ -44,4 +44,9 @@ def reconstruct(
             arms.append(arm)
             notes += own
     refuse_any(problems)
-    return Reconstruction(arms=tuple(arms), default_study=read.default_study, notes=(*notes, *notes_of_absent(arms)))
+    return Reconstruction(
+        arms=tuple(arms),
+        default_study=read.default_study,
+        notes=(*notes, *notes_of_absent(arms)),
+        time_headers=read.time_headers,
+    )

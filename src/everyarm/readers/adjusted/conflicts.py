@@ -5,15 +5,14 @@ from itertools import combinations
 
 from everyarm.core.errors import Problem
 from everyarm.core.words import in_words, quoted
-from everyarm.data.provenance import Provenance, Totals
+from everyarm.data.provenance import UNNAMED_TARGET, Provenance, Totals
 from everyarm.families.estimates import CONTRAST, ESTIMATE
 from everyarm.readers.adjusted.copies import Copy, name_key, same_totals
 
 
 def _share_patients(first: Provenance, second: Provenance) -> bool:
     same = {name for name, arm in first.unadjusted.items() if same_totals(arm, second.unadjusted.get(name, {}))}
-    compared = {next(iter(one.unadjusted)) for one in (first, second)}
-    return name_key(first.study) == name_key(second.study) or not same.isdisjoint(compared)
+    return not same.isdisjoint(next(iter(one.unadjusted)) for one in (first, second))
 
 
 def between_adjustments(adjusted: Sequence[Provenance]) -> Iterator[Problem]:
@@ -23,6 +22,12 @@ def between_adjustments(adjusted: Sequence[Provenance]) -> Iterator[Problem]:
             yield Problem(
                 f"{both} use the same patients, who would be counted twice",
                 'Join one, and run the other as a scenario. The `method` "ml-nmr" takes several published studies.',
+            )
+        elif name_key(first.study) == name_key(second.study):
+            yield Problem(
+                f'{both} both call their own study "{first.study}", and so may use the same patients',
+                "If they are different trials, name each in a column of its patients headed study, and adjust again. "
+                "If not, join one, and run the other as a scenario.",
             )
         elif (first.measure, first.horizon) != (second.measure, second.horizon):
             yield Problem(f"{both} differ in their measure or horizon", "Adjust them alike.")
@@ -53,11 +58,19 @@ def lacking_arms(one: Provenance, copy: Copy, totals: Totals) -> Iterator[Proble
         )
 
 
+def unnamed_targets(one: Provenance, copy: Copy) -> Iterator[Problem]:
+    """A name that only stands in for one does not show two studies to be the same."""
+    if one.target == UNNAMED_TARGET and not copy.looks_like(one.published):
+        found = f"{one.label} has other results for it, so two studies that were given no name would be taken for one"
+        yield Problem(found, "Name each in a column of its summaries headed study, and adjust again.", copy.name)
+
+
 def under_another_name(one: Provenance, name: str, totals: Totals, others: Sequence[Copy]) -> Iterator[Problem]:
     for copy in others:
-        if copy.looks_like(totals):
+        if (is_exact := copy.looks_like(totals)) or copy.nearly_has(totals):
             yield Problem(
-                f'its results are those of "{name}" in {one.label}, so the same patients would be counted twice',
+                f'its results are {"" if is_exact else "nearly "}those of "{name}" in {one.label}, so the '
+                "same patients would be counted twice",
                 f'If they are one study, give it one name, or `exclude` this copy. If not, list "{name}" as observed '
                 "among the data too.",
                 copy.name,

@@ -16,16 +16,27 @@ from everyarm.readers.vocabulary import plain_form
 OF_AN_SD = 0.02
 OF_EXPOSURE = 0.005
 OF_AN_SE = 0.05
+OF_PATIENTS = 0.03  # whom one report of a study may count, and another leave out
 
 
 def name_key(study: str) -> str:
     return "".join(plain_form(study).casefold().split())
 
 
-def same_totals(first: Mapping[str, float], second: Mapping[str, float]) -> bool | None:
-    """Of two arms. None if they have too little in common to tell."""
-    of_sd = OF_AN_SD * first.get("sd", 0)
-    slack = {"n": 0, "events": 0, "mean": of_sd, "sd": of_sd, "exposure": OF_EXPOSURE * first.get("exposure", 0)}
+def same_totals(first: Mapping[str, float], second: Mapping[str, float], *, roughly: bool = False) -> bool | None:
+    """Of two arms; `roughly`, but for a few patients and their events. None if they have too little in common."""
+    size, odd = first.get("n", 0), 0.0
+    if roughly and size and abs(second.get("n", size) - size) <= max(OF_PATIENTS * size, 1):
+        odd = abs(second.get("n", size) - size)
+    share = odd / (size or 1)
+    of_sd, of_exposure = (OF_AN_SD + share) * first.get("sd", 0), (OF_EXPOSURE + share) * first.get("exposure", 0)
+    slack = {
+        "n": odd,
+        "events": max(odd, share * first.get("events", 0)),
+        "mean": of_sd,
+        "sd": of_sd,
+        "exposure": of_exposure,
+    }
     shared = slack.keys() & first.keys() & second.keys()
     return all(abs(first[name] - second[name]) <= slack[name] for name in shared) if len(shared) > 1 else None
 
@@ -52,7 +63,7 @@ class Copy:
         gaps = signs @ self.rows["estimate"] - one["estimate"], np.sqrt(signs @ covariance @ signs) - se
         return bool(np.abs(gaps).max() <= OF_AN_SE * se)
 
-    def agreement(self, totals: Totals) -> dict[str, bool]:
+    def agreement(self, totals: Totals, *, roughly: bool = False) -> dict[str, bool]:
         """For each treatment by which the two can be compared, whether their results are the same."""
         if self.part.family is CONTRAST:
             is_comparable = len(totals) > 1 and totals.keys() <= set(self.treatments)
@@ -61,7 +72,9 @@ class Copy:
         for row, name in zip(self.places, self.treatments):
             if name in totals:
                 roles = [role for role in totals[name] if role in self.part and np.isfinite(self.part[role][row])]
-                if (same := same_totals(totals[name], {role: self.part[role][row] for role in roles})) is not None:
+                if (
+                    same := same_totals(totals[name], {role: self.part[role][row] for role in roles}, roughly=roughly)
+                ) is not None:
                     found[name] = same or found.get(name, False)
         return found
 
@@ -70,6 +83,11 @@ class Copy:
         found = self.agreement(totals)
         is_telling = next(iter(totals)) in found or found.keys() == set(self.treatments)
         return is_telling and all(found.values())
+
+    def nearly_has(self, totals: Totals) -> bool:
+        """Every arm must agree, since one arm of a trial could come so near by chance."""
+        found = self.agreement(totals, roughly=True)
+        return found.keys() == totals.keys() and len(found) >= min(len(self.treatments), 2) and all(found.values())
 
 
 def copies_in(parts: Iterable[Rows]) -> Iterator[Copy]:

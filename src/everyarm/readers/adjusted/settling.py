@@ -77,7 +77,7 @@ class _Settling:
         if brought is None:
             return replace(one, brings_target=False)
         if copy := _named(one.target, others):
-            self.problems += conflicts.lacking_arms(one, copy, one.published)
+            self.problems += [*conflicts.unnamed_targets(one, copy)] or conflicts.lacking_arms(one, copy, one.published)
             self.kept.remove(brought)
         else:
             self.problems += conflicts.under_another_name(one, one.target, one.published, others)

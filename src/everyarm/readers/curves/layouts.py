@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Literal
 
@@ -33,6 +33,7 @@ class Contents:
     events: list[Count] = field(default_factory=list)
     n: list[Count] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
+    time_headers: Sequence[str] = ()  # which may state a unit
 
     @classmethod
     def of(cls, holding: Holding, series: list[Series]) -> "Contents":
@@ -43,12 +44,13 @@ def contents_of(page: Page, holding: Holding) -> Contents | None:
     """`holding` is what its numbers are, unless it says otherwise. None if it is in no known layout."""
     for at, (_, row) in enumerate(page.lines[:MOST_TITLE_LINES]):
         roles, below = columns_by_role(row), page.lines[at + 1 :]
+        headers = [row[column] for column in roles.get("time", ())]
         if _is_of_times(row) and (holding == "at_risk" or len(_times_in(row)) > 2):
             return _as_printed(page, page.lines[at:])
         if len(roles.get("time", ())) > 1 and len(roles["time"]) == len(roles.get(holding, ())):
-            return _side_by_side(page, at, roles["time"], roles[holding], holding)
+            return replace(_side_by_side(page, at, roles["time"], roles[holding], holding), time_headers=headers)
         if _is_header(row, roles):
-            return _under_header(page, at, roles, holding)
+            return replace(_under_header(page, at, roles, holding), time_headers=headers)
         if sum(map(is_number, row)) > 1:
             columns = [column for column in range(len(row)) if any(cells[column] for _, cells in page.lines[at:])]
             if len(columns) != 2 or not below:

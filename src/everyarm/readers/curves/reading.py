@@ -34,6 +34,7 @@ class Curves(NamedTuple):
     curves: list[Curve]
     default_study: str  # for curves that name none
     notes: Notes
+    time_headers: tuple[str, ...]
 
 
 class _Read(NamedTuple):
@@ -64,7 +65,8 @@ def read_curves(sources: Mapping[Argument, Sources | None], spec: CurvesSpec) ->
             curves.append(curve_of(own, table_of.get(at), events_of.get(at), size_of.get(at)))
     refuse_any(problems)
     notes = dict.fromkeys([*(note for one in read for note in one.contents.notes), *scale_notes])
-    return Curves(curves, _default_study(sources["points"]), tuple(notes))
+    headers = dict.fromkeys(header for one in read for header in one.contents.time_headers)
+    return Curves(curves, _default_study(sources["points"]), tuple(notes), tuple(headers))
 
 
 def contents_in(opened: Opened) -> list[Contents]:

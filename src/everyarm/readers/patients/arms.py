@@ -20,7 +20,7 @@ from everyarm.readers.choosing import Part, in_use
 from everyarm.readers.declarations import with_declarations
 from everyarm.readers.finding import Found
 from everyarm.readers.numerals import mark_shown, with_numbers
-from everyarm.readers.patients.columns import PATIENT
+from everyarm.readers.patients.columns import IDENTIFIER, PATIENT
 from everyarm.readers.patients.statuses import who_had_the_event
 from everyarm.readers.rows import Rows, texts, varies_within
 from everyarm.readers.spec import ReadSpec
@@ -66,7 +66,7 @@ def misfits(found: Found, columns: Iterable[int], arm: Ints, picking: str) -> It
     for at in columns:
         header, key = found.header.cells[at], found.header.keys[at]
         aside = [{"column": {"covariate": header}}]
-        if PATIENT.fullmatch(key):
+        if IDENTIFIER.fullmatch(key):
             labelled = np.flatnonzero(found.is_filled(at))
             _, label = np.unique(found.cells[labelled, at].astype(str), return_inverse=True)
             _, first = np.unique(arm[labelled] * len(labelled) + label, return_index=True)

@@ -19,6 +19,11 @@ CENSORING = re.compile(
     rf"{ENDPOINT}(is|right)?(cens|censor|censored|censoring|cnsr)(indicator|flag|status)?|=censored|alive"
 )
 PATIENT = re.compile(r"(patient|participant|subject|subj|usubj|pt|pat)(id|no|number)?|id")
+# In a table that is known to be of patients, these too tell them apart.
+IDENTIFIER = re.compile(
+    rf"{PATIENT.pattern}|mrn|(unique)?(patient|participant|subject|record|case|person|screening|rand(omi[sz]ation)?)"
+    "(id|identifier|no|num|number)"
+)
 OF_STUDY = {
     "study": [key for key in words.OF_STUDY["study"] if key not in ("id", "sid", "name", "rownames", "#")],
     "outcome": (*words.OF_STUDY["outcome"], "paramcd", "param"),

@@ -16,13 +16,17 @@ YES, NO = "1", "0"
 SEXES = {"male": ("male", "males", "men", "man", "m"), "female": ("female", "females", "women", "woman", "f")}
 SEX_OF = {word: sex for sex, spellings in SEXES.items() for word in spellings}
 SEX_HEADERS = "sex", "gender"
+UNKNOWN = {"u", "unk"}  # as CDISC marks it, beside M and F or Y and N
 # These mark a missing value, unless the column has one of their fellows: "NR" is then a non-responder.
 FELLOWS = {"nr": {"r", "cr", "pr"}, "-": {"+"}}
 
 
 def _blanks(codes: set[str]) -> set[str]:
     blank = {code for code in codes if is_missing(code) or NOT_REPORTED.fullmatch(code)}
-    if any(code[:1].isalpha() for code in codes - blank - words.YES - words.NO - SEX_OF.keys()):
+    others = codes - blank - words.YES - words.NO - SEX_OF.keys()
+    if others <= UNKNOWN:
+        blank |= others
+    elif any(code[:1].isalpha() for code in others):
         blank.discard("none")  # beside "mild" and "severe"
     return {code for code in blank if codes.isdisjoint(FELLOWS.get(code, ()))}
 
@@ -43,7 +47,7 @@ class Categories:
             yield from ((name + word, NO) for word in ("0", "no", "false", "minus", "negative"))
             yield from ((word + name, NO) for word in ("non", "not", "no"))
         own_sex = SEX_OF.get(name.removeprefix("sex").removeprefix("is")) if self.is_yes_or_no and name[1:] else None
-        for word, sex in SEX_OF.items() if own_sex or self.levels.keys() == SEXES.keys() else ():
+        for word, sex in SEX_OF.items() if own_sex or self.levels.keys() >= SEXES.keys() else ():
             level = sex if own_sex is None else YES if sex == own_sex else NO
             yield from ((header + word, level) for header in (*SEX_HEADERS, name, "") if header or word[1:])
         for level in self.levels:
@@ -65,9 +69,10 @@ def categories_in(cells: Array, name: str) -> Categories | None:
     elif codes <= words.YES | words.NO:
         key_of, levels = {code: YES if code in words.YES else NO for code in codes}, {NO: "no", YES: "yes"}
     else:
-        key_of = {code: key_for(code) or code for code in codes}
+        sexes = {code: SEX_OF[code] for code in codes & SEX_OF.keys() if name in SEX_HEADERS}
+        key_of = {code: key_for(code) or code for code in codes} | sexes
         shown = {key_of[code]: code if code[-1].isdigit() else text for text, code in code_of.items() if code in codes}
-        levels = dict(sorted(shown.items()))
+        levels = dict(sorted((shown | {sex: sex for sex in sexes.values()}).items()))
     if len(levels) > MOST_CATEGORIES:
         return None
     level_of = {text: key_of.get(code, "") for text, code in code_of.items()}

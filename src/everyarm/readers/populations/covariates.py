@@ -13,8 +13,9 @@ from everyarm.core.words import quoted
 from everyarm.readers.finding import lines_in_words
 from everyarm.readers.patients.statuses import SEVERAL, quotable_codes
 from everyarm.readers.populations.categories import MOST_CATEGORIES, NO, YES, Categories
-from everyarm.readers.populations.matching import Characteristic
-from everyarm.readers.populations.statistics import ROUNDING, agreed, moments_in, shares_in
+from everyarm.readers.populations.matching import Characteristic, Summary
+from everyarm.readers.populations.shares import shares_in
+from everyarm.readers.populations.statistics import ROUNDING, agreed, moments_in
 from everyarm.readers.populations.tables import Table
 from everyarm.readers.rows import is_among
 
@@ -32,6 +33,7 @@ class Covariate:
     mean: Floats
     sd: Floats
     median: Floats
+    is_one_of_two: bool = False  # categories, so that the other could be mistaken for it
     notes: Notes = ()
 
 
@@ -60,6 +62,16 @@ def _unnamed_category(one: Characteristic, sides: Sides, found: str) -> InputErr
     return InputError(sides.summaries.problem(found + listing, remedy, one.summaries[0].at))
 
 
+def _require_one_unit(one: Characteristic, used: list[Summary], table: Table) -> None:
+    stated = [(one.unit, f'the patients\' "{one.name}"')] if one.unit else []
+    for part in (part for part in used if part.unit):
+        stated.append((part.unit or "", f'"{table.headers[part.at]}"'))
+        unit, whose = stated[0]
+        if part.unit != unit:
+            found = f"it is in {part.unit}, but {whose} is in {unit}"
+            raise InputError(table.problem(found, "Convert one of them.", part.at))
+
+
 def _measurement(one: Characteristic, sides: Sides) -> Covariate:
     patients, table, cells = sides.patients, sides.summaries, sides.patients[one.at]
     if one.categories and np.isnan(parse_numbers(cells, None)[0]).all() and not any(map(str.isdigit, "".join(cells))):
@@ -72,9 +84,7 @@ def _measurement(one: Characteristic, sides: Sides) -> Covariate:
     is_only_share = is_share and not any(part.statistics & {"mean", "median"} for part in used)
     if are_codes and is_only_share and len(set(known.tolist())) <= 5:
         raise _unnamed_category(one, sides, f'this is a share, but the patients\' "{one.name}" is not coded 0 and 1')
-    for part in (part for part in used if part.unit and one.unit and part.unit != one.unit):
-        found = f'it is in {part.unit}, but the patients\' "{one.name}" is in {one.unit}'
-        raise InputError(table.problem(found, "Convert one of them.", part.at))
+    _require_one_unit(one, used, table)
     given = [(part.at, moments_in(table, part, sides.sizes)) for part in used]
     mean, sd, median = (
         agreed(table, [(at, moments[statistic]) for at, moments in given if statistic in moments])
@@ -86,6 +96,9 @@ def _measurement(one: Characteristic, sides: Sides) -> Covariate:
     remedy = "They are never further apart than one SD. Check all three, and that the SD is not a standard error."
     table.require(np.abs(mean - median) > 1.2 * sd, f'the mean and median of "{one.name}" conflict', remedy, None)
     notes = [*missing_code_notes(patients, one.at, values)]
+    for part in (part for part in used if not part.statistics):
+        text = f'"{table.headers[part.at]}" in the summaries was taken as a mean.'
+        notes.append(Note("mean_assumed", text).advising("If it is a median, say so in its header."))
     for part in (part for part in used if "se" in part.statistics):
         notes.append(Note("sd_from_se", f'The SD of "{one.name}" was worked out from "{table.headers[part.at]}".'))
     return Covariate(
@@ -137,7 +150,9 @@ def _shares(one: Characteristic, categories: Categories, sides: Sides) -> dict[s
     )
     table.require((blanks == 0) & (total < 1 - slack), f"{found} less than 100%", remedy, one.summaries[0].at)
     is_implied = np.isnan(shares) & (blanks == 1) & (len(given) > 1)
-    return dict(zip(given, np.where(is_implied, np.clip(1 - total, 0, 1), shares)))
+    # Rounding can leave shares that no population has, and so that no weights could match.
+    rescaled = shares / np.where((blanks == 0) | (total > 1), total, 1)
+    return dict(zip(given, np.where(is_implied, np.clip(1 - total, 0, 1), rescaled)))
 
 
 def _indicators(one: Characteristic, categories: Categories, wanted: str | None, sides: Sides) -> list[Covariate]:
@@ -162,6 +177,7 @@ def _indicators(one: Characteristic, categories: Categories, wanted: str | None,
             mean=shares[level],
             sd=nothing,
             median=nothing,
+            is_one_of_two=len(levels) == 2,
             notes=notes,
         )
         for level in chosen

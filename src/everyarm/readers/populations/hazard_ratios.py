@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from everyarm.core.arrays import Flags
+from everyarm.core.arrays import Flags, Floats
 from everyarm.core.errors import refuse_any
 from everyarm.core.notes import Note
 from everyarm.readers.intervals import from_limits, log_of
@@ -10,6 +10,10 @@ from everyarm.readers.populations.labels import is_whole_study
 from everyarm.readers.populations.results import Results, arms_with
 from everyarm.readers.populations.tables import Table
 from everyarm.readers.rows import Rows
+
+
+def log_ratios(rows: Rows) -> Floats:
+    return log_of(rows["ratio"]) if "ratio" in rows else rows.given("effect")
 
 
 def hazard_ratios(summaries: Table, rows: Rows, is_wanted: Flags) -> tuple[Results, list[Note]]:
@@ -20,8 +24,8 @@ def hazard_ratios(summaries: Table, rows: Rows, is_wanted: Flags) -> tuple[Resul
     at, notes = summaries.headers.index(rows.cells[centre].headers[0]), []
     if centre == "ratio":
         summaries.require(rows[centre] <= 0, "a hazard ratio is not above zero", "If it is a log, head it log_hr.", at)
-    log = log_of(rows[centre]) if centre == "ratio" else rows[centre]
-    se = rows.given("log_se" if "log_se" in rows else "se")
+    log = log_ratios(rows)
+    se = rows.given("log_se" if "log_se" in rows or centre == "ratio" else "se")
     if "lower" in rows and "upper" in rows:
         is_ratio = np.full(len(rows), centre == "ratio")
         remedy = "Give the limits of the ratio, and not of its log."
@@ -32,9 +36,15 @@ def hazard_ratios(summaries: Table, rows: Rows, is_wanted: Flags) -> tuple[Resul
         if (is_wanted & np.isnan(se) & (limits.se.number > 0)).any():
             notes.append(Note("se_from_limits", limits.wording))
         se = np.where(np.isnan(se), limits.se.number, se)
+    if centre == "ratio" and "se" in rows:
+        header = rows.cells["se"].headers[0]
+        found = "it could be the standard error of the hazard ratio, or of its log"
+        remedy = "If it is of the log, head it se_log_hr. If not, divide it by the hazard ratio first."
+        is_unclear = is_wanted & np.isnan(se) & (rows["se"] > 0)
+        summaries.require(is_unclear, found, remedy, summaries.headers.index(header), {"column": {"log_se": header}})
     is_blank = (np.isnan(log) | (log == 0)) & (np.isnan(se) | (se == 0))
     is_compared = arms_with(summaries, is_wanted & ~is_blank)
-    remedy = "Give the hazard ratio with its limits, under lower and upper, or the standard error of its log, under se."
+    remedy = "Give the hazard ratio with its limits, under lower and upper, or the SE of its log, under se_log_hr."
     summaries.require(
         is_compared & (np.isnan(log) | ~(se > 0)), "a hazard ratio or its precision is missing", remedy, at
     )

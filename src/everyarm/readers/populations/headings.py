@@ -23,9 +23,10 @@ STATISTICS = _by_word(
 )
 UNITS = _by_word(
     years="years year yrs yr y",
-    months="months month mo",
-    weeks="weeks week wk",
+    months="months month mo mos mths",
+    weeks="weeks week wk wks",
     days="days day",
+    hours="hours hrs",
     kg="kg",
     lb="lb lbs",
     cm="cm",

@@ -66,12 +66,16 @@ class Matches:
             **{one.keys[0]: (one, None) for one in reversed(self.characteristics)},
         }
         self.unmatched: list[int] = []
+        ranges: dict[int, Characteristic] = {}
         for at in published:
             if (meaning := self.meaning_of(summaries.names[at])) is None:
                 self.unmatched.append(at)
-            elif meaning.heading.statistics != {"extremes"}:
+            elif meaning.heading.statistics == {"extremes"}:
+                ranges[at] = meaning.characteristic
+            else:
                 _, statistics, unit = meaning.heading
                 meaning.characteristic.summaries.append(Summary(at, meaning.level, statistics, unit))
+        self.unmatched += [at for at, one in ranges.items() if not one.summaries]
 
     def meaning_of(self, name: str) -> Meaning | None:
         return next((Meaning(*self._known[one.key], one) for one in readings(name) if one.key in self._known), None)

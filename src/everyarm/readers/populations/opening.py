@@ -1,5 +1,6 @@
 """Finding the patients' table and the summaries' in their sources, and telling which is which."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
@@ -7,6 +8,7 @@ from typing import NamedTuple
 from everyarm.core.errors import refusal, refuse_any, unknown
 from everyarm.core.numbers import parse_number
 from everyarm.core.words import quoted
+from everyarm.data.provenance import UNNAMED_TARGET
 from everyarm.readers.finding import Found, table_below
 from everyarm.readers.headers import Header
 from everyarm.readers.layouts import Layout
@@ -31,6 +33,7 @@ from everyarm.readers.vocabulary import key_of
 
 OF_EITHER = "study", "treatment", "exposure", "covariate"  # the roles that `column` gives in both tables at once
 OF_PATIENTS = "time", "event", "censored", "response", "count", "y", "id", "endpoint"
+RAISED_POINT = re.compile(r"(?<=\d)[·⋅∙](?=\d)")  # as in The Lancet's 62·1
 
 
 class Side(NamedTuple):
@@ -41,7 +44,7 @@ class Side(NamedTuple):
 
 
 PATIENTS = Side("patients", "patients with covariates", "Index study", "study,treatment,age,male,response")
-SUMMARIES = Side("arms", "published summaries", "Published study", "study,treatment,n,events,age_mean,age_sd,male_pct")
+SUMMARIES = Side("arms", "published summaries", UNNAMED_TARGET, "study,treatment,n,events,age_mean,age_sd,male_pct")
 
 
 def _has(cells: Row, header: str) -> bool:
@@ -156,6 +159,15 @@ def _mappings(patients: Row, arms: Row, mapping: Mapping[str, str]) -> tuple[dic
     return {role: header for role, header in mapping.items() if role in OF_EITHER or role not in of_arms}, of_arms
 
 
+def _with_plain_points(table: Table) -> Table:
+    cells, changed = table.found.cells.copy(), 0
+    for at in table.names:
+        for row, text in enumerate(table[at]):
+            cells[row, at], count = RAISED_POINT.subn(".", text)
+            changed += count
+    return replace(table, found=replace(table.found, cells=cells), decimal=table.decimal or ".") if changed else table
+
+
 def open_tables(patients: Source, arms: Source, spec: StudiesSpec) -> tuple[Table, Table]:
     sides = PATIENTS, SUMMARIES
     sources = [open_source(source, spec.encoding)[0] for source in (patients, arms)]
@@ -170,4 +182,4 @@ def open_tables(patients: Source, arms: Source, spec: StudiesSpec) -> tuple[Tabl
         with refusing_in(name):
             found = with_names(_found(start, side, mapping), spellings, name, 0)
         tables.append(Table(name, opened, found, spec.decimal))
-    return tables[0], tables[1]
+    return tables[0], _with_plain_points(tables[1])

@@ -17,12 +17,12 @@ from everyarm.readers.outcomes import choose_outcome
 from everyarm.readers.patients.columns import CENSORING, EVENT, MOST_CODES, TIME, headed, survival_roles
 from everyarm.readers.patients.statuses import SEVERAL
 from everyarm.readers.populations.measures import MEASURES, kind_measured_by
-from everyarm.readers.populations.recognising import is_yes_or_no, kinds_headed
+from everyarm.readers.populations.recognising import EXPOSURES, is_yes_or_no, kinds_headed
 from everyarm.readers.populations.spec import StudiesSpec
 from everyarm.readers.populations.tables import Table, refusing_in
 
 ENDPOINTS = "paramcd", "param", "endpoint"  # head a column that names the outcome of each row
-EXPOSURES = *(key for key in words.OF_ARM["exposure"] if key != "e"), "followup"
+OWN_EXPOSURES = *EXPOSURES, "followup"
 IN_WORDS: dict[OutcomeKind, str] = {
     "binary": "a response",
     "continuous": "a value",
@@ -65,7 +65,15 @@ def of_one_endpoint(patients: Table, spec: StudiesSpec) -> tuple[Table, str | No
 
 def outcome_columns(patients: Table) -> set[int]:
     keys = patients.found.header.keys
-    return {at for at in patients.names if kinds_headed(keys[at]) or TIME.fullmatch(keys[at]) or keys[at] in EXPOSURES}
+    return {
+        at for at in patients.names if kinds_headed(keys[at]) or TIME.fullmatch(keys[at]) or keys[at] in OWN_EXPOSURES
+    }
+
+
+def has_another_outcome(patients: Table, outcome: Outcome) -> bool:
+    keys = patients.found.header.keys
+    others = (keys[at] for at in patients.names if at not in outcome.roles.values())
+    return any(kinds_headed(key) and not EVENT.fullmatch(key) for key in others)
 
 
 def _column_called(patients: Table, name: str) -> int:
@@ -105,7 +113,7 @@ def _survival(patients: Table, named: int | None) -> Outcome:
 
 def _counted(patients: Table, at: int, *, has_exposure: bool) -> Outcome:
     header = patients.found.header
-    exposure = header.find(EXPOSURES, is_label=True)
+    exposure = header.find(OWN_EXPOSURES, is_label=True)
     if has_exposure and exposure is None:
         times = [one for one in headed(header, TIME) if one != at]
         if len(times) != 1:
@@ -185,4 +193,4 @@ def choose_kind(
 
 
 def _has_exposure(patients: Table) -> bool:
-    return patients.found.header.find(EXPOSURES, is_label=True) is not None
+    return patients.found.header.find(OWN_EXPOSURES, is_label=True) is not None

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from everyarm.core.arrays import Floats
-from everyarm.core.errors import Problem
+from everyarm.core.errors import Problem, refuse_any
 from everyarm.core.notes import Caution, Note
 from everyarm.core.words import quoted
-from everyarm.data.populations import Studies
+from everyarm.data.populations import PublishedArm, Studies
 from everyarm.readers.populations.covariates import Covariate, looks_missing
 from everyarm.readers.populations.tables import Table
 
@@ -27,7 +27,6 @@ ODD_GAP, TELLING_GAP, IMPOSSIBLE_GAP = 2, 3, 6
 ODD_RATIO, IMPOSSIBLE_RATIO = 1.8, 5  # of the means, if that of the SDs is as large
 IMPOSSIBLE_ALONE = 50  # and if no SD is published
 ODD_SPREAD, TELLING_SPREAD, IMPOSSIBLE_SPREAD = 3, 5, 20  # ratios of SDs
-ODD_PACE = 5  # a ratio of times or rates. From weeks to days is 7
 
 
 class Doubt(NamedTuple):
@@ -90,7 +89,7 @@ def _doubts(one: Covariate, sizes: Floats) -> Iterator[tuple[int, Doubt]]:
         return  # it has no scale, and its mean would be every patient's value
     for row, centre in enumerate(np.where(np.isnan(one.mean), one.median, one.mean)):
         if one.level is not None:
-            doubt = _coding_doubt(one.name, own, centre)
+            doubt = _coding_doubt(one.name, own, centre) if one.is_one_of_two else None
         else:
             doubt = _scale_doubt(one.name, own, centre, one.sd[row])
             doubt = doubt or _spread_doubt(one.name, own, one.sd[row], sizes[row])
@@ -120,24 +119,36 @@ def covariate_doubts(
     return problems, notes
 
 
+def _level_doubt(studies: Studies, arms: Sequence[PublishedArm]) -> Doubt | None:
+    """By the two arms that are nearest, so that no treatment's effect is taken for another scale."""
+    gap, own, published = min(
+        (
+            abs(arm.mean - one.outcome.mean()) / np.sqrt((arm.sd**2 + one.outcome.var(ddof=1)) / 2),
+            one.outcome.mean(),
+            arm.mean,
+        )
+        for arm in arms
+        for one in studies.with_patients
+    )
+    if not gap > ODD_GAP:
+        return None
+    found = f'"{studies.outcome}" averages {published:.3g} in the summaries, but {own:.3g} among the patients'
+    found += f", which is {gap:.0f} SDs away"
+    remedy = "Give both in the same unit, and both as final values or both as changes from baseline."
+    return Doubt("outcome_scale", found, remedy, gap > IMPOSSIBLE_GAP)
+
+
 def outcome_notes(studies: Studies) -> Iterator[Note]:
-    """Never a refusal, since a treatment can change an outcome by any amount."""
+    """Of a continuous outcome. A gap that no treatment could make is refused."""
     own = np.concatenate([arm.outcome for arm in studies.with_patients])
-    time = sum(arm.time.sum() for arm in studies.with_patients if arm.time is not None)
-    doubts: dict[str, Doubt] = {}
-    for arm in studies.published:
-        doubt, pace = None, 1.0
-        if studies.kind == "continuous" and own.min() < own.max():
-            doubt = _spread_doubt(studies.outcome, own, arm.sd, arm.n)
-        elif time and (arm.times is not None or arm.exposure > 0):
-            pace = (arm.exposure / arm.n if arm.times is None else arm.times.time.mean()) / (time / len(own))
-        if _fold(pace) > ODD_PACE:
-            found = (
-                f"follow-up is about {_fold(pace):.0f} times {'longer' if pace > 1 else 'shorter'} than the patients'"
-            )
-            doubt = Doubt("time_scale", found, "Check that both are in the same unit of time.")
-        doubts |= {arm.study: doubt} if doubt else {}
-    yield from (_caution(doubt, [study]) for study, doubt in doubts.items())
+    if studies.kind != "continuous" or own.min() == own.max():
+        return
+    for study in dict.fromkeys(arm.study for arm in studies.published):
+        arms = [arm for arm in studies.published if arm.study == study]
+        if (level := _level_doubt(studies, arms)) and level.is_certain:
+            refuse_any([Problem(level.found, level.remedy, study)])
+        spread = next(filter(None, (_spread_doubt(studies.outcome, own, arm.sd, arm.n) for arm in arms)), None)
+        yield from (_caution(doubt, [study]) for doubt in (level, spread) if doubt)
 
 
 def copy_notes(studies: Studies) -> Iterator[Note]:

@@ -9,20 +9,21 @@ from everyarm.core.errors import refuse_any
 from everyarm.core.notes import Note, reworded
 from everyarm.core.words import quoted
 from everyarm.data.populations import Studies
-from everyarm.readers.patients.columns import PATIENT
-from everyarm.readers.populations import labels, plausibility, results
+from everyarm.readers.patients.columns import IDENTIFIER
+from everyarm.readers.populations import labels, plausibility, results, units
 from everyarm.readers.populations.choosing import choose_covariates
 from everyarm.readers.populations.covariates import Sides
 from everyarm.readers.populations.hazard_ratios import hazard_ratios
 from everyarm.readers.populations.matching import Matches
 from everyarm.readers.populations.opening import open_tables
-from everyarm.readers.populations.outcomes import choose_kind, of_one_endpoint, outcome_columns
+from everyarm.readers.populations.outcomes import choose_kind, has_another_outcome, of_one_endpoint, outcome_columns
 from everyarm.readers.populations.patients import measure, patient_arms, require_one_row_each
 from everyarm.readers.populations.published import published_studies
 from everyarm.readers.populations.selecting import select, studies_in
-from everyarm.readers.populations.spec import StudiesSpec
+from everyarm.readers.populations.spec import StudiesSpec, TimesInput
 from everyarm.readers.populations.tables import Table
-from everyarm.readers.populations.times import Times, TimesInput, read_times
+from everyarm.readers.populations.time_conflicts import conflict_notes
+from everyarm.readers.populations.times import Times, read_times
 from everyarm.readers.rows import is_among
 from everyarm.readers.sources import Source
 from everyarm.readers.spreadsheet_faults import hidden_notes
@@ -50,20 +51,30 @@ def read_studies(
     roles = results.result_roles(summaries, name)
     kinds = results.kinds_published(roles, has_times=has_times)
     outcome = choose_kind(own, kinds, spec, name, has_exposure="exposure" in roles)
-    curves = Times({})
-    if times is not None and has_times:
-        unused = Note("option_unused", "`times` was not used, since the outcome is not a time to an event.")
-        curves = read_times(times, own, summaries, known, spec) if outcome.kind == "survival" else Times({}, (unused,))
-    treatment_notes = _check_treatments(own, summaries, curves)
-
     rows = results.as_rows(summaries, roles, outcome.kind)
+    curves, sizes, events = Times({}), results.analysed_sizes(rows), roles.get("events")
+    if has_another_outcome(own, outcome):  # the published events and n may be that one's, and say nothing of the times
+        sizes, events = rows.given("n_baseline"), None
+    if times is not None and has_times and outcome.kind == "survival":
+        curves = read_times(times, own, summaries, sizes, known, spec)
+    elif has_times:
+        curves = Times(
+            {}, (Note("option_unused", "`times` was not used, since the outcome is not a time to an event."),)
+        )
+    treatment_notes = _check_treatments(own, summaries, curves)
+    own_units = units.stated_for(own, outcome.roles.get("time", outcome.roles.get("exposure")))
+    their_units = units.stated_for(summaries, roles.get("exposure")) if outcome.kind == "count" else curves.units
+    units.require_one_unit([*own_units, *their_units])
+    is_unit_unsure = outcome.kind in ("count", "survival") and not (own_units and their_units)
+
     if outcome.kind == "survival":
         given, result_notes = hazard_ratios(summaries, rows, ~is_among(summaries.studies, curves.by_study))
+        result_notes += conflict_notes(summaries, rows, sizes, events, curves.by_study)
     else:
         given, result_notes = results.arm_results(summaries, rows)
     sides = Sides(own, summaries, results.baseline_sizes(rows))
 
-    identifiers = [at for at in own.names if PATIENT.fullmatch(own.found.header.keys[at])]
+    identifiers = [at for at in own.names if IDENTIFIER.fullmatch(own.found.header.keys[at])]
     free = [at for at in own.names if at not in (*outcome.roles.values(), *identifiers)]
     matches = Matches(own, free, summaries, [at for at in summaries.names if at not in roles.values()])
     covariates, is_modifier, covariate_notes = choose_covariates(matches, sides, spec, outcome_columns(own))
@@ -91,6 +102,7 @@ def read_studies(
     )
     notes = [
         *(*covariate_notes, *patient_notes, *treatment_notes, *doubts, *result_notes, *published.notes, *curves.notes),
+        *(units.pace_notes(studies) if is_unit_unsure else ()),
         *(*plausibility.outcome_notes(studies), *plausibility.copy_notes(studies)),
         *(*_table_notes(own, used, "patients"), *_table_notes(summaries, described, "summaries")),
     ]

@@ -23,6 +23,23 @@ OF_GROUPS = frozenset(  # one patient has no size and no spread
         *(words.OF_CONTRAST[role] for role in (*words.SPREADS, "log_se")),
     )
 )
+EXPOSURES = (  # of an arm, or of one patient
+    *(key for key in words.OF_ARM["exposure"] if key != "e"),
+    *(
+        stem + unit
+        for stem in (
+            "exposure",
+            "exposurein",
+            "totalexposure",
+            "persontime",
+            "person",
+            "patient",
+            "exposureperson",
+            "exposurepatient",
+        )
+        for unit in ("days", "weeks", "months", "years")
+    ),
+)
 PERSONAL = re.compile(r"age(y(ea)?rs)?|sex|gender|(fe)?male")
 OF_CURVES = frozenset({"", "x", "survival", "atrisk", "natrisk", "nrisk", "reconstructed"})  # and no covariates
 ROWS_OF_AN_ARM = 5  # or more, and they are not its outcomes or visits

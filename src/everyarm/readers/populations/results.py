@@ -15,6 +15,8 @@ from everyarm.readers.headers import Roles
 from everyarm.readers.numerals import decimal_mark, with_numbers
 from everyarm.readers.packed_cells import split_cells, split_count
 from everyarm.readers.populations.labels import is_whole_study
+from everyarm.readers.populations.recognising import EXPOSURES
+from everyarm.readers.populations.shares import require_percentages_of
 from everyarm.readers.populations.tables import Table
 from everyarm.readers.rows import Cells, Rows, texts
 from everyarm.readers.spreadsheet_faults import merged_value_problems
@@ -23,7 +25,8 @@ Results = dict[str, Floats]  # by the field of `PublishedArm`, and then by row. 
 HAZARD_RATIOS = [key for key, measure in words.RATIOS.items() if measure == "HR"]
 HEADERS = {
     "n_baseline": ("nbaseline", "baselinen", "nrandomised", "nrandomized"),
-    **{role: words.OF_ARM[role] for role in ("n", "fraction", "non_events", "exposure")},
+    **{role: words.OF_ARM[role] for role in ("n", "fraction", "non_events")},
+    "exposure": tuple(dict.fromkeys((*words.OF_ARM["exposure"], *EXPOSURES))),
     "mean_and_sd": ("meansd",),
     "mean_and_se": ("meanse",),
     "ratio": (*HAZARD_RATIOS, *(f"{key}95%ci" for key in HAZARD_RATIOS), "ratio"),
@@ -81,11 +84,17 @@ def as_rows(summaries: Table, roles: Roles, kind: OutcomeKind) -> Rows:
     refuse_any(problems, validation.size_problems(rows), *of_sizes)
     if "non_events" in rows and "events" in rows:
         rows = rows.filling("n", rows["events"] + rows["non_events"], "non_events")
+    if kind == "binary" and "events" in wanted:
+        require_percentages_of(summaries, wanted["events"], rows["events"], analysed_sizes(rows))
     return rows
 
 
 def baseline_sizes(rows: Rows) -> Floats:
     return np.where(np.isnan(rows.given("n_baseline")), rows.given("n"), rows.given("n_baseline"))
+
+
+def analysed_sizes(rows: Rows) -> Floats:
+    return np.where(np.isnan(rows.given("n")), rows.given("n_baseline"), rows.given("n"))
 
 
 def arms_with(summaries: Table, is_given: Flags) -> Flags:

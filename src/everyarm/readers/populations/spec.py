@@ -1,12 +1,33 @@
 """How to read patients and published summaries."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Protocol, runtime_checkable
 
 from everyarm.core.kinds import Assignments, Label, Labels
+from everyarm.core.notes import Notes
 from everyarm.core.spec import Spec, option, same_as
+from everyarm.readers.joining import Input
 from everyarm.readers.spec import ReadSpec
+
+
+@runtime_checkable
+class Reconstructed(Protocol):
+    """A `Reconstruction`, whose room is above this one."""
+
+    @property
+    def default_study(self) -> str: ...
+
+    @property
+    def time_headers(self) -> tuple[str, ...]: ...
+
+    @property
+    def notes(self) -> Notes: ...
+
+    def csv(self) -> bytes: ...
+
+
+TimesInput = Input | Reconstructed | Sequence[Input | Reconstructed]
 
 
 @dataclass(frozen=True, kw_only=True)

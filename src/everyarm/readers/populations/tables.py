@@ -97,6 +97,11 @@ class Table:
         self.require(np.abs(numbers) > LARGEST_VALUE, "the value is too large", "Correct it, or use larger units.", at)
         return numbers
 
+    def is_shown_as_percentage(self, at: int) -> Flags:
+        """A workbook holds 0.6 where it shows 60%."""
+        shown = self.found.sheet.percentages()
+        return np.array([(line - 1, at) in shown for line in self.found.lines.tolist()], dtype=bool)
+
     def origin(self, roles: dict[int, str]) -> Origin:
         opened, found = self.opened, self.found
         by_header = {self.headers[at]: role for at, role in roles.items() if self.headers[at]}

@@ -2,52 +2,40 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple
 
+from everyarm.core.arrays import Floats
 from everyarm.core.errors import Problem, refusal, refuse_any, unknown
+from everyarm.core.files import as_csv
 from everyarm.core.notes import Note, Notes, reworded
 from everyarm.core.words import studies_in_words
 from everyarm.data.dataset import Data, Origin
 from everyarm.data.patients import Patients
+from everyarm.readers.curves.reading import UNTITLED, contents_in
 from everyarm.readers.inputs import as_data
-from everyarm.readers.joining import Input
+from everyarm.readers.joining import Input, as_source
 from everyarm.readers.populations.labels import is_whole_study, spelling_problems
 from everyarm.readers.populations.selecting import studies_in
-from everyarm.readers.populations.spec import StudiesSpec
+from everyarm.readers.populations.spec import Reconstructed, StudiesSpec, TimesInput
 from everyarm.readers.populations.tables import Table, refusing_in
+from everyarm.readers.populations.units import Stated, stated_in
 from everyarm.readers.sheets import Opened
 from everyarm.readers.sources import open_content, open_source
 from everyarm.readers.spec import ReadSpec
-
-
-@runtime_checkable
-class Reconstructed(Protocol):
-    """A `Reconstruction`, whose room is above this one."""
-
-    @property
-    def default_study(self) -> str: ...
-
-    @property
-    def notes(self) -> Notes: ...
-
-    def csv(self) -> bytes: ...
-
-
-TimesInput = Input | Reconstructed | Sequence[Input | Reconstructed]
 
 
 class Times(NamedTuple):
     by_study: dict[str, dict[str, Patients]]  # and then by treatment
     notes: Notes = ()
     origins: tuple[Origin, ...] = ()
+    units: tuple[Stated, ...] = ()
 
 
 def _sources(given: Any, tables: Sequence[Table], encoding: str | None) -> list[Input]:
     if isinstance(given, Reconstructed):
         return [replace(one, checksum=None) for one in open_content(given.csv(), "Reconstruction")]
-    if not isinstance(given, str | PathLike | Opened):
+    if isinstance(given := as_source(given), Data):
         return [given]
     # One workbook can hold all three tables.
     taken = {(one.opened.checksum, one.found.sheet.name) for one in tables if one.found.sheet.name}
@@ -55,6 +43,20 @@ def _sources(given: Any, tables: Sequence[Table], encoding: str | None) -> list[
         replace(one, sheets=[sheet for sheet in one.sheets if (one.checksum, sheet.name) not in taken])
         for one in open_source(given, encoding)
     ]
+
+
+def _sizes_for_curves(sources: Sequence[Input], summaries: Table, sizes: Floats) -> list[Opened]:
+    """A table of totals, for the digitised curves that come with no size and no numbers at risk."""
+    pages = [page for one in sources if isinstance(one, Opened) for page in contents_in(one)]
+    sized = [one.name for page in pages for one in page.at_risk] + [one.name for page in pages for one in page.n]
+    totals = []
+    for name in (curve.name for page in pages for curve in page.survival):
+        arms = zip(summaries.studies, summaries.treatments, sizes)
+        fitting = [size for study, arm, size in arms if name.study in ("", study) and arm == name.treatment]
+        has_own = any(one.study in ("", name.study) and one.treatment in ("", name.treatment) for one in sized)
+        if len(fitting) == 1 and fitting[0] > 0 and not has_own:
+            totals.append((*name, f"{fitting[0]:.0f}"))
+    return open_content(as_csv([("study", "treatment", "n"), *totals]), summaries.name) if totals else []
 
 
 def _by_study(data: Data) -> dict[str, dict[str, Patients]]:
@@ -77,18 +79,32 @@ def _unmatched_arms(summaries: Table, by_study: dict[str, dict[str, Patients]]) 
 
 
 def read_times(
-    given: TimesInput, patients: Table, summaries: Table, known: Collection[str], spec: StudiesSpec
+    given: TimesInput, patients: Table, summaries: Table, sizes: Floats, known: Collection[str], spec: StudiesSpec
 ) -> Times:
     """`known` are the studies of both tables, with those that were set aside."""
     parts: Sequence[Any] = given if isinstance(given, list | tuple) else [given]
     sources = [one for part in parts for one in _sources(part, (patients, summaries), spec.encoding)]
     are_read = all(isinstance(one, Data) for one in sources)
     with refusing_in(sources[0].name if len(sources) == 1 and isinstance(sources[0], Opened) else "times"):
-        data = as_data(sources, ReadSpec() if are_read else ReadSpec(decimal=spec.decimal))
+        totals = _sizes_for_curves(sources, summaries, sizes)
+        data = as_data([*sources, *totals], ReadSpec() if are_read else ReadSpec(decimal=spec.decimal))
     made = [part for part in parts if isinstance(part, Reconstructed)]
     by_study, published = _by_study(data), studies_in(summaries)
     notes = [*(note for one in made for note in one.notes), *data.notes]
-    stand_ins = {"Study 1", *(Path(one.name).stem for one in data.origins), *(one.default_study for one in made)}
+    if totals:
+        notes.append(Note("sizes_from_summaries", "Curves with no size of their own took it from the summaries."))
+    origins = tuple(one for one in data.origins if all(one.sha256 != added.checksum for added in totals))
+    units = [unit for one in made for unit in stated_in(one.time_headers, "times")]
+    for one in origins:
+        units += stated_in(
+            (header for header, role in one.roles.items() if role == "time"), one.name if one.sha256 else "times"
+        )
+    stand_ins = {
+        "Study 1",
+        UNTITLED.study,
+        *(Path(one.name).stem for one in data.origins),
+        *(one.default_study for one in made),
+    }
     if len(by_study) == len(published) == 1 and data.studies[0] in stand_ins.difference(known):
         by_study = {published[0]: by_study[data.studies[0]]}
         notes.append(Note("times_matched", f'The times name no study, and were taken to be of "{published[0]}".'))
@@ -104,4 +120,4 @@ def read_times(
     by_study = {study: arms for study, arms in by_study.items() if study in published}
     refuse_any(_unmatched_arms(summaries, by_study))
     told = (reworded(note, f"In the published times, {note}") if note.code == "events_read" else note for note in notes)
-    return Times(by_study, tuple(told), data.origins)
+    return Times(by_study, tuple(told), origins, tuple(units))

@@ -153,7 +153,10 @@ def test_an_adjustment_enters_the_network_only_if_it_joins():
         ea.analyze(trials, adjustments={"Ours": {**WITH_CONTROLS, "join": join}}, **options) for join in (False, True)
     )
     assert "New drug" not in beside.outcomes["Outcome"].primary.treatments
-    assert ["at an effective size" in one.outcomes["Outcome"].findings[0] for one in (beside, joined)] == [False, True]
+    assert ["size, after population adjustment" in " ".join(str(one).split()) for one in (beside, joined)] == [
+        False,
+        True,
+    ]
     direct = ea.nma([trials, joined.adjustments["Ours"]])
     pd.testing.assert_frame_equal(joined.outcomes["Outcome"].fits["nma"].effects(), direct.effects())
 

@@ -1,4 +1,6 @@
-"""How often the intervals of MAIC and STC cover the true marginal effect: adjust_coverage.py [REPLICATES] [--all].
+"""How often the intervals of MAIC and STC cover the true marginal effect.
+
+    python adjust_coverage.py [REPLICATES] [MEASURE]... [--all]
 
 With --all, MAIC's other intervals are measured too. Replicates whose effective sample size is under 30 are left out,
 since they are warned of, and counted.
@@ -88,7 +90,8 @@ def measured(setting, is_anchored, measure, replicates, methods):
 if __name__ == "__main__":
     replicates = next((int(word) for word in sys.argv[1:] if word.isdigit()), 1000)
     methods = list(OPTIONS) if "--all" in sys.argv else ["stc"]
-    cases = [(*case, replicates, methods) for case in product(SETTINGS, (True, False), KINDS)]
+    measures = [word for word in sys.argv if word in KINDS] or KINDS
+    cases = [(*case, replicates, methods) for case in product(SETTINGS, (True, False), measures)]
     rows = []
     for row in ProcessPoolExecutor().map(measured, *zip(*cases)):
         print({name: round(one, 3) if isinstance(one, float) else one for name, one in row.items()}, flush=True)

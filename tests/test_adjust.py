@@ -19,6 +19,7 @@ from everyarm.engines.adjusting.standardising import of_means, of_times
 from everyarm.engines.adjusting.variances import wilson_variances
 from everyarm.engines.adjusting.weights import Matching
 from everyarm.families.measures import HR, IRR, OR, RMST
+from everyarm.families.scales import RISK
 
 EXAMPLE = "example:simulated-patients", "example:simulated-summaries"
 
@@ -263,7 +264,7 @@ def test_an_arm_without_events_still_adds_to_the_variance_of_a_risk_difference()
 
 def test_a_risk_difference_has_wilsons_limits():
     """Newcombe (1998), Statistics in Medicine 17:857, Table II: 15 of 148 gives 0.0624 to 0.1605."""
-    found = 15 / 148 + np.array([-1, 1]) * ndtri(0.975) * wilson_variances(15 / 148, 148, 0.95) ** 0.5
+    found = 15 / 148 + np.array([-1, 1]) * ndtri(0.975) * wilson_variances(15 / 148, 148, 0.95, RISK) ** 0.5
     assert found == pytest.approx([0.0624, 0.1605], abs=5e-5)
     patients = given("binary", False)[0]
     rare = effect(adjusted("RD", False, patients=patients.assign(response=1 * (patients.index % 15 == 0))))

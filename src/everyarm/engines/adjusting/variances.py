@@ -8,6 +8,7 @@ from scipy.special import ndtri
 
 from everyarm.core.arrays import Flags, Floats
 from everyarm.core.progress import task
+from everyarm.families.scales import Scale
 
 HIGHEST_LEVERAGE = 0.9  # beyond it one step no longer says what leaving a patient out would do
 CELLS_AT_ONCE = 100_000
@@ -35,11 +36,12 @@ def jackknife_squares(influence: Floats, leverage: Floats) -> Floats:
     return (influence / (1 - np.minimum(leverage, HIGHEST_LEVERAGE))) ** 2
 
 
-def wilson_variances(risk: float, size: float, level: float) -> Floats:
-    """Those that would give a Wald interval the lower and the upper limit of Wilson's."""
-    pull = ndtri((1 + level) / 2) ** 2 / size
-    centre, reach = pull * (0.5 - risk), np.sqrt(pull * risk * (1 - risk) + pull**2 / 4)
-    return (np.array([reach - centre, reach + centre]) / (1 + pull)) ** 2 / (pull * size)
+def wilson_variances(risk: float, size: float, level: float, scale: Scale) -> Floats:
+    """Those that would give a Wald interval on this scale the lower and the upper limit of Wilson's."""
+    multiplier = ndtri((1 + level) / 2)
+    pull = multiplier**2 / size
+    limits = (risk + pull / 2 + np.array([-1, 1]) * np.sqrt(pull * risk * (1 - risk) + pull**2 / 4)) / (1 + pull)
+    return ((scale.forward(limits) - scale.forward(np.array(risk))) / multiplier) ** 2
 
 
 def leverages(design: Floats, weights: Floats) -> Floats:

@@ -15,11 +15,11 @@ from everyarm.analyses.adjust.spec import AdjustSpec
 from everyarm.core.arrays import Floats
 from everyarm.core.notes import Note
 from everyarm.core.tables import Table
-from everyarm.engines.adjusting.contrasts import Contrast, Linearised, contrast_of
+from everyarm.engines.adjusting.contrasts import Contrast, Linearised, contrast_of, slopes_of_scale
 from everyarm.engines.adjusting.variances import Variance, jackknife_squares, wilson_variances
 from everyarm.engines.adjusting.weights import effective_size
 from everyarm.engines.copula import normal_scores
-from everyarm.families.measures import RD
+from everyarm.families.measures import RD, RR
 
 Chosen = Sequence[int]  # the positions of some covariates
 
@@ -57,15 +57,17 @@ class Method(ABC):
         """`besides` is any variance that the patients' influences leave out."""
         squares = jackknife_squares(result.influence, self.extended(leverage, 0))
         variance = Variance.of_squares(squares).plus(besides)
-        if self.contrast.measure != RD:
+        measure = self.contrast.measure
+        if measure not in (RD, RR) or measure.absolute is None or not np.isfinite(result.estimate):
             return Adjusted(result.estimate, variance, result.levels)
         # A risk near 0 or 1 is less sure on one side, so each arm brings Wilson's limits, as in Newcombe's interval.
         sides = np.full(2, besides)
-        for rows, risk, order in zip(self.pair.arms, result.levels, (1, -1)):
-            is_certain = not 0 < risk < 1 or squares[rows].sum() == 0
-            size = float(effective_size(weights[rows])) if is_certain else risk * (1 - risk) / squares[rows].sum()
-            sides += wilson_variances(risk, size, self.spec.level)[::order]
-            variance = variance.plus(variance_of_a_certain_risk(size) if is_certain else 0)
+        slopes = slopes_of_scale(measure, result.levels)
+        for rows, risk, slope in zip(self.pair.arms, result.levels, slopes):
+            is_certain = not 0 < risk < 1 or (own := squares[rows].sum() / slope**2) == 0
+            size = float(effective_size(weights[rows])) if is_certain else risk * (1 - risk) / own
+            sides += wilson_variances(risk, size, self.spec.level, measure.absolute)[:: int(np.sign(slope))]
+            variance = variance.plus(slope**2 * variance_of_a_certain_risk(size) if is_certain else 0)
         below, above = (Variance(side, variance.freedom) for side in sides.tolist())
         return Adjusted(result.estimate, variance, result.levels, (below, above))
 

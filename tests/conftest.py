@@ -14,6 +14,7 @@ from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.backends.backend_svg import RendererSVG
 from sharing import shared, shared_average, shared_chains, shared_sizes
 
+from everyarm.analyses.adjust.network import fitting as network
 from everyarm.analyses.borrow.prediction import first_pass
 from everyarm.analyses.nma import exact
 from everyarm.cli import OBJECTS_BETWEEN_COLLECTIONS
@@ -47,6 +48,7 @@ def shared_work():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(running, "run_chains", shared_chains(running.run_chains))
         patch.setattr(exact, "average_mixed_model", shared_average(exact.average_mixed_model))
+        patch.setattr(network, "fit_network", shared(network.fit_network))
         for name in "at_the_mode", "levels_of", "median_sd_of", "excess_conflict":
             patch.setattr(first_pass, name, shared(getattr(first_pass, name)))
         for kind in RendererAgg, RendererSVG:

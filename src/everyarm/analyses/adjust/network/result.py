@@ -74,8 +74,8 @@ class NetworkAdjustment(Adjustment):
         Example:
             >>> files = "example:simulated-network-patients", "example:simulated-network-summaries"
             >>> fit = ea.adjust(*files, method="ml-nmr", target="Trial 3", effects="common")
-            >>> fit.ranks(better="lower")["treatment"][0]
-            'Placebo'
+            >>> fit.ranks(better="higher")["treatment"][0]
+            'Drug B'
         """
         table = with_class_note(rank_table(self.relative, better))
         return (

@@ -211,6 +211,7 @@ def test_arms_that_bound_no_effect_are_left_out_with_a_caution():
         ({"arms": ARMS.replace("Placebo", "Drug E")}, "unanchored"),
         ({"classes": {"Drug Z": "drug"}}, 'no treatment for `classes` called "Drug Z"'),
         ({"prior": {"tau": "half-normal(1)"}}, 'no parameter for a `prior` called "tau"'),
+        ({"patients": PATIENTS.assign(severe=1 * (PATIENTS["study"] == "Trial 1"))}, "out of `covariates`"),
         ({"baseline_risk": 30}, "between 0 and 1"),
         (
             {

@@ -18,6 +18,7 @@ CLOSE_ENOUGH = 0.2  # the efficiency at which all parameters are proposed togeth
 FAR_SHORT = 10  # such a run is given up if it needs to be so many times its first length
 TUNING, TUNING_CHAINS, REFITS = 60, 16, 2
 MOST_ITERATIONS = 600_000
+HOPELESS = 2  # a long run that would need so many times the cap stops short of it
 SOME = 1000  # draws, for what needs no more
 
 
@@ -78,7 +79,9 @@ def sample_lines(stand_in: StandIn, sampling: Sampling, report: Callable[[Values
             shortfall = running.shortfall_of(mixing, reported.main, sampling)
             if isinstance(sampler, Independent) and kept * shortfall > min(FAR_SHORT * first_length, cap):
                 sampler, stretches, some, kept, wanted = _blocked(stand_in, chains, rng), [], [], 0, first_length
-            elif shortfall > 1 and kept < cap:
+            elif (
+                shortfall > 1 and kept < cap and (kept < FAR_SHORT * first_length or kept * shortfall < HOPELESS * cap)
+            ):
                 wanted = running.longer(kept, shortfall, cap)
             else:
                 spread = spaced(Values(*map(np.concatenate, zip(*some))), 2 * SOME)

@@ -146,7 +146,8 @@ def evidence_of(studies: Studies, spec: AdjustSpec) -> Evidence:
     evidence = Evidence(
         studies, with_patients, published, data.noting(*notes), reference, *_scale_of(data, studies.kind, spec)
     )
-    if constant := np.array(studies.covariates)[np.ptp(evidence.patients, axis=0) == 0].tolist():
-        found = f"the patients who are analysed do not differ in {quoted(constant, 'or')}"
+    varies = np.any([np.ptp(arm.covariates, axis=0) > 0 for arm in with_patients], axis=0)
+    if constant := np.array(studies.covariates)[~varies].tolist():
+        found = f"the patients of no arm differ in {quoted(constant, 'or')}, so they cannot show its effect"
         raise refusal(found, "Leave that out of `covariates`.")
     return evidence

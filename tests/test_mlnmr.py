@@ -203,6 +203,21 @@ def test_arms_that_bound_no_effect_are_left_out_with_a_caution():
     assert {"single_arm_unused", "not_estimable"} <= set(codes(fit))
 
 
+def test_patients_alone_give_what_they_do_beside_an_unused_population():
+    patients = PATIENTS.assign(site=np.resize(["north", "east", "west"], len(PATIENTS)))
+    clinic = CLINIC.assign(site_east_pct=20, site_north_pct=30, site_west_pct=50)
+    options = {"target": "Trial 1", "classes": {}, "covariates": ["age", "severe", "site"]}
+    beside = fitted(patients, clinic, **options)
+    for nothing in None, ARMS[:0], pd.DataFrame():
+        alone = fitted(patients, nothing, **options)
+        assert alone.model["covariates"] == ("age", "severe", "site_north", "site_west")
+        pd.testing.assert_frame_equal(alone.effects(), beside.effects())
+    assert "in `covariates`" in refused(fitted, arms=None)
+    assert '"ml-nmr"' in refused(ea.adjust, PATIENTS, target="Trial 1")
+    stray = patients.assign(site=["secret", *patients["site"][1:]])
+    assert "secret" not in refused(fitted, stray, None, **options)
+
+
 @pytest.mark.parametrize(
     ("options", "remedy"),
     [

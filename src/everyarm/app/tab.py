@@ -65,7 +65,9 @@ class Tab:
         """The module that works out this page's results, if it is ready for any."""
         place, plan = self.place, self.desk.plan
         if place.page == "adjust":
-            return "adjusting" if {"patients", "arms"} <= plan.adjustments.get(place.adjustment, {}).keys() else None
+            options = plan.adjustments.get(place.adjustment, {})
+            is_ready = "patients" in options and ("arms" in options or options.get("method") == "ml-nmr")
+            return "adjusting" if is_ready else None
         return "results" if plan.outcomes else None
 
     @property

@@ -172,11 +172,12 @@ def adjust() -> Command:
     """Compare your patients with published studies, allowing for how they differ: MAIC, STC or ML-NMR.
 
     PATIENTS has a row for each patient, and SUMMARIES one for each published arm. One workbook may hold both. For a
-    time to an event, TIMES has the published arms' reconstructed patients or digitised curves.
+    time to an event, TIMES has the published arms' reconstructed patients or digitised curves. ML-NMR needs no
+    SUMMARIES if every study has patients.
     """
     from everyarm.cli.adjusting import ExtrasSpec, print_adjustment
 
-    return Command(_of(ea.adjust, ExtrasSpec), print_adjustment, "PATIENTS SUMMARIES [TIMES]...")
+    return Command(_of(ea.adjust, ExtrasSpec), print_adjustment, "PATIENTS [SUMMARIES] [TIMES]...")
 
 
 def report() -> Command:

@@ -8,7 +8,7 @@ from functools import partial
 from everyarm.analyses.adjust.result import Adjustment
 from everyarm.analyses.adjust.spec import AdjustSpec
 from everyarm.analyses.adjust.verb import fit_adjustment, studies_for
-from everyarm.core.errors import InputError, Problem, refusal, refuse_any
+from everyarm.core.errors import InputError, Problem, refusal
 from everyarm.core.notes import Note, Notes
 from everyarm.core.spec import Options, options_of
 from everyarm.core.tables import plain
@@ -24,7 +24,6 @@ from everyarm.reports.settings import SHARED_WITH_ADJUSTMENTS, Settings, pin_key
 from everyarm.reports.spec import USED_WITHOUT_A_NETWORK, applies_to_method
 
 NEVER_PINNED = "prior", "margins", "horizon", "resamples", "draws", "classes", "outcome"  # they follow from the rest
-NEEDED = {"patients": "your own patients", "arms": "the published summaries"}
 
 
 def read_planned(options: Options, held: Mapping[str, bytes] = {}) -> Studies:
@@ -33,13 +32,11 @@ def read_planned(options: Options, held: Mapping[str, bytes] = {}) -> Studies:
     def source(name: str) -> Source:
         return open_content(held[name], name)[0] if name in held else name
 
-    refuse_any(
-        Problem(f"there is no table of {what}", f"Give it as `{name}`.")
-        for name, what in NEEDED.items()
-        if name not in options
-    )
+    if "patients" not in options:
+        raise refusal("there is no table of your own patients", "Give it as `patients`.")
+    arms = source(options["arms"]) if "arms" in options else None
     times = [source(name) for name in options.get("times", ())]
-    return studies_for(AdjustSpec.taking(options), source(options["patients"]), source(options["arms"]), times or None)
+    return studies_for(AdjustSpec.taking(options), source(options["patients"]), arms, times or None)
 
 
 def _pins_of(fit: Adjustment, given: Options) -> Pins:

@@ -14,7 +14,7 @@ from everyarm.readers.sources import Source
 @with_keywords(options_of(AdjustSpec).values())
 def adjust(
     patients: Source,
-    arms: Source,
+    arms: Source | None = None,
     times: TimesInput | None = None,
     *,
     progress: Callback | None = None,
@@ -25,6 +25,7 @@ def adjust(
     Args:
         patients: A file or table with a row for each of your patients: study, treatment, covariates and outcome.
         arms: One with a row for each published arm or study: its results, and summaries such as age_mean and age_sd.
+            ML-NMR needs none if every study has patients.
         times: For a time to an event, the published arms' reconstructed patients or digitised curves.
         progress: A function to call with the `Progress` of long work. It cancels the work by raising an exception.
         **options
@@ -42,11 +43,12 @@ def adjust(
         return fit_adjustment(studies_for(spec, patients, arms, times), spec)
 
 
-def studies_for(spec: AdjustSpec, patients: Source, arms: Source, times: TimesInput | None) -> Studies:
+def studies_for(spec: AdjustSpec, patients: Source, arms: Source | None, times: TimesInput | None) -> Studies:
     from everyarm.readers.populations.reading import read_studies
 
-    only = None if spec.method == "ml-nmr" else spec.target
-    return read_studies(patients, arms, times, spec, only=only, index_study=spec.index_study)
+    is_pair = spec.method != "ml-nmr"
+    only = spec.target if is_pair else None
+    return read_studies(patients, arms, times, spec, only=only, index_study=spec.index_study, needs_summaries=is_pair)
 
 
 def fit_adjustment(studies: Studies, spec: AdjustSpec) -> Adjustment:

@@ -36,7 +36,7 @@ def _named(name: str, matches: Matches, sides: Sides) -> list[Covariate]:
     one = meaning.characteristic
     if sum(other.keys[0] == one.keys[0] for other in matches.characteristics) > 1:
         raise InputError(patients.problem("several columns have this header", "Rename all but one.", one.at))
-    if not one.summaries:
+    if not (one.summaries or sides.summaries.is_absent):
         raise InputError(unpublished(one, matches, sides.summaries))
     covariates = covariates_of(one, meaning.level, sides)
     is_as_typed = meaning.level is not None or (covariates[0].name == one.name and not meaning.heading.statistics)
@@ -67,9 +67,18 @@ def _in_both(matches: Matches, sides: Sides, outcomes: Collection[int]) -> list[
     return names
 
 
+def _none_named(matches: Matches, outcomes: Collection[int]) -> InputError:
+    own = quoted((one.name for one in matches.characteristics if one.at not in outcomes), most=12) or "none"
+    remedy = f"Name those that predict the outcome in `covariates`. The patients have {own}."
+    return refusal("there are no published summaries to show which columns are covariates", remedy)
+
+
 def choose_covariates(matches: Matches, sides: Sides, spec: StudiesSpec, outcomes: Collection[int]) -> Chosen:
     """`outcomes` are the patients' columns that are no covariates unless they are named."""
-    names = list(spec.covariates) or _in_both(matches, sides, outcomes)
+    is_automatic = not (spec.covariates or sides.summaries.is_absent)
+    names = _in_both(matches, sides, outcomes) if is_automatic else spec.covariates
+    if not (names or spec.modifiers):
+        raise _none_named(matches, outcomes)
     problems, chosen, modifiers = Problems(), dict[Identity, Covariate](), set[Identity]()
     for name in dict.fromkeys([*names, *spec.modifiers]):
         with problems.gathered():
@@ -79,11 +88,11 @@ def choose_covariates(matches: Matches, sides: Sides, spec: StudiesSpec, outcome
     refuse_any(problems)
     covariates = list(chosen.values())
     notes = [note for one in covariates for note in one.notes]
-    if not spec.covariates:
+    if is_automatic:
         text = f"The covariates are all those that both tables have: {quoted(one.name for one in covariates)}."
         notes.insert(0, Note("covariates_chosen", text).advising("Choose them beforehand, with `covariates`."))
         notes += left_over_notes(matches, sides.summaries, outcomes)
     used = {one.at for one in covariates}
-    among = [one for one in matches.characteristics if one.at in used or not spec.covariates]
+    among = [one for one in matches.characteristics if one.at in used or is_automatic]
     notes += slip_notes(among, matches, sides.summaries)
     return Chosen(covariates, np.array([identity in modifiers for identity in chosen], dtype=bool), notes)

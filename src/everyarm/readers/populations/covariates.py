@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from everyarm.core.arrays import Flags, Floats
+from everyarm.core.arrays import Array, Flags, Floats
 from everyarm.core.errors import InputError
 from everyarm.core.notes import Caution, Note, Notes
 from everyarm.core.numbers import parse_numbers
@@ -49,7 +49,23 @@ def covariates_of(one: Characteristic, level: str | None, sides: Sides) -> list[
     names_levels = level is not None or any(summary.level for summary in one.summaries)
     if one.categories and (names_levels or one.categories.is_yes_or_no):
         return _indicators(one, one.categories, level, sides)
+    if one.categories and sides.summaries.is_absent and _has_no_numbers(sides.patients[one.at]):
+        _require_none_rare(one, one.categories, sides.patients)
+        return _indicators(one, one.categories, None, sides)
     return [_measurement(one, sides)]
+
+
+def _has_no_numbers(cells: Array) -> bool:
+    return bool(np.isnan(parse_numbers(cells, None)[0]).all())
+
+
+def _require_none_rare(one: Characteristic, categories: Categories, patients: Table) -> None:
+    """An indicator bears its category's name, which would give away the value of a patient who is alone in it."""
+    rare = [level for level in categories.levels if np.sum(categories.of_each == level) < SEVERAL]
+    remedy = "Check its spelling, or merge it with another."
+    patients.require(
+        is_among(categories.of_each, rare), f"a category has fewer than {SEVERAL} patients", remedy, one.at
+    )
 
 
 def _unnamed_category(one: Characteristic, sides: Sides, found: str) -> InputError:
@@ -74,7 +90,7 @@ def _require_one_unit(one: Characteristic, used: list[Summary], table: Table) ->
 
 def _measurement(one: Characteristic, sides: Sides) -> Covariate:
     patients, table, cells = sides.patients, sides.summaries, sides.patients[one.at]
-    if one.categories and np.isnan(parse_numbers(cells, None)[0]).all() and not any(map(str.isdigit, "".join(cells))):
+    if one.categories and _has_no_numbers(cells) and not any(map(str.isdigit, "".join(cells))):
         raise _unnamed_category(one, sides, f'this does not say which category of "{one.name}" it is about')
     values = patients.numbers(one.at)
     known = values[~np.isnan(values)]
@@ -156,17 +172,19 @@ def _shares(one: Characteristic, categories: Categories, sides: Sides) -> dict[s
 
 
 def _indicators(one: Characteristic, categories: Categories, wanted: str | None, sides: Sides) -> list[Covariate]:
-    shares, levels = _shares(one, categories, sides), categories.levels
+    levels, nothing = categories.levels, np.full(len(sides.summaries), np.nan)
+    shares = _shares(one, categories, sides) if one.summaries else dict.fromkeys(levels, nothing)
     published = list(dict.fromkeys(part.level for part in one.summaries if part.level))
     if wanted or categories.is_yes_or_no:
         chosen = [wanted or YES]
+    elif not one.summaries:  # a lone category is kept, to be refused as any constant is
+        chosen = list(levels)[1:] or list(levels)
     elif len(levels) <= 2:
         chosen = published[:1]
     else:  # the first is the reference, if all are published
         chosen = published[1:] if len(published) == len(levels) else published
     columns = tuple(part.at for part in one.summaries if part.level or categories.is_yes_or_no)
-    notes = tuple(_category_notes(one, categories, published, sides))
-    nothing = np.full(len(sides.summaries), np.nan)
+    notes = tuple(_category_notes(one, categories, published, sides)) if one.summaries else ()
     return [
         Covariate(
             name=one.name if categories.is_yes_or_no and level == YES else f"{one.name}_{levels[level]}",

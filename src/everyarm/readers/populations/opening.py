@@ -3,10 +3,13 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
+import numpy as np
+
 from everyarm.core.errors import refusal, refuse_any, unknown
-from everyarm.core.numbers import parse_number
+from everyarm.core.numbers import PLAIN, parse_number
 from everyarm.core.words import quoted
 from everyarm.data.provenance import UNNAMED_TARGET
 from everyarm.readers.finding import Found, table_below
@@ -90,6 +93,32 @@ def _has_covariates(start: Start) -> bool:
     return any(not any(one.fullmatch(key) for one in (TIME, EVENT, CENSORING)) for key in {*start.header.keys} - plain)
 
 
+def _could_hold(start: Start, side: Side, mapping: Mapping[str, str]) -> bool:
+    return _has_many_to_an_arm(start, mapping) == (side is PATIENTS) and _has_covariates(start)
+
+
+def _is_empty(sheet: Sheet) -> bool:
+    """It has at most a header. A lone row with a number is data, though spaces can split one from "ECOG 1"."""
+    rows = [cells for _, cells in islice(sheet.filled_lines(), 2)]
+    return not rows or (len(rows) == 1 and (sheet.separator == " " or not any(map(PLAIN.fullmatch, rows[0]))))
+
+
+def _has_summaries(arms: Opened, patients: Opened, mapping: Mapping[str, str]) -> bool:
+    """The patients' own file has them only if it is a workbook with a sheet of them."""
+    if not arms.checksum or arms.checksum != patients.checksum:
+        return not all(map(_is_empty, arms.sheets))
+    starts = (_start_in(sheet, mapping) for sheet in arms.sheets if sheet.name and not _is_empty(sheet))
+    return any(_could_hold(one, SUMMARIES, mapping) for one in starts if one)
+
+
+def _no_summaries() -> Table:
+    """With labels and no rows, so that it is read as any other is."""
+    layout = Layout(SUMMARIES.layout, {"study": 0}, [{"treatment": 1}])
+    header, cells = Header(("study", "treatment"), {}), np.empty((0, 2), dtype=object)
+    found = Found(Sheet(lambda: iter(())), header, layout, np.empty(0, dtype=int), cells)
+    return Table(SUMMARIES.argument, Opened(SUMMARIES.argument, []), found, None)
+
+
 def _start_of(opened: Opened, side: Side, mapping: Mapping[str, str]) -> Start:
     starts: Iterator[Start] = filter(None, (_start_in(sheet, mapping) for sheet in opened.sheets))
     if (first := next(starts, None)) is None:
@@ -98,7 +127,7 @@ def _start_of(opened: Opened, side: Side, mapping: Mapping[str, str]) -> Start:
     if first.sheet.name is None:
         return first
     every = [first, *starts]
-    fitting = [one for one in every if _has_many_to_an_arm(one, mapping) == (side is PATIENTS) and _has_covariates(one)]
+    fitting = [one for one in every if _could_hold(one, side, mapping)]
     shown = [one for one in fitting if not one.sheet.is_hidden] or fitting or [first]
     if len(shown) > 1:
         found = f"the sheets {quoted(one.sheet.name or '' for one in shown)} could each hold the {side.layout}"
@@ -134,11 +163,13 @@ def _found(start: Start, side: Side, mapping: Mapping[str, str]) -> Found:
     return found if "treatment" in labels else _with_label(found, "treatment", "")
 
 
-def _require_in_order(patients: Start, arms: Start, mapping: Mapping[str, str]) -> None:
+def _require_in_order(patients: Start, arms: Start | None, mapping: Mapping[str, str]) -> None:
     """Before anything is read as a summary, whose cells a message may quote."""
-    has_rows, has_rows_too = (_has_many_to_an_arm(one, mapping) for one in (patients, arms))
-    has_sizes, has_sizes_too = (not OF_GROUPS.isdisjoint(_headed(one, mapping).keys) for one in (patients, arms))
-    if has_sizes and not has_rows and (has_rows_too or not has_sizes_too):
+    has_rows, has_rows_too = (one and _has_many_to_an_arm(one, mapping) for one in (patients, arms))
+    has_sizes, has_sizes_too = (
+        one and not OF_GROUPS.isdisjoint(_headed(one, mapping).keys) for one in (patients, arms)
+    )
+    if arms and has_sizes and not has_rows and (has_rows_too or not has_sizes_too):
         raise refusal("the two tables are in the wrong order", "Give the patients first, and then the summaries.")
     if has_rows_too:
         remedy = "Put every patient in the first table, and give the second one row for each published arm or study."
@@ -168,18 +199,20 @@ def _with_plain_points(table: Table) -> Table:
     return replace(table, found=replace(table.found, cells=cells), decimal=table.decimal or ".") if changed else table
 
 
-def open_tables(patients: Source, arms: Source, spec: StudiesSpec) -> tuple[Table, Table]:
+def open_tables(patients: Source, arms: Source | None, spec: StudiesSpec) -> tuple[Table, Table]:
     sides = PATIENTS, SUMMARIES
-    sources = [open_source(source, spec.encoding)[0] for source in (patients, arms)]
+    sources = [open_source(source, spec.encoding)[0] for source in (patients, arms) if source is not None]
     names = [one.name if one.checksum else side.argument for one, side in zip(sources, sides)]
     starts, tables, spellings = [], [], dict[str, str]()
     for opened, side, name in zip(sources, sides, names):
         with refusing_in(name):
-            starts.append(_start_of(opened, side, spec.column))
-    mappings = _mappings(starts[0].header.cells, starts[1].header.cells, spec.column)
-    _require_in_order(starts[0], starts[1], spec.column)
+            if side is PATIENTS or _has_summaries(opened, sources[0], spec.column):
+                starts.append(_start_of(opened, side, spec.column))
+    published = starts[1] if starts[1:] else None
+    mappings = _mappings(starts[0].header.cells, published.header.cells if published else (), spec.column)
+    _require_in_order(starts[0], published, spec.column)
     for opened, side, name, start, mapping in zip(sources, sides, names, starts, mappings):
         with refusing_in(name):
             found = with_names(_found(start, side, mapping), spellings, name, 0)
         tables.append(Table(name, opened, found, spec.decimal))
-    return tables[0], _with_plain_points(tables[1])
+    return tables[0], _with_plain_points(tables[1]) if published else _no_summaries()

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from everyarm.core.errors import refuse_any
+from everyarm.core.errors import refusal, refuse_any
 from everyarm.core.notes import Note, reworded
 from everyarm.core.words import quoted
 from everyarm.data.populations import Studies
@@ -31,15 +31,19 @@ from everyarm.readers.spreadsheet_faults import hidden_notes
 
 def read_studies(
     patients: Source,
-    arms: Source,
+    arms: Source | None,
     times: TimesInput | None,
     spec: StudiesSpec,
     *,
     only: str | None = None,
     index_study: str | None = None,
+    needs_summaries: bool = True,
 ) -> Studies:
     """`only` is the one published study to keep, and `index_study` the one with patients."""
     own, summaries = open_tables(patients, arms, spec)
+    if needs_summaries and summaries.is_absent:
+        remedy = 'Give it as `arms`, after the patients. If every study has patients, set `method` to "ml-nmr".'
+        raise refusal("there is no table of published summaries, which MAIC and STC need", remedy)
     labels.require_labels(own, summaries)
     known = studies_in(own) + studies_in(summaries)
     refuse_any(labels.spelling_problems("study", {own.name: studies_in(own), summaries.name: known}))
@@ -98,7 +102,7 @@ def read_studies(
         with_patients=with_patients,
         published=published.arms,
         populations=published.populations,
-        origins=(own.origin(used), summaries.origin(described), *curves.origins),
+        origins=(own.origin(used), *(() if summaries.is_absent else [summaries.origin(described)]), *curves.origins),
     )
     notes = [
         *(*covariate_notes, *patient_notes, *treatment_notes, *doubts, *result_notes, *published.notes, *curves.notes),

@@ -34,7 +34,8 @@ TimesInput = Input | Reconstructed | Sequence[Input | Reconstructed]
 class StudiesSpec(Spec):
     covariates: tuple[str, ...] = option(
         (),
-        "The patients' characteristics that predict the outcome. By default, every one that both tables have.",
+        "The patients' characteristics that predict the outcome. By default, every one that both tables have. With "
+        "no summaries, name them.",
         Labels("COLUMN"),
         also="covariate",
     )

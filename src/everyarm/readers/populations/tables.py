@@ -41,6 +41,11 @@ class Table:
         return self.found.cells[:, at]
 
     @property
+    def is_absent(self) -> bool:
+        """It stands in for summaries that were not given."""
+        return not self.opened.sheets
+
+    @property
     def headers(self) -> Sequence[str]:
         return self.found.header.cells
 

@@ -103,6 +103,25 @@ def test_one_binary_covariate_gives_direct_standardisation(method):
     assert effect(fit)["estimate"] == pytest.approx(logit(standard.A) - logit(standard.C) - published, abs=2e-4)
 
 
+@pytest.mark.parametrize("shares", [(0.1, 0.45, 0.45), (0, 0.3, 0.7)])
+@pytest.mark.parametrize("is_nested", [False, True])
+def test_no_simulated_patient_is_in_two_categories(shares, is_nested):
+    """A model with a term for each category gives direct standardisation."""
+    risks, rows = np.array([0.8, 0.4, 0.1]), np.arange(300)
+    ecog = np.repeat([0, 1, 2], [180, 70, 50])
+    patients = pd.DataFrame({"treatment": "A", "first": (ecog > 0) if is_nested else (ecog == 1), "second": ecog == 2})
+    patients["response"] = rows % 10 < 10 * risks[ecog]
+    arms = {
+        "treatment": "B",
+        "n": 200,
+        "events": 50,
+        "first_prop": shares[1] + is_nested * shares[2],
+        "second_prop": shares[2],
+    }
+    fit = ea.adjust(patients, pd.DataFrame([arms]), method="stc")
+    assert fit.table("parts")["estimate"][1] == pytest.approx(risks @ shares, abs=1e-3)
+
+
 def test_stc_is_marginal():
     fit = adjusted(is_anchored=False, method="stc", covariates=["age"], modifiers=[], margins={"age": "normal"})
     intercept, slope = fit.parameters()["estimate"]

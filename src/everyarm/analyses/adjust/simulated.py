@@ -12,6 +12,7 @@ from everyarm.core.notes import Note
 from everyarm.core.words import in_words, quoted
 from everyarm.data.populations import Population, Studies
 from everyarm.engines.copula import Margin, best_margin, can_have, points
+from everyarm.engines.patterns import Patterns, patterns_in
 
 IN_WORDS = {"bernoulli": "binary", "normal": "normal", "gamma": "gamma", "logitnormal": "logit-normal"}
 
@@ -25,6 +26,7 @@ class Shapes:
     is_chosen: Flags  # by the user
     sd: Floats
     skew: Floats  # the mean less the median, in SDs
+    patterns: tuple[Patterns, ...]
 
     @classmethod
     def of(cls, studies: Studies, patients: Floats, chosen: Mapping[str, str]) -> Self:
@@ -36,7 +38,8 @@ class Shapes:
         )
         sd = patients.std(axis=0, ddof=1)
         skew = (patients.mean(axis=0) - np.median(patients, axis=0)) / sd
-        return cls(studies.covariates, margins, np.isin(studies.covariates, list(chosen)), sd, skew)
+        patterns = tuple(patterns_in(patients, studies.is_binary))
+        return cls(studies.covariates, margins, np.isin(studies.covariates, list(chosen)), sd, skew, patterns)
 
     def moments(self, population: Population) -> tuple[Floats, Floats]:
         """Its means and SDs. The patients stand in for any that were not published."""
@@ -55,7 +58,11 @@ class Shapes:
 
     def simulate(self, population: Population, scores: Floats) -> Floats:
         """A patient for each row of the copula's `scores`."""
-        return points(scores, self._margins_in(population), *self.moments(population))
+        simulated = points(scores, self._margins_in(population), *self.moments(population))
+        for one in self.patterns:  # where the summaries rule one out, it was only chance
+            if (drawn := one.drawn(scores[:, one.columns], population.mean[one.columns])) is not None:
+                simulated[:, one.columns] = drawn
+        return simulated
 
     def notes(self, populations: Mapping[str, Population]) -> Iterator[Note]:
         is_continuous = np.array(self.margins) != "bernoulli"

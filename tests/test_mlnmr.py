@@ -13,6 +13,9 @@ from scipy.special import ndtr
 from simulated_network import World
 
 import everyarm as ea
+from everyarm.analyses.adjust.network.fitting import plan_network
+from everyarm.analyses.adjust.spec import AdjustSpec
+from everyarm.analyses.adjust.verb import studies_for
 from everyarm.engines.copula import from_ranks, normal_scores
 from everyarm.engines.multilevel import points, sampling
 from everyarm.engines.multilevel.responses import RESPONSES
@@ -22,12 +25,17 @@ ONE_CLASS = dict.fromkeys(("Drug A", "Drug B", "Drug C"), "drug")
 CLINIC = pd.DataFrame(
     [{"study": "Clinic", "treatment": "all", "n": 500, "age_mean": 66, "age_sd": 8, "severe_mean": 0.7}]
 )
+USUAL = {"method": "ml-nmr", "target": "Trial 3", "effects": "common", "classes": ONE_CLASS, "draws": 400}
 VALUES = World(is_binary=False, shift=1)
 
 
 def fitted(patients=PATIENTS, arms=ARMS, **options):
-    usual = {"method": "ml-nmr", "target": "Trial 3", "effects": "common", "classes": ONE_CLASS, "draws": 400}
-    return ea.adjust(patients, arms, **usual | options)
+    return ea.adjust(patients, arms, **USUAL | options)
+
+
+def planned(patients=PATIENTS, arms=ARMS, **options):
+    spec = AdjustSpec.taking(USUAL | options)
+    return plan_network(studies_for(spec, patients, arms, None), spec)
 
 
 @cache
@@ -118,6 +126,7 @@ def test_a_population_without_results_takes_its_baseline_from_the_user():
     assert "`baseline_risk`" in refused(fitted, arms=arms, target="Clinic")
     fit = fitted(arms=arms, target="Clinic", baseline_risk=(0.2, 0.15, 0.26), measure="RD", link="cloglog", draws=1000)
     assert fit.risks().iloc[-1][["estimate", "lower", "upper"]].tolist() == pytest.approx([0.2, 0.15, 0.26], abs=0.006)
+    assert "as far apart as those given" in " ".join(fit.table("risks").notes)
     draws = fit.posterior
     assert draws["effect[Drug B]"] == pytest.approx(draws["risk[Drug B]"] - draws["risk[Placebo]"])
 
@@ -126,6 +135,7 @@ def test_a_mean_difference_needs_no_baseline():
     patients, arms = value_tables()
     fit = fitted(patients, pd.concat([arms, CLINIC]), target="Clinic")
     assert fit.table("effects")["estimate"] == pytest.approx(fit.table("conditional")["estimate"])
+    assert "equal the averages" in fit.table("conditional").notes[0]
     assert "`baseline_risk`" in refused(fit.risks)
 
 
@@ -137,7 +147,7 @@ def test_what_rests_on_a_class_is_marked_and_the_steps_end_at_the_result():
     assert steps["by_structure"].tolist() == [False] * 3 + [False, True, True] * 2
     assert steps["estimate"][[0, -3]].tolist() == [effects["unadjusted"][0], effects["estimate"][0]]
     assert fit.effects(reference="Drug A")["estimate"].iloc[-1] == pytest.approx(1 / fit.effects()["estimate"][0])
-    assert "interactions_from_class" in codes(fit)
+    assert {"interactions_from_class", "modifiers_assumed"} <= set(codes(fit))
 
 
 def test_marginal_risks_are_the_mean_of_the_target_patients_own():
@@ -182,7 +192,10 @@ def test_too_few_points_or_draws_are_reported(monkeypatch):
 
 def test_an_interaction_that_the_data_hardly_inform_is_named():
     patients, arms = value_tables()
-    fit = fitted(patients, arms, modifiers=["age"], classes={"Drug C": "Drug A"})
+    apart = arms.assign(age_mean=arms["age_mean"] + 15 * (arms["study"] == "Trial 4"))
+    options = {"modifiers": ["age"], "classes": {"Drug C": "Drug A"}}
+    assert "their means too alike" in refused(planned, patients, arms, **options)
+    fit = fitted(patients, apart, **options, prior={"interaction": "normal(0, 0.01)"})
     assert fit.interactions()["rests_on"].tolist()[1:3] == ["published summaries", "its class"]
     assert {"interactions_from_summaries", "rests_on_prior"} <= set(codes(fit))
 
@@ -194,6 +207,59 @@ def test_classes_are_asked_for_where_there_is_a_choice():
         ["Drug A", "Drug B", "Drug C"],
         ["Drug B", "Drug C", "Drug D"],
     ]
+
+
+def test_like_means_give_no_treatment_its_own_interactions():
+    patients, arms = value_tables()
+    interactions = planned(
+        patients, arms.assign(n=100 * arms["n"]), classes={}, modifiers=["age"]
+    ).regression.interactions
+    assert interactions.resting_on("its class") == ["Drug B", "Drug C"]
+
+
+def test_a_control_is_never_put_in_a_class_of_drugs():
+    assert "Take the control out" in refused(planned, classes=ONE_CLASS | {"Placebo": "drug"})
+    head_to_head = PATIENTS.replace("Placebo", "Drug C")
+    assert '`exclude` "Trial 3" and "Trial 4"' in refused(planned, head_to_head)
+    assert "is in one class" in refused(
+        planned, head_to_head, None, target="Trial 1", covariates=["age"], classes={"Drug C": "Drug A"}
+    )
+    unlabelled = ARMS.replace("Placebo", "Dummy")
+    assert not choices(planned, head_to_head, unlabelled)
+    two_names = ARMS.assign(treatment=["Placebo", "Drug B", "PBO", "Drug B", "Drug C"])
+    [offer] = choices(planned, arms=two_names)
+    assert offer["classes"]["PBO"] == offer["classes"]["Placebo"] != "drug"
+    assert "treatments_alike" in codes(planned(arms=two_names, **offer).regression.evidence.studies)
+
+
+def test_risks_and_their_marks_do_not_depend_on_the_reference():
+    """Neither reference is in the target, whose own arms then give the baseline."""
+    patients, arms = value_tables()
+    moved = arms[1:].assign(study=["Trial 3", "Trial 4", "Trial 4", "Trial 3"])
+    for name in "Placebo", "Drug A":
+        risks = fitted(patients, moved, effects="random", reference=name).table("risks")
+        assert risks["se"][1] == pytest.approx(arms["sd"][1] / np.sqrt(arms["n"][1]), rel=0.15)
+    assert fitted(patients, arms, reference="Drug C").table("risks")["by_structure"].tolist() == [0, 0, 1, 0]
+
+
+def test_nobody_counts_twice_under_another_name():
+    first = PATIENTS[PATIENTS["study"] == "Trial 1"]
+    numbered = PATIENTS.assign(id=PATIENTS.groupby("study").cumcount())
+    measured = PATIENTS.assign(age=PATIENTS["age"] + np.linspace(0, 1, len(PATIENTS)))
+    for patients, again in (PATIENTS, first), (numbered, numbered[:160:3]), (measured, measured[:160:2]):
+        both = pd.concat([patients, again.assign(study="Extension")])
+        assert choices(planned, both) == [{"exclude": ["Extension"]}, {"exclude": ["Trial 1"]}]
+    planned(numbered)
+    its_paper = World(with_patients=0).tables(first)[1].round(1).assign(severe_mean=first["severe"].mean())
+    for again in ARMS[:2], ARMS[:2].replace("Drug B", "Drug C"), its_paper:
+        assert "count twice" in refused(planned, arms=pd.concat([ARMS, again.assign(study="Smith 2020")]))
+
+
+def test_patients_without_outcomes_can_be_the_target():
+    registry = PATIENTS[:100].assign(study="Registry", treatment="all", age=PATIENTS["age"][:100] + 5, response=None)
+    regression = planned(pd.concat([PATIENTS, registry]), target="Registry", baseline_risk=0.2).regression
+    assert sorted(regression.populations.of_target[:, 0]) == sorted(registry["age"])
+    assert len(regression.evidence.patients) == len(PATIENTS)
 
 
 def test_arms_that_bound_no_effect_are_left_out_with_a_caution():
@@ -227,6 +293,7 @@ def test_patients_alone_give_what_they_do_beside_an_unused_population():
         ({"classes": {"Drug Z": "drug"}}, 'no treatment for `classes` called "Drug Z"'),
         ({"prior": {"tau": "half-normal(1)"}}, 'no parameter for a `prior` called "tau"'),
         ({"patients": PATIENTS.assign(severe=1 * (PATIENTS["study"] == "Trial 1"))}, "out of `covariates`"),
+        ({"exclude": ["Trial 3"]}, "take it out of `exclude`"),
         ({"baseline_risk": 30}, "between 0 and 1"),
         (
             {

@@ -41,7 +41,7 @@ def pooled(parts: Sequence[Population]) -> Population:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class PatientArm:
-    """An arm's rows, which are confidential. None has a missing value."""
+    """An arm's rows, which are confidential. None has a missing value, unless its study has no outcomes at all."""
 
     study: str
     treatment: str
@@ -83,5 +83,10 @@ class Studies:
     with_patients: tuple[PatientArm, ...]
     published: tuple[PublishedArm, ...]  # those that have results
     populations: Mapping[str, Population]  # of every study that has summaries, with or without results
+    without_outcomes: tuple[PatientArm, ...] = ()  # such as a registry's, which can only be a target
     notes: Notes = ()
     origins: tuple[Origin, ...] = ()
+
+    @property
+    def with_rows(self) -> tuple[PatientArm, ...]:
+        return (*self.with_patients, *self.without_outcomes)

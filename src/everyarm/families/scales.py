@@ -34,6 +34,11 @@ class Scale(NamedTuple):
             )
         return self.forward(numbers)
 
+    def mean_and_se(self, given: Any, option: str) -> tuple[float, float]:
+        """Of the normal distribution on this scale that stands for a user's value and its 95% limits."""
+        mean, *limits = self.placed(given, option)
+        return mean, (limits[1] - limits[0]) / (2 * ndtri(0.975)) if limits else 0.0
+
 
 def _risk_from_log(value: Floats) -> Floats:
     return np.exp(np.minimum(value, 0))

@@ -55,7 +55,7 @@ def given_scope(estimand: Estimand, scale: Scale) -> Scope:
 
 
 def given_baseline(effects: Effects, scale: Scale, given: GivenBaseline) -> Baseline:
-    mean, *limits = scale.placed(given, "baseline_risk")
+    mean, se = scale.mean_and_se(given, "baseline_risk")
     of_what = f' of reaching "{effects.cuts.first}"' if effects.cuts else ""
     text = (
         f'The {scale.noun}{of_what} under "{effects.reference}" is as given, and each '
@@ -65,7 +65,7 @@ def given_baseline(effects: Effects, scale: Scale, given: GivenBaseline) -> Base
         estimand=effects.estimand,
         scope=given_scope(effects.estimand, scale),
         mean=mean,
-        se=(limits[1] - limits[0]) / (2 * ndtri(0.975)) if limits else 0.0,
+        se=se,
         notes=(Note("baseline_source", text),),
         anchor=effects.cuts.at_first if effects.cuts else None,
     )

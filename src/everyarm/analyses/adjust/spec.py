@@ -102,6 +102,8 @@ class AdjustSpec(SamplingSpec, ComparisonSpec):
             for name in (name for name in names if name in given and self.method not in methods):
                 found = f'`{name}` is for the `method` {quoted(methods, "or")}, and not "{self.method}"'
                 yield Problem(found, "Leave it out, or change the method.")
+        if self.target in self.exclude:
+            yield Problem(f'the `target` "{self.target}" is excluded', "Choose another, or take it out of `exclude`.")
         if "resamples" in given and self.interval != "bootstrap":
             yield Problem('`resamples` does nothing unless `interval` is "bootstrap"', "Give both, or neither.")
         yield from (unknown("shape called", one, MARGINS) for one in self.margins.values() if one not in MARGINS)

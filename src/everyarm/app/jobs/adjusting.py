@@ -27,7 +27,8 @@ def _contents(options: Options) -> Iterator[Contents]:
         with suppress(InputError):  # it is refused when it is fitted
             studies = read_planned(own)
             arms = [(arm.study, arm.treatment) for some in (studies.with_patients, studies.published) for arm in some]
-            names = dict.fromkeys([*(study for study, _ in arms), *studies.populations])
+            described = [*studies.populations, *(arm.study for arm in studies.without_outcomes)]
+            names = dict.fromkeys([*(study for study, _ in arms), *described])
             treatments = dict.fromkeys(treatment for _, treatment in arms)
             yield Contents(list(names), list(treatments), dict.fromkeys(studies.covariates, ()))
             return

@@ -90,6 +90,9 @@ class LinesModel:
         lines[..., 0] += np.vecdot(values.own[:, self.study], self.own_design)
         return lines
 
+    def random_effect(self, values: Values, arm: int) -> Floats:
+        return values.own[:, self.study[arm], 1:] @ self.own_design[arm, 1:]
+
     def named(self, values: Values) -> dict[str, Floats]:
         """Each parameter's draws, in its own units."""
         mean, sd = _moments(self.coefficients)

@@ -1,9 +1,10 @@
 """The names of studies and treatments, by which the tables are joined. A slip in one would change the analysis."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
-from itertools import product
+from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
@@ -73,24 +74,39 @@ def _is_a_slip(one: str, other: str) -> bool:
     return not first.isdisjoint(second)
 
 
-def _unshared(own: Collection[str], published: Collection[str]) -> Iterator[tuple[str, str]]:
-    return product([one for one in own if one not in published], [one for one in published if one not in own])
+class Pair(NamedTuple):
+    """Two treatments that may be one."""
+
+    names: tuple[str, str]
+    in_words: str
+    is_unlinked: bool  # each is in one table, and not the other
 
 
-def slip_problems(own: Collection[str], published: Collection[str]) -> Iterator[Problem]:
-    for one, other in _unshared(own, published):
-        if (pair := _differing_words(one, other)) and _is_a_slip(*pair):
-            found = (
-                f'the patients\' "{one}" and the published "{other}" differ by one letter, and so would not be linked'
-            )
+def never_together(own: Sequence[str], published: Sequence[str], arms: Collection[tuple[str, str]]) -> Iterator[Pair]:
+    """`arms` are studies and their treatments. Two of one study are surely different."""
+    studies = {name: {study for study, treatment in arms if treatment == name} for name in (*own, *published)}
+    for one, other in combinations(studies, 2):
+        if studies[one].isdisjoint(studies[other]):
+            both = (f'the patients\' "{name}"' if name in own else f'the published "{name}"' for name in (one, other))
+            yield Pair((one, other), " and ".join(both), one not in published and other not in own)
+
+
+def slip_problems(pairs: Sequence[Pair]) -> Iterator[Problem]:
+    for pair in pairs:
+        if pair.is_unlinked and (differing := _differing_words(*pair.names)) and _is_a_slip(*differing):
+            found = f"{pair.in_words} differ by one letter, and so would not be linked"
             yield Problem(found, "Spell one treatment one way, or give different ones clearly different names.")
 
 
-def likeness_notes(own: Collection[str], published: Collection[str]) -> Iterator[Note]:
-    for one, other in _unshared(own, published):
-        pair = _differing_words(one, other)
-        are_controls = all(len(key := key_for(label)) > 1 and words.CONTROL.fullmatch(key) for label in (one, other))
-        if are_controls or (pair and SequenceMatcher(None, *pair).ratio() > 0.8):
-            text = f'The patients\' "{one}" and the published "{other}" were taken to be different treatments.'
+def likeness_notes(pairs: Sequence[Pair]) -> Iterator[Note]:
+    for pair in pairs:
+        differing = _differing_words(*pair.names)
+        # Many drugs of one network have like names, so only a lost link makes mere likeness worth a warning.
+        are_alike = differing and (
+            SequenceMatcher(None, *differing).ratio() > 0.8 if pair.is_unlinked else _is_a_slip(*differing)
+        )
+        are_controls = all(len(key := key_for(label)) > 1 and words.CONTROL.fullmatch(key) for label in pair.names)
+        if are_controls or are_alike:
+            text = f"T{pair.in_words[1:]} were taken to be different treatments."
             advice = "If they are the same, give them one name, so that it can anchor the comparison."
-            yield Caution("treatments_alike", text, treatments=(one, other)).advising(advice)
+            yield Caution("treatments_alike", text, treatments=pair.names).advising(advice)

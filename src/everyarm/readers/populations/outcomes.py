@@ -166,7 +166,7 @@ def choose_kind(
 ) -> Outcome:
     """`published` are the kinds that the summaries' results could be. If there are none, they are populations alone."""
     named = None if name is None else _column_called(patients, name)
-    wanted = kind_measured_by(spec.measure) if spec.measure else None
+    wanted = kind_measured_by(spec.measure, published) if spec.measure else None
     own = _candidates(patients, spec, named, has_exposure=has_exposure)
     if wanted:
         own = {at: [wanted] for at, kinds in own.items() if wanted in kinds or at == named}

@@ -1,6 +1,6 @@
 """The patients' rows, gathered into arms. No message quotes a cell, but for a label that several share."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -118,12 +118,25 @@ def _missing_notes(patients: Table, lacks: dict[int, Flags], is_dropped: Flags) 
     yield Caution("patients_incomplete", text, patients.found.studies_of(is_dropped))
 
 
+def fingerprints(rows: Floats) -> Floats:
+    """Unequal multipliers give each distinct row a number of its own."""
+    return (rows * np.sqrt(np.arange(rows.shape[1]) + np.pi)).sum(axis=1)
+
+
+def studies_without_outcomes(patients: Table, measured: Measured) -> set[str]:
+    """Of one group each: a trial's arms without outcomes are a mistake, as is a table with none at all."""
+    with_some = set(patients.studies[~np.isnan(measured.outcome)].tolist())
+    others = set(patients.studies.tolist()) - with_some if with_some else set()
+    return {name for name in others if len(set(patients.treatments[patients.studies == name].tolist())) == 1}
+
+
 def patient_arms(
-    patients: Table, covariates: Sequence[Covariate], measured: Measured
+    patients: Table, covariates: Sequence[Covariate], measured: Measured, only_described: Collection[str]
 ) -> tuple[tuple[PatientArm, ...], list[Note]]:
-    lacks = {
-        at: np.isnan(values) for at, values in ({one.at: one.values for one in covariates} | measured.by_column).items()
-    }
+    """The studies that are `only_described` need no outcomes."""
+    needs_outcome = ~is_among(patients.studies, only_described)
+    lacks = {one.at: np.isnan(one.values) for one in covariates}
+    lacks |= {at: np.isnan(values) & needs_outcome for at, values in measured.by_column.items()}
     is_dropped = np.any(list(lacks.values()), axis=0)
     values, time, arms = np.column_stack([one.values for one in covariates]), measured.time, []
     for rows in members_of(numbered(patients.studies, patients.treatments)):
@@ -135,8 +148,6 @@ def patient_arms(
         labels = patients.studies[own[0]], patients.treatments[own[0]]
         own_time = None if time is None else time[own]
         arms.append(PatientArm(*labels, patients.found.lines[own], values[own], measured.outcome[own], own_time))
-    # Unequal multipliers give each distinct row a number of its own.
-    mixture = np.sqrt(np.arange(len(covariates)) + np.pi)
-    twinned = [arm.study for arm in arms if is_repeated((arm.covariates * mixture).sum(axis=1) + arm.outcome)]
+    twinned = [arm.study for arm in arms if is_repeated(fingerprints(arm.covariates) + np.nan_to_num(arm.outcome))]
     notes = [*measured.notes, *_missing_notes(patients, lacks, is_dropped), *twin_notes(list(dict.fromkeys(twinned)))]
     return tuple(arms), notes

@@ -17,8 +17,9 @@ from everyarm.readers.populations.hazard_ratios import hazard_ratios
 from everyarm.readers.populations.matching import Matches
 from everyarm.readers.populations.opening import open_tables
 from everyarm.readers.populations.outcomes import choose_kind, has_another_outcome, of_one_endpoint, outcome_columns
-from everyarm.readers.populations.patients import measure, patient_arms, require_one_row_each
+from everyarm.readers.populations.patients import measure, patient_arms, require_one_row_each, studies_without_outcomes
 from everyarm.readers.populations.published import published_studies
+from everyarm.readers.populations.repeats import repeat_problems
 from everyarm.readers.populations.selecting import select, studies_in
 from everyarm.readers.populations.spec import StudiesSpec, TimesInput
 from everyarm.readers.populations.tables import Table
@@ -84,7 +85,9 @@ def read_studies(
     covariates, is_modifier, covariate_notes = choose_covariates(matches, sides, spec, outcome_columns(own))
     used = {at: role for role, at in (own.labels | outcome.roles).items()} | {one.at: "covariate" for one in covariates}
     require_one_row_each(own, outcome, [at for at in own.names if at not in (*used, *outcome_columns(own))])
-    with_patients, patient_notes = patient_arms(own, covariates, measure(own, outcome, spec.event_codes))
+    measured = measure(own, outcome, spec.event_codes)
+    only_described = set() if needs_summaries else studies_without_outcomes(own, measured)
+    with_rows, patient_notes = patient_arms(own, covariates, measured, only_described)
     problems, doubts = plausibility.covariate_doubts(summaries, covariates, sides.sizes)
     refuse_any(problems)
     published = published_studies(summaries, covariates, sides.sizes, given, curves.by_study)
@@ -99,11 +102,14 @@ def read_studies(
         covariates=tuple(one.name for one in covariates),
         is_binary=np.array([one.level is not None for one in covariates]),
         is_modifier=is_modifier,
-        with_patients=with_patients,
+        with_patients=tuple(arm for arm in with_rows if arm.study not in only_described),
+        without_outcomes=tuple(arm for arm in with_rows if arm.study in only_described),
         published=published.arms,
         populations=published.populations,
         origins=(own.origin(used), *(() if summaries.is_absent else [summaries.origin(described)]), *curves.origins),
     )
+    if not needs_summaries:  # MAIC and STC take one study from each table
+        refuse_any(repeat_problems(studies, own, identifiers, spec.exclude))
     notes = [
         *(*covariate_notes, *patient_notes, *treatment_notes, *doubts, *result_notes, *published.notes, *curves.notes),
         *(units.pace_notes(studies) if is_unit_unsure else ()),
@@ -118,8 +124,11 @@ def _check_treatments(patients: Table, summaries: Table, times: Times) -> list[N
     listed = summaries.treatments[~labels.is_whole_study(summaries)].tolist()
     published = list(dict.fromkeys([*listed, *(treatment for arms in times.by_study.values() for treatment in arms)]))
     refuse_any(labels.spelling_problems("treatment", {patients.name: own, summaries.name: [*own, *published]}))
-    refuse_any(labels.slip_problems(own, published))
-    return list(labels.likeness_notes(own, published))
+    arms = {pair for table in (patients, summaries) for pair in zip(table.studies.tolist(), table.treatments.tolist())}
+    arms |= {(study, treatment) for study, curves in times.by_study.items() for treatment in curves}
+    pairs = list(labels.never_together(own, published, arms))
+    refuse_any(labels.slip_problems(pairs))
+    return list(labels.likeness_notes(pairs))
 
 
 def _table_notes(table: Table, used: dict[int, str], whose: str) -> Iterator[Note]:

@@ -61,7 +61,7 @@ class Evidence:
 
     def patients_of(self, study: str) -> Floats:
         """Whether or not it is analysed."""
-        return np.vstack([arm.covariates for arm in self.studies.with_patients if arm.study == study])
+        return np.vstack([arm.covariates for arm in self.studies.with_rows if arm.study == study])
 
 
 def _totals_of(arm: PatientArm | PublishedArm, kind: str) -> dict[str, float]:

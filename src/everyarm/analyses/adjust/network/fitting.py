@@ -33,8 +33,9 @@ def plan_network(studies: Studies, spec: AdjustSpec) -> Prediction:
     """All that can be refused is refused here, before any sampling."""
     evidence = evidence_of(studies, spec)
     populations = Populations.of(evidence, spec)
-    interactions = interactions_of(populations, spec.classes)
-    regression = Regression(populations, interactions, priors_for(evidence, spec), spec, len(studies.covariates))
+    priors = priors_for(evidence, spec)
+    interactions = interactions_of(populations, spec.classes, priors.usual_scale)
+    regression = Regression(populations, interactions, priors, spec, len(studies.covariates))
     rough = Prediction(regression)
     rough.require_baseline()
     spec.user_priors.require_used(rough.model)

@@ -3,11 +3,10 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-import numpy as np
-
 from everyarm.analyses.adjust.network.evidence import Evidence
+from everyarm.analyses.adjust.network.information import uninformed
 from everyarm.analyses.adjust.network.populations import Populations
-from everyarm.core.errors import InputError, refusal, refuse_any, unknown
+from everyarm.core.errors import InputError, Problem, each_of, refusal, refuse_any, unknown
 from everyarm.core.notes import Caution, Note, Notes
 from everyarm.core.tables import Table, Types
 from everyarm.core.words import quoted
@@ -52,29 +51,6 @@ def _with_patients(evidence: Evidence) -> list[str]:
     return [name for name in evidence.treatments if any(arm.treatment == name for arm in evidence.with_patients)]
 
 
-def _uninformed(populations: Populations, classes: Mapping[str, str]) -> list[str]:
-    """The treatments of those classes that have no patients, and whose slopes the studies' means do not determine.
-
-    Arms of one study differ only by chance, which is no information, so each takes its study's means.
-    """
-    evidence, data = populations.evidence, populations.evidence.totals
-    means = populations.standardised(np.array([populations.moments(study)[0] for study in data.studies]))
-    modifiers, of_arm = (
-        means[data.study][:, evidence.studies.is_modifier],
-        np.array(list(classes.values()))[data.treatment],
-    )
-    lacking = set(classes.values()) - {classes[name] for name in _with_patients(evidence)}
-    slopes = {one: modifiers * (of_arm == one)[:, None] for one in sorted(lacking)}
-    levels = [np.eye(len(data.studies))[data.study], np.eye(len(data.treatments))[data.treatment]]
-
-    def rank(without: str | None = None) -> int:
-        design = np.hstack([*levels, *(columns for one, columns in slopes.items() if one != without)])
-        return int(np.linalg.matrix_rank(design, tol=1e-6))
-
-    undetermined = {one for one in lacking if rank() - rank(without=one) < modifiers.shape[1]}
-    return [name for name, own in classes.items() if own in undetermined]
-
-
 def _comparator(evidence: Evidence) -> str | None:
     """The control, or else the one treatment that every study has. The choice of a reference must not decide it."""
     data, names = evidence.totals, _with_patients(evidence)
@@ -83,25 +59,74 @@ def _comparator(evidence: Evidence) -> str | None:
     return found[0] if len(found) == 1 and found[0] in names else None
 
 
-def _cannot_have_their_own(evidence: Evidence, names: list[str], given: Mapping[str, str]) -> InputError:
-    donors = [name for name in _with_patients(evidence) if not is_control(name)]
-    choices = (
-        {"classes": {**given, **dict.fromkeys((donor, *names), given.get(donor, f"like {donor}"))}} for donor in donors
+def _class_problems(evidence: Evidence, given: Mapping[str, str]) -> Iterator[Problem]:
+    """No modifier changes an effect within a class, so these would undo the adjustment."""
+    members: dict[str, list[str]] = {}
+    for name in evidence.treatments:
+        members.setdefault(given.get(name, name), []).append(name)
+    for names in members.values():
+        controls = list(filter(is_control, names))
+        if controls and (others := [name for name in names if name not in controls]):
+            yield Problem(
+                f"{quoted(controls)} cannot share a class with {quoted(others, most=12)}, since no modifier could then "
+                "change an effect against the control",
+                'Take the control out of that class. Only controls, with names such as "Sham" or "Usual care", can '
+                "share one with it.",
+            )
+        elif len(members) == 1:
+            yield Problem(
+                "every treatment is in one class, so no modifier could change any effect",
+                "Leave the comparator out of `classes`. If the modifiers do act alike under all, use `nma`.",
+            )
+
+
+def _joined(given: Mapping[str, str], donor: str, names: list[str]) -> dict[str, str]:
+    return {**given, **dict.fromkeys((donor, *names), given.get(donor, f"like {donor}"))}
+
+
+def _control_lacks_patients(evidence: Evidence, names: list[str], given: Mapping[str, str]) -> InputError:
+    """A drug's patients show how the outcome varies under it, but not how much of that is the drug's doing."""
+    found = (
+        f"no patients had {quoted(names, 'or')}, and the published studies' means differ too little to show how the "
+        "modifiers change the effects against it"
     )
+    if controls := list(filter(is_control, _with_patients(evidence))):
+        remedy = (
+            f"If it is {quoted(controls, 'or')}, give them one name. If it is only alike, join them with `classes`."
+        )
+        return refusal(found, remedy, each_of("classes", (_joined(given, one, names) for one in controls)))
+    studies = dict.fromkeys(arm.study for arm in evidence.published if arm.treatment in names)
     return refusal(
-        f"neither patients nor enough published studies show how the modifiers change the effect of {quoted(names)}",
-        "With `classes`, put each in one class with a treatment that has patients and works in the same way.",
-        choices,
+        f"{found}. Your patients show only how they change the effects between {quoted(_with_patients(evidence))}",
+        f"Add the patients of a trial with that control, or `exclude` {quoted(studies, most=12)} to compare the other "
+        "treatments. No class can stand in for a control.",
     )
 
 
-def interactions_of(populations: Populations, given: Mapping[str, str]) -> Interactions:
+def _cannot_have_their_own(evidence: Evidence, names: list[str], given: Mapping[str, str]) -> InputError:
+    if controls := list(filter(is_control, names)):
+        return _control_lacks_patients(evidence, controls, given)
+    offers = [_joined(given, donor, names) for donor in _with_patients(evidence)]
+    usable = [
+        one for at, one in enumerate(offers) if one not in offers[:at] and not any(_class_problems(evidence, one))
+    ]
+    return refusal(
+        f"no patients had {quoted(names, 'or')}, and the published studies are too few, or their means too alike, to "
+        "show how the modifiers change its effect",
+        "With `classes`, put each in one class with a treatment that has patients and works in the same way. If there "
+        "is none, `exclude` its studies.",
+        each_of("classes", usable),
+    )
+
+
+def interactions_of(populations: Populations, given: Mapping[str, str], large_effect: float) -> Interactions:
     evidence, studies = populations.evidence, populations.evidence.studies
     known = sorted({arm.treatment for arms in (studies.with_patients, studies.published) for arm in arms})
     refuse_any(unknown("treatment for `classes` called", name, known) for name in given if name not in known)
+    refuse_any(_class_problems(evidence, given))
     classes, own = {name: given.get(name, name) for name in evidence.treatments}, _with_patients(evidence)
     assumed: Notes = ()
-    if lacking := _uninformed(populations, classes):
+    if lacking := uninformed(populations, classes, large_effect):
         # Only where the patients show one treatment's interactions is there no choice of whose to take.
         if given or len(own) > 2 or (comparator := _comparator(evidence)) is None:
             raise _cannot_have_their_own(evidence, lacking, given)

@@ -15,6 +15,7 @@ from everyarm.core.errors import InputError, each_of, refusal, unknown
 from everyarm.core.notes import Note
 from everyarm.core.words import studies_in_words
 from everyarm.data.populations import Population, Studies
+from everyarm.data.reference import by_evidence, is_control
 from everyarm.engines.copula import from_ranks, normal_scores
 from everyarm.engines.multilevel.points import FINER, MOST, Cloud
 
@@ -22,13 +23,13 @@ FEWEST_DESCRIBED = 5  # patients, below which a study's means and SDs would give
 
 
 def _chosen_target(studies: Studies, asked: str | None) -> str:
-    known = list(dict.fromkeys([*studies.populations, *(arm.study for arm in studies.with_patients)]))
-    if asked is None and len(studies.populations) != 1:
+    known = list(dict.fromkeys([*studies.populations, *(arm.study for arm in studies.with_rows)]))
+    if asked is None and (len(studies.populations) != 1 or studies.without_outcomes):
         remedy = "Set `target` to the study whose patients are most like those of your decision."
         raise refusal("the effects depend on the population, and none is chosen", remedy, each_of("target", known))
     if asked is not None and asked not in known:
         raise InputError(unknown("study for a `target` called", asked, known))
-    if 0 < sum(len(arm) for arm in studies.with_patients if arm.study == asked) < FEWEST_DESCRIBED:
+    if 0 < sum(len(arm) for arm in studies.with_rows if arm.study == asked) < FEWEST_DESCRIBED:
         raise refusal(f'"{asked}" has too few patients to stand for a population', "Choose another `target`.")
     return asked or known[0]
 
@@ -45,7 +46,7 @@ class Populations:
         return cls(evidence, Shapes.of(studies, evidence.patients, spec.margins), _chosen_target(studies, spec.target))
 
     def _has_patients(self, study: str) -> bool:
-        return any(arm.study == study for arm in self.evidence.studies.with_patients)
+        return any(arm.study == study for arm in self.evidence.studies.with_rows)
 
     def moments(self, study: str) -> tuple[Floats, Floats]:
         """Its means and SDs."""
@@ -53,6 +54,18 @@ class Populations:
             patients = self.evidence.patients_of(study)
             return patients.mean(axis=0), patients.std(axis=0, ddof=1)
         return self.shapes.moments(self.evidence.studies.populations[study])
+
+    @cached_property
+    def baseline_arm(self) -> int | None:
+        """The target's control, or else its arm of the most studied treatment. None if it has no results here."""
+        data = self.evidence.totals
+        if self.target not in data.studies:
+            return None
+        arms, place = np.flatnonzero(data.study == data.studies.index(self.target)), np.argsort(by_evidence(data))
+        return min(
+            arms.tolist(),
+            key=lambda at: (not is_control(data.treatments[data.treatment[at]]), place[data.treatment[at]]),
+        )
 
     @cached_property
     def centre(self) -> Floats:
@@ -97,8 +110,8 @@ class Populations:
         simulated = {name: every[name] for name in used if not self._has_patients(name)}
         if simulated:
             yield from self.shapes.notes(simulated)
-        if idle := [
-            name for name in every if name not in {*used, *(arm.study for arm in self.evidence.studies.published)}
-        ]:
+        studies = self.evidence.studies
+        described = dict.fromkeys([*every, *(arm.study for arm in studies.without_outcomes)])
+        if idle := [name for name in described if name not in {*used, *(arm.study for arm in studies.published)}]:
             subject = studies_in_words(idle, "has no results and is", "have no results and are")
             yield Note("population_unused", f"{subject} not the target, and so played no part.", idle)

@@ -5,7 +5,6 @@ from functools import cached_property, partial
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import ndtri
 
 from everyarm.analyses.adjust.network.regression import Regression
 from everyarm.analyses.bayes.derived import measure_between
@@ -64,12 +63,8 @@ class Prediction:
         return at_mode(self.model)
 
     @property
-    def _is_target_analysed(self) -> bool:
-        return self.regression.populations.target in self.regression.evidence.totals.studies
-
-    @property
     def has_baseline(self) -> bool:
-        return self._is_target_analysed or self.regression.spec.baseline_risk is not None
+        return self.regression.populations.baseline_arm is not None or self.regression.spec.baseline_risk is not None
 
     def require_baseline(self) -> None:
         evidence, target = self.regression.evidence, self.regression.populations.target
@@ -83,8 +78,21 @@ class Prediction:
     def _given_baseline(self, count: int, rng: np.random.Generator) -> Floats:
         """On the link's scale."""
         scale = LINKS[self.regression.evidence.link].scale
-        middle, *limits = scale.placed(self.regression.spec.baseline_risk, "baseline_risk")
-        return rng.normal(middle, (limits[1] - limits[0]) / (2 * ndtri(0.975)) if limits else 0.0, count)
+        return rng.normal(*scale.mean_and_se(self.regression.spec.baseline_risk, "baseline_risk"), count)
+
+    @property
+    def baseline_treatment(self) -> str:
+        """The one whose outcome in the target is given or observed. The others' follow from their effects."""
+        evidence, arm = self.regression.evidence, self.regression.populations.baseline_arm
+        is_observed = self.regression.spec.baseline_risk is None and arm is not None
+        return evidence.treatments[evidence.totals.treatment[arm] if is_observed else evidence.reference]
+
+    def _own_baseline(self, values: Values, named: dict[str, Floats]) -> Floats:
+        """With the random effect of the target's baseline arm, so that it is that arm's whatever the reference."""
+        populations = self.regression.populations
+        if (arm := populations.baseline_arm) is None:
+            return np.zeros(1)
+        return named[f"baseline[{populations.target}]"] + self.model.random_effect(values, arm)
 
     def predicted(self, values: Values, rng: np.random.Generator, count: int | None = None) -> Predicted:
         regression, evidence, named = self.regression, self.regression.evidence, self.model.named(values)
@@ -92,7 +100,7 @@ class Prediction:
         lines = np.tensordot(regression.by_treatment, [named[one.name] for one in regression.shared], 1).mT.copy()
         at_means, points = lines @ np.r_[1, cloud.mean], cloud.thinned(count or self.counts.target)
         if regression.spec.baseline_risk is None:
-            level = named.get(f"baseline[{regression.populations.target}]", np.zeros(1))
+            level = self._own_baseline(values, named)
         elif response:
             level = response.shift_to(self._given_baseline(lines.shape[1], rng), lines[evidence.reference], points)
         else:

@@ -15,6 +15,7 @@ from everyarm.core.tables import PARTS, Table, Types, beside, columns_of
 from everyarm.engines.multilevel.points import FINER
 from everyarm.engines.multilevel.sampling import LinesPosterior
 from everyarm.families.links import LINKS
+from everyarm.families.measures import MD
 from everyarm.results.absolute import ABSOLUTE_TYPES
 from everyarm.results.effects import BY_STRUCTURE, Effects, about_marks, risk_name
 from everyarm.results.full_fit import PARAMETER_TYPES
@@ -64,7 +65,10 @@ def league_table(effects: Effects, target: str) -> Table:
 
 def conditional_table(effects: Effects, target: str) -> Table:
     table, words = effects.against(effects.versus), effects.estimand.measure.plural
-    text = f"These are for a patient with {values_in_words(effects.estimand.at)}, and are not averages over patients."
+    averages = "equal the" if effects.estimand.measure == MD else "are not"
+    text = (
+        f"These are for a patient with {values_in_words(effects.estimand.at)}, and {averages} averages over patients."
+    )
     table = replace(table, notes=(Note("conditional", text), *about_marks(effects.marks)))
     return _labelled(table, effects, f'Conditional {words} against {effects.reference} at the means of "{target}"')
 
@@ -73,17 +77,32 @@ def _summaries(draws: Mapping[str, Floats], level: float) -> dict[str, Any]:
     return summarise(np.stack([one.ravel() for one in draws.values()]), level).columns()
 
 
+def _baseline_source(prediction: Prediction) -> str:
+    given, link = prediction.regression.spec.baseline_risk, LINKS[prediction.regression.evidence.link]
+    if given is None:
+        return "that which the model finds in that study's own arm"
+    if np.size(given) == 1:
+        return "as given"
+    return (
+        f"centred on the one given. On the scale of the {link.words}, its 95% limits are as far apart as those given, "
+        "but lie evenly about it"
+    )
+
+
 def risks_table(prediction: Prediction, posterior: LinesPosterior, effects: Effects) -> Table:
-    regression = prediction.regression
+    regression, baseline = prediction.regression, prediction.baseline_treatment
     noun, target = LINKS[regression.evidence.link].scale.noun, regression.populations.target
     summaries = _summaries({name: posterior.draws[risk_name(name)] for name in effects.treatments}, effects.level)
-    source = "as given" if regression.spec.baseline_risk is not None else "that which the model finds in that study"
-    text = f'Each is averaged over the population of "{target}". The {noun} under "{effects.reference}" is {source}.'
+    text = (
+        f'Each is averaged over the population of "{target}". The {noun} under "{baseline}" is '
+        f"{_baseline_source(prediction)}."
+    )
+    marks = replace(effects, reference=baseline).marks  # a risk rests on whatever its effect against that one does
     table = effects.table(
         f'Marginal {noun}s in the population of "{target}"',
-        {"treatment": effects.treatments, **summaries, **effects.marks},
+        {"treatment": effects.treatments, **summaries, **marks},
         ABSOLUTE_TYPES,
-        notes=(Note("baseline_source", text), *about_marks(effects.marks)),
+        notes=(Note("baseline_source", text), *about_marks(marks)),
     )
     return with_class_note(table)
 

@@ -89,6 +89,9 @@ def _about_fit(prediction: Prediction, posterior: LinesPosterior) -> Iterator[No
 def notes_on(prediction: Prediction, posterior: LinesPosterior, integration: Table) -> Iterator[Note]:
     regression = prediction.regression
     yield from regression.evidence.totals.notes
+    if not regression.spec.modifiers:
+        text = "No modifiers were named, so every covariate was taken to change the treatments' effects."
+        yield Note("modifiers_assumed", text).advising("Name those that do in `modifiers`.")
     yield from regression.interactions.notes
     yield from regression.populations.notes
     yield from _about_tau(prediction)

@@ -147,7 +147,7 @@ def test_what_rests_on_a_class_is_marked_and_the_steps_end_at_the_result():
     assert steps["by_structure"].tolist() == [False] * 3 + [False, True, True] * 2
     assert steps["estimate"][[0, -3]].tolist() == [effects["unadjusted"][0], effects["estimate"][0]]
     assert fit.effects(reference="Drug A")["estimate"].iloc[-1] == pytest.approx(1 / fit.effects()["estimate"][0])
-    assert {"interactions_from_class", "modifiers_assumed"} <= set(codes(fit))
+    assert {"interactions_from_class", "modifiers_assumed", "anchored_assumption"} <= set(codes(fit))
 
 
 def test_marginal_risks_are_the_mean_of_the_target_patients_own():

@@ -8,6 +8,7 @@ from everyarm.analyses.bayesian_spec import SamplingSpec
 from everyarm.analyses.spec import AnalysisSpec, NetworkSpec
 from everyarm.core.errors import Problem, refuse_any, unknown
 from everyarm.core.kinds import Assignments, Label, Whole
+from everyarm.core.notes import Note
 from everyarm.core.spec import option, options_of, same_as
 from everyarm.core.words import quoted
 from everyarm.engines.copula import MARGINS
@@ -95,6 +96,11 @@ class AdjustSpec(SamplingSpec, ComparisonSpec):
         """The options that its method uses."""
         idle = [name for methods, names in ONLY_FOR.items() if self.method not in methods for name in names]
         return {name: value for name, value in vars(self).items() if name not in idle}
+
+    def modifier_notes(self) -> Iterator[Note]:
+        if not self.modifiers:
+            text = "No effect modifiers were named, so every covariate is taken as one."
+            yield Note("modifiers_assumed", text).advising("Name the `modifiers` beforehand.")
 
     def _faults(self) -> Iterator[Problem]:
         given = self.changed()

@@ -15,6 +15,7 @@ from everyarm.core.notes import Caution, Note
 from everyarm.core.tables import Table, beside, caveat_of
 from everyarm.core.words import counted, in_words, quoted
 from everyarm.engines.multilevel.sampling import LinesPosterior
+from everyarm.families.links import LINKS
 from everyarm.priors.empirical import prior_in_words
 
 MOST_STATED = 8  # effects, in the findings
@@ -86,12 +87,23 @@ def _about_fit(prediction: Prediction, posterior: LinesPosterior) -> Iterator[No
         yield Caution("poor_fit", text, evidence.published_studies).advising(advice)
 
 
+def _assumption(prediction: Prediction) -> Note:
+    evidence, is_random = prediction.regression.evidence, prediction.model.tau is not None
+    modifiers = quoted(np.array(evidence.studies.covariates)[evidence.studies.is_modifier])
+    text = (
+        "The network assumes that each treatment is the same in every trial, and that nothing which differs between "
+        f"the trials and the target changes its effect{', other than at random,' if is_random else ''} but "
+        f"{modifiers}. Each covariate is taken to act in a straight line on the {LINKS[evidence.link].words}, and "
+        "alike in every study."
+    )
+    return Note("anchored_assumption", text)
+
+
 def notes_on(prediction: Prediction, posterior: LinesPosterior, integration: Table) -> Iterator[Note]:
     regression = prediction.regression
     yield from regression.evidence.totals.notes
-    if not regression.spec.modifiers:
-        text = "No modifiers were named, so every covariate was taken to change the treatments' effects."
-        yield Note("modifiers_assumed", text).advising("Name those that do in `modifiers`.")
+    yield _assumption(prediction)
+    yield from regression.spec.modifier_notes()
     yield from regression.interactions.notes
     yield from regression.populations.notes
     yield from _about_tau(prediction)

@@ -152,9 +152,7 @@ class Indirect:
                 f"differs between them changes the {self.labels.estimand.measure.noun} but {quoted(modifiers)}."
             )
             yield Note("anchored_assumption", text)
-            if not spec.modifiers:
-                text = "No effect modifiers were named, so every covariate is taken as one."
-                yield Note("modifiers_assumed", text).advising("Name the `modifiers` beforehand.")
+            yield from spec.modifier_notes()
         else:
             yield Caution(
                 "unanchored",

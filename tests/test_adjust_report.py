@@ -2,6 +2,8 @@
 
 import json
 import re
+import signal
+from dataclasses import replace
 
 import pandas as pd
 import pytest
@@ -10,7 +12,7 @@ from helpers import command_here, example_frame, files_holding, refused, simulat
 
 import everyarm as ea
 from everyarm.app.adjustments import bring_table
-from everyarm.app.bringing import Incoming, start_afresh
+from everyarm.app.bringing import Incoming, replace_file, start_afresh
 from everyarm.app.drafts import Draft, Form
 from everyarm.app.edits import EDITS
 from everyarm.app.jobs import adjusting
@@ -18,6 +20,11 @@ from everyarm.app.messages import Job
 from everyarm.app.opening import opened
 from everyarm.app.pages import Place
 from everyarm.app.plan import Plan
+from everyarm.app.stopping import HANG_UPS, unwinding_on_signals
+from everyarm.readers.populations.withholding import may_hold_patients
+from everyarm.reports.adjusted import NamedAdjustment
+from everyarm.reports.document import adjusted
+from everyarm.reports.held_tables import HeldTables
 
 pytestmark = pytest.mark.usefixtures("blank_figures")
 SECRET = 57.654321  # one patient's age
@@ -94,7 +101,11 @@ def test_tables_from_python_leave_a_checksum_and_the_settings_make_the_report_ag
     assert not files_holding(SECRET, tmp_path)
     assert "confidential rows of patients" in refused(ea.analyze, tmp_path)
     unusual["patients"].to_csv(next(tmp_path.glob("patients-*.csv")), index=False)
-    pd.testing.assert_frame_equal(ea.analyze(tmp_path).adjustments["Ours"].effects(), expected)
+    again = ea.analyze(tmp_path)
+    pd.testing.assert_frame_equal(again.adjustments["Ours"].effects(), expected)
+    assert "data_changed" not in warnings_of(again)
+    unusual["patients"][1:].to_csv(next(tmp_path.glob("patients-*.csv")), index=False)
+    assert "data_changed" in warnings_of(ea.analyze(tmp_path))
 
 
 def test_patients_are_copied_on_request(tmp_path):
@@ -200,8 +211,64 @@ def test_patients_that_are_brought_as_something_else_are_not_copied(tmp_path):
     PATIENTS.to_csv(file := tmp_path / "ours.csv", index=False)
     with opened(str(file), None) as (project, *_):
         plan = bring(project, "arms", PATIENTS.set_axis(list("abcdef")[: PATIENTS.shape[1]], axis=1))
-    assert (plan.outcomes, plan.files_of_patients) == ({}, ["data/ours.csv"])
+    assert (plan.outcomes, plan.roles_of("data/ours.csv")) == ({}, {"patients"})
     assert not files_holding(SECRET, project.folder)
+
+
+MISTAKEN = {
+    "a stage called n": PATIENTS[:30].assign(n=1),
+    "a large n": PATIENTS[:30].assign(n=12),
+    "a study for each": PATIENTS[:30].assign(study=range(30), n="N1"),
+    "a time": PATIENTS[["age", "ecog1"]].assign(time=range(len(PATIENTS))),
+    "two bare columns": PATIENTS[["age", "response"]].set_axis([60, 1], axis=1),
+}
+
+
+@pytest.mark.parametrize(("role", "case"), list(zip(["arms"] * 3 + ["times"] * 2, MISTAKEN)))
+def test_patients_in_place_of_what_was_published_are_never_stored(role, case, tmp_path):
+    with opened(None, str(tmp_path)) as (project, *_):
+        bring(project, role, frame := MISTAKEN[case])
+        change(project, replace_file, Incoming("new.csv", frame.to_csv().encode()), file=f"data/{role}.csv")
+    assert not files_holding(SECRET, tmp_path)
+    (tables := HeldTables()).named_in({"adjustments": {"Ours": {role: frame}}})
+    assert tables.confidential == tables.copies.keys()
+
+
+def test_what_was_published_is_stored():
+    curve = pd.DataFrame({"time": range(8), "survival": [1, 0.9, 0.8, 0.81, 0.6, 0.5, 0.5, 0.4]})
+    at_risk = pd.DataFrame({"treatment": "B", "time": range(8), "at_risk": range(80, 0, -10)})
+    rebuilt = pd.DataFrame({"time": range(8), "event": 1, "reconstructed": "yes"})
+    for frame in example_frame("simulated-network-summaries"), curve, at_risk, rebuilt:
+        assert not may_hold_patients("times", frame.to_csv(index=False).encode(), "published.csv")
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, *HANG_UPS])
+def test_a_signal_removes_the_temporary_copy_of_the_patients(number, tmp_path):
+    before = signal.signal(number, signal.SIG_DFL)  # it is ignored under nohup
+    with pytest.raises(SystemExit), unwinding_on_signals(), opened(None, str(tmp_path)) as (project, *_):
+        copy = project.aside(b"rows")
+        signal.raise_signal(number)
+    assert signal.signal(number, before) == signal.SIG_DFL
+    assert not copy.parent.exists()
+
+
+def test_several_classes_can_be_typed_at_once(tmp_path):
+    def add(text):
+        return change(project, EDITS["add_item"], adjustment="Adjustment", name="classes", value=text)
+
+    with opened(None, str(tmp_path)) as (project, *_):
+        bring(project, "arms", ARMS)
+        add("A=d, B=d")
+        assert add("C, low=e").adjustments["Adjustment"]["classes"] == {"A": "d", "B": "d", "C, low": "e"}
+        assert "one TREATMENT=CLASS at a time" in refused(add, "A=d; B=d")
+
+
+@pytest.mark.parametrize("link", ["identity", "logit"])
+def test_conditional_effects_are_marginal_too_under_the_identity_link(link):
+    fit = ea.adjust(**TABLES)
+    fit = replace(fit, model={**fit.model, "link": link}, tables={"conditional": fit.tables["effects"]})
+    parts = adjusted.SECTIONS[adjusted.EFFECTS](NamedAdjustment(heading="", fit=fit, options={}))
+    assert ("not marginal" in repr(list(parts))) == (link == "logit")
 
 
 def test_a_project_that_starts_from_settings_links_to_their_patients(tmp_path):

@@ -5,7 +5,6 @@ from itertools import chain
 from everyarm.app.bringing import Incoming, numbered, stored
 from everyarm.app.drafts import Draft, Form
 from everyarm.app.plan import Editable, renamed
-from everyarm.app.recognising import is_plainly_summaries
 from everyarm.core.errors import InputError, unknown
 from everyarm.core.files import content_of
 from everyarm.core.folder import digest_of
@@ -39,9 +38,7 @@ def _bring(draft: Draft, options: Editable, role: str, incoming: Incoming) -> No
     replacing = [path for path in own if _is_same(draft, path, incoming)]
     if role != "times" and not replacing:
         replacing = [path for path in own if draft.plan.uses.count(path) == 1]
-    # The patients may have been given as the summaries by mistake, and a copy would stay in the project's history.
-    holds_patients = role == "patients" or (role == "arms" and not is_plainly_summaries(incoming))
-    path = stored(draft, incoming._replace(holds_patients=holds_patients), replacing)
+    path = stored(draft, incoming._replace(roles=[role]), replacing)
     options[role] = (*(one for one in own if one not in replacing), path) if role == "times" else path
 
 

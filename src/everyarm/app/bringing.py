@@ -21,6 +21,7 @@ from everyarm.readers.corrections import Cell
 from everyarm.readers.inputs import is_confidential
 from everyarm.readers.judgements import read_judgements, with_judgements
 from everyarm.readers.links import Link
+from everyarm.readers.populations.withholding import may_hold_patients
 from everyarm.readers.sources import content_at
 from everyarm.reports.settings import JUDGEMENTS_FILE, UNNAMED, Settings, evidence_record, with_tables_moved
 
@@ -53,14 +54,16 @@ class Incoming(NamedTuple):
     content: bytes
     folder: str = COPIES
     path: str | None = None  # if it came from a file that can be found again
-    holds_patients: bool = False  # as the user has said, whatever its headers
+    roles: Collection[str] = ()  # that it has among the tables of adjustments
 
     @property
     def is_confidential(self) -> bool:
         is_ours = self.folder == TYPED or outcome_of_example(self.name, digest_of(self.content))
         if is_ours or Link.held_in(self.content, self.name):
             return False
-        return self.holds_patients or is_confidential(self.content, self.name)
+        if self.roles:
+            return any(may_hold_patients(role, self.content, self.name) for role in self.roles)
+        return is_confidential(self.content, self.name)
 
     @classmethod
     def named(cls, name: str, content: bytes) -> "Incoming":
@@ -128,7 +131,7 @@ def replace_file(draft: Draft, incoming: Incoming, form: Form) -> str:
     """By a newer version, under the same choices."""
     if (old := form["file"]) not in draft.plan.files:
         raise refusal("that file is no longer in the project", "Bring the new one again.")
-    new = stored(draft, incoming._replace(holds_patients=old in draft.plan.files_of_patients), [old])
+    new = stored(draft, incoming._replace(roles=draft.plan.roles_of(old)), [old])
     for options in draft.plan.adjustments.values():
         options |= with_tables_moved(options, lambda name: new if name == old else name)
     for options in (options for options in draft.plan.parts if old in options.get("files", ())):
@@ -223,9 +226,9 @@ def adopt_settings(draft: Draft, file: Path) -> str:
 
     settings = Settings.joining(str(file), {})
     copies: dict[str, str] = {}
-    of_patients = Plan.of(settings).files_of_patients
+    plan = Plan.of(settings)
     for name in dict.fromkeys(name for name in settings.inputs if not name.startswith(EXAMPLE_PREFIX)):
-        copies[name] = stored(draft, Incoming.at(name)._replace(holds_patients=name in of_patients))
+        copies[name] = stored(draft, Incoming.at(name)._replace(roles=plan.roles_of(name)))
     draft.plan = Plan.of(settings.with_paths(lambda name: copies.get(name, JUDGEMENTS_FILE)))
     table = find_judgements(settings.given.get("judgements"), str(file)).table
     draft.written[JUDGEMENTS_FILE] = with_judgements(table, read_judgements(table) if table else ())

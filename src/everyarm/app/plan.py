@@ -11,7 +11,7 @@ from everyarm.core.errors import Problem, refusal, refuse_any
 from everyarm.core.spec import checked, options_of
 from everyarm.readers.bundled import EXAMPLE_PREFIX
 from everyarm.reports.settings import JUDGEMENTS_FILE, SETTINGS_FILE, Settings, relative_to, tables_of
-from everyarm.reports.spec import OF_OUTCOME, OF_SETTINGS, PartsSpec
+from everyarm.reports.spec import OF_OUTCOME, OF_SETTINGS, TABLES, PartsSpec
 
 Editable = dict[str, Any]
 ONLY = ""  # the name of an outcome that has no other beside it
@@ -100,9 +100,9 @@ class Plan:
     def files(self) -> list[str]:
         return list(dict.fromkeys(self.uses))
 
-    @property
-    def files_of_patients(self) -> list[str]:
-        return [options["patients"] for options in self.adjustments.values() if "patients" in options]
+    def roles_of(self, file: str) -> set[str]:
+        """Among the tables of its adjustments."""
+        return {role for options in self.adjustments.values() for role in TABLES if file in tables_of(options, [role])}
 
     def as_settings(self) -> Settings:
         """What all the outcomes share is written once."""

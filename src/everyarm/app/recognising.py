@@ -6,7 +6,7 @@ from everyarm.app.bringing import Incoming
 from everyarm.core.errors import InputError
 from everyarm.readers.locating import Start, Top
 from everyarm.readers.patients.columns import has_patients
-from everyarm.readers.populations.recognising import OF_GROUPS, has_patients_with_covariates
+from everyarm.readers.populations.recognising import has_patients_with_covariates
 from everyarm.readers.sources import open_content
 from everyarm.readers.spec import ReadSpec
 
@@ -26,7 +26,3 @@ def is_only_for_adjusting(incoming: Incoming) -> bool:
         has_patients_with_covariates(one.header, one.rows) and not has_patients(one.header, one.rows)
         for one in _possible_headers(incoming)
     )
-
-
-def is_plainly_summaries(incoming: Incoming) -> bool:
-    return any(not OF_GROUPS.isdisjoint(one.header.keys) for one in _possible_headers(incoming))

@@ -10,6 +10,7 @@ from contextlib import suppress
 from everyarm.app.desk import Desk
 from everyarm.app.guard import LOOPBACK
 from everyarm.app.opening import opened
+from everyarm.app.stopping import unwinding_on_signals
 from everyarm.core.errors import refusal
 
 
@@ -43,7 +44,7 @@ async def _run(desk: Desk, listener: socket.socket, token: str) -> None:
 
 
 def serve(given: str | None, folder: str | None, port: int | None, *, opens_browser: bool) -> None:
-    with opened(given, folder) as (project, notice, incoming), _listening(port) as listener:
+    with unwinding_on_signals(), opened(given, folder) as (project, notice, incoming), _listening(port) as listener:
         token, port = secrets.token_urlsafe(24), listener.getsockname()[1]
         address = f"http://{LOOPBACK}:{port}/{token}/"
         print(f"everyarm is at {address}", f"Your work is saved in {project.folder}", sep="\n")

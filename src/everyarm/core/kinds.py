@@ -241,6 +241,7 @@ class Assignments(Kind):
     example: str
     keeps_numbers: bool = False
     accumulating: str | None = None  # a name that may be given several values
+    takes_lists: bool = False  # as in "A=x, B=y", since no value has an equals sign
 
     def read(self, name: str, value: Any) -> dict[str, str | float]:
         assigned: dict[str, str | float] = {}
@@ -251,9 +252,16 @@ class Assignments(Kind):
                 assigned[key] = ",".join(_labels(name, item)) if key == self.accumulating else _label(name, item)
         return assigned
 
+    def _each_in(self, name: str, text: str) -> list[str]:
+        if not self.takes_lists or text.count("=") < 2:
+            return [text]
+        if any(one.count("=") != 1 for one in text.split(",")):
+            raise wrong(name, text, f"Give one {self.metavar} at a time, or several with commas between them.")
+        return text.split(",")
+
     def from_command(self, name: str, typed: Sequence[str]) -> dict[str, str]:
         assigned: dict[str, str] = {}
-        for key, value in (assignment(name, text) for text in typed):
+        for key, value in (assignment(name, one) for text in typed for one in self._each_in(name, text)):
             if key == self.accumulating and key in assigned:
                 value = f"{assigned[key]},{value}"
             elif assigned.get(key, value) != value:

@@ -1,6 +1,6 @@
 """What a verb is given to analyse, as `Data`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -8,6 +8,7 @@ from everyarm.core.errors import InputError
 from everyarm.core.files import as_csv
 from everyarm.data.dataset import Data
 from everyarm.readers.frames import frame_rows
+from everyarm.readers.headers import Header
 from everyarm.readers.joining import Input, as_source
 from everyarm.readers.locating import Top
 from everyarm.readers.overview import canonical_files
@@ -15,6 +16,7 @@ from everyarm.readers.patients.arms import RECONSTRUCTED
 from everyarm.readers.patients.columns import has_patients
 from everyarm.readers.populations.recognising import has_patients_with_covariates
 from everyarm.readers.reading import read_by
+from everyarm.readers.sheets import Row
 from everyarm.readers.sources import open_content
 from everyarm.readers.spec import ReadSpec
 from everyarm.readers.vocabulary import YES
@@ -36,15 +38,20 @@ def csv_copies(source: Input) -> list[bytes]:
     return [as_csv(frame_rows(table))]
 
 
+def is_marked_reconstructed(header: Header, rows: Iterable[Row]) -> bool:
+    if not (marks := header.places.get(RECONSTRUCTED)):
+        return False
+    return all("".join(row[marks[0] : marks[0] + 1]).casefold() in YES for row in rows)
+
+
 def is_confidential(content: bytes, name: str, mapping: Mapping[str, str] = {}) -> bool:
     """Whether a file seems to hold patients' rows that are not marked as reconstructed. It need not be valid."""
     with suppress(InputError):
         for sheet in (sheet for opened in open_content(content, name) for sheet in opened.sheets):
             for start in Top(sheet, ReadSpec(), mapping).starts():
                 if has_patients(start.header, start.rows):
-                    marks = start.header.places.get(RECONSTRUCTED)
                     rows = (row for line, row in sheet.filled_lines() if line > start.line)
-                    if not marks or any("".join(row[marks[0] : marks[0] + 1]).casefold() not in YES for row in rows):
+                    if not is_marked_reconstructed(start.header, rows):
                         return True
                 elif has_patients_with_covariates(start.header, start.rows):
                     return True

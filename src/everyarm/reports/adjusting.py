@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from everyarm.analyses.adjust.result import Adjustment
 from everyarm.analyses.adjust.spec import AdjustSpec
@@ -17,6 +18,7 @@ from everyarm.data.identity import checksum_of
 from everyarm.data.populations import Studies
 from everyarm.readers.sources import Source, open_content
 from everyarm.reports.adjusted import Adjustments, NamedAdjustment
+from everyarm.reports.held_tables import restored_copy
 from everyarm.reports.outcome import attempt
 from everyarm.reports.pinning import held_to
 from everyarm.reports.pins import ADJUST, DECIDE_NOTHING, Choices, Pins
@@ -30,7 +32,8 @@ def read_planned(options: Options, held: Mapping[str, bytes] = {}) -> Studies:
     """The `held` tables came from no file, and go by the names that the options give them."""
 
     def source(name: str) -> Source:
-        return open_content(held[name], name)[0] if name in held else name
+        content = held[name] if name in held else restored_copy(name)
+        return name if content is None else open_content(content, Path(name).name)[0]
 
     if "patients" not in options:
         raise refusal("there is no table of your own patients", "Give it as `patients`.")

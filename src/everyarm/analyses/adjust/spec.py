@@ -71,7 +71,7 @@ class ComparisonSpec(StudiesSpec):
         {},
         f"The shape of a covariate in the published populations: {quoted(MARGINS[1:], 'or')}. By default, the one "
         "that suits your patients best.",
-        Assignments("COLUMN=SHAPE", example='{"weight": "gamma"}'),
+        Assignments("COLUMN=SHAPE", example='{"weight": "gamma"}', takes_lists=True),
     )
     link: Literal["logit", "probit", "cloglog", "identity"] | None = option(
         None, "The scale on which ml-nmr works. By default, logit for a response and identity for a value."
@@ -79,7 +79,7 @@ class ComparisonSpec(StudiesSpec):
     classes: Mapping[str, str] = option(
         {},
         "Each treatment's class, for ml-nmr. A covariate changes the effects of all in a class alike.",
-        Assignments("TREATMENT=CLASS", example='{"Etanercept": "TNF"}'),
+        Assignments("TREATMENT=CLASS", example='{"Etanercept": "TNF"}', takes_lists=True),
     )
     effects: Literal["random", "common"] = same_as(NetworkSpec, "effects")
     baseline_risk: float | tuple[float, ...] | None = same_as(InterpretationSpec, "baseline_risk")

@@ -48,6 +48,8 @@ GUIDES = {
     "e_values": "The nearer to 1, the less confounding it takes.",
 }
 
+UNDER_IDENTITY = GUIDES | {"conditional": "Under the identity link, these are the same as the marginal effects."}
+
 
 class Figure(NamedTuple):
     name: str
@@ -70,8 +72,9 @@ AFTER_TABLES = {
 
 def _exhibits(fit: Adjustment, *names: str) -> Iterator[Part]:
     """Those of these tables that it has, with their figures."""
+    guides = UNDER_IDENTITY if fit.model.get("link") == "identity" else GUIDES
     for name in (name for name in names if name in fit.tables):
-        yield from shown(fit.table(name).without("estimand", "anchoring"), GUIDES[name])
+        yield from shown(fit.table(name).without("estimand", "anchoring"), guides[name])
         if (figure := AFTER_TABLES.get(name)) and figure.name in figures_of(fit):
             yield Plot(figure.name, figure.title, partial(FIGURES[figure.name], fit), figure.guide)
 

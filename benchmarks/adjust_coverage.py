@@ -87,6 +87,16 @@ def measured(setting, is_anchored, measure, replicates, methods):
     return labels | pd.DataFrame(rows).mean().to_dict()
 
 
+def change_without_imbalance(measure, is_anchored, replicates=200):
+    """The mean of STC's estimate less the unadjusted one, and its Monte Carlo error, in unadjusted SEs."""
+    rng, changes = np.random.default_rng(2027), []
+    for _ in range(replicates):
+        given = tables(rng, KINDS[measure], is_anchored, 200, 0)
+        [row] = ea.adjust(*given, method="stc", modifiers=MODIFIERS, measure=measure).table("effects").rows()
+        changes.append((row["estimate"] - row["unadjusted"]) / row["unadjusted_se"])
+    return np.mean(changes), np.std(changes) / replicates**0.5
+
+
 if __name__ == "__main__":
     replicates = next((int(word) for word in sys.argv[1:] if word.isdigit()), 1000)
     methods = list(OPTIONS) if "--all" in sys.argv else ["stc"]
@@ -98,4 +108,6 @@ if __name__ == "__main__":
         rows.append(row)
     found = pd.DataFrame(rows)
     print(found.groupby("setting")[["ESS", "jackknife", *methods]].agg(["min", "mean", "max"]).round(3).T.to_string())
+    for case in product(measures, (True, False)):
+        print("STC with no imbalance:", *case, "{:.3f} ± {:.3f} SEs".format(*change_without_imbalance(*case)))
     sys.exit(int(found[["jackknife", "stc"]].min().min() < TARGET))

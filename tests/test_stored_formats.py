@@ -200,6 +200,20 @@ def test_saved_curves(analysis, key):
         assert_holds(ea.load(STORED / "saved-1" / f"{analysis}.{kind}").to_dict()[key], printed[key])
 
 
+@pytest.mark.parametrize("method", ["maic", "stc", "ml-nmr"])
+def test_a_saved_adjustment(method):
+    printed = json.loads((STORED / "saved-1" / f"{method}.json").read_text(encoding="utf-8"))
+    for kind in "everyarm", "json":
+        loaded = ea.load(STORED / "saved-1" / f"{method}.{kind}").to_dict()
+        for key in "model", "conclusions", "notes", "tables":
+            assert_holds(loaded[key], printed[key])
+
+
+def test_a_saved_adjustment_still_joins_a_network():
+    [provenance] = ea.read(STORED / "saved-1" / "maic.everyarm").adjusted
+    assert (provenance.method, provenance.target) == ("MAIC", "Simulated cohort")
+
+
 def test_a_link_to_patients(tmp_path):
     rows = b"study,treatment,time,event\nS,A,1,1\nS,A,2,0\nS,B,3,1\nS,B,4,1\n"
     (tmp_path / "rows.csv").write_bytes(rows)

@@ -41,11 +41,9 @@ class Timeline:
 
     def _by_last_time(self, weights: Floats, among: Flags) -> Floats:
         patients = np.flatnonzero(among & (self.last >= 0))
-        patients = patients[np.argsort(self.last[patients], kind="stable")]
-        places, starts = np.unique(self.last[patients], return_index=True)
-        sums = np.zeros((*weights.shape[:-1], len(self.times)))
-        sums[..., places] = np.add.reduceat(weights.take(patients, axis=-1), starts, axis=-1)
-        return sums
+        rows, places = np.atleast_2d(weights).take(patients, axis=1), self.last[patients]
+        sums = np.array([np.bincount(places, row, len(self.times)) for row in rows], dtype=float)
+        return sums.reshape(*weights.shape[:-1], len(self.times))
 
     def tally(self, weights: Floats, among: Flags) -> Tally:
         """The patients are along the last axis of `weights`."""

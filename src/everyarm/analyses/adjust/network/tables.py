@@ -54,7 +54,7 @@ def effects_table(adjusted: Effects, unadjusted: Effects, versus: int, target: s
         table, columns={**table.columns, **columns}, types={**table.types, "unadjusted": table.types["estimate"]}
     )
     words, name = adjusted.estimand.measure.plural, adjusted.treatments[versus]
-    title = f'Marginal {words} against {name} in the population of "{target}"'
+    title = f'Marginal {words} against {name} in the population of "{target}", anchored'
     return _labelled(table.noting(note), adjusted, title)
 
 

@@ -15,6 +15,7 @@ from jinja2 import Environment, pass_context
 from jinja2.runtime import Context
 from markupsafe import Markup, escape
 
+from everyarm.analyses.adjust.spec import applies_to_method
 from everyarm.app import forms
 from everyarm.app.adjustments import ROLES
 from everyarm.app.bringing import TEMPLATES
@@ -38,7 +39,7 @@ from everyarm.readers.judgements import CONCERNS, OVERALL, RATINGS, Judgement
 from everyarm.render.blocks import Grid, Picture
 from everyarm.render.html import as_fragment, templates_of
 from everyarm.reports.settings import tables_of
-from everyarm.reports.spec import OF_ADJUSTMENT, OF_SCENARIO, USED_WITHOUT_A_NETWORK, applies_to_method
+from everyarm.reports.spec import OF_ADJUSTMENT, OF_SCENARIO, USED_WITHOUT_A_NETWORK
 
 MOST_PROBLEMS_LISTED = 25
 MOST_LISTED = 500  # of a table's rows, or of a list's names

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Literal
 
 import numpy as np
@@ -12,6 +13,13 @@ from everyarm.data.dataset import Origin
 from everyarm.data.patients import Patients
 
 OutcomeKind = Literal["binary", "continuous", "count", "survival"]
+OUTCOMES_IN_WORDS: dict[OutcomeKind, str] = {
+    "binary": "a response",
+    "continuous": "a value",
+    "count": "a count",
+    "survival": "a time to an event",
+}
+FEWEST_PATIENTS = 5  # in a group that is described, whose summaries would otherwise nearly give its rows away
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +94,10 @@ class Studies:
     without_outcomes: tuple[PatientArm, ...] = ()  # such as a registry's, which can only be a target
     notes: Notes = ()
     origins: tuple[Origin, ...] = ()
+
+    @property
+    def modifiers(self) -> tuple[str, ...]:
+        return tuple(compress(self.covariates, self.is_modifier))
 
     @property
     def with_rows(self) -> tuple[PatientArm, ...]:

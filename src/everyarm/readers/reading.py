@@ -81,12 +81,12 @@ def read_by(spec: ReadSpec, given: Sequence[Input]) -> Data:
     parts = [rows for file in files for rows in file.parts]
 
     pooled = [name for name, labels in spec.merge.items() if labels == (name,)]
-    merged = [_relabelled(rows, spec.merge) for rows in parts]
+    relabelled = [file._replace(parts=[_relabelled(rows, spec.merge) for rows in file.parts]) for file in files]
+    merged = [rows for file in relabelled for rows in file.parts]
     settled = None
     if any(file.adjusted for file in files):
         from everyarm.readers.adjusted import settling  # which other data need not wait for
 
-        relabelled = [file._replace(parts=[_relabelled(rows, spec.merge) for rows in file.parts]) for file in files]
         merged = (settled := settling.counted_once(relabelled, spec)).parts
     repeats = [problem for rows in parts for problem in repeated_arm_problems(rows, pooled, spec.keep_apart)]
     refuse_any(

@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from everyarm.analyses.adjust.result import Adjustment
-from everyarm.analyses.adjust.spec import AdjustSpec
+from everyarm.analyses.adjust.spec import AdjustSpec, applies_to_method
 from everyarm.core.notes import Note
 from everyarm.core.spec import options_of
 from everyarm.core.words import quoted
 from everyarm.reports.adjusted import Adjustments
 from everyarm.reports.differing import changed_options
 from everyarm.reports.document.adjusted import effects_in_words
-from everyarm.reports.spec import applies_to_method
 from everyarm.reports.updating import Earlier
 
 

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from everyarm.analyses.adjust.result import Adjustment
-from everyarm.analyses.adjust.spec import AdjustSpec
+from everyarm.analyses.adjust.spec import AdjustSpec, applies_to_method
 from everyarm.analyses.adjust.verb import fit_adjustment, studies_for
 from everyarm.core.errors import InputError, Problem, refusal
 from everyarm.core.notes import Note, Notes
@@ -23,7 +23,7 @@ from everyarm.reports.outcome import attempt
 from everyarm.reports.pinning import held_to
 from everyarm.reports.pins import ADJUST, DECIDE_NOTHING, Choices, Pins
 from everyarm.reports.settings import SHARED_WITH_ADJUSTMENTS, Settings, pin_key
-from everyarm.reports.spec import USED_WITHOUT_A_NETWORK, applies_to_method
+from everyarm.reports.spec import USED_WITHOUT_A_NETWORK
 
 NEVER_PINNED = "prior", "margins", "horizon", "resamples", "draws", "classes", "outcome"  # they follow from the rest
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from everyarm.analyses.adjust.spec import ONLY_FOR, AdjustSpec
+from everyarm.analyses.adjust.spec import AdjustSpec
 from everyarm.analyses.bayes.spec import BayesSpec
 from everyarm.analyses.extrapolate.spec import CyclesSpec, ExtrapolationSpec
 from everyarm.analyses.nma.spec import NmaSpec
@@ -186,11 +186,6 @@ class PlannedAdjustmentSpec(Spec):
 
 
 OF_ADJUSTMENT = options_of(PlannedAdjustmentSpec, AdjustSpec)
-
-
-def applies_to_method(name: str, method: str) -> bool:
-    """Of an adjustment's option."""
-    return all(method in methods for methods, names in ONLY_FOR.items() if name in names)
 
 
 @dataclass(frozen=True, kw_only=True)

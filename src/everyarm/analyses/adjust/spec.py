@@ -26,6 +26,10 @@ ONLY_FOR = {
 }
 
 
+def applies_to_method(option_name: str, method: str) -> bool:
+    return all(method in methods for methods, names in ONLY_FOR.items() if option_name in names)
+
+
 @dataclass(frozen=True, kw_only=True)
 class ComparisonSpec(StudiesSpec):
     method: Method = option(
@@ -94,8 +98,7 @@ class AdjustSpec(SamplingSpec, ComparisonSpec):
 
     def in_force(self) -> dict[str, Any]:
         """The options that its method uses."""
-        idle = [name for methods, names in ONLY_FOR.items() if self.method not in methods for name in names]
-        return {name: value for name, value in vars(self).items() if name not in idle}
+        return {name: value for name, value in vars(self).items() if applies_to_method(name, self.method)}
 
     def modifier_notes(self) -> Iterator[Note]:
         if not self.modifiers:

@@ -10,7 +10,7 @@ import numpy as np
 from everyarm.core.errors import InputError, each_of, refusal, unknown
 from everyarm.core.numbers import PLAIN, parse_numbers
 from everyarm.core.words import in_words, quoted
-from everyarm.data.populations import OutcomeKind
+from everyarm.data.populations import OUTCOMES_IN_WORDS, OutcomeKind
 from everyarm.readers import vocabulary as words
 from everyarm.readers.headers import Header, Roles
 from everyarm.readers.outcomes import choose_outcome
@@ -23,12 +23,6 @@ from everyarm.readers.populations.tables import Table, refusing_in
 
 ENDPOINTS = "paramcd", "param", "endpoint"  # head a column that names the outcome of each row
 OWN_EXPOSURES = *EXPOSURES, "followup"
-IN_WORDS: dict[OutcomeKind, str] = {
-    "binary": "a response",
-    "continuous": "a value",
-    "count": "a count",
-    "survival": "a time to an event",
-}
 OF_PATIENTS: dict[OutcomeKind, str] = {
     "binary": "a column headed response, of 1 and 0",
     "continuous": "a column headed y",
@@ -132,7 +126,7 @@ def _counted(patients: Table, at: int, *, has_exposure: bool) -> Outcome:
 
 def _absent(patients: Table, kind: OutcomeKind | None) -> InputError:
     wanted = OF_PATIENTS[kind] if kind else "a column headed response, y or count, or two headed time and event"
-    found = f"no column of the patients was found to hold {IN_WORDS[kind] if kind else 'the outcome'}"
+    found = f"no column of the patients was found to hold {OUTCOMES_IN_WORDS[kind] if kind else 'the outcome'}"
     return InputError(patients.problem(found, f"Name it with `outcome`, or give them {wanted}.", None))
 
 
@@ -176,7 +170,7 @@ def choose_kind(
     shared = {at: both[0] for at, kinds in own.items() if (both := [kind for kind in kinds if kind in allowed])}
     if not shared:
         kinds = list(dict.fromkeys(kinds[0] for kinds in own.values()))
-        found = f"the summaries have no results for {in_words((IN_WORDS[kind] for kind in kinds), 'or')}"
+        found = f"the summaries have no results for {in_words((OUTCOMES_IN_WORDS[kind] for kind in kinds), 'or')}"
         raise refusal(found, f"Give each published arm its {'; or its '.join(OF_SUMMARIES[kind] for kind in kinds)}.")
     if len(shared) > 1:
         found = f"the outcome could be any of {quoted(patients.headers[at] for at in shared)}"

@@ -9,6 +9,7 @@ from everyarm.checks.check import Plot
 from everyarm.core.notes import failures
 from everyarm.core.tables import Table, columns_of
 from everyarm.core.words import quoted
+from everyarm.data.populations import OUTCOMES_IN_WORDS
 from everyarm.plots.adjustment import figures_of
 from everyarm.plots.catalogue import FIGURES
 from everyarm.render.blocks import Bullets, Paragraph
@@ -29,7 +30,6 @@ ASSUMPTIONS = (
     "classes_assumed",
 )  # the codes of notes
 IN_THE_METHODS = "interval", "outcome_model"
-KINDS = {"binary": "a response", "continuous": "a value", "count": "a count", "survival": "a time to an event"}
 GUIDES = {
     "balance": "How far the studies' patients differ in each covariate. An imbalance biases the unadjusted result.",
     "overlap": "Adjustment can rely on data only where some patients resemble the target.",
@@ -88,7 +88,7 @@ def _comparison(one: NamedAdjustment) -> Iterator[Part]:
     facts = [
         f"Method: {fit.title[0].lower()}{fit.title[1:]}{own}. It is {anchoring(fit)}.",
         f'Target population: patients like those in "{model["target"]}".',
-        f'Outcome: {KINDS[model["kind"]]}, "{model["outcome"]}".',
+        f'Outcome: {OUTCOMES_IN_WORDS[model["kind"]]}, "{model["outcome"]}".',
         f"Effects: marginal {measure.plural}, each with its {level}.",
         f"Scale: the studies' results were combined on that of {scale}.",
         f"Adjusted for: {quoted(adjusted_for(fit))}.",

@@ -119,7 +119,7 @@ def _record(prediction: Prediction) -> dict[str, object]:
         kind=studies.kind,
         outcome=studies.outcome,
         covariates=studies.covariates,
-        modifiers=tuple(np.array(studies.covariates)[studies.is_modifier].tolist()),
+        modifiers=studies.modifiers,
         link=evidence.link,
         classes=dict(regression.interactions.classes),
         margins=dict(zip(studies.covariates, populations.shapes.margins)),

@@ -14,12 +14,10 @@ from everyarm.core.arrays import Floats
 from everyarm.core.errors import InputError, each_of, refusal, unknown
 from everyarm.core.notes import Note
 from everyarm.core.words import studies_in_words
-from everyarm.data.populations import Population, Studies
+from everyarm.data.populations import FEWEST_PATIENTS, Population, Studies
 from everyarm.data.reference import by_evidence, is_control
 from everyarm.engines.copula import from_ranks, normal_scores
 from everyarm.engines.multilevel.points import FINER, MOST, Cloud
-
-FEWEST_DESCRIBED = 5  # patients, below which a study's means and SDs would give away their rows
 
 
 def _chosen_target(studies: Studies, asked: str | None) -> str:
@@ -29,7 +27,7 @@ def _chosen_target(studies: Studies, asked: str | None) -> str:
         raise refusal("the effects depend on the population, and none is chosen", remedy, each_of("target", known))
     if asked is not None and asked not in known:
         raise InputError(unknown("study for a `target` called", asked, known))
-    if 0 < sum(len(arm) for arm in studies.with_rows if arm.study == asked) < FEWEST_DESCRIBED:
+    if 0 < sum(len(arm) for arm in studies.with_rows if arm.study == asked) < FEWEST_PATIENTS:
         raise refusal(f'"{asked}" has too few patients to stand for a population', "Choose another `target`.")
     return asked or known[0]
 

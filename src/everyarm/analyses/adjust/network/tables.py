@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from everyarm.analyses.adjust.network.populations import FEWEST_DESCRIBED, Populations
+from everyarm.analyses.adjust.network.populations import Populations
 from everyarm.analyses.adjust.network.prediction import Prediction
 from everyarm.core.arrays import Floats
 from everyarm.core.notes import Note, Notes
 from everyarm.core.summaries import summarise
 from everyarm.core.tables import PARTS, Table, Types, beside, columns_of
+from everyarm.data.populations import FEWEST_PATIENTS
 from everyarm.engines.multilevel.points import FINER
 from everyarm.engines.multilevel.sampling import LinesPosterior
 from everyarm.families.links import LINKS
@@ -123,7 +124,7 @@ def parameters_table(prediction: Prediction, posterior: LinesPosterior, effects:
 def _balance_rows(populations: Populations) -> Iterator[dict[str, Any]]:
     evidence, data = populations.evidence, populations.evidence.totals
     sizes = dict(zip(data.studies, np.bincount(data.study, data["n"])))
-    shown = [name for name in data.studies if name in evidence.published_studies or sizes[name] >= FEWEST_DESCRIBED]
+    shown = [name for name in data.studies if name in evidence.published_studies or sizes[name] >= FEWEST_PATIENTS]
     moments, target = {name: populations.moments(name) for name in shown}, populations.moments(populations.target)
     for at, (covariate, is_binary) in enumerate(zip(evidence.studies.covariates, evidence.studies.is_binary)):
         for which, statistic in enumerate(["proportion"] if is_binary else ["mean", "SD"]):

@@ -89,7 +89,7 @@ def _about_fit(prediction: Prediction, posterior: LinesPosterior) -> Iterator[No
 
 def _assumption(prediction: Prediction) -> Note:
     evidence, is_random = prediction.regression.evidence, prediction.model.tau is not None
-    modifiers = quoted(np.array(evidence.studies.covariates)[evidence.studies.is_modifier])
+    modifiers = quoted(evidence.studies.modifiers)
     text = (
         "The network assumes that each treatment is the same in every trial, and that nothing which differs between "
         f"the trials and the target changes its effect{', other than at random,' if is_random else ''} but "

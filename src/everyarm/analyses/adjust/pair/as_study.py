@@ -112,7 +112,7 @@ class AsStudy:
 
     def _description(self) -> Note:
         method, pair, measure = self.method, self.method.pair, self.method.unadjusted.measure
-        how = f'anchored by "{pair.anchor}"' if pair.is_anchored else "unanchored"
+        how = f"{method.spec.method.upper()}, {pair.anchoring_in_words}"
         patients = counted(len(pair.covariates), "patient")
         if isinstance(method, Maic):
             patients += (
@@ -120,7 +120,7 @@ class AsStudy:
             )
         sizes = in_words(f'{arm["n"]:,.0f} on "{name}"' for name, arm in self._adjusted.items())
         text = (
-            f'Study "{self._name}" is not as observed: it was adjusted by {method.spec.method.upper()}, {how}, for '
+            f'Study "{self._name}" is not as observed: it was adjusted by {how}, for '
             f'{quoted(self._covariates)}, to the population of "{pair.target}". Its {patients} count here as {sizes}, '
             f"which gives the adjusted {measure.words} its precision. "
         )

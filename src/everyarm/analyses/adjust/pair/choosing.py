@@ -11,9 +11,7 @@ from everyarm.core.arrays import Flags, Floats
 from everyarm.core.errors import InputError, Problem, each_of, refusal, refuse_any, unknown
 from everyarm.core.notes import Caution, Note, Notes
 from everyarm.core.words import counted, quoted
-from everyarm.data.populations import PatientArm, Population, PublishedArm, Studies
-
-FEWEST_PATIENTS = 5  # in an arm, whose summaries would otherwise nearly give its rows away
+from everyarm.data.populations import FEWEST_PATIENTS, PatientArm, Population, PublishedArm, Studies
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -30,6 +28,10 @@ class Pair:
     @property
     def anchor(self) -> str | None:
         return self.own[1].treatment if self.is_anchored else None
+
+    @property
+    def anchoring_in_words(self) -> str:
+        return f'anchored by "{self.anchor}"' if self.is_anchored else "unanchored"
 
     @property
     def treatment(self) -> str:

@@ -33,7 +33,7 @@ def _record(method: Method) -> dict[str, Any]:
         "measure": measure.name,
         "horizon": measure.horizon,
         "covariates": studies.covariates,
-        "modifiers": tuple(name for name, flag in zip(studies.covariates, studies.is_modifier) if flag),
+        "modifiers": studies.modifiers,
         "index_study": pair.own[0].study,
         "index_treatment": pair.treatment,
         "target": pair.target,

@@ -94,7 +94,7 @@ class Maic(Method):
         pair, weights = self.pair, self.matching.weights
         roles = ["matched" if at in self.used else "not matched" for at in range(len(pair.studies.covariates))]
         return {
-            "balance": balance.balance_table(pair, roles, self.shapes.moments(pair.population)[0], weights),
+            "balance": balance.balance_table(pair, roles, self.target_means, weights),
             "sizes": balance.sizes_table(pair, weights),
             "weights": balance.weights_table(pair, weights),
             "histogram": balance.histogram_table(pair, weights),

@@ -75,6 +75,10 @@ class Method(ABC):
     def shapes(self) -> Shapes:
         return Shapes.of(self.pair.studies, self.pair.covariates, self.spec.margins)
 
+    @cached_property
+    def target_means(self) -> Floats:
+        return self.shapes.moments(self.pair.population)[0]
+
     def simulate(self, count: int) -> Floats:
         correlation = np.atleast_2d(np.corrcoef(self.pair.covariates.T))
         return self.shapes.simulate(self.pair.population, normal_scores(correlation, count))

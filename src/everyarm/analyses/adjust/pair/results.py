@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from everyarm.analyses.adjust.pair.methods import Adjusted, Method
-from everyarm.analyses.adjust.pair.unadjusted import Known
+from everyarm.analyses.adjust.pair.unadjusted import NOTHING, Known
 from everyarm.core.formats import Digits
 from everyarm.core.notes import Caution, Note
 from everyarm.core.summaries import Summary, side_of
@@ -21,7 +21,6 @@ from everyarm.results.uncertainty import Widening
 from everyarm.terms.baseline_arms import Scope
 
 LABELS: Types = {**COMPARISON, **dict.fromkeys(("estimand", "anchoring", "added", "study", "result"), "label")}
-NOTHING = Known(0.0, 0.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,10 +76,8 @@ class Indirect:
         row |= {"p": self._less(self.method.result, self.method.unadjusted.published)[1]}
         row |= {"unanchored": not pair.is_anchored, **self.unadjusted.columns("unadjusted")}
         row |= {"estimand": "marginal", "anchoring": self.anchoring}
-        through = f'anchored by "{pair.anchor}"' if pair.is_anchored else "unanchored"
-        return self._table(
-            f'Marginal {self.labels.estimand.measure.words} in the population of "{pair.target}", {through}', [row]
-        )
+        title = f'Marginal {self.labels.estimand.measure.words} in the population of "{pair.target}"'
+        return self._table(f"{title}, {pair.anchoring_in_words}", [row])
 
     def _own_results(self) -> list[tuple[dict[str, Any], Summary]]:
         """Of each study, with their labels."""
@@ -132,11 +129,11 @@ class Indirect:
 
     def findings(self) -> Iterator[str]:
         pair, measure = self.method.pair, self.labels.estimand.measure
-        how = f'anchored by "{pair.anchor}"' if pair.is_anchored else "unanchored"
+        how = f"{self.method.spec.method.upper()}, {pair.anchoring_in_words}"
         before, after = (side_of(float(one.lower), float(one.upper)) for one in (self.unadjusted, self.effect))
         yield (
             f'In the population of "{pair.target}", the marginal {measure.words} of "{pair.treatment}" against '
-            f'"{pair.comparator}" is {self._in_words(self.effect)}, by {self.method.spec.method.upper()}, {how}. '
+            f'"{pair.comparator}" is {self._in_words(self.effect)}, by {how}. '
             f"That interval {'includes' if after == 'includes' else 'excludes'} no effect."
         )
         changed = "" if before == after else ", so the adjustment changes the conclusion"
@@ -144,12 +141,11 @@ class Indirect:
 
     def assumptions(self) -> Iterator[Note]:
         pair, spec = self.method.pair, self.method.spec
-        names = np.array(pair.studies.covariates)
         if pair.is_anchored:
-            modifiers = names[pair.studies.is_modifier]
             text = (
                 f'The comparison assumes that "{pair.anchor}" is the same in both trials, and that nothing which '
-                f"differs between them changes the {self.labels.estimand.measure.noun} but {quoted(modifiers)}."
+                f"differs between them changes the {self.labels.estimand.measure.noun} but "
+                f"{quoted(pair.studies.modifiers)}."
             )
             yield Note("anchored_assumption", text)
             yield from spec.modifier_notes()
@@ -157,8 +153,8 @@ class Indirect:
             yield Caution(
                 "unanchored",
                 "The comparison is unanchored: nothing randomised links the treatments. It assumes that nothing but "
-                f"{quoted(names)} both differs between the studies and affects the outcome, which no data can "
-                "confirm. The interval leaves out any bias from that.",
+                f"{quoted(pair.studies.covariates)} both differs between the studies and affects the outcome, which "
+                "no data can confirm. The interval leaves out any bias from that.",
                 [pair.own[0].study, pair.target],
             )
         text = f'The result holds for patients like those in "{pair.target}", whose summaries are taken as exact.'

@@ -48,7 +48,7 @@ class Stc(Method):
         return terms + [(at, True) for at in (None, *modifiers) if self.pair.is_anchored]
 
     def _design(self, chosen: Chosen, covariates: Floats, is_treated: Floats | bool) -> Floats:
-        centred = ((covariates - self.shapes.moments(self.pair.population)[0]) / self.shapes.sd).T
+        centred = ((covariates - self.target_means) / self.shapes.sd).T
         one = np.ones(len(covariates))
         return np.transpose(
             [(one if at is None else centred[at]) * (is_treated if own else 1) for at, own in self._terms(chosen)]
@@ -123,7 +123,7 @@ class Stc(Method):
         pair = self.pair
         roles = ["modifier" if pair.is_anchored and one else "prognostic" for one in pair.studies.is_modifier]
         return {
-            "balance": balance.balance_table(pair, roles, self.shapes.moments(pair.population)[0]),
+            "balance": balance.balance_table(pair, roles, self.target_means),
             "sizes": balance.sizes_table(pair, None),
             "parameters": self._parameters(),
         }

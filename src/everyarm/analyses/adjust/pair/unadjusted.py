@@ -28,8 +28,8 @@ class Known(NamedTuple):
     estimate: float
     variance: float
 
-    def less(self, other: "Known") -> "Known":
-        return Known(self.estimate - other.estimate, self.variance + other.variance)
+
+NOTHING = Known(0.0, 0.0)
 
 
 def variance_of_a_certain_risk(size: float) -> float:
@@ -104,7 +104,7 @@ class Unadjusted:
     def published(self) -> Known:
         """What is still to be taken from the patients' result."""
         if self.is_one_model or self.pair.comparator == self.pair.anchor:
-            return Known(0.0, 0.0)
+            return NOTHING
         return self.of(self.pair.published)
 
     @cached_property

@@ -70,7 +70,7 @@ class Unmeasured:
 
     @cached_property
     def gaps(self) -> Floats:
-        return imbalances(self.method.pair, self.method.shapes.moments(self.method.pair.population)[0]) / self._units
+        return imbalances(self.method.pair, self.method.target_means) / self._units
 
     @cached_property
     def is_enough(self) -> Flags:

@@ -5,6 +5,7 @@ import re
 import signal
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
@@ -24,6 +25,7 @@ from everyarm.app.stopping import HANG_UPS, unwinding_on_signals
 from everyarm.readers.populations.withholding import may_hold_patients
 from everyarm.reports.adjusted import NamedAdjustment
 from everyarm.reports.document import adjusted
+from everyarm.reports.document.adjusted_methods import methods
 from everyarm.reports.held_tables import HeldTables
 
 pytestmark = pytest.mark.usefixtures("blank_figures")
@@ -91,6 +93,22 @@ def test_the_methods_are_those_fitted_and_the_checklist_names_sections_that_exis
     assert [phrase for phrase in unsaid if phrase in text] == []
     checklist = text[text.rindex("Reporting checklist") : text.rindex("References")]
     assert set() < set(re.findall(r'"(.*?)"', checklist)) <= headings_of(tmp_path)
+
+
+@pytest.mark.parametrize("measure", ["OR", "RR", "RD"])
+@pytest.mark.parametrize("options", [{}, {"interval": "robust"}, {"method": "stc"}])
+def test_the_methods_name_wilsons_limits_just_where_the_interval_is_lopsided(measure, options):
+    fit = ea.adjust(**TABLES, measure=measure, **options)
+    limits = fit.effects()[["lower", "estimate", "upper"]].to_numpy(float)[0]
+    below, above = np.diff(limits if measure == "RD" else np.log(limits))
+    assert any("Wilson" in text for part in methods(fit) for text in part) == (below != pytest.approx(above))
+
+
+@pytest.mark.parametrize("stages", [[1, 1, 1, 1, 1, 1, 1, 2, 2, 3], [1, 2, 2, 3, 3, 3, 3, 3, 3, 3]])
+def test_the_methods_call_a_tied_median_a_median(stages):
+    staged = PATIENTS.assign(stage=np.resize(stages, len(PATIENTS)))
+    fit = ea.adjust(staged, ARMS.assign(stage_median=2), covariates=["stage"])
+    assert next(methods(fit))[0].endswith('the median of "stage".')
 
 
 def test_tables_from_python_leave_a_checksum_and_the_settings_make_the_report_again(tmp_path):

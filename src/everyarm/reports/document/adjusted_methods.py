@@ -43,7 +43,7 @@ def _matched(fit: Adjustment) -> str:
     rows = fit.tables["balance"].rows()
     for name in adjusted_for(fit):
         own = (row["statistic"] for row in rows if row["covariate"] == name)
-        statistics = in_words("median" if one.startswith("share above") else one for one in own)
+        statistics = in_words("median" if one.startswith(("share above", "share below")) else one for one in own)
         by_statistics.setdefault(statistics, []).append(name)
     return "; and ".join(f"the {statistics} of {quoted(names)}" for statistics, names in by_statistics.items())
 
@@ -91,6 +91,8 @@ def _indirect(fit: Adjustment) -> Iterator[str]:
         through = f', both against "{model["anchor"]}" (Bucher et al. 1997)' if model["is_anchored"] else ""
         yield f"The published result of {theirs} was then subtracted from the adjusted one of {ours}{through}."
         yield f"Their variances were added. That of the patients comes from {source}."
+    if model["measure"] in ("RD", "RR") and (model["method"] == "stc" or model["interval"] == "jackknife"):
+        yield "Each adjusted risk had Wilson's limits at that variance, so the interval need not be symmetric."
     yield "The published summaries of the covariates were taken as exact."
     yield "The unadjusted result is the same comparison, of the studies as they stand."
 

@@ -62,7 +62,7 @@ def test_nothing_is_ranked_without_a_direction():
 def test_the_same_seed_gives_the_same_draws_on_any_number_of_threads(monkeypatch):
     data, runs = ea.read(simulated(0, WITH_SINGLE_ARMS)), []
     for threads in 1, 3:
-        monkeypatch.setattr("everyarm.engines.sampler.running.available_cores", lambda threads=threads: threads)
+        monkeypatch.setattr("everyarm.engines.sampler.running.cpu_count", lambda threads=threads: threads)
         runs.append(ea.borrow(data, seed=7).draws())
     pd.testing.assert_frame_equal(*runs, check_exact=True)
     assert not runs[0].equals(ea.borrow(data, seed=8).draws())

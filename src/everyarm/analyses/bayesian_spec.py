@@ -34,8 +34,8 @@ class SamplingSpec(PriorSetSpec):
 
     prior: Mapping[str, str] = option(
         {},
-        "A prior of your own on one parameter or kind of parameter, in place of the default: tau=half-normal(0.5) is "
-        "on the SD of the effects between trials.",
+        'A prior of your own on one parameter or kind of parameter, in place of the default: "tau=half-normal(0.5)" '
+        "is on the SD of the effects between trials.",
         Priors("NAME=PRIOR"),
     )
     chains: int = option(

@@ -23,7 +23,8 @@ def main() -> None:
             stream.reconfigure(encoding="utf-8", errors="replace")  # Windows would give a pipe an encoding without τ
     try:
         with ProgressDisplay() as display, watching(display):
-            sys.exit(everyarm.main(prog_name="everyarm", standalone_mode=False))
+            # On Windows, click would take --scenario "S1*" for the files of that name, however it was quoted.
+            sys.exit(everyarm.main(prog_name="everyarm", standalone_mode=False, windows_expand_args=False))
     except InputError as refused:
         from everyarm.cli.refusing import refusal_text
 

@@ -7,14 +7,11 @@ from typing import Any, get_args
 import click
 
 from everyarm.core.kinds import Choice, Flag
+from everyarm.core.shell import flag_of
 from everyarm.core.spec import Group, Option, checked
 from everyarm.core.words import quoted
 
 Run = Callable[[tuple[str, ...], dict[str, Any]], int]  # of the arguments and the options typed; gives the exit status
-
-
-def flag_of(name: str) -> str:
-    return f"--{name.replace('_', '-')}"
 
 
 def help_of(option: Option) -> str:

@@ -36,7 +36,8 @@ FOR_ONE_FIT = "better", "baseline_risk", "save_draws", "export_jags", "show", "i
 
 
 def _print_json(document: Any) -> None:
-    print(json.dumps(document, indent=2, ensure_ascii=False, allow_nan=False))
+    """In ASCII, since PowerShell decodes a pipe by its own code page."""
+    print(json.dumps(document, indent=2, allow_nan=False))
 
 
 def _among(given: Options, names: Iterable[str]) -> dict[str, Any]:

@@ -91,7 +91,7 @@ class ReadSpec(Spec):
     )
     where: tuple[str, ...] | Mapping[str, tuple[str, ...]] = option(
         (),
-        "Keep only the studies that meet a condition on a column, as in region=Europe or year>=2000.",
+        'Keep only the studies that meet a condition on a column, as in "region=Europe" or "year>=2000".',
         Conditions("CONDITION"),
         group="Input",
     )

@@ -1,6 +1,5 @@
 """`analyze`, from a spreadsheet to a report; and `report`, of fits that exist."""
 
-import shlex
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -13,6 +12,7 @@ from everyarm.analyses.adjust.result import Adjustment
 from everyarm.core.errors import refusal
 from everyarm.core.hooks import above
 from everyarm.core.progress import Callback, task, watching
+from everyarm.core.shell import as_typed, command_line
 from everyarm.core.spec import checked, with_keywords
 from everyarm.core.version import __version__
 from everyarm.core.words import in_words
@@ -238,13 +238,9 @@ def _for_fits(
     """Each is saved under a name of its own, since the folder may come to hold its only copy."""
     archives = [above("archive")(fit, with_patients=settings.given.get("patients", False)) for fit in fits]
     names = [f"fits/{sha256(archive).hexdigest()[:12]}.everyarm" for archive in archives]
-    line = ["everyarm", "report", *names]
-    for name, value in settings.given.items():
-        texts = [] if name == "figures" else OF_REPORT[name].kind.to_command(value)
-        line += [part for text in texts for part in (f"--{name.replace('_', '-')}", text)]
+    options = {name: value for name, value in settings.given.items() if name != "figures"}
+    line = command_line(["everyarm", "report", *names, *as_typed(options, OF_REPORT), "--out", "FOLDER"])
     how = f"This report was made by everyarm {__version__}, from the fits saved beside it. To make it again, run:"
     copies = {settings.given["judgements"]: judgements.read_bytes()} if judgements else {}
-    destination = Destination.with_room(
-        folder, copies, [Paragraph(how), Listing(shlex.join([*line, "--out", "FOLDER"]))]
-    )
+    destination = Destination.with_room(folder, copies, [Paragraph(how), Listing(line)])
     return replace(destination, kept=dict(zip(names, archives)))

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, Executor
 from contextlib import contextmanager
 
+from loky import ProcessPoolExecutor, cpu_count
+
 from everyarm.core.errors import refusal
-from everyarm.engines.sampler.chains import available_cores
 
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 IDLE_SECONDS = 20  # after which a worker leaves, as it must if its parent was killed
@@ -32,9 +33,7 @@ def executor_for(scheduler: str | None, workers: int | None) -> Iterator[tuple[E
         return
 
     # Unlike the standard library's pool, loky's needs no `__main__` guard in the user's script or notebook.
-    from loky import ProcessPoolExecutor
-
-    count = workers or available_cores()
+    count = workers or cpu_count()
     pool = ProcessPoolExecutor(
         count, timeout=IDLE_SECONDS, env=ONE_THREAD, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN)
     )

@@ -14,7 +14,7 @@ from everyarm.core.spec import option, options_of
 class SimulationSpec(PriorSetSpec):
     scenario: tuple[str, ...] = option(
         (),
-        "The worlds to simulate: those of Singh et al. (S1 to S15, S1* to S5*, or all), or a TOML file of your own.",
+        'The worlds to simulate: those of Singh et al. (S1 to S15, "S1*" to "S5*", or all), or your own TOML file.',
         Places("NAME"),
         group="Simulation",
     )

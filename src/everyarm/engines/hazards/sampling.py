@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from loky import cpu_count
 from scipy.special import softmax
 
 from everyarm.core.arrays import Floats
@@ -23,7 +24,6 @@ from everyarm.engines.hazards.kernel import (
 )
 from everyarm.engines.hazards.model import HazardModel
 from everyarm.engines.sampler import running
-from everyarm.engines.sampler.chains import available_cores
 from everyarm.engines.sampler.histogram import Proposal
 from everyarm.engines.sampler.model import Unknown
 from everyarm.engines.sampler.planning import log_prior_of
@@ -178,7 +178,7 @@ def sample_hazards(
     """The own effects of the arms of one of the model's curves are `watched`."""
     rows = Rows(model)
     first_length, cap = running.lengths(sampling, int(np.prod(model.shape)), MOST_ITERATIONS)
-    with task("Sampling") as show, ThreadPoolExecutor(min(sampling.chains, available_cores())) as pool:
+    with task("Sampling") as show, ThreadPoolExecutor(min(sampling.chains, cpu_count())) as pool:
         pilot, *seeds = np.random.SeedSequence(sampling.seed).spawn(1 + sampling.chains)
         tuning = _tuned(rows, pilot)
         runners = [Runner(rows, tuning, watched, seed) for seed in seeds]

@@ -1,6 +1,5 @@
 """A set of chains, advanced together on threads."""
 
-import os
 from collections.abc import Callable
 from concurrent.futures import Executor, wait
 from dataclasses import dataclass
@@ -13,10 +12,6 @@ from everyarm.core.progress import checkpoint
 from everyarm.engines.sampler.kernel.moves import advance
 from everyarm.engines.sampler.kernel.structures import GLOBAL_ACCEPTED, ITERATIONS_DONE, STOP, Plan, Tuning
 from everyarm.engines.sampler.planning import new_chain, new_workspace
-
-
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @dataclass(frozen=True, eq=False)

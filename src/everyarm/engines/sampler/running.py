@@ -5,12 +5,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 
 import numpy as np
+from loky import cpu_count
 
 from everyarm.core.arrays import Floats
 from everyarm.core.errors import refusal
 from everyarm.core.limits import require_within
 from everyarm.core.progress import task
-from everyarm.engines.sampler.chains import Chains, available_cores
+from everyarm.engines.sampler.chains import Chains
 from everyarm.engines.sampler.convergence import measure_mixing
 from everyarm.engines.sampler.kernel.compiler import announcing_compilation
 from everyarm.engines.sampler.model import Model
@@ -64,7 +65,7 @@ def run_chains(model: Model, sampling: Sampling, report: Callable[[Draws], Repor
     )
     first_length, cap = lengths(sampling, len(model.coefficients) + 2 * len(model.unknowns), MOST_ITERATIONS)
     layout = lay_out(model)
-    threads = sampling.threads or min(sampling.chains, available_cores())
+    threads = sampling.threads or min(sampling.chains, cpu_count())
     with (
         task("Sampling") as show,
         announcing_compilation(),

@@ -12,7 +12,7 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
-from numba.core.caching import CompileResultCacheImpl, FunctionCache
+from numba.core.caching import CompileResultCacheImpl, FunctionCache, UserProvidedCacheLocator, UserWideCacheLocator
 from numba.core.serialize import dumps
 from numba.extending import is_jitted
 
@@ -45,6 +45,10 @@ def _modules_used_by(first: Any) -> list[ModuleType]:
 
 class _Checksummed(CompileResultCacheImpl):
     """Damaged machine code would load and run. A zlib stream, even one that is not compressed, carries a checksum."""
+
+    # Not beside the package. Numba tests a folder with a temporary file, and where Windows denies it that, Python
+    # goes on trying other names for hours.
+    _locator_classes = UserProvidedCacheLocator, UserWideCacheLocator
 
     def reduce(self, compiled: Any) -> bytes:
         return zlib.compress(dumps(super().reduce(compiled)), level=0)

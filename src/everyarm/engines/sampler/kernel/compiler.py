@@ -32,7 +32,7 @@ def entry(function: Callable[..., Any]) -> Any:
     # Numba's cache notices a change only in the function's own file, so put everything else's digest in its name.
     function.__qualname__ += "_" + fingerprint(function)
     compiled = njit(nogil=True, **_OPTIONS)(function)
-    with suppress(RuntimeError):  # no folder can be written, not even the user's own, so each process compiles
+    with suppress(RuntimeError):  # the user's cache folder cannot be written, so each process compiles
         compiled._cache = SelfRepairingCache(function)
     return compiled
 

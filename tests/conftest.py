@@ -17,7 +17,7 @@ from sharing import shared, shared_average, shared_chains, shared_sizes
 from everyarm.analyses.adjust.network import fitting as network
 from everyarm.analyses.borrow.prediction import first_pass
 from everyarm.analyses.nma import exact
-from everyarm.cli import OBJECTS_BETWEEN_COLLECTIONS
+from everyarm.cli.process import OBJECTS_BETWEEN_COLLECTIONS
 from everyarm.engines.sampler import running
 
 gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)  # as the command does: frequent scans take a tenth of the time

@@ -48,7 +48,8 @@ def test_an_unconverged_fit_exits_3_and_says_so_first():
 def test_nma_loads_no_heavy_library():
     line = [sys.executable, "-X", "importtime", "-m", "everyarm", "nma", "example:antiplatelet"]
     imported = subprocess.run(line, capture_output=True, encoding="utf-8", check=True).stderr
-    assert not {"numba", "matplotlib", "pandas"} & {row.split("|")[-1].strip() for row in imported.splitlines()}
+    heavy = {"numba", "matplotlib", "pandas", "scipy.optimize", "scipy.linalg", "numpy.f2py.crackfortran", "unittest"}
+    assert not heavy & {row.split("|")[-1].strip() for row in imported.splitlines()}
 
 
 def test_risks_from_contrasts_need_only_a_baseline(tmp_path):

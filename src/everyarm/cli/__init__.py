@@ -1,23 +1,23 @@
 """The `everyarm` command. Each subcommand imports only what it uses."""
 
-import gc
 import io
 import sys
 
 INTERRUPTED = 130
-OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def main() -> None:
     import click
 
     from everyarm.cli.commands import everyarm
+    from everyarm.cli.process import collect_seldom, defer_numpy_tools
     from everyarm.core.errors import InputError
     from everyarm.core.progress import watching
     from everyarm.core.progress_display import ProgressDisplay
 
-    # The process is ours. Importing and reading make many objects and no cycles, so frequent scans only cost time.
-    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    collect_seldom()
+    if everyarm.builders.keys() & sys.argv[1:2]:  # the list of commands needs no NumPy
+        defer_numpy_tools()
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")  # Windows would give a pipe an encoding without τ

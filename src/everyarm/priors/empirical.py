@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
@@ -12,7 +13,6 @@ from everyarm.core.notes import Caution, Note, Notes
 from everyarm.core.words import plural, quoted
 from everyarm.data.dataset import Data
 from everyarm.engines.sampler.distributions import Prior, prior
-from everyarm.engines.sampler.model import Unknown
 from everyarm.families.binary import BINARY
 from everyarm.families.continuous import CONTINUOUS, pooled_sd
 from everyarm.families.links import PROBIT_IN_LOGITS
@@ -20,6 +20,9 @@ from everyarm.families.measures import OR, PROBIT, RD, RR, SMD, Measure
 from everyarm.families.normal import arm_estimates
 from everyarm.priors import cochrane
 from everyarm.priors.cochrane import ComparisonType, LogVariance, OutcomeType
+
+if TYPE_CHECKING:
+    from everyarm.engines.sampler.model import Unknown
 
 FREEDOM = 5  # of the t distribution of each log SD, whose tails give way to the data. It is that of Rhodes et al.
 SAME_QUARTILES = float(ndtri(0.75) / stdtrit(FREEDOM, 0.75))  # for that t to stand in for a normal distribution
@@ -84,7 +87,7 @@ def size_in_words(log_t: Prior) -> str:
     return f"a median of {number(median_of(log_t))}, and a 90% range of {number(lower)} to {number(upper)}"
 
 
-def prior_in_words(sd: Unknown) -> str:
+def prior_in_words(sd: "Unknown") -> str:
     """To follow "the prior"."""
     return (
         f"has {size_in_words(sd.prior)}" if (sd.prior.family, sd.power) == ("log-t", 1) else f"is {sd.describe_prior()}"

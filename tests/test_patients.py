@@ -202,3 +202,10 @@ def test_a_model_of_hazards_holds_no_patients_time():
     curves = ea.bayes(TRIALS).curves
     held = np.r_[curves.cuts, curves.shape.clock.knots]
     assert np.isin(held, TRIALS.time[TRIALS.time < TRIALS.time.max()]).sum() == 0
+
+
+def test_the_ids_of_an_authors_patients_do_not_make_each_a_study():
+    rows = ROWS.rename(columns={"study": "author"}).assign(treatment="A", id=[f"P{number}" for number in range(8)])
+    data = ea.read(rows)
+    assert data.studies == ("S",)
+    assert data["n"].tolist() == [8]

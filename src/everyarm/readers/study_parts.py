@@ -131,7 +131,7 @@ def with_authors_ids(found: Found) -> Found:
     """Where a year does not tell an author's trials apart, an id may, unless the rows look like the same patients."""
     label, keys = found.layout.shared.get("study"), found.header.keys
     at = next((keys.index(key) for key in ID_KEYS if key in keys and keys.index(key) != label), None)
-    if label is None or at is None:
+    if label is None or at is None or found.layout.is_of_patients:  # whose ids are their own
         return found
     is_headed_author = "author" in words.key_of(found.header.cells[label])
     by_study = {

@@ -24,6 +24,8 @@ from scipy.special import expit, logit, logsumexp, ndtr
 
 import everyarm as ea
 from everyarm.engines.likelihood.threshold_test import threshold_test
+from everyarm.families.categories import Categories
+from everyarm.families.cumulative import LATENT, LOG_GAP_SD, own_levels
 from everyarm.reports.wording import sentences_of
 
 pytestmark = pytest.mark.usefixtures("no_threads")
@@ -306,3 +308,18 @@ def test_a_report_says_which_threshold_its_risks_are_of(tmp_path):
     assert f"300 would reach ACR20 under Placebo, that is {change:.0f} more" in " ".join(sentences_of(outcome))
     assert outcome.draws.frame().filter(like="category[B,").sum(axis=1).to_numpy() == pytest.approx(1)
     assert list((tmp_path / "report").rglob("*responses.svg"))
+
+
+def test_each_arms_level_is_the_direct_maximum_though_a_category_is_empty():
+    counts, n = np.array([[np.nan, 20, np.nan, 20], [np.nan, np.nan, 19, 17], [24, np.nan, 23, 21]]), [36, 21, 31]
+
+    def loss(values):
+        cuts = np.r_[0, np.cumsum(np.exp(values[3:]))]
+        total = ((values[3:] - np.log(0.6 * 1.7)) ** 2).sum() / (2 * LOG_GAP_SD**2)
+        for level, size, own in zip(values, n, counts):
+            given = ~np.isnan(own)
+            total += np.diff(np.r_[size, own[given], 0]) @ np.log(-np.diff(np.r_[1, expit(level - cuts[given]), 0]))
+        return total
+
+    found = own_levels(Categories.of(counts, np.array(n)), LATENT["logit"])
+    assert found.estimate == pytest.approx(optimize.minimize(loss, np.zeros(6)).x[:3], abs=1e-3)

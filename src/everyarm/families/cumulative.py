@@ -12,10 +12,12 @@ import numpy as np
 from scipy.special import expit, ndtr
 
 from everyarm.core.arrays import Floats
+from everyarm.core.errors import refusal
 from everyarm.data.dataset import Data
 from everyarm.families.categories import Categories, reached
 from everyarm.families.links import PROBIT_IN_LOGITS
 
+MOST_STEPS = 500
 REACH = 30  # of x, beyond which a normal tail would underflow
 LOG_GAP_SD = 2.0  # of a loose prior, which settles a gap that the data leave open
 
@@ -81,7 +83,8 @@ def own_levels(seen: Categories, latent: Latent, tolerance: float = 1e-7) -> Lev
     """By Fisher scoring in η and the logs of the gaps, with each η eliminated. Every arm's η must be finite."""
     usual = np.log(0.6 * latent.unit)
     eta, log_gaps = np.zeros(len(seen.patients)), np.full(seen.thresholds - 1, usual)
-    for _ in range(60):
+    previous, share = np.zeros(len(eta) + len(log_gaps)), 1.0
+    for _ in range(MOST_STEPS):
         spans = np.tri(seen.thresholds, seen.thresholds - 1, -1) * np.exp(log_gaps)  # the slope of c in the log gaps
         cuts = spans.sum(axis=1)
         score, information = score_and_expected_information(seen, eta[:, None] - cuts, latent)
@@ -93,10 +96,13 @@ def own_levels(seen: Categories, latent: Latent, tolerance: float = 1e-7) -> Lev
         of_gaps = np.linalg.inv(spans.T @ of_cuts @ spans + np.eye(len(pull)) / LOG_GAP_SD**2)
         gap_step = (of_gaps @ pull).clip(-0.5, 0.5)
         eta_step = (score.sum(axis=1) / precision + follows @ spans @ gap_step).clip(-latent.unit, latent.unit)
-        eta, log_gaps = eta + eta_step, log_gaps + gap_step
-        if np.abs(np.r_[eta_step, gap_step]).max() < tolerance:
-            break
-    return Levels(eta, 1 / precision, cuts, follows, np.sqrt(np.diag(of_gaps)))
+        step = np.r_[eta_step, gap_step]
+        # Beside an empty category the expected information is too small, and whole steps go to and fro for ever.
+        share = share / 2 if step @ previous < -(previous @ previous) / 2 else min(1.5 * share, 1)
+        eta, log_gaps, previous = eta + share * eta_step, log_gaps + share * gap_step, step
+        if np.abs(step).max() < tolerance:
+            return Levels(eta, 1 / precision, cuts, follows, np.sqrt(np.diag(of_gaps)))
+    raise refusal("the counts do not settle how far apart the thresholds lie", "Analyse one with `threshold`.")
 
 
 def levels_of_arms(data: Data, added: Floats, link: str) -> Levels:

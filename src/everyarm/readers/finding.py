@@ -27,6 +27,7 @@ TOTAL = re.compile(
     re.IGNORECASE,
 )
 SURELY_TOTAL = re.compile(r"(?i)sub-?totals?\b.*|total events|total \(.*CI\)")  # as in RevMan's forest plots
+WORDED = re.compile(r"[^\W\d_]{2}")
 ESCAPED_FORMULA = re.compile(r"'+[=+\-@]")
 
 
@@ -53,12 +54,12 @@ class Found:
         """A header that can play a role, over values that plainly do not: "12 weeks", or the number randomised."""
         if role not in ("randomised", "follow_up", "time"):
             return False
-        cells = set(self.cells[:, columns].ravel().tolist())
+        cells = self.cells[:, columns].ravel().tolist()
         if role == "randomised":
             return any(text.isdigit() and len(text) > 1 for text in cells)
-        return any(re.search(r"[^\W\d_]{2}", text) and not is_missing(text) and "#" not in text for text in cells)
+        return any(not is_missing(text) and "#" not in text for text in filter(WORDED.search, cells))
 
-    @property
+    @cached_property
     def demoted(self) -> list[int]:
         """The covariates whose headers offered them a role."""
         return [at for role, at in self.layout.offered if self.is_a_covariate(role, [at])]

@@ -1,6 +1,6 @@
 """Reading each of several sources, so that one refusal can list what is wrong with them all."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from hashlib import sha256
@@ -13,6 +13,7 @@ from everyarm.core.errors import InputError, Problems, refusal, refuse_any
 from everyarm.core.hooks import above
 from everyarm.data.dataset import Data, Origin
 from everyarm.readers.corrections import corrected, corrections_in, require_one_file_each
+from everyarm.readers.curves.headers import heads_points
 from everyarm.readers.headers import Header
 from everyarm.readers.locating import HEADER_WITHIN_LINES
 from everyarm.readers.one_file import File, Table, read_table, table_of
@@ -109,12 +110,20 @@ def _outcomes_read(tables: Iterable[Table], held: Iterable[Data], spec: ReadSpec
     return list(dict.fromkeys(filter(None, [*names, spec.outcome])))
 
 
-def _of_curves(opened: Mapping[int, Opened], unread: Collection[int], spec: ReadSpec) -> list[int]:
-    if spec.sheet is not None or spec.column or not (unread or any(len(one.sheets) > 1 for one in opened.values())):
+def _may_hide_curves(table: Table) -> bool:
+    """A workbook's sheet of totals can pass for trials, and so can points that are headed time and y."""
+    is_one_of_several = table.found.sheet.name is not None and len(table.opened.sheets) > 1
+    return is_one_of_several or heads_points(table.found.header.cells)
+
+
+def _of_curves(opened: Mapping[int, Opened], tables: Mapping[int, Table], spec: ReadSpec) -> list[int]:
+    unread = opened.keys() - tables.keys()
+    doubtful = {at: one for at, one in opened.items() if at in unread or _may_hide_curves(tables[at])}
+    if spec.sheet is not None or spec.column or not doubtful:
         return []
     from everyarm.readers.curves.among import of_curves  # which a plain CSV file need not wait for
 
-    return of_curves(opened, unread)
+    return of_curves(doubtful, unread)
 
 
 def read_each(given: Sequence[Source | Data], spec: ReadSpec) -> list[File]:
@@ -137,7 +146,7 @@ def read_each(given: Sequence[Source | Data], spec: ReadSpec) -> list[File]:
         with unread.setdefault(at, Problems()).gathered(one.name if len(given) > 1 else None):
             tables[at] = table_of(one, spec, mappings[at], spellings)
 
-    if curves := _of_curves(opened, opened.keys() - tables.keys(), spec):
+    if curves := _of_curves(opened, tables, spec):
         with problems.gathered():
             held[curves[0]] = above("curves")([opened[at] for at in curves], spec)
         opened = {at: one for at, one in opened.items() if at not in curves}

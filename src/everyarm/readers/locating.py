@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
-from itertools import islice, pairwise, takewhile
+from itertools import dropwhile, islice, pairwise, takewhile
 from typing import NamedTuple
 
 from everyarm.core.errors import InputError, each_of, refusal, unknown
@@ -286,7 +286,7 @@ def _is_of_other_outcomes(layout: Layout, body: list[Row], spec: ReadSpec) -> bo
 
 def locate(opened: Opened, spec: ReadSpec, mapping: Mapping[str, str]) -> Located:
     (sheet, line, header, _, _), notes = _start_of(opened, spec, mapping)
-    below = [one for one in sheet.lines() if one[0] > line]
+    below = list(dropwhile(lambda one: one[0] <= line, sheet.lines()))
     body = [cells for _, cells in below if any(cells)]
     if has_patients(header, body):
         return Located(sheet, line, below, Settled(header, patients_layout(header, spec.treatments), tuple(notes)))

@@ -6,9 +6,9 @@ from typing import Literal
 
 from everyarm.readers.curves.curve import Name
 from everyarm.readers.finding import unescaped
-from everyarm.readers.patients.columns import UNIT
+from everyarm.readers.patients.columns import CENSORING, UNIT
 from everyarm.readers.sheets import Line, Row
-from everyarm.readers.vocabulary import key_of, plain_form
+from everyarm.readers.vocabulary import key_of, names_a_value, plain_form
 
 Role = Literal["study", "treatment", "time", "survival", "at_risk", "events", "n"]
 HEADERS: dict[Role, tuple[str, ...]] = {  # of keys. A later pattern is tried only if no column fits an earlier one
@@ -38,6 +38,15 @@ def columns_by_role(header: Row) -> dict[Role, list[int]]:
         if columns := next(filter(None, matches), None):
             found[role] = columns
     return found
+
+
+def heads_points(header: Row) -> bool:
+    """A time and a survival, with no other result beside them, as an arm's row would have."""
+    roles = columns_by_role(header)
+    if not {"time", "survival"} <= roles.keys() or any(CENSORING.fullmatch(key_of(cell)) for cell in header):
+        return False
+    own = {at for role in ("study", "treatment", "time", "survival", "at_risk") for at in roles.get(role, ())}
+    return not any(names_a_value(key_of(cell)) for at, cell in enumerate(header) if at not in own)
 
 
 def names_down(lines: Sequence[Line], study: int | None, treatment: int | None) -> list[Name]:

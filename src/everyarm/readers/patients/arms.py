@@ -22,7 +22,7 @@ from everyarm.readers.finding import Found
 from everyarm.readers.numerals import mark_shown, with_numbers
 from everyarm.readers.patients.columns import IDENTIFIER, PATIENT
 from everyarm.readers.patients.statuses import who_had_the_event
-from everyarm.readers.rows import Rows, texts, varies_within
+from everyarm.readers.rows import Rows, is_among, texts, varies_within
 from everyarm.readers.spec import ReadSpec
 from everyarm.readers.unpacking import clash_problems, unpack
 
@@ -129,9 +129,10 @@ def arms_of_patients(found: Found, spec: ReadSpec, file: str | None) -> tuple[Ro
     refuse_any(clash_problems(found, used), _label_problems(found, arm))
     refuse_any(misfits(found, found.covariates, arm, "with `where`"))
     (times, decimal), (events, about_events) = _times(found, spec.decimal), who_had_the_event(found, spec.event_codes)
-    is_reconstructed = np.isin(np.char.lower(found.column(RECONSTRUCTED).astype(str)), list(words.YES))
+    said = found.column(RECONSTRUCTED)
+    is_marked = is_among(said, (text for text in set(said.tolist()) if text.casefold() in words.YES))
     members = members_of(arm)
-    patients = [Patients.of(times[own], events[own], is_reconstructed=all(is_reconstructed[own])) for own in members]
+    patients = [Patients.of(times[own], events[own], is_reconstructed=bool(is_marked[own].all())) for own in members]
 
     marks = [at for at in found.covariates if found.header.keys[at] == RECONSTRUCTED]
     personal = [

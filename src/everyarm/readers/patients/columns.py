@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from operator import itemgetter
 
 from everyarm.core.errors import InputError, Problem, each_of, refusal
 from everyarm.core.numbers import is_missing
@@ -39,6 +40,14 @@ def headed(header: Header, *patterns: re.Pattern[str]) -> list[int]:
     return [at for at in found if at in header.chosen] or found
 
 
+def most_in_an_arm(labels: Roles, rows: list[Row]) -> int:
+    """Of the rows that have a cell for each label."""
+    if not labels:
+        return len(rows)
+    last, arm_of = max(labels.values()), itemgetter(*labels.values())
+    return max(Counter(arm_of(row) for row in rows if len(row) > last).values(), default=0)
+
+
 def has_patients(header: Header, body: list[Row]) -> bool:
     """Events and a time can also be an arm's count and its exposure, but then each arm has one row."""
     marks = headed(header, EVENT, CENSORING)
@@ -46,12 +55,12 @@ def has_patients(header: Header, body: list[Row]) -> bool:
         return False
     if header.keys[marks[0]] not in words.OF_ARM["events"] or CENSORING.fullmatch(words.key_of(header.cells[marks[0]])):
         return True
-    labels = header.roles(OF_STUDY | {"treatment": TREATMENT}).values()
-    rows = [row for row in body if len(row) > max(marks[0], *labels, 0)]
-    most = max(Counter(tuple(row[at] for at in labels) for row in rows).values(), default=0)
-    codes = Counter(row[marks[0]] for row in rows if not is_missing(row[marks[0]]))
-    are_codes = len(codes) <= MOST_CODES or sum(count for _, count in codes.most_common(2)) > 0.9 * len(rows)
-    return are_codes and most >= (2 if header.keys[marks[0]] == "event" else 5)
+    labels = header.roles(OF_STUDY | {"treatment": TREATMENT})
+    last = max(marks[0], *labels.values(), 0)
+    rows = [row for row in body if len(row) > last]
+    uses = [count for text, count in Counter(map(itemgetter(marks[0]), rows)).most_common() if not is_missing(text)]
+    are_codes = len(uses) <= MOST_CODES or sum(uses[:2]) > 0.9 * len(rows)
+    return are_codes and most_in_an_arm(labels, rows) >= (2 if header.keys[marks[0]] == "event" else 5)
 
 
 def _only(header: Header, role: str, columns: list[int]) -> Roles:

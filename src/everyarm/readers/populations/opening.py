@@ -17,14 +17,13 @@ from everyarm.readers.headers import Header
 from everyarm.readers.layouts import Layout
 from everyarm.readers.locating import Start, Top
 from everyarm.readers.naming import with_names
-from everyarm.readers.patients.columns import CENSORING, EVENT, TIME
+from everyarm.readers.patients.columns import CENSORING, EVENT, TIME, most_in_an_arm
 from everyarm.readers.populations.recognising import (
     LABELS,
     OF_CURVES,
     OF_GROUPS,
     ROWS_OF_AN_ARM,
     kinds_headed,
-    most_in_an_arm,
 )
 from everyarm.readers.populations.spec import StudiesSpec
 from everyarm.readers.populations.tables import Table, refusing_in

@@ -1,13 +1,12 @@
 """Whether a table's rows are patients with covariates, and which of its headers name an outcome."""
 
 import re
-from collections import Counter
 
 from everyarm.core.numbers import PLAIN, is_missing
 from everyarm.data.populations import OutcomeKind
 from everyarm.readers import vocabulary as words
-from everyarm.readers.headers import Header, Roles
-from everyarm.readers.patients.columns import EVENT, OF_STUDY, PATIENT, TIME, TREATMENT
+from everyarm.readers.headers import Header
+from everyarm.readers.patients.columns import EVENT, OF_STUDY, PATIENT, TIME, TREATMENT, most_in_an_arm
 from everyarm.readers.sheets import Row
 
 LABELS = {"study": OF_STUDY["study"], "treatment": TREATMENT}
@@ -47,12 +46,6 @@ ROWS_OF_AN_ARM = 5  # or more, and they are not its outcomes or visits
 
 def kinds_headed(key: str) -> tuple[OutcomeKind, ...]:
     return next((kinds for pattern, kinds in OUTCOMES.items() if pattern.fullmatch(key)), ())
-
-
-def most_in_an_arm(labels: Roles, rows: list[Row]) -> int:
-    places = list(labels.values())
-    full = (row for row in rows if len(row) > max(places, default=0))
-    return max(Counter(tuple(row[at] for at in places) for row in full).values(), default=0)
 
 
 def is_yes_or_no(cells: set[str]) -> bool:

@@ -11,7 +11,8 @@ from everyarm.readers.curves.pages import Page, pages_of
 from everyarm.readers.curves.spec import CurvesSpec
 from everyarm.readers.headers import Header
 from everyarm.readers.inputs import is_confidential, is_marked_reconstructed
-from everyarm.readers.populations.recognising import LABELS, OF_GROUPS, ROWS_OF_AN_ARM, most_in_an_arm
+from everyarm.readers.patients.columns import most_in_an_arm
+from everyarm.readers.populations.recognising import LABELS, OF_GROUPS, ROWS_OF_AN_ARM
 from everyarm.readers.sheets import Row
 from everyarm.readers.sources import open_content
 

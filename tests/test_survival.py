@@ -14,6 +14,7 @@ from scipy import optimize, special, stats
 import everyarm as ea
 from everyarm.analyses.bayes.hazards.population import evidence_ends
 from everyarm.checks.catalogue import applicable
+from everyarm.families.survival.summarising import summarised
 from everyarm.plots.look import Look
 from everyarm.plots.study_forest import by_study
 from everyarm.reports.wording import sentences_of
@@ -409,3 +410,11 @@ def test_an_update_repeats_the_earlier_model_of_hazards_on_the_new_trials(tmp_pa
     assert {one.what for one in changes.methods} == {"hazards", "horizon"}
     [table] = changes.estimates
     assert table.frame().bridge.tolist() == pytest.approx(ea.bayes(TRIALS, horizon=3).effects().estimate.tolist(), 0.03)
+
+
+@pytest.mark.parametrize(("delay", "is_unbounded"), [(0, False), (100, True)])
+def test_a_single_arm_whose_events_follow_all_other_follow_up_is_said_to_have_no_bounded_level(delay, is_unbounded):
+    rows = exponential(1, {("Trial", "A"): 0.1, ("Trial", "Control"): 0.1, ("Alone", "A"): 0.1}, patients=40)
+    rows["time"] += delay * (rows.study == "Alone")
+    data = summarised(ea.read(rows), None, None, with_single_arms=True)
+    assert ("times_shape_unsettled" in codes(data)) == is_unbounded

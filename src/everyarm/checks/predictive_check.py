@@ -22,7 +22,7 @@ from everyarm.engines.sampler.posterior import Reported, Sampling
 from everyarm.engines.sampler.sampling import sample
 from everyarm.families.events import bounded_by_totals
 from everyarm.families.links import LINKS
-from everyarm.families.survival.summarising import about_levels
+from everyarm.families.survival.shared_shape import about_levels
 from everyarm.results.effects import effect_name
 
 REPLICATES = 4000

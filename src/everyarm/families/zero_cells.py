@@ -103,4 +103,4 @@ def correction_notes(data: Data, measure: Measure, correction: Correction) -> No
     if empty := data.treatment_names(np.flatnonzero(data.treatment_total(has_events(data)) == 0)):
         warning += f" No events at all were seen under {quoted(empty)}."
     advice = "`bayes` needs no correction, nor does `nma` on counts with its default model."
-    return note, Caution("correction_matters", warning, data.study_names(has_zero_cell(data))).advising(advice)
+    return *notes, note, Caution("correction_matters", warning, data.study_names(has_zero_cell(data))).advising(advice)

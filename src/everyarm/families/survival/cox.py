@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from everyarm.core.arrays import Flags, Floats
+from everyarm.core.errors import refusal
 from everyarm.core.graph import strong_components
 from everyarm.data.patients import Patients
 from everyarm.families.survival.kaplan_meier import KaplanMeier
@@ -90,7 +91,7 @@ def fit_cox(arms: Sequence[Patients]) -> Cox:
         elif longest < LONGEST_STEP:
             longest *= 1.5
         if (length := np.abs(step).max()) < SETTLED:
-            break
+            return Cox(arms, log_hazard, covariance, is_penalised, np.repeat(distinct, ties), had_it, chance)
         previous = step * min(1, longest / length)
         log_hazard += previous
-    return Cox(arms, log_hazard, covariance, is_penalised, np.repeat(distinct, ties), had_it, chance)
+    raise refusal("Cox's model of a study's times did not converge", "Check the times, or set `measure` to RMST.")

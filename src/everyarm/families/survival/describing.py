@@ -5,9 +5,9 @@ from everyarm.core.round_times import round_times
 from everyarm.core.tables import Table, Types, columns_of
 from everyarm.data.dataset import Data
 from everyarm.families.survival.family import patients_by_study, patients_of
+from everyarm.families.survival.horizons import rounded_down
 from everyarm.families.survival.kaplan_meier import KaplanMeier
 from everyarm.families.survival.proportionality import proportionality_table
-from everyarm.families.survival.summarising import rounded_down
 
 MOST_STEPS = 5
 TYPES: Types = {

@@ -3,22 +3,20 @@
 The codes of its notes begin with "times_", by which `as_read` takes them off again.
 """
 
-import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from everyarm.core.arrays import Flags, Floats
 from everyarm.core.errors import Problem, refusal, refuse_any
-from everyarm.core.notes import Caution, Note, Notes
+from everyarm.core.notes import Caution, Note
 from everyarm.core.words import quoted, studies_in_words
 from everyarm.data.dataset import Data
-from everyarm.data.patients import Patients
 from everyarm.data.selection import leave_out_studies
 from everyarm.families.catalogue import choose_measure, measure_named
 from everyarm.families.measures import HR, RMST, Measure
-from everyarm.families.survival.cox import comparable, fit_cox
+from everyarm.families.survival.cox import Cox, comparable, fit_cox
 from everyarm.families.survival.family import (
     LOG_HAZARD,
     RESTRICTED_MEAN,
@@ -30,20 +28,14 @@ from everyarm.families.survival.family import (
     patients_of,
     timed_arms,
 )
+from everyarm.families.survival.horizons import horizon_note, known_until, longest_horizon, rounded_down
 from everyarm.families.survival.kaplan_meier import KaplanMeier
-from everyarm.families.survival.proportionality import NOT_PROPORTIONAL, proportionality_tests, verdict_of
+from everyarm.families.survival.proportionality import NOT_PROPORTIONAL, verdict_of
+from everyarm.families.survival.shared_shape import SharedShape
 from everyarm.families.survival.ties import with_ties_spread
 
-SHAPE_INTERVALS, MOST_STEPS, SETTLED = 50, 500, 1e-8
 NO_TIMES = Caution("option_unused", "`horizon` was not used, since these data have no patients' times to an event.")
-SHARED_SHAPE = "times_shared_shape"
 NO_HORIZON = Note("times_option_unused", "`horizon` was not used, since a Cox hazard ratio is of all the follow-up.")
-
-
-def rounded_down(time: float) -> float:
-    """To three significant digits."""
-    decimals = 2 - math.floor(math.log10(time))
-    return round(math.floor(time * 10**decimals + 1e-9) / 10**decimals, decimals)
 
 
 def _as_adjusted(data: Data, horizon: float | None) -> float | None:
@@ -90,29 +82,6 @@ def without_incomparable_arms(data: Data) -> Data:
     return leave_out_studies(data, idle & data.randomised, notes, "nobody who had it was at risk at an event")
 
 
-def _levels(arms: list[Patients]) -> tuple[Floats, float]:
-    """Each arm's log cumulative hazard at a typical time, and that time, if the hazards of all are proportional.
-
-    They are found by iterative proportional fitting.
-    """
-    events = np.array([one.event.sum() or 0.5 for one in arms])
-    everyone = Patients.pooled(arms)
-    if not everyone.event.any():
-        raise refusal("no patient had the event", "Check the column that marks it.")
-    cuts = np.unique(np.quantile(everyone.event_times, np.arange(1, SHAPE_INTERVALS) / SHAPE_INTERVALS))
-    ends = np.r_[cuts[(cuts > 0) & (cuts < everyone.event_times[-1])], everyone.end]
-    exposure = np.diff([one.exposure_by(ends) for one in arms], prepend=0)
-    in_interval, level = np.diff(everyone.events_by(ends), prepend=0), np.ones(len(arms))
-    in_interval = in_interval * events.sum() / in_interval.sum()  # with any halves, or the levels would drift
-    for _ in range(MOST_STEPS):
-        shape = in_interval / (level @ exposure)
-        before, level = level, events / np.maximum(exposure @ shape, 1e-300)
-        if np.abs(np.log(level / before)).max() < SETTLED:
-            break
-    time = rounded_down(float(np.median(everyone.event_times)) or everyone.end)
-    return np.log(level * np.interp(time, np.r_[0, ends], np.r_[0, np.cumsum(shape * np.diff(ends, prepend=0))])), time
-
-
 def _as_log_hazards(data: Data, with_single_arms: bool) -> Data:
     """A trial's arms differ by its own Cox model, with that model's variance. Their mean is on the shared scale."""
     data = without_incomparable_arms(data)
@@ -120,31 +89,27 @@ def _as_log_hazards(data: Data, with_single_arms: bool) -> Data:
         return data
     estimate, variance = np.full(len(data.study), np.nan), 1 / np.fmax(data["events"], 0.5)
     untied = with_ties_spread(data)
-    estimate[list(patients)], time = _levels(list(patients_of(untied).values()))
+    shape = SharedShape.of(list(patients_of(untied).values()))
+    estimate[list(patients)] = shape.levels
     if with_single_arms:
-        data = replace(data, notes=untied.notes)
-        text = (
-            "Arms of different studies are compared as if all their hazards were proportional. An arm's own result is "
-            f"its risk by time {time:g} as that assumption fits it to its events, and not its Kaplan-Meier estimate."
-        )
-        data = data.noting(Note(SHARED_SHAPE, text).advising("RMST as the `measure` does not assume that."))
-    covariances, penalised = dict(data.covariances), []
+        data = replace(data, notes=untied.notes).noting(*shape.notes())
+    covariances, models = dict(data.covariances), dict[str, Cox]()
     for study, by_arm in patients_by_study(data).items():
         if not data.randomised[arms := list(by_arm)].all():
             continue
-        cox = fit_cox(list(by_arm.values()))
+        cox = models[data.studies[study]] = fit_cox(list(by_arm.values()))
         estimate[arms] = cox.log_hazard + np.average(estimate[arms] - cox.log_hazard, weights=1 / variance[arms])
         centring = np.eye(len(arms)) - 1 / len(arms)
         variance[arms] *= np.trace(centring @ cox.covariance) / (centring.diagonal() @ variance[arms])
         if len(arms) > 2:  # the same differences, with no arm held at zero
             covariances[data.studies[study]] = centring @ cox.covariance @ centring + variance[arms].mean() / len(arms)
-        penalised += [data.studies[study]] if cox.is_penalised else []
-    data = data.noting(*_cox_notes(data, penalised))
+    data = data.noting(*_cox_notes(data, models))
     return replace(_having(data, LOG_HAZARD.name, estimate=estimate, se=np.sqrt(variance)), covariances=covariances)
 
 
-def _cox_notes(data: Data, penalised: list[str]) -> Iterator[Note]:
-    if tests := proportionality_tests(data.keep(data.randomised)):
+def _cox_notes(data: Data, models: Mapping[str, Cox]) -> Iterator[Note]:
+    """`models` are the trials', by name."""
+    if tests := {study: cox.proportionality() for study, cox in models.items() if len(cox.arms) > 1}:
         yield (verdict := verdict_of(tests))
         if verdict.code == NOT_PROPORTIONAL:
             text = "A Cox hazard ratio that changes over time is an average, which depends on how long each trial ran."
@@ -153,7 +118,7 @@ def _cox_notes(data: Data, penalised: list[str]) -> Iterator[Note]:
                 "the event is harmful."
             )
             yield Caution("times_averaged", text, verdict.studies).advising(advice)
-    if penalised:
+    if penalised := [study for study, cox in models.items() if cox.is_penalised]:
         text = (
             f"The events in {quoted(penalised, most=12)} would put a hazard ratio at zero or infinity, so Firth's "
             "penalty was used."
@@ -166,15 +131,9 @@ def _cox_notes(data: Data, penalised: list[str]) -> Iterator[Note]:
 
 def _as_restricted_means(data: Data, is_used: Flags, horizon: float | None) -> Data:
     patients = patients_of(data)
-    curves = {arm: KaplanMeier.of(one) for arm, one in patients.items()}
-    # A curve that has reached zero is known for ever.
-    ends = {arm: one.end for arm, one in patients.items() if curves[arm].survival.min(initial=1) > 0}
-    limits = {arm: end for arm, end in ends.items() if is_used[arm]}
-    longest = rounded_down(min(limits.values(), default=max(one.end for one in patients.values())))
-    notes = []
-    if horizon is None:
-        text = f"The restricted means end at time {longest:g}, the longest to which every arm's curve is known."
-        notes.append(Note("times_horizon", text).advising("Fix a `horizon` in your protocol."))
+    ends = {arm: known_until(one) for arm, one in patients.items()}
+    longest = longest_horizon([one for arm, one in patients.items() if is_used[arm]] or patients.values())
+    notes = [horizon_note(longest)] if horizon is None else []
     horizon = horizon or longest
     refuse_any(
         Problem(
@@ -183,13 +142,13 @@ def _as_restricted_means(data: Data, is_used: Flags, horizon: float | None) -> D
             data.studies[data.study[arm]],
             choices=[{"horizon": longest}],
         )
-        for arm, end in limits.items()
-        if end < horizon
+        for arm, end in ends.items()
+        if is_used[arm] and end < horizon
     )
     mean, variance = np.full((2, len(data.study)), np.nan)
-    for arm, curve in curves.items():
-        if ends.get(arm, np.inf) >= horizon:
-            mean[arm], variance[arm] = curve.restricted_mean(horizon)
+    for arm, one in patients.items():
+        if ends[arm] >= horizon:
+            mean[arm], variance[arm] = KaplanMeier.of(one).restricted_mean(horizon)
     if studies := data.study_names((variance == 0) & is_used):
         text = (
             f"Some arms of {quoted(studies, most=12)} show no variation before the horizon, and were given the "
@@ -212,8 +171,3 @@ def each_trials_own(data: Data, measure: Measure) -> Data:
     if is_short.all():
         raise refusal("no trial's curves reach the horizon", "Give a shorter `horizon`.")
     return means.keep(~is_short)
-
-
-def about_levels(data: Data) -> Notes:
-    """What a table of the arms' own results must say, if they are of times."""
-    return tuple(note for note in data.notes if note.code == SHARED_SHAPE)

@@ -17,8 +17,8 @@ from everyarm.data.populations import PatientArm, PublishedArm
 from everyarm.engines.adjusting.contrasts import on_scale, slopes_of_scale
 from everyarm.families.measures import HR, IRR, MD, OR, RMST, RR, Measure
 from everyarm.families.survival.cox import comparable, fit_cox
+from everyarm.families.survival.horizons import horizon_note, known_until, longest_horizon
 from everyarm.families.survival.kaplan_meier import KaplanMeier
-from everyarm.families.survival.summarising import rounded_down
 from everyarm.readers.populations.measures import measure_of
 
 
@@ -71,12 +71,10 @@ def choose_measure(pair: Pair, name: str | None, horizon: float | None) -> tuple
             raise refusal(f"`horizon` ends a restricted mean, and the measure is {measure.name}", "Leave it out.")
         return measure, ()
     curves = [arm.times for arm in (*(as_published(pair, arm) for arm in pair.own), *pair.published) if arm.times]
-    ends = [one.end for one in curves if KaplanMeier.of(one).survival.min(initial=1) > 0]  # the others are complete
-    longest = rounded_down(min(ends, default=max(one.end for one in curves)))
+    longest = longest_horizon(curves)
     if horizon is None:
-        text = f"The restricted means end at time {longest:g}, the longest to which every arm's curve is known."
-        return measure.up_to(longest), (Note("times_horizon", text).advising("Fix a `horizon` in your protocol."),)
-    if horizon > min(ends, default=np.inf):
+        return measure.up_to(longest), (horizon_note(longest),)
+    if horizon > min(map(known_until, curves)):
         raise refusal(f"an arm was followed only to time {longest:g}", f"Set `horizon` to {longest:g} or less.")
     return measure.up_to(horizon), ()
 

@@ -21,7 +21,7 @@ from everyarm.engines.sampler.planning import log_prior_of
 from everyarm.engines.sampler.posterior import Drawn, Reported, Sampling
 from everyarm.families.measures import RMST
 from everyarm.families.survival.family import patients_of
-from everyarm.families.survival.summarising import rounded_down
+from everyarm.families.survival.horizons import rounded_down
 from everyarm.priors.given import UserPriors
 from everyarm.results.effects import Effects, effect_name
 from everyarm.results.estimand import Estimand

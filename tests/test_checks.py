@@ -47,6 +47,15 @@ def test_contributions_of_a_triangle_in_closed_form():
         assert shares.tolist() == pytest.approx([2 / 3, 1 / 6, 1 / 6])
 
 
+def test_small_contributions_are_added_up_in_one_row():
+    arms = simulated(designs=["AB", "AC", "BC"], kind="estimate").assign(se=1)
+    fit = ea.nma(ea.read(arms), effects="common", reference="A")
+    for by, source in ("comparison", "direct_versus"), ("study", "study"):
+        shares = fit.contributions(by, least=0.2).query("treatment == 'B' and versus == 'A'")
+        assert shares.share.tolist() == pytest.approx([2 / 3, 1 / 6 + 1 / 6])
+        assert shares[source].tolist()[-1] == "(all others)"
+
+
 def test_contributions_add_to_one_and_do_not_depend_on_labels():
     arms = simulated(3)
     tables = [ea.nma(ea.read(one)).contributions("study") for one in (arms, arms.replace({"treatment": {"A": "Z"}}))]

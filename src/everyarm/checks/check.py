@@ -10,6 +10,7 @@ import numpy as np
 from everyarm.analyses.bayes.hazards.fit import HazardsFit
 from everyarm.checks.plain_fit import plain_fit
 from everyarm.core.notes import Note
+from everyarm.core.spec import Options
 from everyarm.core.tables import Table
 from everyarm.results.full_fit import FullFit
 from everyarm.results.spec import Better
@@ -67,6 +68,7 @@ class Check:
     guide: str = ""  # how to read its table, and any plot that has no guide of its own
     in_reports: bool = True
     takes_order: bool = False  # of the treatments
+    report_options: Callable[[Any], Options] = lambda fit: {}  # of `run`
     too_slow: Callable[[Any], Note | None] = _nothing  # the reason to leave it out for a fit
     exhibits: Callable[[Any, Table, Better | None], Iterable[Exhibit]] | None = None  # by default its table and plot
     finding: str | None = None  # the code of its table's note that is among the findings, for the primary model

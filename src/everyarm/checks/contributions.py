@@ -1,5 +1,6 @@
 """Where each estimate's evidence comes from: each direct comparison, or each study."""
 
+import math
 from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Literal
@@ -19,9 +20,10 @@ from everyarm.checks.flow import (
     within_comparisons,
 )
 from everyarm.core.arrays import Floats, Ints
-from everyarm.core.kinds import Choice
+from everyarm.core.kinds import Choice, Number
 from everyarm.core.limits import require_within
 from everyarm.core.notes import Notes
+from everyarm.core.spec import Options
 from everyarm.core.tables import Table, Types
 from everyarm.data.reference import facing_reference
 from everyarm.results.effects import COMPARISON
@@ -32,6 +34,10 @@ if TYPE_CHECKING:
 
     from everyarm.plots.look import Look
 
+MOST_ROWS_IN_A_REPORT = 20_000
+LEAST_IN_A_REPORT = 0.005  # a share that is shown as 0%
+THE_REST = "(all others)"
+SHARE = Number(least=0, most=1, remedy="Give a share from 0 to 1.")
 MOST_SOURCES_PLOTTED = 12
 LONGEST_NAME_PLOTTED = 30
 CONTRIBUTION_TYPES: Types = {
@@ -56,18 +62,30 @@ def _by_comparison(network: Network, weight: Floats, columns: int) -> tuple[Ints
     return first, second, np.vstack(list(shares_of_comparisons(network.data, weight, first, second))), tuple(notes)
 
 
-def _long(network: Network, first: Ints, second: Ints, matrix: Floats, sources: dict[str, Floats]) -> dict[str, Floats]:
+def _long(
+    network: Network, first: Ints, second: Ints, matrix: Floats, sources: dict[str, Floats], least: float
+) -> dict[str, Floats]:
+    """A last source stands for all whose shares are below the `least`."""
+    is_small = matrix < least
+    matrix = np.c_[np.where(is_small, 0, matrix), matrix.sum(axis=1, where=is_small)]
     names = np.array(network.data.treatments, dtype=object)
     estimate, source = np.nonzero(matrix > 1e-12)
     columns = {"treatment": names[first[estimate]], "versus": names[second[estimate]]}
-    return columns | {name: labels[source] for name, labels in sources.items()} | {"share": matrix[estimate, source]}
+    columns |= {name: np.append(labels, THE_REST)[source] for name, labels in sources.items()}
+    return columns | {"share": matrix[estimate, source]}
 
 
-def contributions(fit: FrequentistFit, by: Literal["comparison", "study"] = "comparison") -> Table:
+def _about_the_rest(least: float) -> Notes:
+    text = f'Shares under {100 * least:g}% are added up in one row for each estimate, as "{THE_REST}".'
+    return (Note("rows_left_out", text).advising("`contributions` gives each, by default."),) if least else ()
+
+
+def contributions(fit: FrequentistFit, by: Literal["comparison", "study"] = "comparison", least: float = 0.0) -> Table:
     """The share of each estimate that comes from each direct comparison, or from each study.
 
     Args:
         by: "comparison" or "study".
+        least: Shares below this, such as 0.01, are added up in one row for each estimate.
 
     Returns:
         A row for each estimate and each source that contributes to it.
@@ -78,20 +96,23 @@ def contributions(fit: FrequentistFit, by: Literal["comparison", "study"] = "com
         [1.0, 1.0, 1.0]
     """
     if Choice(choices=("comparison", "study")).read("by", by) == "study":
-        return study_contributions(fit)
+        return study_contributions(fit, least)
+    least = SHARE.read("least", least)
     network = plain_network(fit)
     later, earlier, _ = network.data.direct
     first, second, matrix, notes = _by_comparison(network, pair_weights(network, network.solution), len(later))
     names = np.array(network.data.treatments, dtype=object)
     treatment, versus = facing_reference(later, earlier, network.reference)
-    columns = _long(
-        network, first, second, matrix, {"direct_treatment": names[treatment], "direct_versus": names[versus]}
-    )
+    sources = {"direct_treatment": names[treatment], "direct_versus": names[versus]}
+    columns, notes = _long(network, first, second, matrix, sources, least), notes + _about_the_rest(least)
     return with_caveats(Table("Contributions of direct comparisons", columns, CONTRIBUTION_TYPES, notes), fit)
 
 
-def study_contributions(fit: FrequentistFit) -> Table:
+def study_contributions(fit: FrequentistFit, least: float = 0.0) -> Table:
     """The share of each estimate that comes from each study.
+
+    Args:
+        least: Shares below this, such as 0.01, are added up in one row for each estimate.
 
     Returns:
         A row for each estimate and each study that contributes to it.
@@ -100,24 +121,33 @@ def study_contributions(fit: FrequentistFit) -> Table:
         >>> ea.nma("example:antiplatelet").study_contributions()["study"].nunique()
         31
     """
+    least = SHARE.read("least", least)
     network = plain_network(fit)
     data, weight = network.data, pair_weights(network, network.solution)
     first, second, matrix, notes = _by_comparison(network, weight, len(weight))
     by_pair, study = matrix[:, data.direct[2]] * within_comparisons(data, weight), data.study[data.arm_pairs[0]]
     by_study = np.add.reduceat(by_pair, np.searchsorted(study, np.arange(len(data.studies))), axis=1)
-    columns = _long(network, first, second, by_study, {"study": np.array(data.studies, dtype=object)})
-    return with_caveats(Table(OF_STUDIES.title, columns, CONTRIBUTION_TYPES, notes), fit)
+    columns = _long(network, first, second, by_study, {"study": np.array(data.studies, dtype=object)}, least)
+    return with_caveats(Table(OF_STUDIES.title, columns, CONTRIBUTION_TYPES, notes + _about_the_rest(least)), fit)
+
+
+def _those_that_matter(fit: FrequentistFit) -> Options:
+    """In a large network nearly every source has a share in every estimate, and nearly every share is tiny."""
+    data = plain_network(fit).data
+    rows = math.comb(len(data.treatments), 2) * len(data.arm_pairs[0])
+    return {"least": LEAST_IN_A_REPORT} if rows > MOST_ROWS_IN_A_REPORT else {}
 
 
 def _percentages_shown(fit: FrequentistFit) -> dict[tuple[str, str], dict[tuple[str, str], float]]:
     """By estimate and source: of each effect against the reference, or of every effect in a small network."""
-    table = fit.table("contributions")
+    table = fit.table("contributions", **_those_that_matter(fit))
     if len(fit.treatments) > 4 and fit.reference in table["versus"]:
         table = table.take(np.flatnonzero(table["versus"] == fit.reference))
     shares: dict[tuple[str, str], dict[tuple[str, str], float]] = {}
     for row in table.rows():
         sources = shares.setdefault((row["treatment"], row["versus"]), {})
-        sources[row["direct_treatment"], row["direct_versus"]] = 100 * row["share"]
+        if row["direct_treatment"] != THE_REST:
+            sources[row["direct_treatment"], row["direct_versus"]] = 100 * row["share"]
     return shares
 
 
@@ -170,6 +200,7 @@ OF_COMPARISONS: Check = Check(
     run=contributions,
     plot=plot_contributions,
     why_not=without_approximation,
+    report_options=_those_that_matter,
     section="diagnostics",
     exhibits=_exhibits,
     method=_method,
@@ -181,7 +212,7 @@ OF_COMPARISONS: Check = Check(
     },
     guide=(
         "Each row is a network estimate, and each cell the percentage of it that comes from the trials of a direct "
-        "comparison. In a large network those are grouped, and the workbook has each one's share."
+        "comparison. In a large network those are grouped, and the workbook has each share that matters."
     ),
 )
 OF_STUDIES: Check = Check(
@@ -191,4 +222,5 @@ OF_STUDIES: Check = Check(
     title="Contributions of studies",
     run=study_contributions,
     why_not=without_approximation,
+    report_options=_those_that_matter,
 )

@@ -3,7 +3,7 @@
 from everyarm.analyses.bayes.fit import BayesianFit
 from everyarm.analyses.bayes.fitting import with_effects
 from everyarm.checks.check import Check
-from everyarm.checks.unrelated_means import MODEL_FIT_TYPES, fit_of_model
+from everyarm.checks.unrelated_means import MODEL_FIT_TYPES, fit_of_model, too_many_effects
 from everyarm.core.notes import Note, failures, reworded
 from everyarm.core.tables import Table, columns_of
 from everyarm.data.selection import has_loop
@@ -14,7 +14,7 @@ def models(fit: BayesianFit) -> Table:
     """The fit of a common effect beside that of random effects and, if there is a loop, of unrelated effects.
 
     Returns:
-        Each model's residual deviance, pD, DIC and τ.
+        Each model's residual deviance, pD, DIC and τ. Over 250 unrelated effects are left to `inconsistency`.
 
     Example:
         >>> ea.bayes("example:antiplatelet").models()["model"].tolist()[:2]
@@ -29,7 +29,8 @@ def models(fit: BayesianFit) -> Table:
         )
         if one is not fit:
             failed += [reworded(note, f"{name}: {note}") for note in failures(one.notes)]
-    if has_loop(fit.data):
+    left_out = too_many_effects(fit) if has_loop(fit.data) else None
+    if has_loop(fit.data) and not left_out:
         unrelated = fit.table("inconsistency")
         row = unrelated.without("not_converged").rows()[-1]
         if own := [note for note in unrelated.notes if note.code == "not_converged"]:
@@ -40,9 +41,8 @@ def models(fit: BayesianFit) -> Table:
         "A model fits if its residual deviance is near the number of data points. A DIC lower by 3 or more is "
         f"preferred. {about_tau(fit)}"
     )
-    table = fit.relative.table(
-        MODELS.title, columns_of(rows), MODEL_FIT_TYPES, notes=[*failed, Note("about_dic", text)]
-    )
+    notes = [*failed, Note("about_dic", text), *([left_out] if left_out else [])]
+    table = fit.relative.table(MODELS.title, columns_of(rows), MODEL_FIT_TYPES, notes=notes)
     return table.marked_unless(not failed)
 
 
@@ -58,6 +58,6 @@ MODELS: Check = Check(
     ),
     method=lambda fit, table: (
         "The models' fit was judged by residual deviance and DIC (Spiegelhalter et al. 2002)"
-        + (", beside a model of unrelated mean effects (Dias et al. 2013b)." if has_loop(fit.data) else ".")
+        + (", beside a model of unrelated mean effects (Dias et al. 2013b)." if len(table) > 2 else ".")
     ),
 )

@@ -22,6 +22,7 @@ from everyarm.engines.sampler.sampling import sample
 from everyarm.results.effects import COMPARISON, effect_name
 from everyarm.results.full_fit import about_tau, remembered
 
+MOST_UNRELATED_IN_A_REPORT = 250  # effects; the sampler's time grows as the cube of their number
 MODEL_FIT_TYPES: Types = {
     "model": "label",
     "residual_deviance": "number",
@@ -40,6 +41,13 @@ def _against_base(network: NetworkModel) -> tuple[Ints, Ints, Ints]:
     codes, column = np.unique(np.where(base == data.treatment, -1, base * count + data.treatment), return_inverse=True)
     versus, treatment = np.divmod(codes[1:], count)
     return column - 1, treatment, versus
+
+
+def too_many_effects(fit: BayesianFit) -> Note | None:
+    if len(_against_base(fit.plan.network)[1]) <= MOST_UNRELATED_IN_A_REPORT:
+        return None
+    text = "With this many comparisons, the model of unrelated mean effects would take too long."
+    return Note("too_slow", text).advising("Run `everyarm bayes --show inconsistency`.")
 
 
 def _unrelated(fit: BayesianFit) -> Posterior:
@@ -113,7 +121,13 @@ def inconsistency(fit: BayesianFit) -> Table:
     return table.marked_unless(unrelated.converged)
 
 
-INCONSISTENCY: Check = Check(name="inconsistency", analysis="bayes", title="Inconsistency", run=inconsistency)
+INCONSISTENCY: Check = Check(
+    name="inconsistency", analysis="bayes", title="Inconsistency", run=inconsistency, too_slow=too_many_effects
+)
 UNRELATED_MEANS: Check = Check(
-    name="unrelated_means", analysis="bayes", title="Unrelated mean effects", run=unrelated_means
+    name="unrelated_means",
+    analysis="bayes",
+    title="Unrelated mean effects",
+    run=unrelated_means,
+    too_slow=too_many_effects,
 )

@@ -41,7 +41,7 @@ def options_of_check(outcome: Outcome, fit: FullFit, check: Check) -> Options:
     if not (
         check.takes_order and (order := [name for name in outcome.options.get("order", ()) if name in fit.treatments])
     ):
-        return {}
+        return check.report_options(fit)
     by_standing = fit.data.treatment_names(np.argsort(standing(fit.data, fit.data.treatments.index(fit.reference))))
     return {"order": list(dict.fromkeys([*order, *by_standing]))}
 

@@ -5,11 +5,13 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from helpers import command_here, simulated
 
 import everyarm as ea
+from everyarm.core.files import write_together
 from everyarm.core.shell import as_typed, command_line
 from everyarm.reports.spec import OF_REPORT
 
@@ -43,6 +45,16 @@ def test_json_is_ascii():
     printed = command_here("nma", "example:antiplatelet", "--json").stdout
     assert printed.isascii()
     assert any("τ" in note for note in json.loads(printed)["notes"])
+
+
+def test_a_file_that_is_being_read_for_a_moment_is_still_replaced(tmp_path, monkeypatch):
+    (path := tmp_path / "settings.toml").write_bytes(b"old")
+    with path.open() as reading:
+        if os.name != "nt":  # where an open file is no obstacle
+            monkeypatch.setattr(os, "replace", Mock(side_effect=PermissionError))
+        monkeypatch.setattr("time.sleep", lambda seconds: (reading.close(), monkeypatch.undo()))
+        write_together({path: b"new"})
+    assert path.read_bytes() == b"new"
 
 
 @pytest.mark.skipif("NUMBA_CACHE_DIR" in os.environ, reason="NUMBA_CACHE_DIR names another folder")

@@ -1,5 +1,6 @@
 """The Shiny app, and the one route beside it, for uploads."""
 
+import mimetypes
 import re
 import secrets
 from base64 import b64encode
@@ -95,6 +96,9 @@ def _policy_for(page: str) -> str:
 
 
 def site_of(desk: Desk, token: str, port: int) -> Guard:
+    # Windows's registry may call these plain text, which the browser would then refuse to use.
+    mimetypes.add_type("text/javascript", ".js")
+    mimetypes.add_type("text/css", ".css")
     # The controls are the browser's own, so Bootstrap will do.
     bootstrap = [one for one in ui.page_bootstrap().get_dependencies() if one.name == "bootstrap"]
     page = ui.page_html(frame(desk.project.folder), extra_deps=bootstrap)

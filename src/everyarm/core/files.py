@@ -5,8 +5,10 @@ import io
 import os
 import re
 import shutil
+import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -15,6 +17,7 @@ from everyarm.core.errors import InputError, refusal
 
 FORMULA = re.compile(r"'*[=+\-@\t\r](?![\d.]+([eE][+-]?\d+)?$)")
 PARTIAL_SUFFIX = ".everyarm-partial"
+WAITS_FOR_A_READER = 0.01, 0.04, 0.15  # seconds
 
 
 def cannot_be_opened(path: Path | str, error: OSError) -> InputError:
@@ -74,11 +77,15 @@ def _write_to_disk(path: Path, content: bytes) -> None:
 
 
 def _put_in_place(source: Path | None, path: Path) -> None:
+    """Windows refuses while the file is being read, as it is for a moment by a virus scanner or the app's workers."""
+    change = partial(path.unlink, missing_ok=True) if source is None else partial(source.replace, path)
     with _refusing_if_unwritable(path):
-        if source is None:
-            path.unlink(missing_ok=True)
-        else:
-            source.replace(path)
+        for seconds in WAITS_FOR_A_READER:
+            with suppress(PermissionError):
+                change()
+                return
+            time.sleep(seconds)
+        change()
 
 
 def write_together(files: Mapping[Path, bytes | None]) -> None:

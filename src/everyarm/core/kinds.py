@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, ClassVar
 
 from everyarm.core.errors import InputError, Problem, refusal, refuse_any, unknown
@@ -189,7 +189,10 @@ class Whole(Kind):
     most: int
 
     def read(self, name: str, value: Any) -> int:
-        if isinstance(value, bool) or not isinstance(value, Integral) or not self.least <= int(value) <= self.most:
+        """R's whole numbers are floats."""
+        value = _native(value)
+        is_number = isinstance(value, Real) and not isinstance(value, bool)
+        if not (is_number and self.least <= value <= self.most and value == int(value)):
             raise wrong(name, value, f"Give a whole number from {self.least:,} to {self.most:,}.")
         return int(value)
 

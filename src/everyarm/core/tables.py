@@ -184,6 +184,11 @@ class Table:
         from pandas import DataFrame
 
         frame = DataFrame(self.readable())
+        for name, dtype in frame.dtypes.items():  # R can convert neither pandas 3's text, nor NaN among booleans
+            if dtype == "str":
+                frame[name] = frame[name].astype(object)
+            elif dtype.kind == "O" and self.types.get(name) == "flag":
+                frame[name] = frame[name].astype("boolean")
         frame.attrs["notes"] = [str(note) for note in self.notes]
         frame.attrs["note_details"] = note_details(self.notes)
         return frame

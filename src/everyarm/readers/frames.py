@@ -1,5 +1,6 @@
 """Tables in memory (pandas, polars, Arrow) as the text cells that a CSV file of them would hold."""
 
+import sys
 from collections.abc import Sequence
 from datetime import datetime, time
 from decimal import Decimal
@@ -10,7 +11,10 @@ import numpy as np
 from everyarm.core.errors import refusal
 from everyarm.core.limits import LIMITS, require_within
 from everyarm.core.numbers import GROUPED
+from everyarm.core.words import quoted
 from everyarm.readers.sheets import TOO_BIG, Row, cell_text
+
+MISSING_IN_R = -(2**31)  # an integer NA, which reticulate hands over as it is stored
 
 
 class Frame(Protocol):
@@ -33,6 +37,7 @@ def _opened(source: Any) -> tuple[Sequence[Any], Any]:
 
     if nw.dependencies.is_pandas_like_dataframe(source):
         table: Any = source
+        _require_missing_kept(table)
         if any(name is not None and name not in table.columns for name in table.index.names):
             table = table.reset_index(allow_duplicates=True)
         return list(table.columns), nw.from_native(table.set_axis(_numbered(table.columns), axis=1))
@@ -44,6 +49,17 @@ def _opened(source: Any) -> tuple[Sequence[Any], Any]:
     if not isinstance(frame, nw.DataFrame):
         raise refusal(f"a {type(source).__name__} cannot be read", "Give the path of a file, or a DataFrame.")
     return frame.columns, frame
+
+
+def _require_missing_kept(table: Any) -> None:
+    """By default reticulate turns R's logical NA into False, which would censor a patient whose fate is unknown."""
+    if "rpytools" not in sys.modules:  # reticulate's own package
+        return
+    if names := [str(name) for name, column in table.items() if column.dtype == bool and not column.all()]:
+        raise refusal(
+            f"R has handed over {quoted(names, most=12)} in a way that turns any NA into FALSE",
+            "Run options(reticulate.pandas_use_nullable_dtypes = TRUE) first, or give such columns as numbers.",
+        )
 
 
 def _numbered(headers: Sequence[Any]) -> list[str]:
@@ -62,6 +78,8 @@ def _texts(column: Any) -> list[str]:
     import narwhals as nw
 
     values = column.to_list()
+    if column.dtype == nw.Int32:
+        values = [None if isinstance(value, int) and value == MISSING_IN_R else value for value in values]
     if set(map(type, values)) <= {int, str}:  # none is missing or needs care, as in most columns of patients
         return list(map(str.strip, map(str, values)))
     values = [None if is_null else value for value, is_null in zip(values, column.is_null().to_list())]

@@ -22,7 +22,7 @@ from everyarm.checks.flow import (
 from everyarm.core.arrays import Floats, Ints
 from everyarm.core.kinds import Choice, Number
 from everyarm.core.limits import require_within
-from everyarm.core.notes import Notes
+from everyarm.core.notes import Note, Notes
 from everyarm.core.spec import Options
 from everyarm.core.tables import Table, Types
 from everyarm.data.reference import facing_reference

@@ -13,7 +13,7 @@ from everyarm.core.errors import InputError, Problem, refusal, refuse_any, unkno
 from everyarm.core.limits import require_within
 from everyarm.core.notes import Note
 from everyarm.core.words import in_words
-from everyarm.readers.sheets import Line, Markup, Opened, Row, Sheet
+from everyarm.readers.sheets import Line, Markup, Opened, Row, Sheet, column_at
 
 ADDRESS = re.compile(
     r"(?s)(?:\[(?P<file>.+)\])?(?:(?P<sheet>[^][]+)!)?(?P<letters>[A-Za-z]{1,3})(?P<line>[1-9][0-9]{0,8})"
@@ -37,8 +37,7 @@ class Cell(NamedTuple):
     def at(cls, address: str) -> "Cell":
         if not (found := ADDRESS.fullmatch(address)):
             raise refusal(f'`correct` names no cell in "{address}"', "Write C5, Sheet!C5 or [trials.xlsx]Sheet!C5.")
-        letters = reversed(found["letters"].upper())
-        column = sum((1 + ascii_uppercase.index(letter)) * 26**place for place, letter in enumerate(letters)) - 1
+        column = column_at(found["letters"])
         require_within("rows", int(found["line"]) - 1, "Correct a cell of the table.")
         require_within("columns", column + 1, "Correct a cell of the table.")
         return cls(found["file"], found["sheet"], int(found["line"]), column)

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from hashlib import sha256
-from itertools import islice
 from os import PathLike, fsdecode
 from pathlib import Path
 from typing import Protocol, runtime_checkable
@@ -15,7 +14,6 @@ from everyarm.data.dataset import Data, Origin
 from everyarm.readers.corrections import corrected, corrections_in, require_one_file_each
 from everyarm.readers.curves.headers import heads_points
 from everyarm.readers.headers import Header
-from everyarm.readers.locating import HEADER_WITHIN_LINES
 from everyarm.readers.one_file import File, Table, read_table, table_of
 from everyarm.readers.rereading import as_file, name_of
 from everyarm.readers.rows import texts
@@ -64,7 +62,7 @@ def roles_headed_in(sheets: Iterable[Sheet], mapping: Mapping[str, str]) -> set[
     headers = set()
     for sheet in sheets:
         with suppress(InputError):  # from the wrong separator, or raised again when the table is read
-            for _, cells in islice(sheet.filled_lines(), HEADER_WITHIN_LINES):
+            for _, cells in sheet.possible_headers():
                 headers |= set(mapping.values()).difference(Header(cells, mapping).unmatched)
     return {role for role, header in mapping.items() if header in headers}
 

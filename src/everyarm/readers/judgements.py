@@ -1,15 +1,12 @@
 """The reviewer's own judgements of certainty, from a small table."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
 from typing import NamedTuple
 
 from everyarm.core.errors import Problem, refusal, refuse_any, unknown
 from everyarm.core.files import as_csv
-from everyarm.core.limits import require_within
 from everyarm.readers.finding import unescaped
-from everyarm.readers.locating import HEADER_WITHIN_LINES
-from everyarm.readers.sheets import TOO_BIG, Opened, Sheet
+from everyarm.readers.sheets import Opened, Sheet, as_wide_as
 from everyarm.readers.sources import Source, open_source
 from everyarm.readers.vocabulary import key_of
 
@@ -52,8 +49,7 @@ class Judgement(NamedTuple):
 def _table_in(opened: Opened) -> tuple[Sheet, int, list[str]]:
     """Its sheet, the line of its header, and the name of each column, which is blank for any of the user's own."""
     for sheet in opened.sheets:
-        for line, cells in islice(sheet.filled_lines(), HEADER_WITHIN_LINES):
-            require_within("columns", len(cells), TOO_BIG)
+        for line, cells in sheet.possible_headers():
             header = [HEADERS.get(key_of(cell), "") for cell in cells]
             if {"domain", "judgement"} <= set(header):
                 _require_columns(opened.name, header)
@@ -75,10 +71,7 @@ def _require_columns(file: str, header: list[str]) -> None:
 
 
 def _by_column(file: str, header: list[str], line: int, row: tuple[str, ...]) -> dict[str, str]:
-    if any(row[len(header) :]):
-        found = f"the row has {len(row)} cells, but the header has {len(header)}"
-        refuse_any([Problem(found, "Quote any reason that holds the separator.", lines=(line,), file=file)])
-    cells = {name: unescaped(text) for name, text in zip(header, row)}
+    cells = {name: unescaped(text) for name, text in zip(header, as_wide_as(len(header), (line, row), file))}
     return {name: " ".join(cells.get(name, "").split()) for name in COLUMNS}
 
 

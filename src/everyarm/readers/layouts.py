@@ -56,6 +56,10 @@ class Layout:
         return sorted({at for slot in slots for role, at in slot.items() if role.startswith("treatment")})
 
     @property
+    def is_revman(self) -> bool:
+        return self.name.startswith("RevMan")
+
+    @property
     def names_treatments(self) -> bool:
         return bool(self.treatment_columns) and not self.named_by_header
 

@@ -3,24 +3,21 @@
 import re
 from collections.abc import Iterator
 from functools import partial
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from everyarm.core.arrays import Floats
 from everyarm.core.errors import InputError, Problem, refusal, refuse_any
-from everyarm.core.limits import require_within
 from everyarm.core.numbers import decimal_marks_shown, parse_number
 from everyarm.core.words import quoted
 from everyarm.data.life_table import EVERYONE, MEN, WOMEN, LifeTable, Mortality
-from everyarm.readers.locating import HEADER_WITHIN_LINES
-from everyarm.readers.sheets import TOO_BIG, Line, Opened, Row, Sheet
+from everyarm.readers.numerals import sole_mark
+from everyarm.readers.sheets import Line, Opened, Row, Sheet, as_wide_as
 from everyarm.readers.sources import open_source
-from everyarm.readers.vocabulary import key_of
+from everyarm.readers.vocabulary import SEX_HEADERS, SEX_OF, key_of
 
-SEXES = dict.fromkeys(("female", "females", "women", "woman", "f"), WOMEN)
-SEXES |= dict.fromkeys(("male", "males", "men", "man", "m"), MEN)
+SEXES = {word: WOMEN if sex == "female" else MEN for word, sex in SEX_OF.items()}
 SEXES |= dict.fromkeys(("total", "both", "bothsexes", "all", "persons", "t"), EVERYONE)
 AGE_HEADER = re.compile(r"x|age(x|(in)?years|group|interval)?")
 QUANTITY_HEADER = re.compile(r"(?P<before>{0})?n?(?P<quantity>[qm]x)(?P<after>{0})?".format("|".join(SEXES)))
@@ -70,8 +67,7 @@ def _columns(header: Row, above: Row) -> list[Column]:
 
 def _layout_of(sheet: Sheet) -> Layout | None:
     above: Row = ()
-    for line, cells in islice(sheet.filled_lines(), HEADER_WITHIN_LINES):
-        require_within("columns", len(cells), TOO_BIG)
+    for line, cells in sheet.possible_headers():
         if columns := _columns(cells, above):
             return Layout(sheet, (line, cells), columns)
         above = cells
@@ -90,15 +86,12 @@ def _layout_in(opened: Opened) -> Layout:
 
 def _entries(layout: Layout, file: str) -> Iterator[Entry]:
     start, header = layout.header
-    sex_at = next((at for at, cell in enumerate(header) if key_of(cell) in ("sex", "gender")), None)
+    sex_at = next((at for at, cell in enumerate(header) if key_of(cell) in SEX_HEADERS), None)
     for line, cells in layout.sheet.filled_lines():
         is_footnote = not any(cells[1:]) and not AGE.fullmatch(cells[0])
         if line <= start or is_footnote or cells == header:
             continue
-        if any(cells[len(header) :]):
-            found = f"the row has {len(cells)} cells, but the header has {len(header)}"
-            raise InputError(Problem(found, "Quote any number that holds the separator.", lines=(line,), file=file))
-        row = cells + ("",) * len(header)
+        row = as_wide_as(len(header), (line, cells), file)
         typed = "all" if sex_at is None else row[sex_at]
         if key_of(typed) not in SEXES:
             raise InputError(Problem(f'the sex is "{typed}"', 'Write "female" or "male".', lines=(line,), file=file))
@@ -162,6 +155,6 @@ def read_life_table(source: str | tuple[Row, ...]) -> LifeTable:
     if not by_sex:
         raise refusal(f'"{opened.name}" has no ages', LAYOUT)
     marks = decimal_marks_shown({entry.value for entries in by_sex.values() for entry in entries}, whole=False)
-    decimal = marks.pop() if len(marks) == 1 else None
+    decimal = sole_mark(marks)
     mortality = {sex: _mortality(entries, layout.quantity, decimal, opened.name) for sex, entries in by_sex.items()}
     return LifeTable(opened.name, opened.checksum, layout.quantity, mortality)

@@ -24,10 +24,9 @@ from everyarm.readers.ordered.columns import could_have_thresholds, named_column
 from everyarm.readers.patients.columns import has_patients, patients_layout
 from everyarm.readers.populations.recognising import has_patients_with_covariates
 from everyarm.readers.rows import texts, varies_within
-from everyarm.readers.sheets import TOO_BIG, Line, Opened, Row, Sheet
+from everyarm.readers.sheets import HEADER_WITHIN_LINES, TOO_BIG, Line, Opened, Row, Sheet
 from everyarm.readers.spec import ReadSpec
 
-HEADER_WITHIN_LINES = 50
 NUMBER_FIRST = re.compile(r"[-+−.,]?\d[\d.,]*(?![\d.,]*\s*%?\s*[^\W\d])")
 
 
@@ -228,7 +227,7 @@ def _start_of(opened: Opened, spec: ReadSpec, mapping: Mapping[str, str]) -> tup
 
 
 def _leaves_nothing_open(layout: Layout, header: Header, body: list[Row], spec: ReadSpec) -> bool:
-    if layout.name.startswith("RevMan"):
+    if layout.is_revman:
         return True
     if not is_complete(layout, body) or (spec.outcome is not None and not layout.outcome):
         return False

@@ -12,7 +12,7 @@ from zipfile import ZipFile
 
 from everyarm.core.limits import require_within
 from everyarm.core.numbers import ERROR, UNCALCULATED
-from everyarm.readers.sheets import TOO_BIG, Markup
+from everyarm.readers.sheets import TOO_BIG, Markup, column_at
 
 FILLED_XLSX_CELL = re.compile(rb'<(?:\w+:)?c\s(?:[^>]*?\s)?r="([A-Z]+)(\d+)"[^>]*(?<!/)>')
 # Parsing a sheet takes longer than reading it, so it is done only if something is hidden or a formula is blank or 0.
@@ -35,7 +35,7 @@ def markup_reader(content: bytes) -> tuple[Callable[[str], Markup], bool]:
 
 def _column_number(letters: str) -> int:
     """From 1, for A."""
-    return sum((ord(letter) - 64) * 26**place for place, letter in enumerate(reversed(letters[:4])))
+    return column_at(letters[:4]) + 1
 
 
 def _require_room(archive: ZipFile) -> None:

@@ -36,7 +36,7 @@ def with_authors_years(found: Found, excluded: Sequence[str]) -> Found:
     """Where authors stand for studies, one author's trials are told apart by their years, as in a citation."""
     at, keys = found.layout.shared.get("study"), found.header.keys
     year_key = next((key for key in YEAR_KEYS if key in keys), None)
-    if at is None or year_key is None or found.layout.name.startswith("RevMan") or found.layout.is_of_patients:
+    if at is None or year_key is None or found.layout.is_revman or found.layout.is_of_patients:
         return found
     authors = found.cells[:, at]
     years = filled_down(found, authors, keys.index(year_key))

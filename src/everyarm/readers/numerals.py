@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from everyarm.core.arrays import Array
+from everyarm.core.arrays import Array, Flags
 from everyarm.core.errors import Problem, each_of
 from everyarm.core.numbers import GROUPED, as_text, decimal_marks_shown, parse_numbers
 from everyarm.readers import vocabulary as words
@@ -12,6 +12,19 @@ from everyarm.readers.rows import Rows, texts
 
 UNPARSED = *words.LABELS, *words.WORDED
 WHOLE = "events", "n", "non_events", "threshold", "denominator"
+UNCLEAR_MARK = "could have a decimal mark or a thousands separator"
+SET_A_MARK, EITHER_MARK = 'Set `decimal` to "." or ",".', each_of("decimal", ".,")
+
+
+def sole_mark(marks: set[str]) -> str | None:
+    return min(marks) if len(marks) == 1 else None
+
+
+def mark_among(marks: set[str], separator: str | None, *, has_comma: bool) -> str | None:
+    """Where cells show none, it is a point, unless one has a comma or the separator is usual beside decimal commas."""
+    if marks:
+        return sole_mark(marks)
+    return "." if separator in (",", " ", None) and not has_comma else None
 
 
 def decimal_mark(parts: list[Rows], found: Found, given: str | None) -> str | None:
@@ -25,25 +38,26 @@ def decimal_mark(parts: list[Rows], found: Found, given: str | None) -> str | No
             if role not in UNPARSED
         )
     )
-    if marks:
-        return marks.pop() if len(marks) == 1 else None
     has_comma = any(
-        "," in text
+        "," in "".join(rows.text(role).tolist())
         for rows in parts
         for role in rows.cells
         if role not in (*UNPARSED, "events", "n") and not role.startswith("threshold")
-        for text in set(rows.text(role).tolist())
     )
-    return "." if found.sheet.separator in (",", " ", None) and not has_comma else None
+    return mark_among(marks, found.sheet.separator, has_comma=has_comma)
 
 
 def mark_shown(cells: Array, separator: str | None) -> str | None:
     """The decimal mark of these cells, if they or their file's separator leave no doubt."""
     distinct = set(cells.ravel().tolist())
-    marks = decimal_marks_shown(distinct, whole=False)
-    if not marks and separator in (",", " ", None) and not any("," in text for text in distinct):
-        return "."
-    return marks.pop() if len(marks) == 1 else None
+    return mark_among(decimal_marks_shown(distinct, whole=False), separator, has_comma="," in "".join(distinct))
+
+
+def want_a_mark(cells: Array, is_wrong: Flags) -> Flags:
+    """Of those that could not be read, the ones such as 1,234 that `decimal` would settle."""
+    is_unclear = is_wrong.copy()
+    is_unclear[is_wrong] = [bool(GROUPED.fullmatch(text)) for text in cells[is_wrong]]
+    return is_unclear
 
 
 def with_numbers(rows: Rows, decimal: str | None) -> tuple[Rows, list[Problem]]:
@@ -52,7 +66,7 @@ def with_numbers(rows: Rows, decimal: str | None) -> tuple[Rows, list[Problem]]:
         number, wrong = parse_numbers(rows.text(role), decimal)
         for row in np.flatnonzero(wrong).tolist():
             text = rows.text(role)[row]
-            choices = each_of("decimal", ".,") if GROUPED.fullmatch(text) else ()
+            choices = EITHER_MARK if GROUPED.fullmatch(text) else ()
             problems.append(rows.problem([row], role, *why_unreadable(text), choices))
         rows = rows.having(**{role: rows.cells[role].holding(number)})
     return rows.with_covariates(
@@ -62,7 +76,7 @@ def with_numbers(rows: Rows, decimal: str | None) -> tuple[Rows, list[Problem]]:
 
 def why_unreadable(text: str) -> tuple[str, str]:
     if GROUPED.fullmatch(text):
-        return f"{text} could have a decimal mark or a thousands separator", 'Set `decimal` to "." or ",".'
+        return f"{text} {UNCLEAR_MARK}", SET_A_MARK
     if DATE.fullmatch(text):
         return (
             f'"{text}" is a date, which a spreadsheet makes of entries such as 12/8',
@@ -76,7 +90,7 @@ def with_decimal_points(column: Array, decimal: str | None) -> Array:
     if decimal != "," and not any("," in text for text in set(column.tolist())):
         return column
     marks = decimal_marks_shown(set(column.tolist()), whole=False)
-    numbers, wrong = parse_numbers(column, marks.pop() if len(marks) == 1 else decimal)
+    numbers, wrong = parse_numbers(column, sole_mark(marks) or decimal)
     if wrong.any():
         return column
     pairs = zip(column, numbers.tolist())

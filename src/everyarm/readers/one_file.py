@@ -127,8 +127,9 @@ def read_table(table: Table, spec: ReadSpec, treatments: Sequence[str] | None, *
     )
     if not len(found.lines):
         return file
+    name = opened.name if is_joined else None
     if found.layout.is_of_patients:
-        return _with_patients(file, found, spec, opened.name if is_joined else None)
+        return _with_patients(file, found, spec, name)
     if is_joined and treatments is None and found.layout.is_unnamed:
         raise refusal(
             "it names no treatments, so it cannot join a network",
@@ -149,24 +150,11 @@ def read_table(table: Table, spec: ReadSpec, treatments: Sequence[str] | None, *
         for at in demoted
     ]
 
-    typed = []
-    for part in parts:
-        rows, unpacking_notes = unpack(found, part, shared, covariates, opened.name if is_joined else None)
-        typed += [with_plain_counts(rows) if found.layout.is_ordered else rows] if len(rows) else []
-        notes += unpacking_notes
-    if not typed:
-        raise InputError(NOTHING_LEFT)
-    decimal, problems, converted = decimal_mark(typed, found, spec.decimal), list[Problem](), list[Converted]()
-    is_long = found.layout.row_is == "arm"
-    for rows in typed:
-        rows, unreadable = with_numbers(rows, decimal)
-        problems += [*unreadable, *validation.size_problems(rows)]
-        rows, size_notes = with_observed_sizes(validation.within_size(rows), spec.n_counts)
-        notes += size_notes
-        if found.layout.is_ordered:
-            converted.append(as_ordered(rows, found, spec))
-        else:
-            converted += convert(rows, spec.measure, spare_are_covariates=is_long)
+    unpacked = [unpack(found, part, shared, covariates, name) for part in parts]
+    typed = [rows for rows, _ in unpacked if len(rows)]
+    converted, problems, conversion_notes = _in_canonical_values(typed, found, spec)
+    notes += [*(note for _, own in unpacked for note in own), *conversion_notes]
+
     arms = []
     for one in converted:
         rows, faults, arm_notes = _as_arms(one.rows, found.layout, spec)
@@ -193,6 +181,27 @@ def read_table(table: Table, spec: ReadSpec, treatments: Sequence[str] | None, *
     )
 
 
+def _in_canonical_values(
+    typed: list[Rows], found: Found, spec: ReadSpec
+) -> tuple[list[Converted], list[Problem], list[Note]]:
+    if not typed:
+        raise InputError(NOTHING_LEFT)
+    if found.layout.is_ordered:
+        typed = list(map(with_plain_counts, typed))
+    decimal = decimal_mark(typed, found, spec.decimal)
+    converted, problems, notes = list[Converted](), list[Problem](), list[Note]()
+    for rows in typed:
+        rows, unreadable = with_numbers(rows, decimal)
+        problems += [*unreadable, *validation.size_problems(rows)]
+        rows, size_notes = with_observed_sizes(validation.within_size(rows), spec.n_counts)
+        notes += size_notes
+        if found.layout.is_ordered:
+            converted.append(as_ordered(rows, found, spec))
+        else:
+            converted += convert(rows, spec.measure, spare_are_covariates=found.layout.row_is == "arm")
+    return converted, problems, notes
+
+
 def _with_patients(file: File, found: Found, spec: ReadSpec, name: str | None) -> File:
     rows, problems, notes = arms_of_patients(found, spec, name)
     roles = {found.header.cells[at]: role for role, at in found.layout.offered}
@@ -215,7 +224,8 @@ def _each_once(notes: list[Note]) -> list[Note]:
     kept: dict[Note, Note] = {}
     for note in notes:
         if note in kept:
-            note = type(note)(note.code, note, dict.fromkeys(kept[note].studies + note.studies))
+            studies = dict.fromkeys(kept[note].studies + note.studies)
+            note = type(note)(note.code, note.statement, studies, note.treatments).advising(note.advice)
         kept[note] = note
     return list(kept.values())
 

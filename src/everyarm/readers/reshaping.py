@@ -86,7 +86,8 @@ def pool_repeated_arms(data: Data, merged: Iterable[str], among: Flags | bool = 
         for name, column in covariates.items():
             if len(given := dict.fromkeys(text for text in column[arms] if text)) > 1:
                 numbers = parse_numbers(column[arms])[0]
-                averaged += [data.studies[study]] if name.casefold() == "dose" and np.ptp(numbers) > 0 else []
+                if name.casefold() == "dose" and np.ptp(numbers) > 0:
+                    averaged.append(data.studies[study])
                 mean = float(weight @ numbers)
                 given = {" + ".join(given) if np.isnan(mean) else repr(mean): None}
             column[first] = next(iter(given), "")

@@ -28,7 +28,7 @@ SAME_WITHIN_SES = 0.02
 
 def as_analysed(found: Found, whole: Found, given: str | None) -> Found:
     """One outcome of the `whole` export, as its studies alone, and with only the values that are to be read."""
-    if not found.layout.name.startswith("RevMan"):
+    if not found.layout.is_revman:
         return found
     data_type, stated = words.key_of(_setting(found, "datatype")), _setting(found, "effectmeasure")
     labels = (

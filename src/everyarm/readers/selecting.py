@@ -10,7 +10,7 @@ from everyarm.core.numbers import GROUPED, as_texts, parse_numbers
 from everyarm.data.selection import one_arm_left
 from everyarm.readers.conditions import failures
 from everyarm.readers.finding import Found
-from everyarm.readers.numerals import with_decimal_points
+from everyarm.readers.numerals import mark_among, with_decimal_points
 from everyarm.readers.rows import covariate_name, in_every_row_of_study, is_among
 from everyarm.readers.spec import ReadSpec
 
@@ -27,8 +27,7 @@ def stranded(studies: Array, treatments: Array, kept: Flags) -> list[str]:
 
 def columns_to_test(found: Found, decimal: str | None) -> dict[str, Array]:
     """Those that `where` can, less any whose numbers must wait until the decimal mark is known."""
-    marks = found.decimal_marks or ({"."} if found.sheet.separator in (",", " ", None) else set())
-    decimal = decimal or (min(marks) if len(marks) == 1 else None)
+    decimal = decimal or mark_among(found.decimal_marks, found.sheet.separator, has_comma=False)
     places = {covariate_name(found.header.cells[at]): at for at in found.covariates}
     follow_up = found.layout.shared.get("follow_up")
     if follow_up is not None and follow_up not in places.values():

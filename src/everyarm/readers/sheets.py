@@ -2,10 +2,14 @@
 
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
+from everyarm.core.errors import InputError, Problem
+from everyarm.core.limits import require_within
 from everyarm.core.numbers import as_text
 
+HEADER_WITHIN_LINES = 50
 TOO_BIG = "Save only the table that is to be analysed."
 Row = tuple[str, ...]  # not a list, which the garbage collector would go on scanning
 Line = tuple[int, Row]  # its number in the user's file, and its cells
@@ -39,6 +43,11 @@ class Sheet:
     def filled_lines(self) -> Iterator[Line]:
         return (line for line in self.lines() if any(line[1]))
 
+    def possible_headers(self) -> Iterator[Line]:
+        for line, cells in islice(self.filled_lines(), HEADER_WITHIN_LINES):
+            require_within("columns", len(cells), TOO_BIG)
+            yield line, cells
+
 
 @dataclass(frozen=True)
 class Opened:
@@ -47,6 +56,20 @@ class Opened:
     checksum: str | None = None
     encoding: str | None = None
     studies_before: int = 0  # in the file's earlier tables
+
+
+def as_wide_as(width: int, line: Line, file: str | None = None) -> Row:
+    """A cell for each of so many headers. One beyond them shows that a value was split."""
+    number, cells = line
+    if any(cells[width:]):
+        found = f"the row has {len(cells)} cells, but the header has {width}"
+        raise InputError(Problem(found, "Quote any value that holds the separator.", lines=(number,), file=file))
+    return (cells + ("",) * width)[:width]
+
+
+def column_at(letters: str) -> int:
+    """From 0, for A."""
+    return sum((ord(letter) - 64) * 26**place for place, letter in enumerate(reversed(letters.upper()))) - 1
 
 
 def cell_text(value: Any) -> str:

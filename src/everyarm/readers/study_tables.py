@@ -2,12 +2,11 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain
 from typing import NamedTuple
 
 from everyarm.core.arrays import Array
 from everyarm.core.errors import InputError, Problem, refuse_any, unknown
-from everyarm.core.limits import require_within
 from everyarm.core.notes import Caution, Note, Notes
 from everyarm.core.numbers import is_missing
 from everyarm.core.words import quoted
@@ -16,12 +15,11 @@ from everyarm.data.rating_names import Meaning, level_of
 from everyarm.readers import vocabulary as words
 from everyarm.readers.finding import Found
 from everyarm.readers.headers import Header
-from everyarm.readers.locating import HEADER_WITHIN_LINES
 from everyarm.readers.naming import YEAR_KEYS
 from everyarm.readers.rating_tables import ROB2_NAME, apparatus, of_outcome, rated_columns, worst_of_each
 from everyarm.readers.ratings import unknown_word
 from everyarm.readers.rows import texts
-from everyarm.readers.sheets import TOO_BIG, Line, Opened, Sheet
+from everyarm.readers.sheets import Line, Opened, Sheet, as_wide_as
 
 OF_RESULTS = "follow_up", "randomised", "design_effect"  # the roles that its columns can play
 
@@ -68,7 +66,7 @@ class StudyTable(NamedTuple):
         return self._replace(rows=rows, lines=lines, unused=apparatus(self.header, rated), notes=notes)
 
     def line_of(self, study: str) -> Line | None:
-        lines = self.rows.get(_plain(study), [])
+        lines = self.rows.get(words.caseless(study), [])
         if len(lines) > 1 and len({tuple(row[at] for at in self.own_columns) for _, row in lines}) > 1:
             found = "the table of studies has several rows for it"
             raise InputError(
@@ -84,34 +82,23 @@ class StudyTable(NamedTuple):
             yield at, texts(list(map(cells.__getitem__, studies.tolist())))
 
 
-def _plain(study: str) -> str:
-    return words.plain_form(study).casefold()
-
-
 def _by_name(header: Header, label: int, lines: Sequence[Line]) -> dict[str, list[Line]]:
     year, other = header.find(YEAR_KEYS, is_label=True), header.find([ROB2_NAME], is_label=True)
     rows: dict[str, list[Line]] = {}
     for line, row in lines:
         name = row[label] if other is None else row[label] or row[other]
         for one in {name, name if year is None else f"{name} {row[year]}"} - {""}:
-            rows.setdefault(_plain(one), []).append((line, row))
+            rows.setdefault(words.caseless(one), []).append((line, row))
     return rows
 
 
 def _on_sheet(opened: Opened, sheet: Sheet, mapping: Mapping[str, str]) -> StudyTable | None:
-    lines = sheet.filled_lines()
-    for _, cells in islice(lines, HEADER_WITHIN_LINES):
-        require_within("columns", len(cells), TOO_BIG)
+    for start, cells in sheet.possible_headers():
         header = Header(cells, mapping)
         label = header.find((*words.OF_STUDY["study"], ROB2_NAME), is_label=True)
         if label is None or sum(map(bool, cells)) < 2:
             continue
-        body: list[Line] = []
-        for line, row in lines:
-            if any(row[len(cells) :]):
-                found = f"the row has {len(row)} cells, but the header has {len(cells)}"
-                raise InputError(Problem(found, "Quote any value that holds the separator.", lines=(line,)))
-            body.append((line, (row + ("",) * len(cells))[: len(cells)]))
+        body = [(line, as_wide_as(len(cells), (line, row))) for line, row in sheet.filled_lines() if line > start]
         if ROB2_NAME in header.keys and not any(row[label] for _, row in body):
             label = header.keys.index(ROB2_NAME)
         origin = Origin(
@@ -137,7 +124,7 @@ def study_table_in(opened: Opened, mapping: Mapping[str, str], sheet_name: str |
 def describes(table: StudyTable, studies: set[str]) -> bool:
     """A file of results that could not be read has other studies, and must not pass for this."""
     own = {lines[0][0] for lines in table.rows.values()}
-    known = sum(_plain(study) in table.rows for study in studies)
+    known = sum(words.caseless(study) in table.rows for study in studies)
     return known > 0 and 2 * known >= min(len(own), len(studies))
 
 
@@ -146,7 +133,7 @@ def join_notes(table: StudyTable, studies: list[str]) -> Iterator[Note]:
     headers = [table.header.cells[at] for at in table.own_columns]
     yield from table.notes
     yield Note("covariates_joined", f'"{name}" was read as a table of studies, which gave {quoted(headers, most=12)}.')
-    used = {line for study in studies for line, _ in table.rows.get(_plain(study), ())}
+    used = {line for study in studies for line, _ in table.rows.get(words.caseless(study), ())}
     if others := list(
         dict.fromkeys(row[table.label] for lines in table.rows.values() for line, row in lines if line not in used)
     ):

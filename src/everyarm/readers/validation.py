@@ -14,7 +14,7 @@ from everyarm.core.numbers import is_missing
 from everyarm.core.words import quoted
 from everyarm.families.family import ABOVE_ZERO, Rule
 from everyarm.readers.rows import Rows, varies_within
-from everyarm.readers.vocabulary import DECLARED, plain_form
+from everyarm.readers.vocabulary import DECLARED, caseless
 
 LARGEST_VALUE = 1e12
 STUDY_LEVEL = re.compile(r"year|indirectness|rob|(rob|covar)\..*", re.IGNORECASE)
@@ -114,13 +114,13 @@ def spelling_problems(files: list[Rows]) -> Iterator[Problem]:
     """Labels that differ only in case or spacing: one thing typed twice would be analysed as two."""
     for role in "study", "treatment":
         labels = set(chain.from_iterable(rows.text(role).tolist() for rows in files))
-        if len(set(map(str.casefold, map(plain_form, labels)))) == len(labels):
+        if len(set(map(caseless, labels))) == len(labels):
             continue
         spellings: dict[str, dict[str, tuple[Rows, int]]] = {}
         for rows in files:
             last_rows = dict(zip(rows.text(role).tolist(), range(len(rows))))
             for label, row in last_rows.items():
-                spellings.setdefault(plain_form(label).casefold(), {}).setdefault(label, (rows, row))
+                spellings.setdefault(caseless(label), {}).setdefault(label, (rows, row))
         for variants in spellings.values():
             if len(variants) > 1:
                 rows = next(iter(variants.values()))[0]

@@ -29,6 +29,10 @@ def plain_form(label: str) -> str:
     return " ".join(label.split()).rstrip(".") or label
 
 
+def caseless(label: str) -> str:
+    return plain_form(label).casefold()
+
+
 def _names(**roles: str) -> dict[str, tuple[str, ...]]:
     return {role: tuple(names.split()) for role, names in roles.items()}
 
@@ -286,6 +290,9 @@ TIME_POINT = re.compile(r"\d+(h|d|w|m|y|hrs?|wks?|mos?|yrs?|hours?|days?|weeks?|
 SIZE_OF_GROUP = re.compile(r"(?:n|total)(.+)|(.+?)(?:n|total)")
 YES = frozenset({"1", "1.0", "yes", "y", "true", "t"})
 NO = frozenset({"0", "0.0", "no", "n", "false", "f"})
+SEXES = _names(male="male males men man m", female="female females women woman f")
+SEX_OF = {word: sex for sex, spellings in SEXES.items() for word in spellings}
+SEX_HEADERS = "sex", "gender"
 # Not a first period alone, nor a parallel trial whose patients could switch.
 CROSSOVER = re.compile(
     r"(?is)(?!.*(\bno[nt]?\b|noncross|parallel|first|1st|progress|switch|allowed|permitted)).*cross[- ]?over"

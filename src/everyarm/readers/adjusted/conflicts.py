@@ -6,6 +6,7 @@ from itertools import combinations
 from everyarm.core.errors import Problem
 from everyarm.core.words import in_words, quoted
 from everyarm.data.provenance import UNNAMED_TARGET, Provenance, Totals
+from everyarm.families.continuous import CONTINUOUS
 from everyarm.families.estimates import CONTRAST, ESTIMATE
 from everyarm.readers.adjusted.copies import Copy, name_key, same_totals
 
@@ -34,7 +35,7 @@ def between_adjustments(adjusted: Sequence[Provenance]) -> Iterator[Problem]:
 
 
 def of_other_outcomes(one: Provenance, copies: Sequence[Copy]) -> Iterator[Problem]:
-    allowed = {one.kind, CONTRAST.name, *([ESTIMATE.name] if one.kind == "continuous" else [])}
+    allowed = {one.kind, CONTRAST.name, *([ESTIMATE.name] if one.kind == CONTINUOUS.name else [])}
     if kinds := sorted({copy.part.kind for copy in copies} - allowed):
         found = f"{one.label} is of {one.kind} data, and other studies have {in_words(kinds)} data"
         yield Problem(found, "Adjust the outcome that the network has.")

@@ -10,7 +10,7 @@ from everyarm.core.arrays import Flags
 from everyarm.data.provenance import Totals
 from everyarm.families.estimates import CONTRAST
 from everyarm.readers.rows import Rows
-from everyarm.readers.vocabulary import plain_form
+from everyarm.readers.vocabulary import caseless
 
 # How far rounding may have moved what was published.
 OF_AN_SD = 0.02
@@ -20,7 +20,7 @@ OF_PATIENTS = 0.03  # whom one report of a study may count, and another leave ou
 
 
 def name_key(study: str) -> str:
-    return "".join(plain_form(study).casefold().split())
+    return "".join(caseless(study).split())
 
 
 def same_totals(first: Mapping[str, float], second: Mapping[str, float], *, roughly: bool = False) -> bool | None:

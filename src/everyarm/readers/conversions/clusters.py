@@ -58,7 +58,8 @@ def design_effects(data: Data, files: list[Rows], usual_icc: float | None) -> tu
         if size is not None and size < 1:
             raise InputError(Problem("it has more clusters than participants", "Check the number of clusters.", study))
         if size is None or icc is None:
-            lacking += [study] if (size or 0) > 1 or iccs.get(study) or study in marked else []
+            if (size or 0) > 1 or iccs.get(study) or study in marked:
+                lacking.append(study)
         elif (effect := 1 + (size - 1) * icc) > 1:
             effects[study] = effect
             text = (

@@ -7,13 +7,9 @@ from typing import TypeVar
 from everyarm.core.errors import Problem, refuse_any, unknown
 from everyarm.core.words import quoted
 from everyarm.readers.curves.curve import Count, Name, Series
-from everyarm.readers.vocabulary import plain_form
+from everyarm.readers.vocabulary import caseless
 
 Entry = TypeVar("Entry", Series, Count)
-
-
-def _folded(label: str) -> str:
-    return plain_form(label).casefold()
 
 
 def _typed(name: Name) -> str:
@@ -28,7 +24,7 @@ class Names:
         self.names = [curve.name for curve in curves]
         self.places: dict[tuple[str, str], list[int]] = {}
         for at, (study, treatment) in enumerate(self.names):
-            own = _folded(study), _folded(treatment)
+            own = caseless(study), caseless(treatment)
             for key in dict.fromkeys([own, (own[0], ""), ("", own[1]), ("", ""), ("", "/".join(own))]):
                 self.places.setdefault(key, []).append(at)
         refuse_any(
@@ -41,8 +37,8 @@ class Names:
         )
 
     def _fitting(self, name: Name) -> list[int]:
-        study = _folded(name.study) if self.names[0].study else ""
-        return self.places.get((study, _folded(name.treatment)), [])
+        study = caseless(name.study) if self.names[0].study else ""
+        return self.places.get((study, caseless(name.treatment)), [])
 
     def assigned(self, entries: Iterable[Entry], what: str) -> dict[int, Entry]:
         """By the place of the curve, and under its name."""

@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 
 from everyarm.core.arrays import Floats
-from everyarm.core.errors import InputError, Problem, each_of, refuse_any
+from everyarm.core.errors import InputError, Problem, refuse_any
 from everyarm.core.numbers import GROUPED, decimal_marks_shown, is_missing, parse_number, parse_numbers
 from everyarm.readers.curves.spec import CurvesSpec
-from everyarm.readers.numerals import why_unreadable
+from everyarm.readers.numerals import EITHER_MARK, mark_among, sole_mark, why_unreadable
 from everyarm.readers.rows import texts
 from everyarm.readers.sheets import Line, Sheet
 from everyarm.readers.sources import Source, open_source
@@ -48,23 +48,21 @@ class Page:
     @cached_property
     def decimal(self) -> str | None:
         cells = {bare(cell) for _, row in self.lines for cell in row}
-        if marks := decimal_marks_shown(cells, whole=False):
-            return marks.pop() if len(marks) == 1 else None
         has_comma = any("," in cell and GROUPED.fullmatch(cell) for cell in cells)
-        return "." if self.separator in (",", " ", None) and not has_comma else None
+        return mark_among(decimal_marks_shown(cells, whole=False), self.separator, has_comma=has_comma)
 
     def numbers(self, cells: Sequence[str], lines: Sequence[int], *, whole: bool = False) -> Floats:
         """NaN where they are missing."""
         plain = list(map(bare, cells))
         marks = decimal_marks_shown(plain, whole=True) if whole else set()
-        decimal = self.given_decimal or (marks.pop() if len(marks) == 1 else self.decimal)
+        decimal = self.given_decimal or sole_mark(marks) or self.decimal
         numbers, wrong = parse_numbers(texts(plain), decimal)
         refuse_any(
             Problem(
                 *why_unreadable(cells[at]),
                 lines=(lines[at],),
                 file=self.file,
-                choices=each_of("decimal", ".,") if GROUPED.fullmatch(plain[at]) else (),
+                choices=EITHER_MARK if GROUPED.fullmatch(plain[at]) else (),
             )
             for at in np.flatnonzero(wrong).tolist()
         )

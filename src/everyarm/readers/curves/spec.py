@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from everyarm.core.kinds import Label, NumberOrTable
-from everyarm.core.spec import Spec, option, options_of
+from everyarm.core.spec import Spec, option, same_as
 from everyarm.readers.spec import ReadSpec
 
 OF_ARMS = NumberOrTable(
@@ -45,5 +45,5 @@ class CurvesSpec(Spec):
     scale: Literal["proportion", "percent"] | None = option(
         None, "That of the points. It is needed only for a cumulative incidence that stays under 1.5%.", group="Input"
     )
-    decimal: Literal[".", ","] | None = option(None, options_of(ReadSpec)["decimal"].about, group="Input")
-    encoding: str | None = option(None, options_of(ReadSpec)["encoding"].about, group="Input")
+    decimal: Literal[".", ","] | None = same_as(ReadSpec, "decimal")
+    encoding: str | None = same_as(ReadSpec, "encoding")

@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from everyarm.core.arrays import Array, Floats, Ints
-from everyarm.core.errors import Problem, each_of, refuse_any
+from everyarm.core.errors import Problem, refuse_any
 from everyarm.core.notes import Caution, Note
-from everyarm.core.numbers import GROUPED, parse_numbers
+from everyarm.core.numbers import parse_numbers
 from everyarm.core.words import quoted
 from everyarm.data.patients import Patients
 from everyarm.families.names import SURVIVAL_KIND
@@ -19,7 +19,7 @@ from everyarm.readers.assembly import randomised_problems
 from everyarm.readers.choosing import Part, in_use
 from everyarm.readers.declarations import with_declarations
 from everyarm.readers.finding import Found
-from everyarm.readers.numerals import mark_shown, with_numbers
+from everyarm.readers.numerals import EITHER_MARK, SET_A_MARK, UNCLEAR_MARK, mark_shown, want_a_mark, with_numbers
 from everyarm.readers.patients.columns import IDENTIFIER, PATIENT
 from everyarm.readers.patients.statuses import who_had_the_event
 from everyarm.readers.rows import Rows, is_among, texts, varies_within
@@ -37,11 +37,10 @@ def _times(found: Found, decimal: str | None) -> tuple[Floats, str | None]:
     cells = found.cells[:, at]
     decimal = decimal or mark_shown(cells, found.sheet.separator)
     times, is_wrong = parse_numbers(cells, decimal)
-    is_unclear = is_wrong.copy()
-    is_unclear[is_wrong] = [bool(GROUPED.fullmatch(text)) for text in cells[is_wrong]]
+    is_unclear = want_a_mark(cells, is_wrong)
     remedy = "Enter the time from the start of follow-up to the event or to censoring, as a number alone."
     faults = (
-        (is_unclear, "it could have a decimal mark or a thousands separator", 'Set `decimal` to "." or ",".'),
+        (is_unclear, f"it {UNCLEAR_MARK}", SET_A_MARK),
         (is_wrong & ~is_unclear, "the time is not a number", remedy),
         (np.isnan(times) & ~is_wrong, "the time is blank", "Enter it, or remove the row."),
         (times < 0, "the time is negative", remedy),
@@ -53,7 +52,7 @@ def _times(found: Found, decimal: str | None) -> tuple[Floats, str | None]:
             advice,
             column=found.header.cells[at],
             lines=tuple(found.lines[rows].tolist()),
-            choices=each_of("decimal", ".,") if rows is is_unclear else (),
+            choices=EITHER_MARK if rows is is_unclear else (),
         )
         for rows, cause, advice in faults
         if rows.any()

@@ -10,12 +10,10 @@ from everyarm.readers.patients.statuses import plain_code
 from everyarm.readers.populations.headings import QUALIFIERS, key_for
 from everyarm.readers.rows import texts
 from everyarm.readers.stored_tables import NOT_REPORTED
+from everyarm.readers.vocabulary import SEX_HEADERS, SEX_OF, SEXES
 
 MOST_CATEGORIES = 20
 YES, NO = "1", "0"
-SEXES = {"male": ("male", "males", "men", "man", "m"), "female": ("female", "females", "women", "woman", "f")}
-SEX_OF = {word: sex for sex, spellings in SEXES.items() for word in spellings}
-SEX_HEADERS = "sex", "gender"
 UNKNOWN = {"u", "unk"}  # as CDISC marks it, beside M and F or Y and N
 # These mark a missing value, unless the column has one of their fellows: "NR" is then a non-responder.
 FELLOWS = {"nr": {"r", "cr", "pr"}, "-": {"+"}}

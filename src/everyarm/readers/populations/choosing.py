@@ -84,7 +84,8 @@ def choose_covariates(matches: Matches, sides: Sides, spec: StudiesSpec, outcome
         with problems.gathered():
             for covariate in _named(name, matches, sides):
                 chosen.setdefault(identity := _identity(covariate, matches), covariate)
-                modifiers |= {identity} if name in spec.modifiers or not spec.modifiers else set()
+                if name in spec.modifiers or not spec.modifiers:
+                    modifiers.add(identity)
     refuse_any(problems)
     covariates = list(chosen.values())
     notes = [note for one in covariates for note in one.notes]

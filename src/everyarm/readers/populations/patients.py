@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from everyarm.core.arrays import Flags, Floats
-from everyarm.core.errors import each_of, refuse_any
+from everyarm.core.errors import InputError, each_of, refuse_any
 from everyarm.core.notes import Caution, Note
 from everyarm.core.words import counted, in_words, quoted
 from everyarm.data.populations import PatientArm
@@ -44,7 +44,7 @@ def _responses(patients: Table, at: int, event_codes: tuple[str, ...]) -> tuple[
     is_filled = patients.found.is_filled(at) if categories is None else categories.of_each != ""
     code_of = {text: plain_code(text) for text in set(cells[is_filled].tolist())}
     if absent := [code for code in event_codes if plain_code(code) not in code_of.values()]:
-        refuse_any([patients.problem(f"it never holds {quoted(absent)}", "Check `event_codes`.", at)])
+        raise InputError(patients.problem(f"it never holds {quoted(absent)}", "Check `event_codes`.", at))
     wanted = set(map(plain_code, event_codes)) or RESPONDED
     responded = is_among(cells, (text for text, code in code_of.items() if code in wanted))
     is_odd = is_among(cells, (text for text, code in code_of.items() if code not in RESPONDED | DID_NOT))
@@ -144,7 +144,7 @@ def patient_arms(
             worst = max(lacks, key=lambda at: lacks[at][rows].sum())
             found = f"hardly any patient on {_arm_in_words(patients, rows[0])} is left, since this is missing"
             remedy = "Fill it in, leave the covariate out, or `exclude` the study."
-            refuse_any([patients.problem(found, remedy, worst, rows[lacks[worst][rows]])])
+            raise InputError(patients.problem(found, remedy, worst, rows[lacks[worst][rows]]))
         labels = patients.studies[own[0]], patients.treatments[own[0]]
         own_time = None if time is None else time[own]
         arms.append(PatientArm(*labels, patients.found.lines[own], values[own], measured.outcome[own], own_time))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from everyarm.core.arrays import Floats
-from everyarm.core.errors import Problem, refuse_any
+from everyarm.core.errors import InputError, Problem
 from everyarm.core.notes import Caution, Note
 from everyarm.core.words import quoted
 from everyarm.data.populations import PublishedArm, Studies
@@ -146,7 +146,7 @@ def outcome_notes(studies: Studies) -> Iterator[Note]:
     for study in dict.fromkeys(arm.study for arm in studies.published):
         arms = [arm for arm in studies.published if arm.study == study]
         if (level := _level_doubt(studies, arms)) and level.is_certain:
-            refuse_any([Problem(level.found, level.remedy, study)])
+            raise InputError(Problem(level.found, level.remedy, study))
         spread = next(filter(None, (_spread_doubt(studies.outcome, own, arm.sd, arm.n) for arm in arms)), None)
         yield from (_caution(doubt, [study]) for doubt in (level, spread) if doubt)
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from everyarm.core.arrays import Floats, Ints
-from everyarm.core.errors import Problem, refuse_any
+from everyarm.core.errors import InputError, Problem, refuse_any
 from everyarm.core.notes import Caution, Note
 from everyarm.core.words import quoted, studies_in_words
 from everyarm.data.patients import Patients
@@ -51,8 +51,9 @@ class _Rows:
         if len(whole) and _is_described(own := self.each[whole[0]]):
             is_complete = is_poolable and 0 < len(described) == len(arms)
             return _filled(own, pooled(described) if is_complete else own, total if np.isnan(own.size) else own.size)
-        remedy = "Give each arm's number of patients under n_baseline, or give the whole study a row."
-        refuse_any([] if is_poolable else [self.table.problem("the arms cannot be pooled", remedy, None, arms)])
+        if not is_poolable:
+            remedy = "Give each arm's number of patients under n_baseline, or give the whole study a row."
+            raise InputError(self.table.problem("the arms cannot be pooled", remedy, None, arms))
         return pooled(described) if described else self.each[np.r_[whole, arms][0]]
 
     def blank_problems(self, study: Population, rows: Ints) -> Iterator[Problem]:

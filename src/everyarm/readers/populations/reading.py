@@ -29,6 +29,8 @@ from everyarm.readers.rows import is_among
 from everyarm.readers.sources import Source
 from everyarm.readers.spreadsheet_faults import hidden_notes
 
+OPEN_WITH_LINES = "lines_unread", "lines_short", "hidden_rows"  # the codes of notes
+
 
 def read_studies(
     patients: Source,
@@ -134,7 +136,7 @@ def _check_treatments(patients: Table, summaries: Table, times: Times) -> list[N
 def _table_notes(table: Table, used: dict[int, str], whose: str) -> Iterator[Note]:
     """What was passed over. A note that gives lines must say of which table."""
     for note in (*table.found.notes, *hidden_notes(table.found, [table.headers[at] for at in used])):
-        yield reworded(note, f"In the {whose}, l{note[1:]}") if note.startswith("Line") else note
+        yield reworded(note, f"In the {whose}, l{note[1:]}") if note.code in OPEN_WITH_LINES else note
     spare = [at for at in range(len(table.headers)) if at not in (*used, *table.found.layout.outcome)]
     if unused := [table.headers[at] or f"column {at + 1}" for at in spare if any(table[at])]:
         yield Note("columns_unused", f"These columns of the {whose} were not analysed: {quoted(unused, most=60)}.")

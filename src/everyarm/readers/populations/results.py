@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from everyarm.core.arrays import Flags, Floats
-from everyarm.core.errors import refuse_any
+from everyarm.core.errors import InputError, refuse_any
 from everyarm.core.notes import Note
 from everyarm.data.populations import OutcomeKind
 from everyarm.families.family import PATIENTS, STANDARD_ERROR
@@ -53,7 +53,7 @@ def result_roles(summaries: Table, outcome: str | None) -> Roles:
     roles = header.roles(HEADERS | moments | {"events": [key for key in events if key not in HEADERS["fraction"]]})
     for first, second in (pair for pair in header.clashes if pair[0] != pair[1]):
         found = f'it has the same role as "{summaries.headers[first]}"'
-        refuse_any([summaries.problem(found, "Remove or rename one, or pick one with `column`.", second)])
+        raise InputError(summaries.problem(found, "Remove or rename one, or pick one with `column`.", second))
     return {role: at for role, at in roles.items() if summaries.found.is_filled(at).any()}
 
 

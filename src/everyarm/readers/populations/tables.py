@@ -8,12 +8,12 @@ from functools import cached_property
 import numpy as np
 
 from everyarm.core.arrays import Array, Flags, Floats
-from everyarm.core.errors import Problem, Problems, Settling, each_of, refuse_any
+from everyarm.core.errors import InputError, Problem, Problems, Settling, refuse_any
 from everyarm.core.notes import Note
-from everyarm.core.numbers import GROUPED, parse_numbers
+from everyarm.core.numbers import parse_numbers
 from everyarm.data.dataset import Origin
 from everyarm.readers.finding import Found
-from everyarm.readers.numerals import mark_shown
+from everyarm.readers.numerals import EITHER_MARK, SET_A_MARK, UNCLEAR_MARK, mark_shown, want_a_mark
 from everyarm.readers.sheets import Opened
 from everyarm.readers.validation import LARGEST_VALUE
 from everyarm.readers.vocabulary import key_of
@@ -84,7 +84,8 @@ class Table:
         return Problem(found, remedy, studies[0] if len(studies) == 1 else None, column, lines, self.name, choices)
 
     def require(self, is_wrong: Flags, found: str, remedy: str, at: int | None, *choices: Settling) -> None:
-        refuse_any([self.problem(found, remedy, at, is_wrong, choices)] if is_wrong.any() else [])
+        if is_wrong.any():
+            raise InputError(self.problem(found, remedy, at, is_wrong, choices))
 
     def decimal_mark(self, cells: Array) -> str | None:
         separator = self.found.sheet.separator
@@ -94,10 +95,7 @@ class Table:
         """Of a column, or of a part of each of its cells. They are NaN where it is blank."""
         cells = self[at] if cells is None else cells
         numbers, is_wrong = parse_numbers(cells, self.decimal_mark(cells))
-        is_unclear = np.zeros(len(cells), dtype=bool)
-        is_unclear[is_wrong] = [bool(GROUPED.fullmatch(text)) for text in cells[is_wrong]]
-        found = "it could have a decimal mark or a thousands separator"
-        self.require(is_unclear, found, 'Set `decimal` to "." or ",".', at, *each_of("decimal", ".,"))
+        self.require(want_a_mark(cells, is_wrong), f"it {UNCLEAR_MARK}", SET_A_MARK, at, *EITHER_MARK)
         self.require(is_wrong, "it is not a number", "Enter a number alone, or leave the cell blank.", at)
         self.require(np.abs(numbers) > LARGEST_VALUE, "the value is too large", "Correct it, or use larger units.", at)
         return numbers

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from everyarm.core.arrays import Floats
-from everyarm.core.errors import refuse_any
+from everyarm.core.errors import InputError
 from everyarm.core.notes import Caution, Note
 from everyarm.core.numbers import parse_numbers
 from everyarm.core.words import in_words
@@ -47,7 +47,7 @@ def _ratio_notes(summaries: Table, study: str, arms: Mapping[int, Patients], log
             f"summaries {np.exp(log[row]):.2f}"
         )
         if gap > IMPOSSIBLE_GAP:
-            refuse_any([summaries.problem(found, f"{CHECK} Or give only one of them.", None, np.array([row]))])
+            raise InputError(summaries.problem(found, f"{CHECK} Or give only one of them.", None, np.array([row])))
         if gap > ODD_GAP:
             yield Caution("times_conflict", f'In "{study}", {found}. The times were used.', [study]).advising(CHECK)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from everyarm.core.errors import Problem, refuse_any
+from everyarm.core.errors import InputError, Problem
 from everyarm.core.notes import Caution, Note
 from everyarm.core.words import in_words
 from everyarm.data.populations import PatientArm, PublishedArm, Studies
@@ -58,7 +58,7 @@ def require_one_unit(stated: Iterable[Stated]) -> None:
         found = f"the units of time differ: {in_words(f'{places[unit]} is in {unit}' for unit in units)}"
         factor = DAYS_IN[units[-1]] / DAYS_IN[units[0]]
         remedy = f"Give them one unit, and head them so. To turn {units[-1]} into {units[0]}, multiply by {factor:.5g}."
-        refuse_any([Problem(found, remedy)])
+        raise InputError(Problem(found, remedy))
 
 
 def _follow_up_ratio(own: Iterable[PatientArm], arms: Iterable[PublishedArm]) -> float:
@@ -94,8 +94,8 @@ def pace_notes(studies: Studies) -> Iterator[Note]:
         found = f"follow-up is {_times_as(pace, 'longer', 'shorter')}" if is_odd else ""
         if abs(np.log(rate)) > np.log(ODD_PACE) and (np.isnan(pace) or (is_odd and (pace > 1) == (rate > 1))):
             found = f"the rate of events is {_times_as(rate, 'lower', 'higher')}"
-            refuse_any([Problem(f"{found}, as if the exposures were in different units", remedy, study)])
+            raise InputError(Problem(f"{found}, as if the exposures were in different units", remedy, study))
         if is_odd and not is_counted:
-            refuse_any([Problem(f"{found}, as if the times were in different units", remedy, study)])
+            raise InputError(Problem(f"{found}, as if the times were in different units", remedy, study))
         if is_odd:
             yield Caution("time_scale", f'In "{study}", {found}.', [study]).advising(remedy)

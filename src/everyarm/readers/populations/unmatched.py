@@ -6,10 +6,10 @@ from difflib import get_close_matches
 from everyarm.core.errors import Problem, Settling
 from everyarm.core.notes import Caution, Note
 from everyarm.core.words import quoted
-from everyarm.readers.populations.categories import SEX_HEADERS, SEX_OF
 from everyarm.readers.populations.headings import QUALIFIERS, shortest_reading, words_of
 from everyarm.readers.populations.matching import Characteristic, Matches
 from everyarm.readers.populations.tables import Table
+from everyarm.readers.vocabulary import SEX_HEADERS, SEX_OF
 
 OF_SEX = {*SEX_HEADERS, "sexn", "sexcd", *(word for word in SEX_OF if word[1:])}
 

@@ -18,7 +18,7 @@ from scipy.special import expit, logit, ndtri
 
 import everyarm as ea
 from everyarm.cli import main
-from everyarm.plots.style import rendered
+from everyarm.plots.rendering import rendered
 from everyarm.readers.bundled import example_path
 
 PLAIN = {"likelihood": "normal", "interval": "wald"}

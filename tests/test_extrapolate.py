@@ -17,7 +17,7 @@ from everyarm.data.patients import Patients
 from everyarm.engines.parametric.distribution import Tally
 from everyarm.engines.parametric.fitting import FAMILIES, STANDARD, fit_curve
 from everyarm.engines.parametric.splines import Spline
-from everyarm.plots.style import rendered
+from everyarm.plots.rendering import rendered
 from everyarm.readers.life_tables import read_life_table
 
 UNTIL = 120

@@ -12,7 +12,8 @@ from matplotlib.figure import Figure
 
 import everyarm as ea
 from everyarm.plots.fonts import MissingFontWarning, without_font_warnings
-from everyarm.plots.style import rendered, styled
+from everyarm.plots.rendering import rendered
+from everyarm.plots.style import styled
 
 PATIENCE = 60  # seconds, before a thread gives up on another
 

@@ -52,7 +52,7 @@ def _export_and_tabulate(spec: ExtrasSpec, fit: Adjustment) -> dict[str, Table]:
     if spec.plots:
         from everyarm.plots.adjustment import figures_of
         from everyarm.plots.catalogue import draw
-        from everyarm.plots.style import rendered
+        from everyarm.plots.rendering import rendered
 
         write_new({Path(spec.plots, f"{name}.png"): rendered(draw(name, fit), "png") for name in figures_of(fit)})
     return {} if spec.json else tables

@@ -45,7 +45,8 @@ def print_reconstruction(files: Sequence[str], given: Options) -> int:
 
 
 def _drawn(result: ea.Reconstruction, path: Path) -> bytes:
-    from everyarm.plots.style import FigureFormat, rendered
+    from everyarm.plots.rendering import rendered
+    from everyarm.plots.style import FigureFormat
 
     for kind in get_args(FigureFormat):
         if path.suffix.lower() == f".{kind}":

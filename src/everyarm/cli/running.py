@@ -204,7 +204,7 @@ def check_data(files: Sequence[str], given: Options) -> int:
     if "out" in given:
         data.to_csv(given["out"])
     if "plots" in given:
-        from everyarm.plots.style import rendered
+        from everyarm.plots.rendering import rendered
 
         figures = {"kaplan-meier": data.plot_survival(), "cumulative-hazards": data.plot_cumulative_hazards()}
         write_new({Path(given["plots"], f"{name}.png"): rendered(figure, "png") for name, figure in figures.items()})

@@ -23,7 +23,7 @@ from everyarm.plots import (
     treatments,
 )
 from everyarm.plots.forest import Forest
-from everyarm.plots.forest_layout import draw_forest
+from everyarm.plots.forest_axes import draw_forest
 from everyarm.plots.look import Look
 from everyarm.plots.style import styled
 

@@ -55,6 +55,7 @@ def traces(fit: PosteriorFit, *, look: Look) -> Figure:
                 linewidth=0.9,
             )
         trace.set_title(title, loc="left")
+        trace.ticklabel_format(axis="y", style="plain", useOffset=False)  # an exponent would run into the title
         trace.set_ylim(look.limits())
         trace.xaxis.set_major_locator(MaxNLocator(4))
         look.round_ticks(trace, "y")

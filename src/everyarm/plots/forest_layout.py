@@ -1,30 +1,22 @@
-"""Drawing a forest plot at any width. Lengths are in inches, and all text hangs from the edges of its one axes."""
+"""Where everything goes in a forest plot of any width. Lengths are in inches."""
 
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
-from matplotlib.transforms import ScaledTranslation, blended_transform_factory
+from numpy.typing import ArrayLike
 
 from everyarm.core.arrays import Floats
 from everyarm.core.formats import Digits, percent
 from everyarm.plots.forest import Forest, Row
-from everyarm.plots.look import Look, figure_of, lines_of, mark_not_converged
-from everyarm.plots.style import COLOURS, GREY, MARKERS, WIDTH, inches, literal, ratio_scale, styled
+from everyarm.plots.look import Look, lines_of
+from everyarm.plots.style import WIDTH, inches, literal, plain_ticks, ratio_ticks, styled
 
 GAP, MARGIN, GUTTER = 0.045, 0.04, 0.14
 PAGE_HEIGHT = 7.0
 NARROWEST_PLOT = 1.15
-LARGEST_SQUARE = 9  # points
-BAND = "#CFE3F0"
-OVER_THE_NULL = {"facecolor": "white", "linewidth": 0, "pad": 0.5}
 
 
 class Column(NamedTuple):
@@ -46,11 +38,11 @@ class Layout:
     def of(cls, forest: Forest, look: Look) -> "Layout":
         return cls(forest, look, look.digits(forest.digits()), look.limits(is_ratio=forest.is_ratio) or forest.span())
 
-    @property
+    @cached_property
     def width(self) -> float:
         return self.look.width(WIDTH)
 
-    @property
+    @cached_property
     def line(self) -> float:
         return 1.28 * self.look.font / 72
 
@@ -98,7 +90,7 @@ class Layout:
     def left(self) -> list[Column]:
         return [] if self.is_stacked else self._beside
 
-    @property
+    @cached_property
     def margins(self) -> tuple[float, float]:
         return MARGIN + GUTTER / 2 + sum(one.width for one in self.left), MARGIN + sum(one.width for one in self.right)
 
@@ -128,11 +120,11 @@ class Layout:
         spans = [self.line * lines_of(text) if text else 0 for text in self.spanning]
         return self.own_heights + spans + [GAP * (row.kind == "heading" or self.is_stacked) for row in self.forest.rows]
 
-    @property
+    @cached_property
     def title(self) -> str:
         return self._across(self.look.spec.title or "", self.look.font + 2)
 
-    @property
+    @cached_property
     def footnotes(self) -> str:
         if not (self.is_stacked and self.forest.details):
             return self._across(self.forest.footnotes)
@@ -142,11 +134,25 @@ class Layout:
     @property
     def null_at(self) -> float:
         """From the figure's left edge."""
-        (left, right), ends = self.margins, np.array([self.forest.null or 0, *self.span])
-        null, low, high = np.log(ends) if self.forest.is_ratio else ends
-        return left + (self.width - left - right) * float(np.clip((null - low) / (high - low), 0, 1))
+        left, right = self.margins
+        return left + (self.width - left - right) * float(np.clip(self.along(self.forest.null or 0), 0, 1))
+
+    def along(self, values: ArrayLike) -> Floats:
+        """As shares of the axis. What is far beyond it is brought nearer, but still out of sight."""
+        scale = (lambda ratios: np.log(np.clip(ratios, 1e-300, None))) if self.forest.is_ratio else np.asarray
+        low, high = scale(self.span)
+        return np.clip((scale(values) - low) / (high - low), -1000, 1000)
 
     @property
+    def most_ticks(self) -> int:
+        room = self.width - sum(self.margins)
+        return int(2.6 * room) if self.forest.is_ratio else int(np.clip(2 * room, 2, 6))
+
+    @property
+    def ticks(self) -> dict[float, str]:
+        return (ratio_ticks if self.forest.is_ratio else plain_ticks)(*self.span, self.most_ticks)
+
+    @cached_property
     def favours(self) -> tuple[str, ...]:
         """There are none where the limits leave out the null."""
         if not self.forest.favours or not self.span[0] < (self.forest.null or 0) < self.span[1]:
@@ -164,21 +170,21 @@ class Layout:
         room = min(inches(words, self.look.font) + GUTTER, self.width / 2)
         return float(np.clip(self.null_at, room, self.width - room))
 
-    @property
+    @cached_property
     def legend(self) -> dict[int, str]:
         used = {row.series for row in self.forest.entries}
         labels = {at: label for at, label in enumerate(self.forest.legend) if at in used}
         return {at: self.look.wrapped(label, self.width - 0.5) for at, label in labels.items() if len(used) > 1}
 
-    @property
+    @cached_property
     def legend_columns(self) -> int:
         return max(int(self.width / (inches(self.legend.values(), self.look.font) + 0.45)), 1)
 
-    @property
+    @cached_property
     def header_height(self) -> float:
         return self.line * max(lines_of(one.header) for one in self.left + self.right) + GAP
 
-    @property
+    @cached_property
     def depths(self) -> Floats:
         """Below the axis, at which the favours, the legend and the footnotes start, and the figure ends."""
         favours = self.line * max(map(lines_of, self.favours), default=0)
@@ -186,6 +192,43 @@ class Layout:
         legend *= max(map(lines_of, self.legend.values()), default=0)
         footnotes = self.line * lines_of(self.footnotes) if self.footnotes else 0
         return np.cumsum([0.12 + self.line, *(part + GAP if part else 0 for part in (favours, legend, footnotes))])
+
+    @cached_property
+    def bottoms(self) -> Floats:
+        return np.cumsum(self.heights)
+
+    @property
+    def middles(self) -> Floats:
+        return self.bottoms - self.own_heights / 2
+
+    @cached_property
+    def depth(self) -> float:
+        """Of all the rows, down to the axis."""
+        return float(self.bottoms[-1]) + GAP
+
+    @property
+    def _above(self) -> float:
+        return MARGIN + self.header_height + (1.2 * self.line * lines_of(self.title) + GAP if self.title else 0)
+
+    @property
+    def _below(self) -> float:
+        return self.depths[-1] + MARGIN
+
+    @property
+    def least_height(self) -> float:
+        """Any less, and rows overlap."""
+        return self._above + self.depth + self._below - GAP * len(self.heights)
+
+    @property
+    def height(self) -> float:
+        asked = self.look.height(self._above + self.depth + self._below)
+        return max(asked, self.least_height) if self.look.ax is None else asked
+
+    @property
+    def frame(self) -> tuple[float, float, float, float]:
+        """The left, bottom, width and height of the plot, inside its text."""
+        left, right = self.margins
+        return left, self._below, max(self.width - left - right, 0.2), max(self.height - self._above - self._below, 0.2)
 
     def pages(self) -> Iterator["Layout"]:
         """Each fits a printed page, on the same axis, and repeats the heading that it continues."""
@@ -205,141 +248,3 @@ class Layout:
 @styled
 def pages_of(forest: Forest, look: Look) -> list[Layout]:
     return list(Layout.of(forest, look).pages())
-
-
-def draw_forest(forest: Forest, look: Look) -> Figure:
-    return draw_layout(Layout.of(forest, look))
-
-
-@styled
-def draw_layout(layout: Layout) -> Figure:
-    axes, forest = _axes_for(layout), layout.forest
-    if forest.is_ratio:
-        ratio_scale(axes, "x", *layout.span, int(2.6 * (layout.width - sum(layout.margins))))
-    else:
-        axes.set_xlim(layout.span)
-        axes.xaxis.set_major_locator(MaxNLocator(int(np.clip(2 * (layout.width - sum(layout.margins)), 2, 6))))
-    bottoms = np.cumsum(layout.heights)
-    axes.set(ylim=(bottoms[-1] + GAP, 0), yticks=[])
-    axes.tick_params(labelsize=layout.look.font)
-    axes.spines[["left", "top", "right"]].set_visible(False)
-    if forest.null is not None:
-        axes.axvline(forest.null, color=GREY, linewidth=0.7, zorder=0)
-    middles = bottoms - layout.own_heights / 2
-    _draw_intervals(axes, layout, middles)
-    _write_rows(axes, layout, middles, bottoms - layout.own_heights)
-    _write_around(axes, layout)
-    if not forest.converged:
-        mark_not_converged(axes)
-    return figure_of(axes)
-
-
-def _axes_for(layout: Layout) -> Axes:
-    """Inside the figure or the user's axes, with room around it for the text."""
-    (left, right), below = layout.margins, layout.depths[-1] + MARGIN
-    above = MARGIN + layout.header_height + (1.2 * layout.line * lines_of(layout.title) + GAP if layout.title else 0)
-    needed = above + layout.heights.sum() + GAP + below
-    height, least = layout.look.height(needed), needed - GAP * len(layout.heights)  # any less, and rows overlap
-    if layout.look.ax is not None and height < least:
-        warnings.warn(f"The rows overlap, since `ax` is too short for them. It needs {least:.1f} inches.", stacklevel=2)
-    if (axes := layout.look.ax) is None:
-        height = max(height, least)
-        axes = Figure(figsize=(layout.width, height)).add_axes((0, 0, 1, 1))
-    elif figure_of(axes).get_layout_engine() is not None:  # which makes the room itself
-        return axes
-    x, y, across, up = axes.get_position().bounds
-    across, up = across / layout.width, up / height
-    inside = max(layout.width - left - right, 0.2), max(height - above - below, 0.2)
-    axes.set_position((x + left * across, y + below * up, inside[0] * across, inside[1] * up))
-    return axes
-
-
-def _shifted(axes: Axes, across: float, up: float = 0.0, *, in_rows: bool = False) -> Any:
-    base = blended_transform_factory(axes.transAxes, axes.transData) if in_rows else axes.transAxes
-    return base + ScaledTranslation(across, up, figure_of(axes).dpi_scale_trans)
-
-
-def _write_rows(axes: Axes, layout: Layout, middles: Floats, under_spans: Floats) -> None:
-    rows, size, start = layout.forest.rows, layout.look.font, MARGIN - layout.margins[0]
-    across = _shifted(axes, start, in_rows=True)
-    for row, text, y in zip(rows, layout.spanning, under_spans):
-        if text:
-            style: dict[str, Any] = {"weight": "bold"} if row.kind == "heading" else {}
-            style |= {"color": GREY} if row.kind == "remark" else {}
-            axes.text(0, y + GAP / 2, text, transform=across, va="bottom", size=size, bbox=OVER_THE_NULL, **style)
-    for edge, columns in (0, layout.left), (1, layout.right):
-        ends = (0 if edge else start) + np.cumsum([column.width for column in columns])
-        for at, (column, end) in enumerate(zip(columns, ends)):
-            x, side = (start, "left") if (edge, at) == (0, 0) else (end - (0 if edge else GUTTER / 2), "right")
-            place: dict[str, Any] = {"ha": side, "size": size}
-            axes.text(edge, 1, column.header, transform=_shifted(axes, x, GAP), va="bottom", color=GREY, **place)
-            in_column = _shifted(axes, x, in_rows=True)
-            for cell, y in zip(column.cells, middles):
-                if cell:
-                    axes.text(edge, y, cell, transform=in_column, va="center", **place)
-
-
-def _write_around(axes: Axes, layout: Layout) -> None:
-    size, start = layout.look.font, MARGIN - layout.margins[0]
-    of_favours, of_legend, of_footnotes, _ = layout.depths
-    if layout.title:
-        axes.set_title(layout.title, x=0, y=1, ha="left", va="bottom", size=size + 1, weight="bold")
-        axes.title.set_transform(_shifted(axes, start, layout.header_height + GAP))
-    for text, side, offset in zip(layout.favours, ("right", "left"), (-GAP, GAP)):
-        place = _shifted(axes, layout.parting - layout.margins[0] + offset, -of_favours)
-        axes.text(0, 0, text, transform=place, ha=side, va="top", size=size)
-    if legend := layout.legend:
-        axes.legend(
-            [Line2D([], [], **_marker(series)) for series in legend],
-            list(legend.values()),
-            loc="upper left",
-            bbox_to_anchor=(0, 0),
-            bbox_transform=_shifted(axes, start, -of_legend),
-            ncols=layout.legend_columns,
-            fontsize=size,
-            borderaxespad=0,
-            borderpad=0,
-            handlelength=1,
-            labelspacing=0.3,
-        )
-    if layout.footnotes:
-        axes.text(
-            0, 0, layout.footnotes, transform=_shifted(axes, start, -of_footnotes), va="top", size=size, color=GREY
-        )
-
-
-def _draw_intervals(axes: Axes, layout: Layout, middles: Floats) -> None:
-    (low, high), rows = layout.span, layout.forest.rows
-    heaviest = max((row.weight for row in rows if row.kind == "point" and np.isfinite(row.weight)), default=1.0)
-    if banded := [(*np.clip(row.band, low, high), y) for row, y in zip(rows, middles) if row.band]:
-        start, end, y = np.transpose(banded)
-        axes.hlines(y, start, end, color=BAND, linewidth=65 * layout.line, zorder=-1)
-    for series, kind in dict.fromkeys((row.series, row.kind) for row in layout.forest.entries):
-        placed = [
-            (*row.interval, row.weight, y) for row, y in zip(rows, middles) if (row.series, row.kind) == (series, kind)
-        ]
-        estimate, lower, upper, weight, y = np.array(placed).T
-        colour, marker = COLOURS[series], _marker(series)
-        if kind == "diamond":
-            for corners, middle in zip(np.c_[lower, estimate, upper, estimate], y):
-                heights = middle + 0.42 * layout.line * np.array([0, 1, 0, -1])
-                axes.fill(corners, heights, facecolor=marker["markerfacecolor"], edgecolor=colour, linewidth=0.8)
-        else:
-            axes.hlines(y, np.clip(lower, low, high), np.clip(upper, low, high), color=colour, linewidth=1.0)
-            areas = np.where(np.isnan(weight), marker["markersize"] ** 2, LARGEST_SQUARE**2 * weight / heaviest)
-            fill: dict[str, Any] = {"facecolor": marker["markerfacecolor"], "edgecolor": colour, "zorder": 3}
-            axes.scatter(estimate, y, np.maximum(areas, 2), marker=marker["marker"], linewidth=0.8, **fill)
-        for cut, edge, arrow in (lower < low, low, "<"), (upper > high, high, ">"):
-            if cut.any():
-                axes.plot(np.full(cut.sum(), edge), y[cut], arrow, color=colour, markersize=4, clip_on=False)
-
-
-def _marker(series: int) -> dict[str, Any]:
-    fill = "white" if series == 1 else COLOURS[series]
-    return {
-        "marker": MARKERS[series],
-        "color": COLOURS[series],
-        "markerfacecolor": fill,
-        "markersize": 4.5,
-        "linestyle": "none",
-    }

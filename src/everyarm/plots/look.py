@@ -17,6 +17,16 @@ Named = TypeVar("Named")
 SMALL_WIDTH = 5.2  # inches, at which a plot can still be read when it is shrunk to a phone's screen
 NARROW_BELOW = 4.6
 INCHES_OF_A_LETTER = 0.0085  # for each point of size, with a margin
+NOT_CONVERGED: dict[str, Any] = {
+    "s": "NOT CONVERGED",
+    "size": 16,
+    "rotation": 10,
+    "color": VERMILION,
+    "alpha": 0.6,
+    "zorder": 9,
+    "ha": "center",
+    "va": "center",
+}
 
 
 @dataclass(frozen=True)
@@ -117,8 +127,7 @@ def figure_of(axes: Axes) -> Figure:
 
 
 def mark_not_converged(axes: Axes) -> None:
-    place: dict[str, Any] = {"ha": "center", "va": "center", "transform": axes.transAxes, "in_layout": False}
-    axes.text(0.5, 0.5, "NOT CONVERGED", size=16, rotation=10, color=VERMILION, alpha=0.6, zorder=9, **place)
+    axes.text(0.5, 0.5, transform=axes.transAxes, in_layout=False, **NOT_CONVERGED)
 
 
 @dataclass(frozen=True)

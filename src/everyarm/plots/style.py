@@ -1,9 +1,8 @@
 """What every plot shares: colours that survive colour-blindness and grey, literal labels, and axes for ratios."""
 
-import io
 import re
 from collections.abc import Callable, Iterable
-from functools import lru_cache, wraps
+from functools import wraps
 from typing import Any, Literal, ParamSpec, TypeVar
 from zlib import crc32
 
@@ -11,12 +10,12 @@ import numpy as np
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties, findfont
-from matplotlib.textpath import text_to_path
+from matplotlib.font_manager import FontProperties
 from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullLocator
 from rich.cells import cell_len, chop_cells
 
 from everyarm.plots.fonts import add_fallback_fonts, families_for
+from everyarm.plots.lettering import extent_of
 from everyarm.plots.sharing import MATPLOTLIB_LOCK, without_glyph_warnings
 
 # Okabe and Ito's palette. Each colour always comes with a marker and a line of its own.
@@ -32,6 +31,7 @@ COLOURS = BLUE, VERMILION, GREEN, PINK, ORANGE, SKY, BLACK, GREY
 MARKERS = "s", "o", "^", "v", "D", "P", "X", "<"
 DASHES = "-", "--", "-.", ":", (0, (5, 1)), (0, (3, 1, 1, 1, 1, 1)), (0, (1, 3)), (0, (6, 3))
 FONT_SIZE = 8
+POINTS = 72  # in an inch
 JOINERS = "\u200c\u200d"  # invisible, but part of spelling in Persian and Indic scripts
 NO_BREAK = "\u00a0"
 WIDE = "\u2e80-\u9fff\uf900-\ufaff\uff00-\uff60"  # Chinese and Japanese, in which a line may end anywhere
@@ -39,10 +39,10 @@ WORDS = re.compile(rf"[{WIDE}] *|[^ {WIDE}]+?(?:(?<=[^\W\d]{{2}})[-/+_](?=[^\W\d
 LONGEST_WORD, LONGEST_NAME = 32, 120
 ROUND_STEPS = np.r_[1:2:0.1, 2:5:0.5, 5:10], [1, 1.2, 1.5, 2, 3, 4, 6, 8], [1, 1.5, 2, 3, 5, 7], [1, 2, 5], [1, 3], [1]
 WIDTH = 6.7  # inches, to fit a page
-DOTS_ACROSS = 1200  # of a PNG, which is over 300 an inch at 85 mm
 SETTINGS: dict[Any, Any] = {
     "font.size": FONT_SIZE,
     "axes.titlesize": "medium",
+    "axes.titley": 1.0,  # or else each drawing measures the axes again, to place it
     "figure.labelsize": "medium",
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -95,14 +95,7 @@ def inches(texts: Iterable[str], size: float = FONT_SIZE) -> float:
     """The width of the widest line."""
     lines = sorted({line for text in texts for line in text.split("\n")}, key=cell_len)[-12:]
     font = FontProperties(family=families_for("".join(lines)), size=size)
-    file = findfont(font)
-    return max((_points_across(line, font, file) for line in lines), default=0) / 72
-
-
-@lru_cache(maxsize=4096)
-def _points_across(line: str, font: FontProperties, file: str) -> float:
-    """A report measures the same labels for each figure. The file tells apart what the settings make of a family."""
-    return text_to_path.get_text_width_height_descent(line, font, ismath=False)[0]
+    return max((extent_of(line, font)[0] for line in lines if line), default=0) / POINTS
 
 
 def series(number: int) -> dict[str, Any]:
@@ -115,7 +108,7 @@ def series(number: int) -> dict[str, Any]:
     }
 
 
-def _ratio_ticks(low: float, high: float, most: int) -> list[float]:
+def _round_ratios(low: float, high: float, most: int) -> list[float]:
     """The finest round series that fits; or where that leaves too few, the roundest of them all that stay apart."""
     decades = np.arange(np.floor(np.log10(low)), np.ceil(np.log10(high)) + 1)
     choices = [np.outer(10**decades, steps).ravel() for steps in ROUND_STEPS]
@@ -131,28 +124,25 @@ def _ratio_ticks(low: float, high: float, most: int) -> list[float]:
     return sorted(ticks)
 
 
+def ratio_ticks(low: float, high: float, most: int) -> dict[float, str]:
+    """With their labels."""
+    return {tick: f"{tick:g}" for tick in _round_ratios(max(low, 1e-30), min(high, 1e30), max(most, 2))}
+
+
+def plain_ticks(low: float, high: float, most: int) -> dict[float, str]:
+    """With their labels, which all have as many decimals."""
+    every = np.asarray(MaxNLocator(most).tick_values(low, high))
+    step = float(f"{every[1] - every[0]:.3g}")
+    decimals = len(np.format_float_positional(step).partition(".")[2])
+    inside = every[(low - 1e-9 * step <= every) & (every <= high + 1e-9 * step)]
+    return {tick: f"{tick:z.{decimals}f}".replace("-", "−") for tick in inside.tolist()}
+
+
 def ratio_scale(axes: Axes, which: Literal["x", "y"], low: float, high: float, most: int = 6) -> None:
     """A log axis, with as many round ticks as fit."""
     low, high = max(low, 1e-30), min(high, 1e30)
     axes.set(**{f"{which}scale": "log", f"{which}lim": (low, high)})
     axis = axes.xaxis if which == "x" else axes.yaxis
-    axis.set_major_locator(FixedLocator(_ratio_ticks(low, high, max(most, 2))))
+    axis.set_major_locator(FixedLocator(list(ratio_ticks(low, high, most))))
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-
-
-@styled
-def rendered(figure: Figure, kind: FigureFormat) -> bytes:
-    """The same figure always gives the same bytes."""
-    buffer = io.BytesIO()
-    undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(kind)
-    with rc_context({"svg.fonttype": "none"}):
-        figure.savefig(
-            buffer,
-            format=kind,
-            dpi=min(DOTS_ACROSS / figure.get_figwidth(), 6000 / max(figure.get_size_inches())),
-            metadata=undated,
-        )
-    with rc_context({"figure.autolayout": False, "figure.constrained_layout.use": False}):
-        figure.set_layout_engine(None)  # it is laid out now, and with any engine a second format would be drawn twice
-    return buffer.getvalue()

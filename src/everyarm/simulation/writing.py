@@ -20,7 +20,7 @@ def require_room_for_results(path: Path) -> None:
 def write_results(result: Simulated, path: Path) -> list[Path]:
     """Returns the copies kept of files that no record showed to be unedited."""
     from everyarm.plots.fonts import without_font_warnings
-    from everyarm.plots.style import rendered
+    from everyarm.plots.rendering import rendered
 
     files = {SUMMARY: as_csv([result.table.columns, *(row.values() for row in result.table.records())])}
     with without_font_warnings():  # the reader's own fonts draw the text of an SVG

@@ -15,9 +15,11 @@ from everyarm.core.progress import checkpoint
 from everyarm.core.words import quoted
 from everyarm.plots.catalogue import made
 from everyarm.plots.forest import Forest
-from everyarm.plots.forest_layout import Layout, draw_layout, pages_of
+from everyarm.plots.forest_layout import Layout, pages_of
+from everyarm.plots.forest_page import draw_page
 from everyarm.plots.look import Look
-from everyarm.plots.style import FigureFormat, rendered
+from everyarm.plots.rendering import rendered
+from everyarm.plots.style import FigureFormat
 from everyarm.render.blocks import Block, Picture, Switch
 from everyarm.reports.adjusted import NamedAdjustment
 from everyarm.reports.document.parts import ByReference, Part, not_included
@@ -89,10 +91,10 @@ class Illustrator(Generic[Subject]):
         pictures: list[Block] = []
         for at, page in enumerate(pages, 1):
             checkpoint()
-            figure, narrow = draw_layout(page) if isinstance(page, Layout) else page, None
+            figure, narrow = draw_page(page) if isinstance(page, Layout) else page, None
             if isinstance(page, Layout) and self.is_for_phones_too and not look.is_narrow:
                 on_a_phone = replace(look, spec=replace(look.spec, size=ON_A_PHONE))
-                narrow = rendered(draw_layout(replace(page, look=on_a_phone)), "svg")
+                narrow = rendered(draw_page(replace(page, look=on_a_phone)), "svg")
             title, name = plot.title, self.prefix + plot.name
             if len(pages) > 1:
                 title, name = f"{title} ({at} of {len(pages)})", f"{name}-{at}"

@@ -96,6 +96,7 @@ CASES = {
     "nma, star of 40": Case(shape(80, 40, star=True), nma(), "nma", grows=True),
     "nma, 12-arm trials": Case(shape(20, 14, arms=12), nma(), "nma", grows=True),
     "nma, rare events, 100 of 8": Case(shape(100, 8, risk=0.01), nma(), "nma", grows=True),
+    "nma, rare events, five 50-arm trials": Case(shape(5, 50, arms=50, risk=0.01), nma(), "nma"),
     "nma, rare events, 6-arm trials": Case(shape(10, 7, arms=6, risk=0.02), nma(), "nma"),
     "nma, conditional": Case(shape(31, 3), nma(likelihood="conditional"), "nma --likelihood conditional"),
     "nma, unconditional": Case(shape(31, 3), nma(likelihood="unconditional"), "nma --likelihood unconditional"),

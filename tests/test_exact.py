@@ -9,6 +9,7 @@ from scipy import optimize, special, stats
 
 import everyarm as ea
 from everyarm.engines.likelihood import counts
+from everyarm.engines.likelihood.many_arms import many_arms
 from everyarm.engines.likelihood.quadrature import normal_rule
 
 
@@ -32,6 +33,24 @@ def test_three_arms_against_enumeration():
     ours = counts.hypergeometric(events, n, eta)
     assert ours.loglik == pytest.approx(events @ eta - np.log(weight.sum()))
     np.testing.assert_allclose(ours.information, np.cov(tables.T, aweights=weight, bias=True), atol=1e-10)
+
+
+@pytest.mark.parametrize("is_binomial", [True, False])
+def test_many_arms_against_enumeration_averaged_over_sobol_points(is_binomial):
+    events, n = np.array([0.0, 2, 0, 1, 0, 0, 0, 0]), np.array([40.0, 60, 50, 80, 45, 70, 55, 65])
+    eta, tau = np.linspace(-0.6, 0.6, 8), 1.2
+    tables = np.array([row for row in product(range(4), repeat=8) if sum(row) == 3])
+    ways = (special.comb(n, tables) if is_binomial else n**tables / special.factorial(tables)).prod(axis=1)
+    varied = eta + tau / 2**0.5 * stats.norm.ppf(stats.qmc.Sobol(8, seed=1).random(2**17))
+    exact = np.log((np.exp(varied @ events) / (np.exp(varied @ tables.T) @ ways)).mean())
+    exact += 0 if is_binomial else events @ np.log(n) - np.log(6)  # the constant that is left out: log 3!
+
+    [study] = many_arms(np.arange(8)[None], events, n, is_binomial=is_binomial)
+    ours, step = study.marginal(eta, tau), 1e-4 * np.cos(np.arange(9))
+    assert ours.loglik == pytest.approx(exact, abs=1e-3)
+    above, below = (study.marginal(eta + side * step[:-1], tau + side * step[-1]) for side in (1, -1))
+    assert ours.score @ step == pytest.approx((above.loglik - below.loglik) / 2, rel=1e-3)
+    np.testing.assert_allclose(ours.information @ step, (below.score - above.score) / 2, atol=1e-7)
 
 
 @pytest.mark.parametrize("dimensions", [1, 3, 6, 7, 15])

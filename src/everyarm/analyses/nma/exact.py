@@ -15,7 +15,8 @@ from everyarm.core.summaries import Summary
 from everyarm.data.dataset import Data
 from everyarm.engines.averaging import average_mixed_model
 from everyarm.engines.likelihood import counts
-from everyarm.engines.likelihood.mixed_model import LARGEST_TAU, Batch, MixedModel, Peak, Point, batches_of
+from everyarm.engines.likelihood.many_arms import MOST_ARMS_ON_A_GRID, many_arms
+from everyarm.engines.likelihood.mixed_model import LARGEST_TAU, Batch, MixedModel, Peak, Point, Studies, batches_of
 from everyarm.engines.likelihood.ordered import at_known_cuts
 from everyarm.engines.likelihood.profile import profile_summary
 from everyarm.engines.sampler.distributions import Prior
@@ -50,8 +51,7 @@ class Counts(NamedTuple):
 
     def crude_level(self, arms: Ints) -> Floats:
         """The log odds or log rate of each row of the (studies, arms) array."""
-        events, size = self.events[arms].sum(axis=1, keepdims=True), self.size[arms].sum(axis=1, keepdims=True)
-        return np.log(events / (size - events if self.is_binomial else size))
+        return counts.crude_level(self.events[arms], self.size[arms], binary=self.is_binomial)
 
     def batches(self, arms: Ints, basis: Floats, likelihood: Callable[..., counts.Expansion]) -> list[Batch]:
         return batches_of(
@@ -105,10 +105,13 @@ def _model_of_counts(network: Network, sets: list[Ints]) -> tuple[MixedModel, Po
     """With a point to start from, and the likelihood's constant."""
     data, conditional = network.data, network.spec.likelihood != "unconditional"
     seen = _as_poisson(data, network.measure) if network.spec.likelihood == "poisson" else _as_given(data)
-    level, batches, constant = np.zeros(len(data.study)), [], 0.0
+    level, batches, constant = np.zeros(len(data.study)), list[Studies](), 0.0
     for arms in sets:
         level[arms] = seen.crude_level(arms)
-        batches += seen.batches(arms, contrast_basis(arms.shape[1]) / 2, LIKELIHOODS[seen.is_binomial, conditional])
+        if conditional and arms.shape[1] > MOST_ARMS_ON_A_GRID:
+            batches += many_arms(arms, seen.events, seen.size, is_binomial=seen.is_binomial)
+        else:
+            batches += seen.batches(arms, contrast_basis(arms.shape[1]) / 2, LIKELIHOODS[seen.is_binomial, conditional])
         constant += counts.constant(
             seen.events[arms], seen.size[arms], binary=seen.is_binomial, conditional=conditional
         )

@@ -28,6 +28,12 @@ def constant(events: Floats, size: Floats, *, binary: bool, conditional: bool) -
     return float(of_totals - gammaln(events + 1).sum())
 
 
+def crude_level(events: Floats, size: Floats, *, binary: bool) -> Floats:
+    """The log odds or log rate of each study's arms together."""
+    events, size = events.sum(axis=-1, keepdims=True), size.sum(axis=-1, keepdims=True)
+    return np.log(events / (size - events if binary else size))
+
+
 def _diagonal(values: Floats) -> Floats:
     return values[..., None] * np.eye(values.shape[-1])
 
@@ -75,24 +81,53 @@ def multinomial(events: Floats, exposure: Floats, eta: Floats) -> Expansion:
     return Expansion((events * log_share).sum(axis=-1), events - total * share, information)
 
 
-def level_matching_total(events: Floats, n: Floats, eta: Floats) -> Floats:
+def _level_matching_total(events: Floats, n: Floats, eta: Floats) -> Floats:
     """What to add to every arm's log odds for the expected total of events to be about the observed one.
 
-    It solves Σ n/(1 + exp(−η − level)) = t to within ¼, by Newton's method inside a bracket.
+    Arrays are (arms, cases). It solves Σ n/(1 + exp(−η − level)) = t to within ¼, by Newton's method inside a bracket.
     """
-    total = events.sum(axis=-1, keepdims=True)
-    overall = np.log(total / (n.sum(axis=-1, keepdims=True) - total))
-    low, high = overall - eta.max(axis=-1, keepdims=True), overall - eta.min(axis=-1, keepdims=True)
+    total = events.sum(axis=0)
+    overall = np.log(total / (n.sum(axis=0) - total))
+    low, high = overall - eta.max(axis=0), overall - eta.min(axis=0)
     level = (low + high) / 2
     for _ in range(100):
         risk = expit(eta + level)
-        excess = (n * risk).sum(axis=-1, keepdims=True) - total
-        if (unsettled := np.abs(excess) > 0.25).sum() == 0:
+        excess = (n * risk).sum(axis=0) - total
+        if not (unsettled := np.abs(excess) > 0.25).any():
             break
         low, high = np.where(excess < 0, level, low), np.where(excess > 0, level, high)
-        newton = level - excess / ((n * risk * (1 - risk)).sum(axis=-1, keepdims=True) + 1e-100)
+        newton = level - excess / ((n * risk * (1 - risk)).sum(axis=0) + 1e-100)
         level = np.where(unsettled, np.where((low < newton) & (newton < high), newton, (low + high) / 2), level)
     return level
+
+
+def _given_total(total: Floats, n: Floats, risk: Floats) -> tuple[Floats, Floats, Floats]:
+    """Pr(t); and given t, how far each arm's mean count moves, and the covariances of the counts of different arms.
+
+    Cases are on the last axis, after any frequencies and arms, so that numpy's loops are long. With q = 1 − p and
+    c = 1 − cos ω, one patient's characteristic function has the squared modulus m = 1 − 2pq·c, and a frequency moves
+    the arm's mean by n·pq·((p − q)·c + i·sin ω)/m. Complex arrays would take three times as long.
+    """
+    spread = risk * (1 - risk)
+    period = 2 * np.maximum(np.ceil(4 * np.sqrt((n * spread).sum(axis=0)) + 4), FREQUENCIES) + 1
+    periods, which = np.unique(period, return_inverse=True)
+    angle = 2 * np.pi * np.arange(1, FREQUENCIES + 1)[:, None] / periods
+    fall, sine = (1 - np.cos(angle))[:, None].take(which, axis=-1), np.sin(angle)[:, None].take(which, axis=-1)
+
+    modulus = 1 - 2 * spread * fall
+    size = np.exp(np.einsum("am,fam->fm", n / 2, np.log(modulus)))
+    phase = np.einsum("am,fam->fm", n, np.arctan2(risk * sine, 1 - risk * fall)) - angle.take(which, axis=-1) * total
+    cosines, sines = size * np.cos(phase), size * np.sin(phase)
+    half_sum = 0.5 + cosines.sum(axis=0)  # the frequency 0 is its own mirror image
+    term_real, term_imaginary = (cosines / half_sum)[:, None], (sines / half_sum)[:, None]
+
+    scale = n * spread / modulus
+    real, imaginary = scale * fall * (2 * risk - 1), scale * sine
+    weighted_real = term_real * real - term_imaginary * imaginary
+    weighted_imaginary = term_real * imaginary + term_imaginary * real
+    mean = weighted_real.sum(axis=0)
+    products = np.einsum("fam,fbm->abm", weighted_real, real) - np.einsum("fam,fbm->abm", weighted_imaginary, imaginary)
+    return 2 * half_sum / period, mean, products - mean[:, None] * mean
 
 
 def hypergeometric(events: Floats, n: Floats, eta: Floats) -> Expansion:
@@ -104,27 +139,16 @@ def hypergeometric(events: Floats, n: Floats, eta: Floats) -> Expansion:
         ℓ = the binomial's ℓ − log Pr(t)
         Pr(t) ≈ Σⱼ exp(−iωⱼt)·Π (1 − p + p·exp(iωⱼ))ⁿ/period,   ωⱼ = 2πj/period,   j = −16, …, 16
 
-    The score is r less its mean given t, and the information is its covariance given t.
+    The score is r less its mean given t. The information is its covariance given t, whose rows add up to zero.
     """
-    eta = eta + level_matching_total(events, n, eta)
-    free = binomial(events, n, eta)
-    spread = np.sqrt(np.einsum("...ii->...", free.information))[..., None]
-    period = 2 * np.maximum(np.ceil(4 * spread + 4), FREQUENCIES) + 1
-    angle = 2 * np.pi * np.arange(FREQUENCIES + 1) / period
-    # From here the last two axes are arms and frequencies.
-    turn = np.exp(1j * angle)[..., None, :]
-    risk = expit(eta)[..., None]
-    n = n[..., None]
-    one_patient = 1 + risk * (turn - 1)
-    log_modulus = (n * np.log(one_patient.real**2 + one_patient.imag**2)).sum(axis=-2) / 2
-    phase = (n * np.angle(one_patient)).sum(axis=-2) - angle * events.sum(axis=-1, keepdims=True)
-    term = np.exp(log_modulus + 1j * phase) * np.r_[1, np.full(FREQUENCIES, 2)] / period
-    chance = term.real.sum(axis=-1)
-    term = term[..., None, :] / chance[..., None, None]
-
-    tilted = risk * turn / one_patient
-    shift = n * (tilted - risk)
-    mean_shift = (term * shift).real.sum(axis=-1)
-    second_moment = ((term * shift) @ shift.mT).real + _diagonal((term * n * tilted * (1 - tilted)).real.sum(axis=-1))
-    information = second_moment - mean_shift[..., None] * mean_shift[..., None, :]
-    return Expansion(free.loglik - np.log(chance), free.score - mean_shift, information)
+    shape, arms = eta.shape, eta.shape[-1]
+    events, n, eta = (np.broadcast_to(part, shape).reshape(-1, arms).T.copy() for part in (events, n, eta))
+    eta += _level_matching_total(events, n, eta)
+    risk = expit(eta)
+    chance, shift, covariance = _given_total(events.sum(axis=0), n, risk)
+    own = np.arange(arms)
+    covariance[own, own] = 0
+    covariance[own, own] = -covariance.sum(axis=0)
+    loglik = (n * log_expit(eta) - (n - events) * eta).sum(axis=0) - np.log(chance)
+    score = events - n * risk - shift
+    return Expansion(loglik.reshape(shape[:-1]), score.T.reshape(shape), covariance.T.reshape(*shape, arms))

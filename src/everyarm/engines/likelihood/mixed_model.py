@@ -4,9 +4,9 @@ A study's arms have the predictors η + τ·B·u, where η = level + X·β, B is
 Given u, its log-likelihood is ℓ. A score is written g, and an information J.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -17,13 +17,30 @@ from everyarm.engines.likelihood.quadrature import normal_rule
 
 LARGEST_TAU = 5.0  # on the log scale; a likelihood that still rises here has no maximum worth the name
 LONGEST_STEP = 2.0
-ARM_NODES_IN_A_BATCH = 30_000  # bounds memory
+ARM_NODES_IN_A_BATCH = 10_000  # bounds memory
 LINEAR, TAU = slice(-1), -1  # in a score or an information: the predictors or coefficients, and then τ
+
+
+class Studies(Protocol):
+    """With the same number of arms."""
+
+    arms: Ints
+
+    def marginal(self, eta: Floats, tau: float) -> Expansion:
+        """Each one's likelihood with its random effects integrated out, in its arms' predictors and then τ."""
+
+
+def log_total_and_shares(log_weights: Floats) -> tuple[Floats, Floats]:
+    """Along the last axis."""
+    peak = log_weights.max(axis=-1, keepdims=True)
+    weights = np.exp(log_weights - peak)
+    total = weights.sum(axis=-1, keepdims=True)
+    return (peak + np.log(total))[..., 0], weights / total
 
 
 @dataclass(eq=False)
 class Batch:
-    """Studies with the same number of arms."""
+    """Studies with the same number of arms, on one rule over all their random effects."""
 
     arms: Ints
     expand: Callable[[Floats], Expansion]  # of predictors shaped (studies, nodes, arms)
@@ -69,11 +86,7 @@ class Batch:
             effects, log_weights = 0 * self.mode, np.zeros((len(eta), 1))
         spread = effects @ self.basis.T
         at_nodes = self.expand(eta + tau * spread)
-        log_weights = log_weights + at_nodes.loglik
-        peak = log_weights.max(axis=1, keepdims=True)
-        weights = np.exp(log_weights - peak)
-        total = weights.sum(axis=1, keepdims=True)
-        weights /= total
+        loglik, weights = log_total_and_shares(log_weights + at_nodes.loglik)
 
         # Louis's identity: the mean information, less the variance of the score.
         scores = np.concatenate([at_nodes.score, (at_nodes.score * spread).sum(axis=2, keepdims=True)], axis=2)
@@ -85,7 +98,7 @@ class Batch:
         information[:, TAU, LINEAR] += with_tau.sum(axis=1)
         information[:, LINEAR, TAU] = information[:, TAU, LINEAR]
         information[:, TAU, TAU] += (with_tau * spread).sum(axis=(1, 2))
-        return Expansion((peak + np.log(total))[:, 0], score, information)
+        return Expansion(loglik, score, information)
 
 
 def batches_of(
@@ -120,7 +133,7 @@ class Peak(NamedTuple):
 @dataclass(eq=False)
 class MixedModel:
     design: Design
-    batches: list[Batch]
+    batches: Sequence[Studies]
     free_levels: bool  # one for each study, which Newton's method eliminates study by study
 
     def __post_init__(self) -> None:

@@ -339,3 +339,10 @@ def test_a_third_arm_is_not_lost_and_a_comment_is_no_treatment():
 def test_n_beside_r_is_a_size():
     text = "study,treat,n_resp,r_resp,sample_size\nS,A,40,8,999\nS,B,50,23,999"
     assert {one["column"]["events"] for one in choices(read, text)} == {"r_resp"}
+
+
+@pytest.mark.parametrize("headers", ["country,treat1", "comparator,treat1", "control,drug name"])
+def test_drugs_that_are_pooled_for_want_of_a_pair_of_headers_get_a_warning(headers):
+    data = read(f"study,{headers},HR,lower,upper\nAsh,Placebo,X,0.75,0.6,0.94\nElm,Placebo,Y,0.5,0.4,0.625")
+    note = note_of(data, "treatments_as_covariate")
+    assert (note.severity, note.treatments) == ("warning", ("X", "Y"))

@@ -22,7 +22,9 @@ def _column_like_treatments(found: Found) -> int | None:
     keys = [(at, key) for at, key in enumerate(found.header.keys) if at not in found.layout.value_columns]
     named = [at for at, key in keys if key in words.OF_ARM["treatment"]]
     alike = [at for at, key in keys if words.LIKE_TREATMENT.fullmatch(key) and np.isnan(found.numbers(at)).all()]
-    return next(iter(named or alike or described_treatments(found.header, found.cells).values()), None)
+    columns = named or alike or described_treatments(found.header, found.cells).values()
+    # One whose names differ is what could be pooled by mistake.
+    return max(columns, key=lambda at: len(set(found.cells[:, at].tolist()) - {""}) > 1, default=None)
 
 
 def _control_among(names: Sequence[str]) -> int | None:

@@ -284,6 +284,7 @@ CONTROL = re.compile(
 )
 LIKE_TREATMENT = re.compile(
     r"(drug|agent|therapy|regimen|medication|experimental|control|comparator)(name)?[12ab]?|(treat(ment)?|trt)(e|exp)"
+    r"|(treat(ment)?|trt|intervention|arm)[12ab]"
 )
 NOT_RESULTS = re.compile(r"samplesize|^(mean)?age|sex|gender|male|^mf$")  # over cells such as 52/50
 TIME_POINT = re.compile(r"\d+(h|d|w|m|y|hrs?|wks?|mos?|yrs?|hours?|days?|weeks?|months?|years?)|(w|wk|m|mo)\d+")

@@ -209,3 +209,9 @@ def test_the_ids_of_an_authors_patients_do_not_make_each_a_study():
     data = ea.read(rows)
     assert data.studies == ("S",)
     assert data["n"].tolist() == [8]
+
+
+def test_a_patient_whom_a_slip_leaves_alone_in_an_arm_is_pointed_out():
+    rows = ROWS.assign(study=["Typo", *"S" * 7])
+    assert note_of(ea.read(rows), "patient_alone").startswith("Line 2 had")
+    assert "patient_alone" not in codes(ea.read(ROWS))

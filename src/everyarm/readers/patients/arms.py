@@ -18,7 +18,7 @@ from everyarm.readers import vocabulary as words
 from everyarm.readers.assembly import randomised_problems
 from everyarm.readers.choosing import Part, in_use
 from everyarm.readers.declarations import with_declarations
-from everyarm.readers.finding import Found
+from everyarm.readers.finding import Found, lines_in_words
 from everyarm.readers.numerals import EITHER_MARK, SET_A_MARK, UNCLEAR_MARK, mark_shown, want_a_mark, with_numbers
 from everyarm.readers.patients.columns import IDENTIFIER, PATIENT
 from everyarm.readers.patients.statuses import who_had_the_event
@@ -158,5 +158,9 @@ def arms_of_patients(found: Found, spec: ReadSpec, file: str | None) -> tuple[Ro
     if studies := found.studies_of((times == 0) & events):
         text = f"Some events in {quoted(studies, most=12)} are at time 0, and were taken to be just after it."
         notes.append(Caution("events_at_zero", text, studies))
+    if (is_alone := totals["n"][arm] == 1).any():
+        text = f"{lines_in_words(found.lines[is_alone].tolist())} had a patient who is the only one of an arm."
+        advice = "Check the spelling of the study and the treatment."
+        notes.append(Caution("patient_alone", text, found.studies_of(is_alone)).advising(advice))
     notes += twin_notes(found.studies_of(np.array([is_repeated(one.time) for one in patients])[arm]))
     return rows, problems, notes

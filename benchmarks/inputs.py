@@ -13,6 +13,31 @@ def structured(table):
     return table.assign(treatment=joined, agent=agent, dose=dose)
 
 
+def rated(table):
+    """The same studies, with invented ratings."""
+    level = 1 + table.study.str[1:].astype(int) % 3
+    return table.assign(rob=level, indirectness=4 - level)
+
+
+def as_printed(table):
+    """The same arms as papers give them, so that most need a conversion.
+
+    One trial in five is of clusters. Events have missing patients; and a mean is a median, or has an SE, or has no SD.
+    """
+    number = table.study.str[1:].astype(int)
+    table = table.assign(cluster_size=np.where(number % 5 == 4, 3, np.nan), icc=np.where(number % 5 == 4, 0.05, np.nan))
+    if "events" in table:
+        return table.assign(missing=table.n * (1 + table.index % 4) // 20)
+    mean, sd, style = table["mean"], table["sd"], number % 4
+    quartiles = {"q1": mean - 0.67 * sd, "median": mean, "q3": mean + 0.67 * sd}
+    return table.assign(
+        mean=mean.mask(style == 1),
+        sd=sd.where(style == 0),
+        se=(sd / table.n**0.5).where(style == 2),
+        **{name: values.where(style == 1) for name, values in quartiles.items()},
+    )
+
+
 def network(
     seed, studies, treatments, *, kind="binary", risk=0.3, arms=None, star=False, single_arm=0, size=(50, 400), tau=0.3
 ):

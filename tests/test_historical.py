@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import command, grid_cdf, refused, simulated
+from helpers import codes, command, grid_cdf, refused, simulated
 from scipy import integrate, stats
 from scipy.special import expit
 
@@ -69,6 +69,19 @@ def test_the_mixture_stands_for_the_prediction(kind, risk, studies):
     scale = found.mixture.conjugate.scale.forward
     ours, theirs = (scale(np.array(one)[[0, 2, 3]]) for one in (found.mixture.summary(0.95), found.predictive))
     np.testing.assert_allclose(ours, theirs, atol=0.03 * np.ptp(theirs))
+
+
+def test_a_wide_prediction_of_a_rare_risk_is_followed():
+    """The log odds are normal, so the limits are known. No one beta with a bounded density is as wide."""
+    log_odds = stats.norm(-5, 2)
+    found = fit_mixture("beta", log_odds.ppf((np.arange(5000) + 0.5) / 5000), np.nan).summary(0.9)
+    assert [found.estimate, found.lower, found.upper] == pytest.approx(expit(log_odds.ppf([0.5, 0.05, 0.95])), rel=0.1)
+
+
+def test_a_mixture_that_cannot_follow_its_prediction_says_so():
+    arms = simulated(1, "AAA", kind="count", n=400)
+    assert "mixture_inexact" in codes(ea.historical(arms, prior={"tau": "uniform(6, 7)"}, draws=1000))
+    assert "mixture_inexact" not in codes(ea.historical(arms, draws=1000))
 
 
 def test_a_known_mixture_is_recovered():

@@ -13,6 +13,7 @@ from everyarm.core.summaries import Summary
 
 MOST_COMPONENTS = 4
 WORTHWHILE = 0.001  # the fall in Kullback-Leibler divergence for which a component is added
+CLOSE_ENOUGH = 0.03  # between its distribution function and that of the draws
 SCORES = np.linspace(-3.4, 3.4, 171)  # normal scores of the quantiles to which it is fitted
 GRID_POINTS = 3001
 
@@ -62,6 +63,11 @@ class Mixture:
         shares, inverse = [0.5, (1 - level) / 2, (1 + level) / 2], self.conjugate.scale.inverse
         median, lower, upper = inverse(np.interp(shares, np.cumsum(mass) - mass / 2, x))
         return Summary(median, np.sqrt(mass @ (inverse(x) - self.mean) ** 2), lower, upper)
+
+    def distance_from(self, draws: Floats) -> float:
+        """Kolmogorov's: the most by which their chances of lying below any value differ."""
+        (x, mass), shares = self._grid(), ndtr(SCORES)
+        return float(np.abs(np.interp(np.quantile(draws, shares), x, np.cumsum(mass) - mass / 2) - shares).max())
 
     @property
     def effective_size(self) -> float:
@@ -120,17 +126,24 @@ def fit_mixture(family: ConjugateName, draws: Floats, sd: float) -> Mixture:
             sd,
         )
 
-    def best_of(components: int) -> tuple[float, Mixture]:
-        start = np.r_[np.zeros(2 * components), 0.7 * (np.arange(components) - (components - 1) / 2)]
+    def best_of(components: int, stagger: float) -> tuple[float, Mixture]:
+        steps = np.arange(components) - (components - 1) / 2
+        start = np.r_[np.zeros(components), stagger * steps, 0.7 * steps]
         bounds = np.repeat([(-4, 4), (-8, 8), (-3, 5)], components, axis=0)
         found = minimize(lambda at: -weight @ mixture(at).log_density(x), start, bounds=bounds, options={"ftol": 1e-8})
         return found.fun, mixture(found.x)
 
-    loss, best = best_of(1)
-    for components in range(2, MOST_COMPONENTS + 1):
-        lower_loss, larger = best_of(components)
-        if lower_loss > loss - WORTHWHILE:
-            break
-        loss, best = lower_loss, larger
+    def grown(stagger: float) -> Mixture:
+        loss, best = best_of(1, stagger)
+        for components in range(2, MOST_COMPONENTS + 1):
+            lower_loss, larger = best_of(components, stagger)
+            if lower_loss > loss - WORTHWHILE:
+                break
+            loss, best = lower_loss, larger
+        return best
+
+    # No beta or gamma with a bounded density is as wide as some predictions, whose components must lie side by side.
+    if (best := grown(stagger=0)).distance_from(draws) > CLOSE_ENOUGH:
+        best = min(best, grown(stagger=1), key=lambda one: one.distance_from(draws))
     order = np.argsort(-best.weights)
     return Mixture(family, best.weights[order], best.first[order], best.second[order], sd)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from everyarm.analyses.historical.conjugates import ConjugateName
-from everyarm.analyses.historical.mixture import fit_mixture
+from everyarm.analyses.historical.mixture import Mixture, fit_mixture
 from everyarm.analyses.historical.result import HistoricalPrior
 from everyarm.analyses.historical.spec import HistoricalSpec
 from everyarm.core.arrays import Design, Flags, Floats
@@ -50,6 +50,7 @@ from everyarm.terms.covariates import unadjusted_notes
 EFFECTIVE_DRAWS = 20_000  # so that the prior's size hardly changes with the seed
 NEW_STUDIES = 16  # for each draw
 FEW_STUDIES = 4
+INEXACT = 0.05  # a distance between the mixture and the prediction
 MIXTURES: dict[LinkName, ConjugateName] = {"logit": "beta", "cloglog": "beta", "log": "gamma", "identity": "normal"}
 
 
@@ -157,6 +158,15 @@ def _notes(data: Data, link: LinkName, period: float | None, model: Model) -> It
         yield Note("tau_prior", text)
 
 
+def _about_mixture(mixture: Mixture, draws: Floats) -> Iterator[Note]:
+    if (distance := mixture.distance_from(draws)) > INEXACT:
+        text = (
+            f"No mixture of {mixture.family} distributions was found that is close to so wide a prediction. Their "
+            f"chances of lying below a value differ by up to {distance:.2f}, and the prior is that of the mixture."
+        )
+        yield Caution("mixture_inexact", text).advising("Compare their intervals, or give τ a narrower `prior`.")
+
+
 def fit_historical(source: Data, spec: HistoricalSpec) -> HistoricalPrior:
     if spec.priors == "published":
         raise refusal("`historical` has no published priors", "Leave `priors` out, or give your own with `prior`.")
@@ -179,6 +189,7 @@ def fit_historical(source: Data, spec: HistoricalSpec) -> HistoricalPrior:
     on_mixture_scale = new_studies
     if link == "cloglog":
         on_mixture_scale = LOG_ODDS.forward(np.clip(inverse(new_studies), 1e-15, 1 - 1e-15))
+    mixture = fit_mixture(MIXTURES[link], on_mixture_scale, _patients_sd(data, link))
     resolved = {"treatment": data.treatments[0], "link": link, "prior": given.as_text()}
     return HistoricalPrior(
         source=source,
@@ -187,7 +198,7 @@ def fit_historical(source: Data, spec: HistoricalSpec) -> HistoricalPrior:
         pooled=_summary(posterior.draws["mean"], inverse, spec.level),
         predictive=_summary(new_studies, inverse, spec.level),
         tau=_summary(posterior.draws["tau"], np.asarray, spec.level),
-        mixture=fit_mixture(MIXTURES[link], on_mixture_scale, _patients_sd(data, link)),
+        mixture=mixture,
         model={
             "analysis": "historical",
             **vars(spec),
@@ -196,7 +207,7 @@ def fit_historical(source: Data, spec: HistoricalSpec) -> HistoricalPrior:
             "version": __version__,
         },
         diagnostics=posterior.diagnostics(),
-        notes=(*posterior.notes(), *_notes(data, link, period, model)),
+        notes=(*posterior.notes(), *_about_mixture(mixture, on_mixture_scale), *_notes(data, link, period, model)),
     )
 
 

@@ -1,7 +1,7 @@
 """Array types, and the sparse design matrix that both engines use."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self, cast
@@ -23,6 +23,12 @@ def totals(group: Ints, values: Array, groups: int = 0) -> Floats:
 def matvec(matrices: Floats, vectors: Floats) -> Floats:
     """Each of a stack of matrices times its vector. Numpy has this only from 2.2."""
     return (matrices @ vectors[..., None])[..., 0]
+
+
+def through_eigenvalues(matrix: Floats, function: Callable[[Floats], Floats]) -> Floats:
+    """A function, such as the square root, of a symmetric matrix."""
+    spread, axes = np.linalg.eigh(matrix)
+    return (axes * function(spread)) @ axes.T
 
 
 def ranges(starts: Ints, lengths: Ints) -> Ints:

@@ -7,7 +7,7 @@ from typing import Literal, get_args
 import numpy as np
 from scipy.special import expit, gammainccinv, gammaln, logit, ndtr, ndtri
 
-from everyarm.core.arrays import Flags, Floats
+from everyarm.core.arrays import Flags, Floats, through_eigenvalues
 
 Margin = Literal["bernoulli", "normal", "gamma", "logitnormal"]
 MARGINS: tuple[Margin, ...] = get_args(Margin)
@@ -106,8 +106,7 @@ def from_ranks(studies: Sequence[Floats], is_binary: Flags) -> Floats:
 
 def normal_scores(correlation: Floats, count: int) -> Floats:
     """(count, covariates). Correlations that were worked out in pairs need not fit together, and are made to."""
-    spread, axes = np.linalg.eigh(correlation)
-    root = (axes * np.sqrt(np.maximum(spread, LEAST_EIGENVALUE))) @ axes.T
+    root = through_eigenvalues(correlation, lambda spread: np.sqrt(np.maximum(spread, LEAST_EIGENVALUE)))
     return ndtri(_halton(count, len(correlation)).clip(1e-9, 1 - 1e-9)) @ (root / np.linalg.norm(root, axis=0))
 
 

@@ -5,11 +5,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from everyarm.analyses.bayesian_spec import PriorSetSpec
 from everyarm.analyses.spec import AnalysisSpec
-from everyarm.core.defaults import LEVEL, SEED
+from everyarm.core.defaults import LEVEL
 from everyarm.core.errors import InputError, Problem, each_of
-from everyarm.core.kinds import Assignments, Choice, Label, Number, Numbers, Place, Whole, wrong
-from everyarm.core.spec import Spec, option, options_of
+from everyarm.core.kinds import Assignments, Choice, Label, Number, Numbers, Place, wrong
+from everyarm.core.spec import Spec, option, options_of, same_as
 from everyarm.engines.parametric.fitting import FAMILIES
 from everyarm.readers.frames import frame_rows
 from everyarm.results.spec import DrawsSpec
@@ -104,12 +105,7 @@ class ExtrapolationSpec(Spec):
     level: float = option(
         LEVEL, "The level of the confidence intervals, as a proportion.", options_of(AnalysisSpec)["level"].kind
     )
-    seed: int = option(
-        SEED,
-        "Starts the random numbers. The same data, options and seed give the same results.",
-        Whole(least=0, most=2**63 - 1),
-        group="Sampling",
-    )
+    seed: int = same_as(PriorSetSpec, "seed")
 
     def mismatches(self) -> Iterator[Problem]:
         """Options that lack another which they need."""

@@ -46,9 +46,8 @@ def reconstruct_arm(curve: Curve, falls: Falls) -> tuple[ReconstructedArm, list[
     arm = None if met is None else arm_of(met)
     if arm is None or arm.curve_misses.max() > GROSS_MISS:
         free = arm_of(_without_total(outline, shown))
-        if arm is None or _is_distorted(
-            arm, free
-        ):  # the total is set aside, and may count events after the figure ends
+        if arm is None or _is_distorted(arm, free):
+            # The total is set aside, and may count events after the figure ends.
             refuse_any(_total_problems(curve.events, free.events))
             arm = free
     return arm, list(arm_notes(arm, curve, points.strays, outline.end))

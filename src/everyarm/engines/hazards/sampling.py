@@ -195,9 +195,8 @@ def sample_hazards(
                 statistics = _statistics(rows, runners)
                 return HazardPosterior(reported.draws, mixing, reported.main, shortfall <= 1, raw, statistics)
             wanted = running.longer(kept, shortfall, cap)
-            if (
-                kept * shortfall > FAR_SHORT * first_length and not tuning.walks
-            ):  # it may have stuck, so all that is dropped
+            if kept * shortfall > FAR_SHORT * first_length and not tuning.walks:
+                # It may have stuck, so all its draws are dropped.
                 tuning, kept, wanted = tuning._replace(walks=WALKS), 0, min(FAR_SHORT * first_length, cap)
                 for runner in runners:
                     runner.tuning, runner.kept = tuning, []

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from everyarm.core.arrays import Floats
+from everyarm.core.arrays import Floats, through_eigenvalues
 
 FEWEST, MOST = 32, 2048
 FINER = 4  # points are checked against so many times as many
@@ -20,9 +20,7 @@ def with_ones(covariates: Floats) -> Floats:
 
 def _power(covariance: Floats, power: float) -> Floats:
     """Directions in which nothing varies are left out."""
-    spread, axes = np.linalg.eigh(covariance)
-    varies = spread > 1e-10
-    return (axes[:, varies] * spread[varies] ** power) @ axes[:, varies].T
+    return through_eigenvalues(covariance, lambda spread: np.power(spread, power, out=0 * spread, where=spread > 1e-10))
 
 
 def _covariance(points: Floats) -> Floats:

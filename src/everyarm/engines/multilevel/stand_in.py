@@ -56,9 +56,8 @@ class StandIn:
         root = np.linalg.inv(np.linalg.cholesky(within + np.eye(own.shape[1]))).mT
         shares, turn = np.linalg.eigh(root[:, 1:].mT @ root[:, 1:])
         self.axes = root @ turn
-        self.from_tau = shares.clip(0, 1) * (
-            np.arange(own.shape[1]) > 0
-        )  # the share of each axis's precision, at τ = 1
+        # The share of each axis's precision that τ gives, at τ = 1.
+        self.from_tau = np.where(np.arange(own.shape[1]) > 0, shares.clip(0, 1), 0)
         self.coupling = self.axes.mT @ np.tensordot(studies, own[:, :, None] * weighted[:, :1], (0, 0))
         self.own_linear = matvec(self.axes.mT, studies.T @ (own * linear[:, :1]))
 

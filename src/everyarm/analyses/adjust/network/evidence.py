@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from everyarm.analyses.adjust.spec import AdjustSpec
+from everyarm.analyses.adjust.totals import data_of_totals
 from everyarm.core.arrays import Floats
 from everyarm.core.errors import each_of, refusal
 from everyarm.core.notes import Caution, Note
@@ -14,7 +15,7 @@ from everyarm.data.dataset import Data
 from everyarm.data.populations import PatientArm, PublishedArm, Studies
 from everyarm.data.reference import choose_reference
 from everyarm.data.selection import leave_out_studies, main_group
-from everyarm.families.catalogue import VALUES, choose_measure
+from everyarm.families.catalogue import choose_measure
 from everyarm.families.events import bounded_groups, without_uninformative
 from everyarm.families.links import LINKS, LinkName
 from everyarm.families.measures import MD, OR, RD, RR, Measure
@@ -64,30 +65,20 @@ class Evidence:
         return np.vstack([arm.covariates for arm in self.studies.with_rows if arm.study == study])
 
 
-def _totals_of(arm: PatientArm | PublishedArm, kind: str) -> dict[str, float]:
+def _totals_of(arm: PatientArm | PublishedArm) -> dict[str, float]:
+    """As a response and as a value, of which only one is used."""
     if isinstance(arm, PublishedArm):
-        return {name: getattr(arm, name) for name in (("n", "events") if kind == "binary" else ("n", "mean", "sd"))}
-    if kind == "binary":
-        return {"n": len(arm), "events": arm.outcome.sum()}
-    return {"n": len(arm), "mean": arm.outcome.mean(), "sd": arm.outcome.std(ddof=min(len(arm) - 1, 1))}
+        return {"n": arm.n, "events": arm.events, "mean": arm.mean, "sd": arm.sd}
+    sd = arm.outcome.std(ddof=min(len(arm) - 1, 1))
+    return {"n": len(arm), "events": arm.outcome.sum(), "mean": arm.outcome.mean(), "sd": sd}
 
 
 def _as_data(arms: list[PatientArm | PublishedArm], kind: str) -> Data:
-    """So that the rules of every other network apply. Each arm's `position` finds it again."""
-    studies = list(dict.fromkeys(arm.study for arm in arms))
     treatments = sorted({arm.treatment for arm in arms}, key=natural_order)
-    study, treatment = np.array([(studies.index(arm.study), treatments.index(arm.treatment)) for arm in arms]).T
-    order, totals = np.lexsort((treatment, study)), [_totals_of(arm, kind) for arm in arms]
-    return Data(
-        studies=tuple(studies),
-        treatments=tuple(treatments),
-        study=study[order],
-        treatment=treatment[order],
-        kind=np.full(len(arms), kind),
-        randomised=np.bincount(study)[study[order]] > 1,
-        values={name: np.array([totals[at].get(name, np.nan) for at in order], dtype=float) for name in VALUES}
-        | {"position": order.astype(float)},
-    )
+    studies: dict[str, dict[str, dict[str, float]]] = {arm.study: {} for arm in arms}
+    for arm in sorted(arms, key=lambda arm: treatments.index(arm.treatment)):
+        studies[arm.study][arm.treatment] = _totals_of(arm)
+    return data_of_totals(studies, treatments, kind)
 
 
 def _comparative(data: Data) -> Data:
@@ -135,7 +126,8 @@ def evidence_of(studies: Studies, spec: AdjustSpec) -> Evidence:
     data = without_uninformative(_comparative(_as_data(arms, studies.kind)))
     _require_connected(data)
     data = _bounded(data)
-    kept = [arms[at] for at in data["position"].astype(int)]
+    by_name = {(arm.study, arm.treatment): arm for arm in arms}
+    kept = [by_name[data.studies[study], data.treatments[own]] for study, own in zip(data.study, data.treatment)]
     if not (with_patients := tuple(arm for arm in kept if isinstance(arm, PatientArm))):
         raise refusal(
             "no randomised comparison with patients is left to analyse",

@@ -1,6 +1,6 @@
 """A MAIC or an STC as studies that a network can take: the patients' study as adjusted, and the published one."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,13 +10,14 @@ from everyarm.analyses.adjust.pair.equivalent_arms import Arm, equivalent_arms
 from everyarm.analyses.adjust.pair.maic import Maic
 from everyarm.analyses.adjust.pair.methods import Method
 from everyarm.analyses.adjust.pair.unadjusted import Known
+from everyarm.analyses.adjust.totals import data_of_totals
 from everyarm.core.notes import Caution, Note, Notes
 from everyarm.core.words import counted, in_words, quoted
 from everyarm.data.dataset import CONTRAST_KIND, Data
 from everyarm.data.populations import PublishedArm
-from everyarm.data.provenance import Provenance, Totals
+from everyarm.data.provenance import Provenance
 from everyarm.engines.adjusting.weights import effective_size
-from everyarm.families.catalogue import FAMILIES, VALUES
+from everyarm.families.catalogue import FAMILIES
 from everyarm.families.measures import IRR
 from everyarm.families.names import SURVIVAL_KIND
 from everyarm.families.normal import arm_estimates
@@ -27,25 +28,6 @@ SAID_ALREADY = "unanchored", "anchor_unused"  # the codes of the fit's cautions 
 
 def _as_contrast(effect: Known) -> list[Arm]:
     return [{"estimate": estimate, "se": (effect.variance / 2) ** 0.5} for estimate in (effect.estimate, 0.0)]
-
-
-def _data_of(studies: Mapping[str, Totals], kind: str) -> Data:
-    """Its arms are in no order, until `read` has had it."""
-    arms = [(at, name, arm) for at, totals in enumerate(studies.values()) for name, arm in totals.items()]
-    treatments, study = tuple(dict.fromkeys(name for _, name, _ in arms)), np.array([at for at, _, _ in arms])
-    wanted = *FAMILIES[kind].columns, *(["n"] if kind == CONTRAST_KIND else [])
-    return Data(
-        studies=tuple(studies),
-        treatments=treatments,
-        study=study,
-        treatment=np.array([treatments.index(name) for _, name, _ in arms]),
-        kind=np.full(len(arms), kind),
-        randomised=np.bincount(study)[study] > 1,
-        values={
-            name: np.array([arm.get(name, np.nan) if name in wanted else np.nan for _, _, arm in arms])
-            for name in VALUES
-        },
-    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,7 +150,9 @@ class AsStudy:
         if self._is_timed and not pair.is_anchored:
             return None
         studies = {self._name: self._adjusted} | ({pair.target: self._target} if self._published else {})
-        data = _data_of(studies, CONTRAST_KIND if self._is_timed else self._kind)
+        treatments = list(dict.fromkeys(name for totals in studies.values() for name in totals))
+        kind, also = (CONTRAST_KIND, ["n"]) if self._is_timed else (self._kind, [])
+        data = data_of_totals(studies, treatments, kind, also)  # whose arms `read` will put in order
         provenance = Provenance(
             study=self._name,
             target=pair.target,

@@ -1,8 +1,8 @@
 """Each study's own result, as it would be published."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ from everyarm.data.patients import Patients
 from everyarm.data.populations import PatientArm, PublishedArm
 from everyarm.engines.adjusting.contrasts import on_scale, slopes_of_scale
 from everyarm.families.measures import HR, IRR, MD, OR, RMST, RR, Measure
-from everyarm.families.survival.cox import comparable, fit_cox
+from everyarm.families.survival.cox import Cox, comparable, fit_cox
 from everyarm.families.survival.horizons import horizon_note, known_until, longest_horizon
 from everyarm.families.survival.kaplan_meier import KaplanMeier
 from everyarm.readers.populations.measures import measure_of
@@ -130,10 +130,20 @@ class Unadjusted:
         risk = (arm.events + added) / (arm.n + 2 * added)
         return risk, risk * (1 - risk) / (arm.n + 2 * added) or variance_of_a_certain_risk(arm.n)
 
+    @cached_property
+    def _cox(self) -> Callable[[PublishedArm, PublishedArm], Cox | None]:
+        """One fit gives both a hazard ratio and its test of proportional hazards."""
+        return cache(_cox_of)
+
+    def _log_hazard_ratio(self, first: PublishedArm, second: PublishedArm) -> Known:
+        if (cox := self._cox(first, second)) is None:
+            return _published_log_hazard_ratio(first, second)
+        return Known(float(cox.log_hazard[1]), float(cox.covariance[1, 1]))
+
     def of(self, arms: Sequence[PublishedArm]) -> Known:
         """The first arm against any second."""
         if self.measure == HR:
-            return _log_hazard_ratio(*arms)
+            return self._log_hazard_ratio(*arms)
         added = 0.0 if all(map(self._is_bounded, arms)) else 0.5
         levels, variances = np.transpose([self._level(arm, added) for arm in arms])
         return Known(
@@ -179,26 +189,30 @@ class Unadjusted:
         yield Note("marginal_hazards", text).advising('The `measure` "RMST" does not depend on censoring.')
         groups = [[*self.totals, *self.pair.published]] if self.is_one_model else [self.totals, self.pair.published]
         for first, second in groups:
-            if first is not second and first.times and second.times:
-                test = fit_cox([first.times, second.times]).proportionality()
+            if first is not second and (cox := self._cox(first, second)):
+                test = cox.proportionality()
                 if test.p < 0.05:
                     arms = quoted([first.treatment, second.treatment])
                     text = f"Before adjustment, the hazards of {arms} are not proportional ({p_in_words(test.p)})."
                     yield Caution("hazards_not_proportional", text, dict.fromkeys([first.study, second.study]))
 
 
-def _log_hazard_ratio(first: PublishedArm, second: PublishedArm) -> Known:
+def _published_log_hazard_ratio(first: PublishedArm, second: PublishedArm) -> Known:
+    if not min(first.se, second.se) == 0 < first.se + second.se:
+        raise refusal(
+            f'"{first.study}" gives no hazard ratio of "{first.treatment}" against "{second.treatment}"',
+            "Give that ratio with its limits, or both arms' curves as `times`.",
+        )
+    return Known(first.log_hazard_ratio - second.log_hazard_ratio, (first.se + second.se) ** 2)
+
+
+def _cox_of(first: PublishedArm, second: PublishedArm) -> Cox | None:
+    """None unless both have curves."""
     if first.times is None or second.times is None:
-        if not min(first.se, second.se) == 0 < first.se + second.se:
-            raise refusal(
-                f'"{first.study}" gives no hazard ratio of "{first.treatment}" against "{second.treatment}"',
-                "Give that ratio with its limits, or both arms' curves as `times`.",
-            )
-        return Known(first.log_hazard_ratio - second.log_hazard_ratio, (first.se + second.se) ** 2)
+        return None
     if not comparable([second.times, first.times]).all():
         raise refusal(
             f'no one on "{first.treatment}" or on "{second.treatment}" was at risk when the other had an event',
             "Check that the times are in one unit.",
         )
-    cox = fit_cox([second.times, first.times])
-    return Known(float(cox.log_hazard[1]), float(cox.covariance[1, 1]))
+    return fit_cox([second.times, first.times])

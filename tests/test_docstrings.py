@@ -11,7 +11,7 @@ import everyarm as ea
 from everyarm.checks.methods import methods_of
 from everyarm.core.tables import Table
 from everyarm.storage.recorded_fit import RecordedFit
-from everyarm.storage.recorded_results import RecordedReport
+from everyarm.storage.recorded_report import RecordedReport
 
 
 def public_functions():

@@ -14,11 +14,11 @@ from everyarm.storage.archive import from_archive
 from everyarm.storage.recorded_adjustment import adjustment_from
 from everyarm.storage.recorded_extrapolation import extrapolation_from
 from everyarm.storage.recorded_fit import fit_from
+from everyarm.storage.recorded_report import report_from
 from everyarm.storage.recorded_results import (
     historical_from,
     methods_from,
     reconstruction_from,
-    report_from,
     simulation_from,
     tipping_from,
 )

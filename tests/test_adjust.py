@@ -2,6 +2,8 @@
 
 import json
 import pickle
+from copy import copy as shallow_copy
+from copy import deepcopy
 from functools import cache
 
 import numpy as np
@@ -409,6 +411,7 @@ def test_a_stored_result_is_whole_but_holds_no_patient(method, tmp_path):
         )
     if method == "maic":
         assert all("confidential" in refused(copy.weights) for copy in copies if hasattr(copy, "weights"))
+        assert all(copied(fit).weights().equals(fit.weights()) for copied in (shallow_copy, deepcopy))
         fit.save(tmp_path / "asked.everyarm", patients=True)
         pd.testing.assert_frame_equal(ea.load(tmp_path / "asked.everyarm").weights(), fit.weights())
 

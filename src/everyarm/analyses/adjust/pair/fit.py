@@ -1,7 +1,8 @@
 """The results of MAIC and STC."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Self
 
 from everyarm.analyses.adjust.result import Adjustment
 from everyarm.core.arrays import Array, Floats, Ints
@@ -82,6 +83,13 @@ class MatchedComparison(IndirectComparison):
 
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"by_patient": None}
+
+    def __copy__(self) -> Self:
+        """Unlike a pickle, a copy is stored nowhere, and so keeps the weights."""
+        return replace(self)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return replace(self, **deepcopy(super().__getstate__(), memo))
 
     def weights(self) -> "DataFrame":
         """Each patient's weight, which is as confidential as their row. The table "weights" sums them up.

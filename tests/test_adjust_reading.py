@@ -394,3 +394,21 @@ def test_patients_are_known_for_confidential_and_sent_to_adjust():
     of_many_outcomes = pd.concat(ARMS.rename(columns={"n": "Pts"}).assign(outcome=name) for name in "ABCDEG")
     assert not any(is_confidential(one.to_csv(index=False).encode(), "arms.csv") for one in (ARMS, of_many_outcomes))
     assert "columns_unused" in codes(read(OWN.assign(id=range(SIZE))))
+
+
+def test_a_sheet_can_be_named_for_either_table(tmp_path):
+    with pd.ExcelWriter(book := tmp_path / "both.xlsx") as writer:
+        for name, frame in {"ITT": OWN, "Treated": OWN[:40], "Old": ARMS.assign(events=9), "New": ARMS}.items():
+            frame.to_excel(writer, sheet_name=name, index=False)
+
+    def named(**sheet):
+        return read_studies(book, book, None, StudiesSpec(sheet=sheet))
+
+    found = named(patients="Treated", arms="New")
+    assert sum(map(len, found.with_patients)) == 40
+    assert [arm.events for arm in found.published] == [120, 30]
+    assert "as in patients=ITT" in refused(named)
+    assert '"Treated"' in refused(lambda: named(patients="Treatd"))
+    assert '"patients"' in refused(lambda: named(patient="ITT"))
+    assert "many rows for an arm" in refused(lambda: named(patients="ITT", arms="Treated"))
+    assert "not a workbook" in refused(lambda: read_studies(OWN, ARMS, None, StudiesSpec(sheet={"arms": "New"})))

@@ -1,14 +1,14 @@
 """Finding the patients' table and the summaries' in their sources, and telling which is which."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
-from everyarm.core.errors import refusal, refuse_any, unknown
+from everyarm.core.errors import InputError, refusal, refuse_any, unknown
 from everyarm.core.numbers import PLAIN, parse_number
 from everyarm.core.words import quoted
 from everyarm.data.provenance import UNNAMED_TARGET
@@ -118,8 +118,18 @@ def _no_summaries() -> Table:
     return Table(SUMMARIES.argument, Opened(SUMMARIES.argument, []), found, None)
 
 
-def _start_of(opened: Opened, side: Side, mapping: Mapping[str, str]) -> Start:
-    starts: Iterator[Start] = filter(None, (_start_in(sheet, mapping) for sheet in opened.sheets))
+def _sheets_of(opened: Opened, asked: str | None) -> Sequence[Sheet]:
+    if asked is None:
+        return opened.sheets
+    if not (names := [sheet.name for sheet in opened.sheets if sheet.name]):
+        raise refusal("it is not a workbook, and so has no `sheet`", "Leave that out.")
+    if asked not in names:
+        raise InputError(unknown("sheet", asked, names))
+    return [sheet for sheet in opened.sheets if sheet.name == asked]
+
+
+def _start_of(sheets: Sequence[Sheet], side: Side, mapping: Mapping[str, str]) -> Start:
+    starts: Iterator[Start] = filter(None, (_start_in(sheet, mapping) for sheet in sheets))
     if (first := next(starts, None)) is None:
         remedy = f"Use headers such as {side.example}, or name your own with `column`."
         raise refusal("no row is a header that can be recognised", remedy)
@@ -130,7 +140,7 @@ def _start_of(opened: Opened, side: Side, mapping: Mapping[str, str]) -> Start:
     shown = [one for one in fitting if not one.sheet.is_hidden] or fitting or [first]
     if len(shown) > 1:
         found = f"the sheets {quoted(one.sheet.name or '' for one in shown)} could each hold the {side.layout}"
-        raise refusal(found, "Hide the others, or save the right one in a file of its own.")
+        raise refusal(found, f"Name one with `sheet`, as in {side.argument}={shown[0].sheet.name}.")
     return shown[0]
 
 
@@ -202,11 +212,14 @@ def open_tables(patients: Source, arms: Source | None, spec: StudiesSpec) -> tup
     sides = PATIENTS, SUMMARIES
     sources = [open_source(source, spec.encoding)[0] for source in (patients, arms) if source is not None]
     names = [one.name if one.checksum else side.argument for one, side in zip(sources, sides)]
+    given = [side.argument for side in sides[: len(sources)]]
+    refuse_any(unknown("table for a `sheet` called", name, given) for name in spec.sheet if name not in given)
     starts, tables, spellings = [], [], dict[str, str]()
     for opened, side, name in zip(sources, sides, names):
         with refusing_in(name):
-            if side is PATIENTS or _has_summaries(opened, sources[0], spec.column):
-                starts.append(_start_of(opened, side, spec.column))
+            asked = spec.sheet.get(side.argument)
+            if side is PATIENTS or asked or _has_summaries(opened, sources[0], spec.column):
+                starts.append(_start_of(_sheets_of(opened, asked), side, spec.column))
     published = starts[1] if starts[1:] else None
     mappings = _mappings(starts[0].header.cells, published.header.cells if published else (), spec.column)
     _require_in_order(starts[0], published, spec.column)

@@ -50,6 +50,13 @@ class StudiesSpec(Spec):
         "How to express the effects: OR, RR or RD for a response, MD for a value, IRR for a count, and HR or RMST for "
         "a time to an event. By default, the first for the kind of outcome that both tables have.",
     )
+    sheet: Mapping[str, str] = option(
+        {},
+        "The sheet of a workbook that holds the patients or the published arms, as in patients=ADSL or arms=Table 1. "
+        "It is needed only if several could.",
+        Assignments("TABLE=SHEET", example='{"patients": "ADSL"}'),
+        group="Input",
+    )
     outcome: str | None = option(
         None,
         "The patients' column that holds the outcome, if its header does not show it.",

@@ -1,6 +1,7 @@
 """Run everyarm from this checkout, setting up .venv first if need be.
 
 python3 run.py test [PYTEST OPTIONS]    the tests
+python3 run.py docs [--refresh [PAGE]]  the manual, as a site; or rewrite its quoted output and figures
 python3 run.py COMMAND ...              the same as `everyarm COMMAND ...`
 """
 
@@ -14,6 +15,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+SITE = ROOT / "build" / "manual"
 
 
 def install(extras: str) -> None:
@@ -30,10 +32,25 @@ def install(extras: str) -> None:
     stamp.touch()
 
 
+def build_manual() -> int:
+    install("[docs]")
+    strictly = ["--fail-on-warning", "--fresh-env", "--quiet"]
+    folders = ["--conf-dir", "docs", "--doctree-dir", SITE.with_name("doctrees"), ".", SITE]
+    status = subprocess.call([PYTHON, "-m", "sphinx", *strictly, *folders], cwd=ROOT)
+    if status == 0:
+        print(f"The manual is {SITE / 'index.html'}")
+    return status
+
+
 def main(arguments: list[str]) -> int:
     if arguments[:1] == ["test"]:
         install("[dev]")
         return subprocess.call([PYTHON, "-m", "pytest", *arguments[1:]], cwd=ROOT)
+    if arguments[:2] == ["docs", "--refresh"]:
+        install("[dev]")
+        return subprocess.call([PYTHON, "tests/refresh_manual.py", *arguments[2:]], cwd=ROOT)
+    if arguments == ["docs"]:
+        return build_manual()
     install("")
     return subprocess.call([PYTHON, "-m", "everyarm", *arguments])
 

@@ -9,11 +9,13 @@ from everyarm.cli.building import help_of
 from everyarm.cli.commands import everyarm
 from everyarm.core.spec import Group
 
-INTRODUCTION = """# Options and checks
+INTRODUCTION = """# Commands, options and checks
 
 Each option is a keyword in Python (`baseline_risk=0.2`), an option of the command (`--baseline-risk 0.2`) and, for
 `analyze`, a [setting](plan.md). In Python, those that show or save a fit's results are its methods instead.
-`python -m everyarm.cli.reference` writes this page from the source."""
+`everyarm COMMAND --help` lists those of one command.
+
+<!-- Written from the source by: python -m everyarm.cli.reference -->"""
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -31,7 +33,8 @@ def _options() -> dict[tuple[Group, str, str], list[str]]:
 
 
 def reference() -> str:
-    parts, options = [INTRODUCTION], _options()
+    commands = [(f"`{name}`", (one.__doc__ or "").partition("\n")[0]) for name, one in everyarm.builders.items()]
+    parts, options = [INTRODUCTION, "## Commands", _table(["Command", "What it does"], commands)], _options()
     for group in get_args(Group):
         rows = [
             (f"`{name}`", ", ".join(commands), about)

@@ -15,6 +15,12 @@ from everyarm.checks.methods import methods_of
 DOCS = Path(__file__).parent
 REFERENCE = DOCS / "python"
 ANALYSES = {"FrequentistFit": "nma", "BayesianFit": "bayes", "HazardsFit": "bayes", "BorrowingFit": "borrow"}
+# The other properties are for everyarm's own use.
+PROPERTIES = {
+    *("adjustments", "advice", "biased", "causes", "choices", "conclusions", "converged", "designs", "estimand"),
+    *("failed", "groups", "horizon", "level", "measure", "methods", "note_details", "notes", "reference", "robust"),
+    *("seed", "studies", "treatments", "unconverged"),
+}
 
 project = "everyarm"
 release = ea.__version__
@@ -37,6 +43,9 @@ html_theme = "furo"
 html_title = f"everyarm {release}"
 html_show_copyright = False
 html_show_sourcelink = False
+html_show_search_summary = False  # a page that is opened from disk may not fetch others
+html_static_path = ["site.css"]
+html_css_files = ["site.css"]
 html_extra_path = ["index.html"]
 
 
@@ -80,12 +89,34 @@ def add_contents(app, page, source):
         source[0] += toctree(f"python/{page_of(name)}" for name in public_names())
 
 
+def head_terms(app, page, source):
+    """The search ranks a heading above a table's row."""
+    if page == "docs/glossary":
+        terms = re.findall(r"^\| \*\*(.+?)\*\* \| (.+) \|$", source[0], re.MULTILINE)
+        source[0] = "# Glossary\n\n" + "".join(f"## {term}\n\n{meaning}.\n\n" for term, meaning in terms)
+
+
 def link_pages(app, what, name, member, options, lines):
     """A docstring names a page by its path."""
     lines[:] = [re.sub(r"\b(docs/[\w-]+)\.md", r":doc:`/\1`", line) for line in lines]
 
 
+def keep_colons(app, what, name, member, options, lines):
+    """Napoleon takes whatever is before a result's first colon for its type, so give it an empty one."""
+    for at, line in enumerate(lines):
+        is_result = lines[at - 1] == "Returns:" if at else what in ("property", "attribute")
+        if is_result and ":" in line:
+            lines[at] = re.sub(r"^ *", r"\g<0>: ", line, count=1)
+
+
+def is_hidden(app, what, name, member, is_skipped, options):
+    return is_skipped or not (callable(member) or name in PROPERTIES)
+
+
 def setup(app):
+    app.connect("autodoc-skip-member", is_hidden)
+    app.connect("autodoc-process-docstring", keep_colons, priority=0)
     app.connect("builder-inited", write_reference)
     app.connect("source-read", add_contents)
+    app.connect("source-read", head_terms)
     app.connect("autodoc-process-docstring", link_pages)

@@ -24,7 +24,7 @@ def take_screenshots():
     Path("project").mkdir()
     write(Path("project/settings.toml"), 'files = ["example:antiplatelet"]\nbetter = "lower"\n')
     with start_browser("chromium") as browser, serving("project") as (_, address):
-        set_width(browser, DESK, 720)
+        set_width(browser, DESK, 790)
         User(browser, address).go("effects")
         browser.save_screenshot(FIGURES / "app.png")
         browser.get(Path("report/report.html").resolve().as_uri())

@@ -92,10 +92,13 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_tests_that_the_validation_page_names_exist():
-    named = re.findall(r"`(test_\w+)(?:::(\w+))?`", TEXTS[ROOT / "docs" / "validation.md"])
+    named = re.findall(r"`(test_\w+)(?: -k (\w+))?`", TEXTS[ROOT / "docs" / "validation.md"])
     assert named
-    for file, test in named:
-        assert f"def {test}" in (ROOT / "tests" / f"{file}.py").read_text(encoding="utf-8"), test
+    for file, word in named:
+        tests = re.findall(
+            r"^def (test_\w+)", (ROOT / "tests" / f"{file}.py").read_text(encoding="utf-8"), re.MULTILINE
+        )
+        assert any(word in test for test in tests), (file, word)
 
 
 def test_the_changelog_and_the_citation_have_this_version():

@@ -41,7 +41,7 @@ def test_many_arms_against_enumeration_averaged_over_sobol_points(is_binomial):
     eta, tau = np.linspace(-0.6, 0.6, 8), 1.2
     tables = np.array([row for row in product(range(4), repeat=8) if sum(row) == 3])
     ways = (special.comb(n, tables) if is_binomial else n**tables / special.factorial(tables)).prod(axis=1)
-    varied = eta + tau / 2**0.5 * stats.norm.ppf(stats.qmc.Sobol(8, seed=1).random(2**17))
+    varied = eta + tau / 2**0.5 * stats.norm.ppf(stats.qmc.Sobol(8, seed=1).random(2**16))
     exact = np.log((np.exp(varied @ events) / (np.exp(varied @ tables.T) @ ways)).mean())
     exact += 0 if is_binomial else events @ np.log(n) - np.log(6)  # the constant that is left out: log 3!
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -84,7 +85,7 @@ def each_of(option: str, values: Iterable[Any]) -> tuple[Settling, ...]:
 
 
 def refuse_any(*groups: Iterable[Problem]) -> None:
-    if problems := list(dict.fromkeys(problem for group in groups for problem in group)):
+    if problems := list(dict.fromkeys(chain(*groups))):
         raise InputError(*sorted(problems, key=lambda problem: (problem.file or "", min(problem.lines, default=0))))
 
 

@@ -181,14 +181,16 @@ class Table:
             >>> ea.nma("example:antiplatelet").table("effects").frame()["estimate"].round(2).tolist()
             [0.49, 0.56]
         """
-        from pandas import DataFrame
+        from pandas import DataFrame, Index, Series, array
+        from pandas.api.types import infer_dtype
 
-        frame = DataFrame(self.readable())
-        for name, dtype in frame.dtypes.items():  # R can convert neither pandas 3's text, nor NaN among booleans
-            if dtype == "str":
-                frame[name] = frame[name].astype(object)
-            elif dtype.kind == "O" and self.types.get(name) == "flag":
-                frame[name] = frame[name].astype("boolean")
+        columns = self.readable()
+        for name, column in columns.items():  # R can convert neither pandas 3's text, nor NaN among booleans
+            if infer_dtype(column) == "string":
+                columns[name] = Index(column, dtype=object).fillna(np.nan)
+            elif self.types.get(name) == "flag" and Series(column).dtype == object:
+                columns[name] = array(column, dtype="boolean")
+        frame = DataFrame(columns)
         frame.attrs["notes"] = [str(note) for note in self.notes]
         frame.attrs["note_details"] = note_details(self.notes)
         return frame

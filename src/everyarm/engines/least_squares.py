@@ -68,6 +68,8 @@ class Regression:
         for left, right, rising, falling in zip(scan, scan[1:], slopes, slopes[1:]):
             if rising > 0 >= falling:
                 peaks.append(self._root(lambda solution: solution.slope(restricted), left, right))
+        if len(peaks) == 1:
+            return peaks[0]
         return max(peaks or scan, key=lambda solution: solution.loglik(restricted))
 
     def tau2_limits(self, level: float) -> tuple[float, float]:

@@ -100,9 +100,11 @@ class Network:
 
     def by_treatment(self, coefficients: Floats, covariance: Floats) -> tuple[Floats, Floats]:
         """Any further axis of either is kept."""
-        further = [(0, 0)] * (coefficients.ndim - 1)
-        covariance = np.pad(covariance, [(0, 1), (0, 1), *further])
-        return np.pad(coefficients, [(0, 1), *further])[self.column], covariance[np.ix_(self.column, self.column)]
+        count, free = len(self.column), np.flatnonzero(self.column >= 0)
+        own, further = self.column[free], coefficients.shape[1:]
+        effects, of_effects = np.zeros((count, *further)), np.zeros((count, count, *further))
+        effects[free], of_effects[free[:, None], free] = coefficients[own], covariance[own[:, None], own]
+        return effects, of_effects
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

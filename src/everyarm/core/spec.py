@@ -101,7 +101,8 @@ class Spec:
 
     def changed(self) -> dict[str, Any]:
         """The options that are not at their defaults."""
-        return {name: value for name, value in vars(self).items() if value != options_of(type(self))[name].default}
+        options = options_of(type(self))
+        return {name: value for name, value in vars(self).items() if value != options[name].default}
 
 
 def with_keywords(options: Iterable[Option]) -> Callable[[Verb], Verb]:

@@ -187,7 +187,7 @@ class Table:
         columns = self.readable()
         for name, column in columns.items():  # R can convert neither pandas 3's text, nor NaN among booleans
             if infer_dtype(column) == "string":
-                columns[name] = Index(column, dtype=object).fillna(np.nan)
+                columns[name] = Index([np.nan if text is None else text for text in column], dtype=object)
             elif self.types.get(name) == "flag" and Series(column).dtype == object:
                 columns[name] = array(column, dtype="boolean")
         frame = DataFrame(columns)

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 import numpy as np
 
@@ -40,6 +41,7 @@ def by_evidence(data: Data) -> Ints:
     return np.lexsort([-data.treatment_total(one * data.randomised).round(6) for one in (*amounts, ~data.is_repeat)])
 
 
+@lru_cache(maxsize=4096)
 def is_control(label: str) -> bool:
     """True for "Placebo" and "Control/placebo", but not for "Drug + placebo" or "Glucose control"."""
     rest, found = CONTROL_LABEL.subn(" ", re.sub(r"[_\-.]", " ", unicodedata.normalize("NFKC", label).casefold()))

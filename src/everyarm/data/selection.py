@@ -94,8 +94,12 @@ def require_connected(data: Data) -> None:
 
 def has_loop(data: Data) -> bool:
     """Whether some design's contrasts follow from the others'."""
+    independent = len(data.treatments) - len(set(data.group.tolist()))
+    # A design of k treatments has k/2 comparisons for each of its contrasts, which settles most networks at once.
+    if data.randomised.all() and len(data.direct[0]) > independent * data.sizes.max(initial=0) / 2:
+        return True
     designs = {design for design, randomised in zip(data.designs, data.randomised[data.first_arm]) if randomised}
-    return sum(len(design) - 1 for design in designs) > len(data.treatments) - len(set(data.group.tolist()))
+    return sum(len(design) - 1 for design in designs) > independent
 
 
 def main_group(group: Ints, reference: int) -> Flags:

@@ -57,20 +57,26 @@ class Regression:
         return max(0.0, (self.common.q - self.freedom) / self.common.residual_weight)
 
     def _maximise(self, *, restricted: bool) -> "Solution":
-        """The likelihood can have several peaks, so scan its slope and climb each one found."""
-        # Beyond this the slope is negative, whatever the weights.
-        ceiling = 2 * (self.common.residual @ self.common.residual / self.freedom + self.variance.max())
+        """The likelihood can have several peaks, so scan its slope and climb each one found.
+
+        The slope is negative at the ceiling, whatever the weights; and once it is negative beyond the largest
+        variance, it stays so.
+        """
+        largest = self.variance.max()
+        ceiling = 2 * (self.common.residual @ self.common.residual / self.freedom + largest)
         floor = min(self.variance.min(), ceiling / 100)
         points = max(SCAN_POINTS, int(np.log(ceiling / floor))) if self.freedom < 200 else 3
-        scan = [self.common, *map(self.at, floor * (ceiling / floor) ** np.linspace(0, 1, points))]
-        slopes = [solution.slope(restricted) for solution in scan]
-        peaks = [self.common] if slopes[0] <= 0 else []
-        for left, right, rising, falling in zip(scan, scan[1:], slopes, slopes[1:]):
-            if rising > 0 >= falling:
+        peaks = [] if self.common.slope(restricted) > 0 else [self.common]
+        left = self.common
+        for step in range(points):
+            is_rising = left.slope(restricted) > 0
+            if not is_rising and (step == points - 1 or left.tau2 >= largest):
+                break
+            right = self.at(floor * (ceiling / floor) ** (step / (points - 1)))
+            if is_rising and right.slope(restricted) <= 0:
                 peaks.append(self._root(lambda solution: solution.slope(restricted), left, right))
-        if len(peaks) == 1:
-            return peaks[0]
-        return max(peaks or scan, key=lambda solution: solution.loglik(restricted))
+            left = right
+        return peaks[0] if len(peaks) == 1 else max(peaks or [left], key=lambda solution: solution.loglik(restricted))
 
     def tau2_limits(self, level: float) -> tuple[float, float]:
         """By the Q-profile method (Viechtbauer 2007): where Q at τ² meets the quantiles of its χ² distribution.
@@ -117,15 +123,21 @@ class Solution:
     @cached_property
     def residual_weight(self) -> float:
         """trace P = Σ w − Σᵢ wᵢ²·[X·(XᵀWX)⁻¹·Xᵀ]ᵢᵢ"""
-        return float(self.weight.sum() - self.weight**2 @ self.regression.design.quadratic(self.covariance))
+        return float(self.weight @ (1 - self.weight * self.regression.design.quadratic(self.covariance)))
+
+    @cached_property
+    def _squares(self) -> tuple[float, float]:
+        """Σ w²·e² and Σ w²"""
+        weighted = self.weight * self.residual
+        return float(weighted @ weighted), float(self.weight @ self.weight)
 
     def slope(self, restricted: bool) -> float:
         """Has the sign of the likelihood's slope in τ², and is scaled to be nearly a straight line.
 
         2·(∂ℓ/∂τ²)/Σ w² = (Σ w²·e² − t)/Σ w²,   where t is trace P if restricted, and otherwise Σ w
         """
-        expected = self.residual_weight if restricted else self.weight.sum()
-        return float((self.weight**2 @ self.residual**2 - expected) / (self.weight @ self.weight))
+        observed, scale = self._squares
+        return (observed - (self.residual_weight if restricted else float(self.weight.sum()))) / scale
 
     def loglik(self, restricted: bool) -> float:
         """ℓ = (Σ log(w/2π) − Q)/2, less log det(XᵀWX/2π)/2 if restricted."""

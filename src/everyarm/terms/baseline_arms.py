@@ -185,7 +185,8 @@ def baseline_arms(
         text = f'The baseline of "{reference}" is that of the other studies: {reason}.'
         notes.append(Caution("baseline_means_apart", text, studies))
     terms = {name: term[arms] for name, term in terms.items()}
-    if not len(arms) or np.linalg.matrix_rank(np.column_stack([np.ones(len(arms)), *terms.values()])) <= len(terms):
+    design = np.column_stack([np.ones(len(arms)), *terms.values()])
+    if not len(arms) or (terms and np.linalg.matrix_rank(design) <= len(terms)):
         return none(f"its arms do not show the outcome in a study with {values_in_words(at)}")
     if not (has_events(data)[arms].any() and has_non_events(data)[arms].any()):
         return none("the arms that would give it have no events, or only events", data.study_names(arms))

@@ -42,7 +42,7 @@ class Fit(Result, ABC):
 
     @property
     def treatments(self) -> tuple[str, ...]:
-        """The reference among them."""
+        """The names of all the treatments, the reference included."""
         return self.relative.treatments
 
     @property
@@ -57,7 +57,7 @@ class Fit(Result, ABC):
 
     @property
     def measure(self) -> Measure:
-        """Of the effects."""
+        """The measure of the effects, such as the odds ratio."""
         return self.relative.estimand.measure
 
     @property
@@ -67,12 +67,12 @@ class Fit(Result, ABC):
 
     @property
     def level(self) -> float:
-        """Of the intervals."""
+        """The level of the intervals, such as 0.95."""
         return self.relative.level
 
     @property
     def converged(self) -> bool:
-        """If not, its numbers must not be used."""
+        """Whether the fit converged. If not, its numbers must not be used."""
         return self.diagnostics["converged"]
 
     @property

@@ -43,7 +43,7 @@ class PosteriorFit(FullFit):
 
     @property
     def seed(self) -> int:
-        """Of the sampler, and of whatever is drawn from its results."""
+        """The seed of the sampler, and of whatever is drawn from its results."""
         return self.model["seed"]
 
     @property

@@ -57,7 +57,7 @@ class Adjustment(Summarised):
 
     @property
     def converged(self) -> bool:
-        """If not, its numbers must not be used."""
+        """Whether the fit converged. If not, its numbers must not be used."""
         return self.diagnostics["converged"]
 
     @cached_property

@@ -43,7 +43,7 @@ class HistoricalPrior(Summarised):
 
     @property
     def converged(self) -> bool:
-        """If not, its numbers must not be used."""
+        """Whether the fit converged. If not, its numbers must not be used."""
         return self.diagnostics["converged"]
 
     @property

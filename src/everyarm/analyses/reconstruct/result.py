@@ -51,7 +51,7 @@ class Reconstruction(Summarised):
 
     @property
     def studies(self) -> list[str]:
-        """Those that the input names."""
+        """The studies that the input names."""
         return list(dict.fromkeys(arm.study for arm in self.arms if arm.study))
 
     @property

@@ -41,7 +41,7 @@ class TippingPoints(Summarised):
 
     @property
     def measure(self) -> Measure:
-        """Of the effects."""
+        """The measure of the effects, such as the odds ratio."""
         return self.estimand.measure
 
     @property

@@ -63,7 +63,7 @@ class HazardsFit(PosteriorFit):
 
     @property
     def horizon(self) -> float:
-        """Of the restricted means, and of the average hazard ratios."""
+        """The time up to which the restricted means, and the average hazard ratios, are taken."""
         return self.model["horizon"]
 
     @property

@@ -15,7 +15,8 @@ from everyarm.checks.methods import methods_of
 DOCS = Path(__file__).parent
 REFERENCE = DOCS / "python"
 ANALYSES = {"FrequentistFit": "nma", "BayesianFit": "bayes", "HazardsFit": "bayes", "BorrowingFit": "borrow"}
-# The other properties are for everyarm's own use.
+# These methods, and all but these properties, are for everyarm's own use.
+INNER_METHODS = {"by_size", "keep", "noting", "study_names", "study_total", "treatment_names", "treatment_total"}
 PROPERTIES = {
     *("adjustments", "advice", "biased", "causes", "choices", "conclusions", "converged", "designs", "estimand"),
     *("failed", "groups", "horizon", "level", "measure", "methods", "note_details", "notes", "reference", "robust"),
@@ -110,7 +111,7 @@ def keep_colons(app, what, name, member, options, lines):
 
 
 def is_hidden(app, what, name, member, is_skipped, options):
-    return is_skipped or not (callable(member) or name in PROPERTIES)
+    return is_skipped or (name in INNER_METHODS if callable(member) else name not in PROPERTIES)
 
 
 def setup(app):

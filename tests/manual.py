@@ -5,7 +5,7 @@ A block of `text` quotes the last example's output if it follows at once, or fol
     <!-- output from "Odds ratios" until "League table" within 5% + 0.02 -->
 
 `from` and `until` pick the lines. Numbers must be as quoted, unless `within` allows for Monte Carlo error, since each
-processor makes other draws. Set it to about six times a number's SD over seeds.
+processor makes other draws. Set it to five times the SD over seeds of the block's noisiest number.
 
 A number in a tutorial's prose, or in any section that quotes output, must be in that section's code or output, but for
 rounding. A page lists any that come from elsewhere: <!-- not output: 0.75 12.7 -->
@@ -129,6 +129,7 @@ def _run_settings(code):
 
 def _run_commands(code, run):
     printed = ""
+    code = re.sub(r"--replicates \d+", "--replicates 2", code)  # a real run takes minutes
     for line in code.replace("python3 run.py", "everyarm").splitlines():
         _, *arguments = shlex.split(line, comments=True)
         if arguments[0] == "app":

@@ -41,11 +41,11 @@ WITH_CONTROLS = {
 
 
 def text_of(folder):
-    return " ".join(BeautifulSoup((folder / "report.html").read_text(), "html.parser").get_text(" ").split())
+    return " ".join(BeautifulSoup((folder / "report.html").read_bytes(), "html.parser").get_text(" ").split())
 
 
 def headings_of(folder):
-    page = BeautifulSoup((folder / "report.html").read_text(), "html.parser")
+    page = BeautifulSoup((folder / "report.html").read_bytes(), "html.parser")
     return {re.sub(r"^[\d.]+\s*", "", one.get_text()) for one in page.select("h2, h3, h4")}
 
 

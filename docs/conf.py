@@ -37,7 +37,6 @@ highlight_language = "python"
 
 autodoc_typehints = "none"
 autodoc_default_options = {"members": True, "inherited-members": "BaseException, tuple"}
-maximum_signature_line_length = 100
 toc_object_entries_show_parents = "hide"
 
 html_theme = "furo"
@@ -105,8 +104,7 @@ def link_pages(app, what, name, member, options, lines):
 def keep_colons(app, what, name, member, options, lines):
     """Napoleon takes whatever is before a result's first colon for its type, so give it an empty one."""
     for at, line in enumerate(lines):
-        is_result = lines[at - 1] == "Returns:" if at else what in ("property", "attribute")
-        if is_result and ":" in line:
+        if lines[at - 1] == "Returns:" and ":" in line:
             lines[at] = re.sub(r"^ *", r"\g<0>: ", line, count=1)
 
 

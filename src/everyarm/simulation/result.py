@@ -44,7 +44,7 @@ class Simulated(Result):
 
     @cached_property
     def advice(self) -> Advice | None:
-        """For a simulation `like` some data: each method in a line, and which to use."""
+        """For a simulation `like` some data, a line on each method and which to use."""
         return advice_from(self.table, self.settings["level"]) if self.settings.get("like") else None
 
     def summary(self) -> "DataFrame":

@@ -52,7 +52,7 @@ class BorrowingFit(PosteriorFit):
 
     @property
     def biased(self) -> str:
-        """What the option `bias` acts on: "odds", "hazard", "rate" or "mean"."""
+        """Whether the option `bias` acts on the "odds", "hazard", "rate" or "mean"."""
         return str(LINKS[link_for_bias(self.link, is_asked=False)].biased)
 
     @property

@@ -53,7 +53,7 @@ class HistoricalPrior(Summarised):
 
     @property
     def robust(self) -> Mixture:
-        """The prior for a protocol: the mixture, with its vague component."""
+        """The prior for a protocol, which is the mixture with its vague component."""
         return self.mixture.robust(self.model["robust"])
 
     @property

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, ndtr
 
-from everyarm.core.arrays import Floats
+from everyarm.core.arrays import Floats, matvec
 from everyarm.core.errors import refusal
 from everyarm.data.dataset import Data
 from everyarm.families.categories import Categories, reached
@@ -80,28 +80,32 @@ class Levels(NamedTuple):
 
 
 def own_levels(seen: Categories, latent: Latent, tolerance: float = 1e-7) -> Levels:
-    """By Fisher scoring in η and the logs of the gaps, with each η eliminated. Every arm's η must be finite."""
-    usual = np.log(0.6 * latent.unit)
-    eta, log_gaps = np.zeros(len(seen.patients)), np.full(seen.thresholds - 1, usual)
-    previous, share = np.zeros(len(eta) + len(log_gaps)), 1.0
+    """By Fisher scoring in η and the logs of the gaps, with each η eliminated. Every arm's η must be finite.
+
+    Any axes before that of the arms are of sets of arms, each with cut points of its own.
+    """
+    usual, sets, gaps = np.log(0.6 * latent.unit), seen.patients.shape[:-2], seen.thresholds - 1
+    eta, log_gaps = np.zeros(seen.patients.shape[:-1]), np.full((*sets, gaps), usual)
+    previous, share = np.zeros((*sets, eta.shape[-1] + gaps)), np.ones((*sets, 1))
     for _ in range(MOST_STEPS):
-        spans = np.tri(seen.thresholds, seen.thresholds - 1, -1) * np.exp(log_gaps)  # the slope of c in the log gaps
-        cuts = spans.sum(axis=1)
-        score, information = score_and_expected_information(seen, eta[:, None] - cuts, latent)
-        with_eta = information.sum(axis=2)
-        precision = with_eta.sum(axis=1) + 1e-12
-        follows = with_eta / precision[:, None]
-        of_cuts = information.sum(axis=0) - with_eta.T @ follows
-        pull = spans.T @ (score.sum(axis=1) @ follows - score.sum(axis=0)) - (log_gaps - usual) / LOG_GAP_SD**2
-        of_gaps = np.linalg.inv(spans.T @ of_cuts @ spans + np.eye(len(pull)) / LOG_GAP_SD**2)
-        gap_step = (of_gaps @ pull).clip(-0.5, 0.5)
-        eta_step = (score.sum(axis=1) / precision + follows @ spans @ gap_step).clip(-latent.unit, latent.unit)
-        step = np.r_[eta_step, gap_step]
+        spans = np.tri(seen.thresholds, gaps, -1) * np.exp(log_gaps)[..., None, :]  # the slope of c in the log gaps
+        cuts = spans.sum(axis=-1)
+        score, information = score_and_expected_information(seen, eta[..., None] - cuts[..., None, :], latent)
+        with_eta, own_score = information.sum(axis=-1), score.sum(axis=-1)
+        precision = with_eta.sum(axis=-1) + 1e-12
+        follows = with_eta / precision[..., None]
+        of_cuts = information.sum(axis=-3) - with_eta.mT @ follows
+        pull = matvec(spans.mT, matvec(follows.mT, own_score) - score.sum(axis=-2)) - (log_gaps - usual) / LOG_GAP_SD**2
+        of_gaps = np.linalg.inv(spans.mT @ of_cuts @ spans + np.eye(gaps) / LOG_GAP_SD**2)
+        gap_step = matvec(of_gaps, pull).clip(-0.5, 0.5)
+        eta_step = (own_score / precision + matvec(follows @ spans, gap_step)).clip(-latent.unit, latent.unit)
+        step = np.concatenate([eta_step, gap_step], axis=-1)
         # Beside an empty category the expected information is too small, and whole steps go to and fro for ever.
-        share = share / 2 if step @ previous < -(previous @ previous) / 2 else min(1.5 * share, 1)
+        turns_back = ((step + previous / 2) * previous).sum(axis=-1, keepdims=True) < 0
+        share = np.where(turns_back, share / 2, np.minimum(1.5 * share, 1))
         eta, log_gaps, previous = eta + share * eta_step, log_gaps + share * gap_step, step
         if np.abs(step).max() < tolerance:
-            return Levels(eta, 1 / precision, cuts, follows, np.sqrt(np.diag(of_gaps)))
+            return Levels(eta, 1 / precision, cuts, follows, np.sqrt(np.einsum("...ii->...i", of_gaps)))
     raise refusal("the counts do not settle how far apart the thresholds lie", "Analyse one with `threshold`.")
 
 

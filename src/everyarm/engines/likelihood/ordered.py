@@ -19,17 +19,24 @@ class Finite(NamedTuple):
     placed: Ints
 
 
-def with_finite_cuts(counts: Floats, n: Floats) -> Finite:
-    """A threshold that nobody reaches, or everybody, says nothing. Two with nobody between them share a cut point."""
-    placed, counts = placed_thresholds(counts, n), without_extremes(counts, n)
-    linked, own = linked_thresholds(counts), np.arange(counts.shape[1])
+def at_distinct_thresholds(counts: Floats, n: Floats) -> tuple[Floats, Ints]:
+    """The counts that place a cut point of their own; and for each threshold, the one whose cut point it has.
+
+    A threshold that nobody reaches, or everybody, says nothing. Two with nobody between them share a cut point.
+    """
+    counts, own = without_extremes(counts, n), np.arange(counts.shape[1])
     for upper in range(1, len(own)):
         for lower in range(upper):
             both = ~np.isnan(counts[:, lower] + counts[:, upper])
             if both.any() and (counts[both, lower] == counts[both, upper]).all():
                 own[own == own[upper]], counts[both, upper] = own[lower], np.nan
-    is_free = (own == np.arange(len(own))) & (own != own[linked])
-    return Finite(counts, np.where(is_free, np.cumsum(is_free) - 1, -1)[own], placed)
+    return counts, own
+
+
+def with_finite_cuts(counts: Floats, n: Floats) -> Finite:
+    distinct, own = at_distinct_thresholds(counts, n)
+    is_free = (own == np.arange(len(own))) & (own != own[linked_thresholds(without_extremes(counts, n))])
+    return Finite(distinct, np.where(is_free, np.cumsum(is_free) - 1, -1)[own], placed_thresholds(counts, n))
 
 
 def by_threshold(seen: Categories, latent: Latent, x: Floats) -> Expansion:

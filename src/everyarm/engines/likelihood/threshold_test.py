@@ -12,12 +12,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtrc
 
-from everyarm.core.arrays import Floats
+from everyarm.core.arrays import Floats, Ints, by_size, matvec
 from everyarm.core.formats import number, p_in_words
 from everyarm.core.notes import Caution, Note, Notes
 from everyarm.core.words import counted, in_words
 from everyarm.data.dataset import Data
-from everyarm.engines.likelihood.ordered import with_finite_cuts
+from everyarm.engines.likelihood.ordered import at_distinct_thresholds
 from everyarm.families.categories import Categories, reached, thresholds_of
 from everyarm.families.cumulative import LATENT, Latent, own_levels, score_and_expected_information
 from everyarm.families.measures import Measure
@@ -44,30 +44,36 @@ class ThresholdTest(NamedTuple):
         return Caution(VERDICT, text).advising("`by_threshold` shows how, and `threshold` analyses one by itself.")
 
 
-def _of_one_trial(counts: Floats, n: Floats, latent: Latent) -> tuple[Floats, Floats]:
-    """The efficient score and information of its predictors, with each arm's thresholds in turn."""
-    seen, (arms, thresholds) = Categories.of(counts, n), counts.shape
-    fitted = own_levels(seen, latent, 0.02)  # the efficient score makes up for the rest
-    score, by_arm = score_and_expected_information(seen, fitted.estimate[:, None] - fitted.cuts, latent)
-    information = np.einsum("aij,ab->aibj", by_arm, np.eye(arms)).reshape(score.size, -1)
+def _of_trials(seen: Categories, latent: Latent) -> tuple[Floats, Floats]:
+    """For (trials, arms): the efficient score and information of their predictors, each arm's thresholds in turn."""
+    (trials, arms, _), thresholds = seen.patients.shape, seen.thresholds
+    fitted = own_levels(seen, latent, 1e-3)  # the efficient score makes up for the rest
+    score, by_arm = score_and_expected_information(seen, fitted.estimate[..., None] - fitted.cuts[:, None], latent)
+    score = score.reshape(trials, -1)
+    information = np.einsum("saij,ab->saibj", by_arm, np.eye(arms)).reshape(*score.shape, -1)
     null = np.c_[np.repeat(np.eye(arms), thresholds, axis=0), np.tile(np.eye(thresholds), (arms, 1))]
     explained = information @ null @ np.linalg.pinv(null.T @ information @ null, 1e-10, hermitian=True) @ null.T
-    return score.ravel() - explained @ score.ravel(), information - explained @ information
+    return score - matvec(explained, score), information - explained @ information
+
+
+def _arms_with_shape(data: Data) -> tuple[Categories, list[Ints]]:
+    """Each trial at its own distinct thresholds; and by size, the arms whose patients are not all at one end."""
+    counts, n = reached(data), data["n"]
+    trials = np.split(np.arange(len(n)), data.first_arm[1:])
+    counts = np.vstack([at_distinct_thresholds(counts[arms], n[arms])[0] for arms in trials])
+    kept = np.flatnonzero((np.nansum(counts, axis=1) > 0) & (np.nansum(n[:, None] - counts, axis=1) > 0))
+    return Categories.of(counts, n), [kept[at] for at in by_size(np.bincount(data.study[kept])) if at.shape[1] > 1]
 
 
 def threshold_test(data: Data, link: str) -> ThresholdTest:
-    counts, latent = reached(data), LATENT[link]
-    thresholds = counts.shape[1]
-    score = np.zeros(len(data.treatments) * thresholds)
+    (seen, sets), latent = _arms_with_shape(data), LATENT[link]
+    score = np.zeros(len(data.treatments) * seen.thresholds)
     information = np.zeros((len(score), len(score)))
-    for arms in np.split(np.arange(len(counts)), data.first_arm[1:]):
-        own, n = with_finite_cuts(counts[arms], data["n"][arms]).counts, data["n"][arms]
-        has_shape = (np.nansum(own, axis=1) > 0) & (np.nansum(n[:, None] - own, axis=1) > 0)
-        if has_shape.sum() > 1:
-            of_score, of_information = _of_one_trial(own[has_shape], n[has_shape], latent)
-            terms = (data.treatment[arms[has_shape], None] * thresholds + np.arange(thresholds)).ravel()
-            np.add.at(score, terms, of_score)
-            np.add.at(information, np.ix_(terms, terms), of_information)
+    for arms in sets:
+        of_score, of_information = _of_trials(seen.take(arms), latent)
+        terms = (data.treatment[arms, None] * seen.thresholds + np.arange(seen.thresholds)).reshape(len(arms), -1)
+        np.add.at(score, terms, of_score)
+        np.add.at(information, (terms[:, :, None], terms[:, None]), of_information)
     sizes, axes = np.linalg.eigh(information)
     kept = sizes > LEAST_INFORMATION * (LATENT["logit"].unit / latent.unit) ** 2
     statistic = float(((score @ axes[:, kept]) ** 2 / sizes[kept]).sum())

@@ -24,14 +24,16 @@ from everyarm.engines.likelihood.counts import Expansion
 from everyarm.engines.likelihood.mixed_model import TAU, Batch, log_total_and_shares
 from everyarm.engines.likelihood.quadrature import normal_rule
 
-MOST_ARMS_ON_A_GRID = 5
-ARMS_AT_ONCE = 500  # bounds memory
+MOST_ARMS_ON_A_GRID = 4
+NODES_FOR_AN_ARM = 48  # one with no events is far from normal once τ is large
+ARMS_AT_ONCE = 150  # bounds memory
 
 
 def _each_arm(likelihood: Callable[..., Expansion], events: Floats, size: Floats, levels: int) -> Batch:
     """Each arm at each of so many levels, as if it were a study."""
     seen = (np.repeat(values, levels, axis=0).reshape(-1, 1, 1) for values in (events, size))
-    return Batch(np.arange(events.size * levels)[:, None], partial(likelihood, *seen), np.array([[0.5**0.5]]))
+    arms = np.arange(events.size * levels)[:, None]
+    return Batch(arms, partial(likelihood, *seen), np.array([[0.5**0.5]]), NODES_FOR_AN_ARM)
 
 
 def _with_one_more(events: Floats, n: Floats) -> tuple[Floats, Floats]:

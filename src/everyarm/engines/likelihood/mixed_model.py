@@ -17,7 +17,7 @@ from everyarm.engines.likelihood.quadrature import normal_rule
 
 LARGEST_TAU = 5.0  # on the log scale; a likelihood that still rises here has no maximum worth the name
 LONGEST_STEP = 2.0
-ARM_NODES_IN_A_BATCH = 10_000  # bounds memory
+ARM_NODES_IN_A_BATCH = 30_000  # bounds memory
 LINEAR, TAU = slice(-1), -1  # in a score or an information: the predictors or coefficients, and then τ
 
 
@@ -45,6 +45,7 @@ class Batch:
     arms: Ints
     expand: Callable[[Floats], Expansion]  # of predictors shaped (studies, nodes, arms)
     basis: Floats  # arms by independent random effects, for τ = 1
+    per_axis: int | None = None  # nodes, if not the usual number
     mode: Floats = field(init=False)  # of the random effects, kept as the start of the next search
 
     def __post_init__(self) -> None:
@@ -67,7 +68,7 @@ class Batch:
             if (step * slope).sum(axis=2).max() < 1e-3:
                 break
         root = np.linalg.inv(np.linalg.cholesky(curvature[:, 0]))
-        nodes, weights = normal_rule(loading.shape[1])
+        nodes, weights = normal_rule(loading.shape[1], self.per_axis)
         effects = self.mode + nodes @ root
         log_weights = np.log(weights) + ((nodes**2).sum(axis=1) - (effects**2).sum(axis=2)) / 2
         return effects, log_weights + np.log(np.einsum("sii->si", root)).sum(axis=1, keepdims=True)

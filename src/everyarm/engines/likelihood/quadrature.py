@@ -11,13 +11,13 @@ NODES_PER_AXIS = {1: 17, 2: 9, 3: 5, 4: 4, 5: 3, 6: 3}
 
 
 @cache
-def normal_rule(dimensions: int) -> tuple[Floats, Floats]:
+def normal_rule(dimensions: int, per_axis: int | None = None) -> tuple[Floats, Floats]:
     """Nodes and positive weights, exact to the fifth degree at least."""
     if dimensions == 0:
         return np.zeros((1, 0)), np.ones(1)
     if dimensions not in NODES_PER_AXIS:
         return _axes_and_corners(dimensions)
-    nodes, weights = np.polynomial.hermite_e.hermegauss(NODES_PER_AXIS[dimensions])
+    nodes, weights = np.polynomial.hermite_e.hermegauss(per_axis or NODES_PER_AXIS[dimensions])
     grid = np.array(list(product(range(len(nodes)), repeat=dimensions)))
     return nodes[grid], (weights / weights.sum())[grid].prod(axis=1)
 

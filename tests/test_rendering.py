@@ -15,7 +15,7 @@ from everyarm.plots.forest import Forest, Row, heading, remark
 from everyarm.plots.forest_axes import draw_forest
 from everyarm.plots.forest_layout import Layout
 from everyarm.plots.forest_page import draw_page
-from everyarm.plots.lettering import extent_of, face_for
+from everyarm.plots.lettering import Lettering
 from everyarm.plots.look import Look
 from everyarm.plots.rendering import rendered
 from everyarm.plots.style import plain_ticks, styled
@@ -56,13 +56,15 @@ def test_a_reports_forest_plot_is_the_one_that_matplotlib_draws_on_axes(is_ratio
 def test_a_line_of_kept_letters_has_matplotlibs_outline(weight):
     line, font = "AVAST, Type 2: τ² ≤ −0.35 (é)", FontProperties(size=100, weight=weight)
     expected = TextPath((0, 0), line, prop=font).get_extents()
-    assert 100 * face_for(line, font).outline(line).get_extents().extents == pytest.approx(expected.extents, abs=0.5)
-    assert extent_of(line, font)[1:] == pytest.approx((expected.height, -expected.y0), abs=0.5)
+    assert 100 * Lettering().face(line, font).outline(line).get_extents().extents == pytest.approx(
+        expected.extents, abs=0.5
+    )
+    assert Lettering().extent(line, font)[1:] == pytest.approx((expected.height, -expected.y0), abs=0.5)
 
 
 @pytest.mark.parametrize("line", ["دواء", "e\u0301", "薬"])
 def test_a_line_that_needs_shaping_or_another_font_is_left_to_matplotlib(line):
-    assert face_for(line, FontProperties()) is None
+    assert Lettering().face(line, FontProperties()) is None
 
 
 def test_ticks_have_the_decimals_that_their_step_needs():

@@ -84,7 +84,7 @@ class _Painter:
         self.inch = renderer.points_to_pixels(POINTS)
         self.frame = Bbox.from_bounds(*np.multiply(layout.frame, self.inch))
         self.left, self.bottom, self.right, self.top = self.frame.extents.tolist()
-        self.font = cache(lambda families, **style: FontProperties(family=list(families), **style))
+        self.fonts = cache(FontProperties)
         self.anchor = Text(transform=IN_PIXELS)  # by which an SVG stays aligned in any reader's font
 
     def x(self, values: ArrayLike) -> Floats:
@@ -175,7 +175,8 @@ class _Painter:
         if not words.text:
             return
         renderer, lines = self.renderer, words.text.replace(r"\$", "$").split("\n")
-        font = self.font(tuple(families_for(words.text)), size=size, weight="bold" if words.is_bold else "normal")
+        families = None if words.text.isascii() else tuple(families_for(words.text))
+        font = self.fonts(family=families, size=size, weight="bold" if words.is_bold else "normal")
         em, (x, y) = size * self.inch / POINTS, self.point(words.place, words.y)
         pitch = em * (1 + LEADING if len(lines) > 1 else 1)
         top = y + len(lines) * pitch * {"top": 0, "center": 0.5, "bottom": 1}[words.level]

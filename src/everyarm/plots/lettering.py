@@ -38,6 +38,7 @@ class Face:
         self._em = self._font.units_per_EM
         self._font.set_size(self._em, 72)
         self._letter, self._kerning = lru_cache(None)(self._read_letter), lru_cache(None)(self._read_kerning)
+        self.extent = lru_cache(maxsize=4096)(self._extent)
         self._characters = frozenset(map(chr, self._font.get_charmap()))
 
     def _read_letter(self, character: str) -> Letter:
@@ -53,7 +54,7 @@ class Face:
     def can_set(self, line: str) -> bool:
         return bool(UNSHAPED.fullmatch(line)) and self._characters.issuperset(line)
 
-    def extent(self, line: str) -> tuple[float, float, float]:
+    def _extent(self, line: str) -> tuple[float, float, float]:
         """Its width, height and descent."""
         _, _, advances, tops, bottoms = zip(*map(self._letter, line))
         return sum(advances) + sum(map(self._kerning, pairwise(line))), max(tops) - min(bottoms), -min(bottoms)
@@ -69,15 +70,21 @@ class Face:
 _face_in = lru_cache(maxsize=16)(Face)
 
 
-def face_for(line: str, font: FontProperties) -> Face | None:
-    """None if the line needs shaping, or a second font."""
-    face = _face_in(findfont(font))
-    return face if face.can_set(line) else None
+class Lettering:
+    """For one drawing, during which matplotlib's settings choose the same file for each font."""
 
+    def __init__(self) -> None:
+        self._faces: dict[FontProperties, Face] = {}
 
-def extent_of(line: str, font: FontProperties) -> tuple[float, float, float]:
-    """Its width, height and descent, in points."""
-    if (face := face_for(line, font)) is None:
-        return text_to_path.get_text_width_height_descent(line, font, ismath=False)
-    size, (width, height, descent) = font.get_size_in_points(), face.extent(line)
-    return size * width, size * height, size * descent
+    def face(self, line: str, font: FontProperties) -> Face | None:
+        """None if the line needs shaping, or a second font."""
+        if (face := self._faces.get(font)) is None:
+            face = self._faces[font.copy()] = _face_in(findfont(font))
+        return face if face.can_set(line) else None
+
+    def extent(self, line: str, font: FontProperties) -> tuple[float, float, float]:
+        """Its width, height and descent, in points."""
+        if (face := self.face(line, font)) is None:
+            return text_to_path.get_text_width_height_descent(line, font, ismath=False)
+        size, (width, height, descent) = font.get_size_in_points(), face.extent(line)
+        return size * width, size * height, size * descent

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from matplotlib import rc_context
+from matplotlib.axes import Axes
 from matplotlib.backend_bases import FigureCanvasBase, GraphicsContextBase
 from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.backends.backend_mixed import MixedModeRenderer
@@ -15,7 +15,7 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.transforms import Affine2D
 from PIL import Image
 
-from everyarm.plots.lettering import extent_of, face_for
+from everyarm.plots.lettering import Lettering
 from everyarm.plots.style import POINTS, FigureFormat, styled
 
 DOTS_ACROSS = 1200  # of a PNG, which is over 300 an inch at 85 mm
@@ -24,15 +24,23 @@ COMPRESSION = 3  # zlib's usual level saves 2% more, in a third more time
 
 
 class _Svg(RendererSVG):
+    def __init__(self, width: float, height: float, text: io.StringIO, image_dpi: float) -> None:
+        super().__init__(width, height, text, image_dpi=image_dpi, metadata={"Date": None})
+        self._lettering = Lettering()
+
     def get_text_width_height_descent(self, s: str, prop: FontProperties, ismath: Any) -> tuple[float, float, float]:
-        return super().get_text_width_height_descent(s, prop, ismath) if ismath else extent_of(s, prop)
+        return super().get_text_width_height_descent(s, prop, ismath) if ismath else self._lettering.extent(s, prop)
 
 
 class _Pixels(RendererAgg):
+    def __init__(self, width: int, height: int, dpi: float) -> None:
+        super().__init__(width, height, dpi)
+        self._lettering = Lettering()
+
     def get_text_width_height_descent(self, s: str, prop: FontProperties, ismath: Any) -> tuple[float, float, float]:
         if ismath:
             return super().get_text_width_height_descent(s, prop, ismath)
-        width, height, descent = map(self.points_to_pixels, extent_of(s, prop))
+        width, height, descent = map(self.points_to_pixels, self._lettering.extent(s, prop))
         return width, height, descent
 
     def draw_text(
@@ -46,7 +54,7 @@ class _Pixels(RendererAgg):
         ismath: Any = False,
         mtext: Any = None,
     ) -> None:
-        if ismath or (face := face_for(s, prop)) is None:
+        if ismath or (face := self._lettering.face(s, prop)) is None:
             super().draw_text(gc, x, y, s, prop, angle, ismath, mtext)
             return
         gc.set_linewidth(0)
@@ -85,15 +93,23 @@ def _draw(figure: Figure, renderer: Any, dpi: float) -> None:
         figure.draw(renderer)
 
 
+def _spare_measuring(axes: Axes) -> None:
+    """Matplotlib would place the ticks again for each spine, and measure them to place a label that is blank."""
+    axes.spines[:].set_in_layout(False)
+    for axis in axes.xaxis, axes.yaxis:
+        if not axis.get_label_text():
+            axis.set_label_coords(0.5, 0.5)
+
+
 def _dpi(figure: Figure) -> float:
     return min(DOTS_ACROSS / figure.get_figwidth(), MOST_DOTS / max(figure.get_size_inches()))
 
 
 def _as_svg(figure: Figure) -> bytes:
     text, (width, height), dpi = io.StringIO(), figure.get_size_inches(), _dpi(figure)
-    with rc_context({"svg.fonttype": "none"}), _restored(figure):
+    with _restored(figure):
         figure.dpi = POINTS
-        vectors = _Svg(width * POINTS, height * POINTS, text, image_dpi=dpi, metadata={"Date": None})
+        vectors = _Svg(width * POINTS, height * POINTS, text, dpi)
         _draw(figure, MixedModeRenderer(figure, width, height, dpi, vectors), POINTS)
         vectors.finalize()
     return text.getvalue().encode()
@@ -116,7 +132,8 @@ def _as_pdf(figure: Figure) -> bytes:
 @styled
 def rendered(figure: Figure, kind: FigureFormat) -> bytes:
     """The same figure always gives the same bytes."""
+    for axes in figure.axes:
+        _spare_measuring(axes)
     content = {"svg": _as_svg, "png": _as_png, "pdf": _as_pdf}[kind](figure)
-    with rc_context({"figure.autolayout": False, "figure.constrained_layout.use": False}):
-        figure.set_layout_engine(None)  # it is laid out now
+    figure.set_layout_engine("none")  # it is laid out now
     return content

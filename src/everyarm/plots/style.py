@@ -15,7 +15,7 @@ from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullLoca
 from rich.cells import cell_len, chop_cells
 
 from everyarm.plots.fonts import add_fallback_fonts, families_for
-from everyarm.plots.lettering import extent_of
+from everyarm.plots.lettering import Lettering
 from everyarm.plots.sharing import MATPLOTLIB_LOCK, without_glyph_warnings
 
 # Okabe and Ito's palette. Each colour always comes with a marker and a line of its own.
@@ -47,6 +47,7 @@ SETTINGS: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "legend.frameon": False,
+    "svg.fonttype": "none",  # so that its text stays text
     "svg.hashsalt": "everyarm",
     "text.usetex": False,
 }
@@ -95,7 +96,8 @@ def inches(texts: Iterable[str], size: float = FONT_SIZE) -> float:
     """The width of the widest line."""
     lines = sorted({line for text in texts for line in text.split("\n")}, key=cell_len)[-12:]
     font = FontProperties(family=families_for("".join(lines)), size=size)
-    return max((extent_of(line, font)[0] for line in lines if line), default=0) / POINTS
+    lettering = Lettering()
+    return max((lettering.extent(line, font)[0] for line in lines if line), default=0) / POINTS
 
 
 def series(number: int) -> dict[str, Any]:

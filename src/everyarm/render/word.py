@@ -3,9 +3,9 @@
 import io
 import re
 from collections.abc import Sequence
+from html import escape
 from itertools import takewhile
 from typing import Any, Literal
-from xml.sax.saxutils import escape
 
 from docx import Document
 from docx.enum.section import WD_ORIENT

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from html import escape
 from itertools import takewhile
 from math import ceil
 from string import digits
 from typing import Any
-from xml.sax.saxutils import escape
 
 import numpy as np
 from docx.oxml import parse_xml

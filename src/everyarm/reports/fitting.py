@@ -1,6 +1,7 @@
 """The plan of `analyze`: which fits an outcome gets, and with which of its options."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -27,6 +28,7 @@ from everyarm.data.dataset import Data
 from everyarm.families.ordered import ORDERED
 from everyarm.readers.spec import ReadSpec, has_effect_threshold
 from everyarm.reports.extrapolating import has_only_single_curves
+from everyarm.reports.meanwhile import meanwhile
 from everyarm.reports.outcome import Outcome, attempt
 from everyarm.reports.pinning import as_pinned
 from everyarm.reports.pins import PARTS, Choices, Pins, deciding
@@ -35,6 +37,7 @@ from everyarm.reports.reading import Reader
 from everyarm.reports.scenarios import bare_case, is_of_restricted_means, led_by_what_it_changes, without_high_risk
 from everyarm.reports.settings import Settings, under_scenario
 from everyarm.reports.spec import FilesSpec
+from everyarm.reports.tabulating import work_ahead
 from everyarm.results.full_fit import FullFit
 from everyarm.terms.covariates import study_covariate
 
@@ -55,9 +58,10 @@ class Extent(NamedTuple):
     every_method: bool = True  # of borrowing
     tipping: bool = True
     scenarios: bool = True
+    checks_ahead: bool = False  # of the frequentist model, while the sampler compiles and runs
 
 
-IN_FULL = Extent()
+IN_FULL = Extent(checks_ahead=True)
 
 
 def _bayesian_spec(data: Data, options: Options) -> BayesSpec:
@@ -120,11 +124,12 @@ def _for_one_method(data: Data, options: Options) -> OneMethodSpec:
     return spec.by(spec.chosen, prior=priors.as_text())
 
 
-def _with_networks(outcome: Outcome, options: Choices) -> Outcome:
+def _with_networks(outcome: Outcome, options: Choices, extent: Extent) -> Outcome:
     data, omitted = outcome.data, dict[str, Note]()
     frequentist = attempt(omitted, "nma", partial(fit_nma, data, _frequentist_spec(data, options["nma"])))
     shared = {"horizon": frequentist.measure.horizon} if frequentist else {}
-    bayesian = attempt(omitted, "bayes", partial(_fit_bayesian, data, {**shared, **options["bayes"]}))
+    with meanwhile(partial(work_ahead, outcome, frequentist)) if frequentist and extent.checks_ahead else nullcontext():
+        bayesian = attempt(omitted, "bayes", partial(_fit_bayesian, data, {**shared, **options["bayes"]}))
     if frequentist and bayesian and frequentist.reference != bayesian.reference:  # each breaks a tie in its own way
         alike = replace(frequentist.spec, reference=bayesian.reference)
         frequentist = attempt(omitted, "nma", partial(fit_nma, data, alike))
@@ -171,7 +176,7 @@ def _fitted(extent: Extent, bare: Outcome, held: Choices) -> Outcome:
     options = {part: {**given, **held.get(part, {})} for part in PARTS}
     if not extent.every_model and (alone := _frequentist_alone(bare, options)):
         return alone
-    outcome = _with_networks(bare, options)
+    outcome = _with_networks(bare, options, extent)
     if bare.data.randomised.all():
         outcome = replace(outcome, omitted={**outcome.omitted, "borrow": NOTHING_TO_BORROW})
     else:
@@ -207,7 +212,7 @@ def _case(base: Outcome, title: str, scenario: Options, read: Reader, pins: Pins
     options = under_scenario(base.options, scenario)
     bare = bare_case(base, title, scenario, options, read(options, "files" in scenario))
     tipping = extent.tipping and has_effect_threshold(scenario)
-    fit = partial(_fitted, extent._replace(every_method=False, tipping=tipping))
+    fit = partial(_fitted, extent._replace(every_method=False, tipping=tipping, checks_ahead=False))
     case = as_pinned(bare, pins or _inherited_pins(base, bare, scenario), fit)
     return case if "primary" in scenario else led_by_what_it_changes(base, case)
 

@@ -54,6 +54,14 @@ def _of_checks(outcome: Outcome, omitted: dict[str, Note], fit: FullFit) -> Work
             yield part_of(fit, check.name), partial(fit.table, check.name, **options_of_check(outcome, fit, check))
 
 
+def work_ahead(outcome: Outcome, fit: FullFit) -> None:
+    """On the checks that the fit will remember. One that fails is explained when its turn comes."""
+    for check in applicable(fit):
+        if check.in_reports and not (check.too_slow(check.subject(fit)) or options_of_check(outcome, fit, check)):
+            checkpoint()
+            attempt({}, check.name, partial(fit.table, check.name))
+
+
 def _of_one_fit(outcome: Outcome, fit: FullFit) -> Work:
     yield from ((part_of(fit, name), partial(fit.table, name)) for name in ("effects", "parameters", "league"))
     yield part_of(fit, "risks"), partial(fit.table, "risks", baseline_risk=outcome.options.get("baseline_risk"))

@@ -18,6 +18,7 @@ from everyarm.render.word import as_word
 from everyarm.reports.document.composing import compose, title_of
 from everyarm.reports.document.figures import Illustrator
 from everyarm.reports.judging import blank_judgements
+from everyarm.reports.meanwhile import meanwhile
 from everyarm.reports.report import Report
 from everyarm.reports.settings import REPORT_RECORD, SETTINGS_FILE
 from everyarm.reports.spec import FIGURE_NAMES, FolderSpec
@@ -67,7 +68,8 @@ class Destination:
             Illustrator(one, f"adjustment-{at}-" if len(each) > 1 else "", self.formats)
             for at, one in enumerate(each, 1)
         ]
-        with without_font_warnings():  # the report gives one for all of its figures
+        # The figures' compression leaves time for the workbook. The report warns once of fonts, for all of them.
+        with meanwhile(lambda: workbook_of(sheets_of_report(report))) as workbook, without_font_warnings():
             blocks = compose(illustrators, report.adjusted, of_adjustments, self.reproducing)
         pictures = (block for block in as_first_shown(blocks) if isinstance(block, Picture))
         labels = "".join(picture.files["svg"].decode() for picture in pictures)  # which it holds as text
@@ -76,7 +78,7 @@ class Destination:
         noted = FIGURE_NAMES if outcomes else drawn  # the outcomes name any that no figure has
         adjusted = replace(report.adjusted, each=[one.finished(noted) for one in of_adjustments])
         written = Report(report.settings, outcomes, adjusted, self.folder.path, font_warning(labels))
-        files = _files(written, blocks)
+        files = _files(written, blocks) | {"results.xlsx": workbook.result()}
         files |= {SETTINGS_FILE: report.settings.as_toml().encode()} if self.has_settings else {}
         checkpoint()
         blank = {} if "judgements" in report.settings.given else blank_judgements(list(outcomes.values()))
@@ -90,10 +92,12 @@ def _files(report: Report, blocks: Sequence[Block]) -> dict[str, bytes]:
     title = title_of(report.settings.given.get("title"), list(report.outcomes.values()), report.adjusted)
     about_fonts = [Paragraph(report.font_warning, is_warning=True)] if report.font_warning else []
     pictures = [block for block in as_first_shown(blocks) if isinstance(block, Picture)]
+    with meanwhile(lambda: as_word(title, [*about_fonts, *blocks])) as word:
+        page = as_page(title, blocks)
+        results = json.dumps(report.to_dict(), indent=1, ensure_ascii=False, allow_nan=False)
     return {
-        "report.html": as_page(title, blocks).encode(),
-        "report.docx": as_word(title, [*about_fonts, *blocks]),
-        "results.xlsx": workbook_of(sheets_of_report(report)),
-        "results.json": json.dumps(report.to_dict(), indent=1, ensure_ascii=False, allow_nan=False).encode(),
+        "report.html": page.encode(),
+        "report.docx": word.result(),
+        "results.json": results.encode(),
         **{f"figures/{one.name}.{kind}": content for one in pictures for kind, content in one.files.items()},
     }

@@ -59,13 +59,13 @@ def shared_work():
 @pytest.fixture
 def blank_figures(monkeypatch):
     """A report's figures are built, and their files are blank. For data like those that another test draws."""
-    monkeypatch.setattr("everyarm.reports.document.figures.rendered", blank)
+    monkeypatch.setattr("everyarm.plots.saving.rendered", blank)
 
 
 @pytest.fixture
 def blank_pngs(monkeypatch):
     """A report's figures are really drawn, but only as SVG."""
-    monkeypatch.setattr("everyarm.reports.document.figures.rendered", only_as_svg)
+    monkeypatch.setattr("everyarm.plots.saving.rendered", only_as_svg)
 
 
 class Pickling(ThreadPoolExecutor):

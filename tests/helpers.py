@@ -3,7 +3,7 @@
 import io
 import subprocess
 import sys
-from contextlib import chdir, redirect_stderr, redirect_stdout
+from contextlib import chdir, nullcontext, redirect_stderr, redirect_stdout
 from functools import cache
 from unittest.mock import patch
 from zipfile import ZipFile
@@ -177,6 +177,7 @@ def command_here(*arguments, cwd="."):
     line, out, err = ["everyarm", *map(str, arguments)], io.StringIO(), io.StringIO()
     with (
         patch("sys.argv", line),
+        patch("everyarm.reports.sharing.with_second_process", nullcontext),
         chdir(cwd),
         redirect_stdout(out),
         redirect_stderr(err),

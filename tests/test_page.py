@@ -28,7 +28,7 @@ def folder(tmp_path_factory, shared_work):
         simulated(1, designs, kind).replace({"treatment": LABELS}).to_csv(folder / f"{name}.csv", index=False)
     outcomes = {name: {"files": folder / f"{name}.csv"} for name in kinds}
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("everyarm.reports.document.figures.rendered", only_as_svg)  # as the page shows them
+        patch.setattr("everyarm.plots.saving.rendered", only_as_svg)  # as the page shows them
         assert not ea.analyze(outcomes=outcomes, better="lower", out=folder).failed
     return folder
 

@@ -187,7 +187,10 @@ def _require_room(path: Path) -> None:
 
 
 def print_report(verb: Callable[..., Any], files: Sequence[str], given: Options) -> int:
-    report = verb(*files, **_without_json(given))
+    from everyarm.reports.sharing import with_second_process
+
+    with with_second_process():
+        report = verb(*files, **_without_json(given))
     return _print_result(report, given) or (FAILED if report.failed else 0)
 
 

@@ -45,6 +45,12 @@ def beside(column: str, part: str) -> str:
 
 def plain(value: Any) -> Any:
     """As JSON holds it: no numpy types, and null for an undefined number."""
+    if type(value) in (str, int, bool):  # most cells of a large table
+        return value
+    if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
+        cells = value.astype(object)
+        cells[~np.isfinite(value)] = None
+        return cells.tolist()
     if isinstance(value, Mapping):
         return {key: plain(item) for key, item in value.items()}
     if isinstance(value, np.ndarray | np.generic):

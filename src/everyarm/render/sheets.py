@@ -69,10 +69,9 @@ def _with_long_texts_apart(rows: Rows) -> tuple[Rows, Rows]:
         number = numbers.setdefault(text, len(numbers) + 1)
         return f"{text[:200]}… [in full as long text {number}, on a sheet after this table]"
 
-    shortened = [
-        [pointer(cell) if _is_too_long(cell) else cell for cell in row] if any(map(_is_too_long, row)) else row
-        for row in rows
-    ]
+    if not any(isinstance(cell, str) and len(cell) > PIECE for row in rows for cell in row):
+        return rows, []
+    shortened = [[pointer(cell) if _is_too_long(cell) else cell for cell in row] for row in rows]
     pieces = [(number, text[at : at + PIECE]) for text, number in numbers.items() for at in range(0, len(text), PIECE)]
     return shortened, pieces
 

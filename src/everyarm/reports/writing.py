@@ -14,13 +14,12 @@ from everyarm.plots.style import FigureFormat
 from everyarm.render.blocks import Block, Paragraph, Picture, as_first_shown
 from everyarm.render.html import as_page
 from everyarm.render.spreadsheets import workbook_of
-from everyarm.render.word import as_word
 from everyarm.reports.document.composing import compose, title_of
 from everyarm.reports.document.figures import Illustrator
 from everyarm.reports.judging import blank_judgements
-from everyarm.reports.meanwhile import meanwhile
 from everyarm.reports.report import Report
 from everyarm.reports.settings import REPORT_RECORD, SETTINGS_FILE
+from everyarm.reports.sharing import Job, call_by_name
 from everyarm.reports.spec import FIGURE_NAMES, FolderSpec
 from everyarm.reports.workbook import sheets_of_report
 
@@ -68,8 +67,8 @@ class Destination:
             Illustrator(one, f"adjustment-{at}-" if len(each) > 1 else "", self.formats)
             for at, one in enumerate(each, 1)
         ]
-        # The figures' compression leaves time for the workbook. The report warns once of fonts, for all of them.
-        with meanwhile(lambda: workbook_of(sheets_of_report(report))) as workbook, without_font_warnings():
+        workbook = Job(workbook_of, sheets_of_report(report))
+        with without_font_warnings():  # the report gives one for all of its figures
             blocks = compose(illustrators, report.adjusted, of_adjustments, self.reproducing)
         pictures = (block for block in as_first_shown(blocks) if isinstance(block, Picture))
         labels = "".join(picture.files["svg"].decode() for picture in pictures)  # which it holds as text
@@ -92,12 +91,10 @@ def _files(report: Report, blocks: Sequence[Block]) -> dict[str, bytes]:
     title = title_of(report.settings.given.get("title"), list(report.outcomes.values()), report.adjusted)
     about_fonts = [Paragraph(report.font_warning, is_warning=True)] if report.font_warning else []
     pictures = [block for block in as_first_shown(blocks) if isinstance(block, Picture)]
-    with meanwhile(lambda: as_word(title, [*about_fonts, *blocks])) as word:
-        page = as_page(title, blocks)
-        results = json.dumps(report.to_dict(), indent=1, ensure_ascii=False, allow_nan=False)
+    word = Job(call_by_name, "everyarm.render.word:as_word", title, [*about_fonts, *as_first_shown(blocks)])
     return {
-        "report.html": page.encode(),
+        "report.html": as_page(title, blocks).encode(),
+        "results.json": json.dumps(report.to_dict(), indent=1, ensure_ascii=False, allow_nan=False).encode(),
         "report.docx": word.result(),
-        "results.json": results.encode(),
         **{f"figures/{one.name}.{kind}": content for one in pictures for kind, content in one.files.items()},
     }

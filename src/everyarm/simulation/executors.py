@@ -1,16 +1,14 @@
 """Where the work runs: on this machine's cores, or on a Dask cluster. Both are a `concurrent.futures.Executor`."""
 
-import signal
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, Executor
 from contextlib import contextmanager
 
-from loky import ProcessPoolExecutor, cpu_count
+from loky import cpu_count
 
 from everyarm.core.errors import refusal
+from everyarm.core.processes import processes
 
-ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-IDLE_SECONDS = 20  # after which a worker leaves, as it must if its parent was killed
 QUEUED_ON_A_CLUSTER = 1000
 
 
@@ -32,14 +30,9 @@ def executor_for(scheduler: str | None, workers: int | None) -> Iterator[tuple[E
             yield client.get_executor(pure=False), QUEUED_ON_A_CLUSTER
         return
 
-    # Unlike the standard library's pool, loky's needs no `__main__` guard in the user's script or notebook.
     count = workers or cpu_count()
-    pool = ProcessPoolExecutor(
-        count, timeout=IDLE_SECONDS, env=ONE_THREAD, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN)
-    )
     try:
-        yield pool, 3 * count
+        with processes(count) as pool:
+            yield pool, 3 * count
     except BrokenExecutor as error:
         raise refusal("a worker was lost", "Run the same command again to resume.") from error
-    finally:
-        pool.shutdown(kill_workers=True)

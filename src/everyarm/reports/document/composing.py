@@ -22,7 +22,7 @@ from everyarm.reports.document import (
 )
 from everyarm.reports.document.changes import changes_in_full, changes_of_adjustments
 from everyarm.reports.document.citations import references
-from everyarm.reports.document.figures import Illustrator, Subject
+from everyarm.reports.document.figures import Illustrator, Subject, completed
 from everyarm.reports.document.findings_table import findings_across
 from everyarm.reports.document.glossary import abbreviations
 from everyarm.reports.document.methods import methods
@@ -94,7 +94,7 @@ def _by_subject(
     for illustrator in illustrators:
         own: list[Block] = []
         for title, section in sections.items():
-            blocks: list[Block] = list(illustrator.blocks(section(illustrator.subject)))
+            blocks: list[Block] = list(illustrator.begun(section(illustrator.subject)))
             own += [Heading(title, 3 if several else 2), *blocks] if title and blocks else blocks
         yield from [Heading(illustrator.subject.heading, 2), *own] if own and several else own
 
@@ -173,6 +173,5 @@ def compose(
     closing = [*appendices.sources(outcomes, adjustments), *reproducing]
     text = " ".join(_words_of([*body, *back, *closing]))
     last: dict[str, Iterable[Block]] = {"Abbreviations": [abbreviations(text)], "Reproducing this report": closing}
-    return list(
-        numbered([*body, Heading("References"), references(text), *back, *_chapters(last, are_appendices=True)])
-    )
+    blocks = [*body, Heading("References"), references(text), *back, *_chapters(last, are_appendices=True)]
+    return list(numbered(completed(blocks)))

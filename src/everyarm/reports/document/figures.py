@@ -1,7 +1,7 @@
 """Drawing a report's plots, as its settings ask."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Generic, TypeVar
@@ -16,20 +16,26 @@ from everyarm.core.words import quoted
 from everyarm.plots.catalogue import made
 from everyarm.plots.forest import Forest
 from everyarm.plots.forest_layout import Layout, pages_of
-from everyarm.plots.forest_page import draw_page
 from everyarm.plots.look import Look
-from everyarm.plots.rendering import rendered
+from everyarm.plots.saving import files_of
 from everyarm.plots.style import FigureFormat
 from everyarm.render.blocks import Block, Picture, Switch
 from everyarm.reports.adjusted import NamedAdjustment
 from everyarm.reports.document.parts import ByReference, Part, not_included
 from everyarm.reports.outcome import Outcome, attempt
+from everyarm.reports.sharing import Job
 from everyarm.reports.spec import FIGURE_NAMES
 
 MOST_PAGES_OF_A_FIGURE = 16
 MOST_TREATMENTS_PLOTTED = 80
 ON_A_PHONE = (90.0,)  # millimetres
+Files = dict[str, bytes]
 Subject = TypeVar("Subject", Outcome, NamedAdjustment)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Unfinished(Picture):
+    finish: Callable[[Picture], Block]
 
 
 @dataclass(frozen=True)
@@ -43,13 +49,17 @@ class Illustrator(Generic[Subject]):
     omitted: dict[str, Note] = field(default_factory=dict)  # the figures that could not be drawn
     drawn: set[str] = field(default_factory=set)  # by their names in the settings
 
-    def blocks(self, parts: Iterable[Part], formats: Sequence[FigureFormat] = ()) -> Iterator[Block]:
+    def blocks(self, parts: Iterable[Part]) -> list[Block]:
+        return completed(self.begun(parts))
+
+    def begun(self, parts: Iterable[Part], formats: Sequence[FigureFormat] = ()) -> Iterator[Block]:
+        """Its pictures have no files until they are `completed`."""
         for part in parts:
             if isinstance(part, ByReference):
                 first = next(iter(part.parts))
                 yield Switch(
                     {
-                        name: tuple(self.blocks(own(), () if name == first else ["svg"]))
+                        name: tuple(self.begun(own(), () if name == first else ["svg"]))
                         for name, own in part.parts.items()
                     }
                 )
@@ -58,6 +68,7 @@ class Illustrator(Generic[Subject]):
             elif len(self.subject.treatments) > MOST_TREATMENTS_PLOTTED:
                 yield not_included(part.title, Note("too_large", "There are too many treatments to draw."))
             else:
+                checkpoint()
                 key = f"figure {part.name}"
                 pictures = attempt(self.omitted, key, partial(self._pictures, part, formats or self.formats))
                 yield from pictures or [not_included(part.title, self.omitted[key])]
@@ -90,17 +101,35 @@ class Illustrator(Generic[Subject]):
             return [not_included(plot.title, Note("too_large", f"It would fill {len(pages)} pages."))]
         pictures: list[Block] = []
         for at, page in enumerate(pages, 1):
-            checkpoint()
-            figure, narrow = draw_page(page) if isinstance(page, Layout) else page, None
-            if isinstance(page, Layout) and self.is_for_phones_too and not look.is_narrow:
-                on_a_phone = replace(look, spec=replace(look.spec, size=ON_A_PHONE))
-                narrow = rendered(draw_page(replace(page, look=on_a_phone)), "svg")
-            title, name = plot.title, self.prefix + plot.name
+            title, name, narrow = plot.title, self.prefix + plot.name, None
             if len(pages) > 1:
                 title, name = f"{title} ({at} of {len(pages)})", f"{name}-{at}"
-            files: dict[str, bytes] = {kind: rendered(figure, kind) for kind in formats}
-            inches = figure.get_figwidth(), figure.get_figheight()
-            pictures.append(
-                Picture(title, name, inches, files, plot.guide if at == 1 else "It continues the one before.", narrow)
-            )
+            if isinstance(page, Layout) and self.is_for_phones_too and not look.is_narrow:
+                on_a_phone = replace(look, spec=replace(look.spec, size=ON_A_PHONE))
+                narrow = Job(files_of, replace(page, look=on_a_phone), ["svg"])
+            width, height = (page.width, page.height) if isinstance(page, Layout) else page.get_size_inches()
+            guide = plot.guide if at == 1 else "It continues the one before."
+            finish = partial(self._finished_picture, plot, Job(files_of, page, formats), narrow)
+            pictures.append(_Unfinished(title, name, (width, height), {}, guide, finish=finish))
         return pictures
+
+    def _finished_picture(self, plot: Plot, wide: Job[Files], narrow: Job[Files] | None, bare: Picture) -> Block:
+        def with_files() -> Picture:
+            files = wide.result()
+            return Picture(bare.title, bare.name, bare.inches, files, bare.guide, narrow and narrow.result()["svg"])
+
+        checkpoint()
+        key = f"figure {plot.name}"
+        return attempt(self.omitted, key, with_files) or not_included(bare.title, self.omitted[key])
+
+
+def completed(blocks: Iterable[Block]) -> list[Block]:
+    """With the files of the pictures that were begun. It works from the last, to meet any process that helps."""
+    return [_completed(block) for block in reversed(list(blocks))][::-1]
+
+
+def _completed(block: Block) -> Block:
+    if isinstance(block, Switch):
+        last_first = [(name, tuple(completed(own))) for name, own in reversed(list(block.by_reference.items()))]
+        return Switch(dict(reversed(last_first)))
+    return block.finish(block) if isinstance(block, _Unfinished) else block

@@ -1,5 +1,7 @@
 """Inconsistency, contributions, influence, meta-regression and absolute risks."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,8 @@ from scipy import stats
 from scipy.special import expit, logit
 
 import everyarm as ea
+from everyarm.core.notes import Failure
+from everyarm.engines.sampler.posterior import Posterior
 
 
 def with_covariates(arms):
@@ -173,3 +177,16 @@ def test_covariates_with_single_arm_studies_and_options_that_would_do_nothing():
     assert "slope[age]" in ea.nma(data, baseline="random", covariates="age", reference="B").parameter_summaries
     assert "no randomised trial" in refused(ea.nma, data, baseline="random", reference="A")
     assert '"age"' in refused(ea.nma, data, at={"age": 50})
+
+
+def test_a_comparison_is_marked_if_any_of_its_fits_did_not_converge():
+    arms = simulated()
+    random, common = ea.nma(arms), ea.nma(arms, effects="common")
+    assert "not_converged" not in common.compare(random)
+    assert common.compare(replace(random, diagnostics={"converged": False})).not_converged.all()
+
+
+def test_a_split_that_did_not_converge_marks_its_table(monkeypatch):
+    fit = ea.bayes(simulated(designs=["AB", "AC", "BC"]), effects="common")
+    monkeypatch.setattr(Posterior, "notes", lambda posterior: (Failure("not_converged", "It did not converge."),))
+    assert fit.converged and fit.node_split().not_converged.all()

@@ -148,7 +148,9 @@ def compare(fit: FrequentistFit, *others: FrequentistFit) -> Table:
             "With several such variances it is conservative.",
         ),
     )
-    return Table(COMPARE.title, columns_of(rows), COMPARE_TYPES, notes)
+    return Table(COMPARE.title, columns_of(rows), COMPARE_TYPES, notes).marked_unless(
+        all(one.converged for one in fits)
+    )
 
 
 COMPARE: Check = Check(name="compare", analysis="nma", title="Comparison of models", run=compare, needs_arguments=True)

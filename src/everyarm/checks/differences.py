@@ -1,5 +1,6 @@
 """How the single-arm studies differ from the trials, in whatever the data say of each study."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -43,13 +44,13 @@ def _characteristics(data: Data) -> list[str]:
 
 
 def _values(data: Data, name: str) -> Iterator[tuple[str, Floats]]:
-    """By arm, and NaN where unknown: a number, or for each category whether the study is in it."""
+    """By arm, and NaN where unknown: a number, or for each of the commonest categories whether the study is in it."""
     texts = data.covariates[name]
     numbers, is_word = parse_numbers(texts)
     if not is_word.any():
         yield name, study_means(data, numbers)
         return
-    for level in sorted(set(texts[texts != ""]))[:MOST_ROWS_SHOWN]:
+    for level in sorted(level for level, _ in Counter(sorted(texts[texts != ""])).most_common(MOST_ROWS_SHOWN)):
         yield f"{name}={level}", study_means(data, np.where(texts == "", np.nan, texts == level))
 
 
@@ -91,8 +92,9 @@ def differences(fit: BorrowingFit) -> Table:
                 rows.append(row | {"outside_range": bool(is_outside), "adjusted": name in fit.spec.covariates})
     note = Note(
         "about_differences",
-        "Means over the studies that give a value; for a category, the share of studies in it. Outside range marks a "
-        "mean that no trial reaches, where adjusting is an extrapolation.",
+        "Means over the studies that give a value; for a category, the share of studies in it, for a column's "
+        f"{MOST_ROWS_SHOWN} commonest. Outside range marks a mean that no trial reaches, where adjusting is an "
+        "extrapolation.",
     )
     table = Table(DIFFERENCES.title, columns_of(rows), DIFFERENCE_TYPES, (note,), interval="range")
     return table.without("trials_se", "single_arm_se")

@@ -16,7 +16,7 @@ from everyarm.checks.split_display import (
 )
 from everyarm.core.arrays import Design, Flags
 from everyarm.core.graph import reachable
-from everyarm.core.notes import Note, reworded
+from everyarm.core.notes import Note, failures, reworded
 from everyarm.core.progress import task
 from everyarm.core.summaries import Summary, summarise, tail_share
 from everyarm.core.tables import Table, columns_of
@@ -100,7 +100,8 @@ def node_split(fit: BayesianFit) -> Table:
         none = Note("nothing_to_split", "No comparison has both direct and separate indirect evidence.")
         notes.append(none if has_loop(data) else NO_LOOP)
     columns = columns_of(rows) or {"treatment": [], "versus": []}
-    return on_own_measure(effects.table(SPLIT_TITLE, columns, SPLIT_TYPES, SPLIT_EFFECTS, notes), fit)
+    table = effects.table(SPLIT_TITLE, columns, SPLIT_TYPES, SPLIT_EFFECTS, notes)
+    return on_own_measure(table.marked_unless(not failures(table.notes)), fit)
 
 
 def _too_slow(fit: BayesianFit) -> Note | None:

@@ -82,7 +82,9 @@ def _by_levels(plan: PredictionPlan, sampling: Sampling) -> Predictor:
     unweighted = replace(plan, alpha=1e-12)
     linked = tuple(effect_name(name) for name, is_linked in zip(plan.data.treatments, plan.is_linked) if is_linked)
     posterior = sample(
-        unweighted.model, sampling, lambda draws: Reported(draws, ("baseline",), tuple(draws.keys() & set(linked)))
+        unweighted.model,
+        sampling,
+        lambda draws: Reported(draws, ("baseline",), tuple(name for name in linked if name in draws)),
     )
     sd = np.sqrt(posterior.draws["baseline_sd"] ** 2 + plan.usual_tau**2 / 2)
     return Predictor(lambda arm: (plan.mean_of(arm, posterior.draws), sd), plan.seen.offset, posterior.converged)

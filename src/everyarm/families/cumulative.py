@@ -86,7 +86,7 @@ def own_levels(seen: Categories, latent: Latent, tolerance: float = 1e-7) -> Lev
     """
     usual, sets, gaps = np.log(0.6 * latent.unit), seen.patients.shape[:-2], seen.thresholds - 1
     eta, log_gaps = np.zeros(seen.patients.shape[:-1]), np.full((*sets, gaps), usual)
-    previous, share = np.zeros((*sets, eta.shape[-1] + gaps)), np.ones((*sets, 1))
+    previous, share = np.zeros((*sets, seen.patients.shape[-2] + gaps)), np.ones((*sets, 1))
     for _ in range(MOST_STEPS):
         spans = np.tri(seen.thresholds, gaps, -1) * np.exp(log_gaps)[..., None, :]  # the slope of c in the log gaps
         cuts = spans.sum(axis=-1)

@@ -11,8 +11,8 @@ from everyarm.core.errors import Problem, refuse_any, unknown
 from everyarm.core.notes import Note
 from everyarm.core.words import in_words, quoted
 from everyarm.data.populations import Population, Studies
+from everyarm.engines.adjusting.patterns import Patterns, patterns_in
 from everyarm.engines.copula import Margin, best_margin, can_have, points
-from everyarm.engines.patterns import Patterns, patterns_in
 
 IN_WORDS = {"bernoulli": "binary", "normal": "normal", "gamma": "gamma", "logitnormal": "logit-normal"}
 

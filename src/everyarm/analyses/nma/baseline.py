@@ -5,21 +5,18 @@ from functools import partial
 
 import numpy as np
 
-from everyarm.analyses.nma.exact import pool_arms, pool_ordered_arms
 from everyarm.analyses.nma.intervals import tested_coefficients
 from everyarm.analyses.nma.ordered import crude_levels
+from everyarm.analyses.nma.pooling import pool_arms, pool_means, pool_ordered_arms
 from everyarm.analyses.nma.regression import Estimates
 from everyarm.analyses.nma.spec import NmaSpec
 from everyarm.core.arrays import Design
 from everyarm.core.notes import Failure, Note
 from everyarm.core.words import counted
-from everyarm.engines.averaging import average_regression
-from everyarm.engines.least_squares import Regression
 from everyarm.engines.sampler.distributions import Prior
 from everyarm.families.binary import BINARY
 from everyarm.families.catalogue import absolute_scale, counts_events
 from everyarm.families.measures import OR, Measure
-from everyarm.families.normal import normal_arms
 from everyarm.families.ordered import link_of
 from everyarm.families.scales import LOG_HAZARD, LOG_ODDS
 from everyarm.priors.empirical import empirical_priors
@@ -33,19 +30,6 @@ from everyarm.terms.baseline_arms import BaselineArms
 STEP = 1e-5
 
 
-def _pool_means(chosen: BaselineArms, design: Design, sd_prior: Prior | None) -> Estimates:
-    results, variances = normal_arms(chosen.data)
-    regression = Regression(design, results[chosen.arms], variances[chosen.arms])
-    pooled = regression.solve("reml")
-    return Estimates(
-        coefficients=pooled.coefficients,
-        covariance=pooled.covariance,
-        freedom=regression.freedom,
-        q=pooled.q,
-        averaged=average_regression(regression, sd_prior) if sd_prior else None,
-    )
-
-
 def pooled_baseline(chosen: BaselineArms, effects: Effects, spec: NmaSpec) -> Baseline:
     data, arms, measure = chosen.data, chosen.arms, effects.estimand.measure
     scale = absolute_scale(data, measure)
@@ -55,7 +39,7 @@ def pooled_baseline(chosen: BaselineArms, effects: Effects, spec: NmaSpec) -> Ba
     if cuts := effects.cuts:
         pool, own_measure = partial(pool_ordered_arms, cuts, link_of(measure)), measure
     else:
-        pool, own_measure = (pool_arms, OR) if counts_events(data) else (_pool_means, measure)
+        pool, own_measure = (pool_arms, OR) if counts_events(data) else (pool_means, measure)
     sd_prior = empirical_priors(data, own_measure).baseline_sd if interval == "empirical" else None
     found = pool(chosen, design, sd_prior)
     mean, _, lower, upper = np.array(tested_coefficients(found, interval, effects.level).summary)[:, 0]

@@ -13,7 +13,7 @@ from everyarm.core.summaries import Summary
 from everyarm.data.dataset import Data
 from everyarm.engines.averaging import Averaged
 from everyarm.engines.least_squares import Regression, Solution
-from everyarm.engines.spread import effect_columns
+from everyarm.engines.spread import effect_columns, effects_design
 from everyarm.families.events import bounded_across_studies, bounded_groups
 from everyarm.families.family import Correction
 from everyarm.families.measures import Measure
@@ -65,7 +65,7 @@ class Network:
 
     @property
     def _effects_design(self) -> Design:
-        return Design.indicator(self.column[self.data.treatment], self.column.max() + 1)
+        return effects_design(self.data, self.reference, self.group)
 
     @cached_property
     def design(self) -> Design:

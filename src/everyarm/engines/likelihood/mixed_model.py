@@ -222,6 +222,14 @@ class MixedModel:
             converged=converged or step @ score < 1e-4,
         )
 
+    def best(self, start: Point, *, is_random: bool) -> Peak:
+        """The slope in τ is always zero at zero, so that peak is found apart from any other."""
+        common = self.maximise(start, free_tau=False)
+        if not is_random:
+            return common
+        random = self.maximise(common.point._replace(tau=0.5), free_tau=True)
+        return random if random.loglik > common.loglik + 1e-8 else common
+
 
 def _pearson(reduced: list[Expansion]) -> float:
     """Σ gᵀJ⁻¹g over the studies. Under the normal approximation, each study's term is its part of Q."""

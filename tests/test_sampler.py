@@ -13,6 +13,7 @@ from everyarm.engines.sampler import running, sampling
 from everyarm.engines.sampler.chains import Chains
 from everyarm.engines.sampler.convergence import measure_mixing
 from everyarm.engines.sampler.distributions import prior
+from everyarm.engines.sampler.kernel.structures import COUNTED
 from everyarm.engines.sampler.likelihoods import TABLE_REACH, TABLE_STEPS, Observations, link_table, normal_rows
 from everyarm.engines.sampler.model import AroundBaseline, Coefficient, Correlated, Model, Role, Unknown
 from everyarm.engines.sampler.posterior import Reported, Sampling
@@ -62,9 +63,9 @@ def test_tiny_arms_with_zero_cells_against_grid_integration(link):
 
 
 def test_the_grid_would_catch_a_sampler_that_ignored_the_residuals(monkeypatch):
-    def trust_the_sites(tuning, chains: Chains, **options):
-        tuning = warm_up(tuning, chains, **options)
-        chains.plan = chains.plan._replace(normal=tuning.sites[:2].copy())
+    def trust_the_sites(tuning, chains: Chains, seen, **options):
+        tuning = warm_up(tuning, chains, seen, **options)
+        chains.plan.rows[COUNTED] = 0
         return tuning._replace(coefficient_steps=0 * tuning.coefficient_steps)
 
     warm_up = running.warm_up
@@ -159,7 +160,7 @@ def test_an_unknown_power_against_grid_integration():
 def test_the_interpolated_table_is_within_1e_10_of_scipy(link, exact):
     eta = np.random.default_rng(0).uniform(-39, 39, 50_000)
     piece, t = np.divmod((eta + TABLE_REACH) * TABLE_STEPS, 1)
-    values = (link_table(link)[piece.astype(int)] * t[:, None, None] ** np.arange(4)).sum(axis=2)
+    values = (link_table(link).swapaxes(0, 1)[piece.astype(int)] * t[:, None, None] ** np.arange(4)).sum(axis=2)
     np.testing.assert_allclose(values, np.c_[exact(eta), exact(-eta)], atol=1e-10, rtol=0)
 
 

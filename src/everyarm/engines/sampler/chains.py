@@ -3,14 +3,21 @@
 from collections.abc import Callable
 from concurrent.futures import Executor, wait
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from everyarm.core.arrays import Floats
 from everyarm.core.progress import checkpoint
 from everyarm.engines.sampler.kernel.moves import advance
-from everyarm.engines.sampler.kernel.structures import GLOBAL_ACCEPTED, ITERATIONS_DONE, STOP, Plan, Tuning
+from everyarm.engines.sampler.kernel.structures import (
+    GLOBAL_ACCEPTED,
+    ITERATIONS_DONE,
+    STOP,
+    SWEEP_ACCEPTED,
+    SWEEP_PROPOSED,
+    Plan,
+    Tuning,
+)
 from everyarm.engines.sampler.planning import new_chain, new_workspace
 
 
@@ -19,6 +26,7 @@ class Run:
     draws: Floats  # (chains, quantities, iterations)
     tally: Floats  # summed over chains, as (sums, rows)
     acceptance: float
+    sweep_acceptance: float  # of the proposals for hyperparameters
 
 
 class Chains:
@@ -46,9 +54,6 @@ class Chains:
         for state in states:
             state.tally[:] = 0
             state.status[:] = 0
-        # An array in another memory order would be compiled for afresh.
-        parts: list[Any] = [np.ascontiguousarray(part) if isinstance(part, np.ndarray) else part for part in tuning]
-        tuning = Tuning(*parts)
         calls = [
             (self.plan, tuning, *chain, from_mode) for chain in zip(states, self.workspaces, self.generators, draws)
         ]
@@ -65,5 +70,9 @@ class Chains:
                     state.status[STOP] = 1
             for future in futures:
                 future.result()
-        accepted = sum(state.status[GLOBAL_ACCEPTED] for state in states)
-        return Run(draws, np.sum([state.tally for state in states], axis=0).T, accepted / (iterations * len(states)))
+        tally, status = (
+            np.add.reduce([state.tally for state in states]),
+            np.add.reduce([state.status for state in states]).tolist(),
+        )
+        sweep_acceptance = status[SWEEP_ACCEPTED] / max(status[SWEEP_PROPOSED], 1)
+        return Run(draws, tally, status[GLOBAL_ACCEPTED] / status[ITERATIONS_DONE], sweep_acceptance)

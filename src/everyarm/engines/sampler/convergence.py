@@ -28,5 +28,5 @@ def measure_mixing(draws: Floats) -> Mixing:
     keys = (flat.view(np.int64) & ~mask | np.arange(flat.size)).view(float)
     keys.sort()
     order = (keys.view(np.int64) & mask).astype(np.uint32)
-    scratch = np.empty((2 * len(draws), half)), np.empty((2, flat.size)), np.empty_like(order)
+    scratch = np.empty((2 * len(draws), half)), np.empty((2, flat.size)), np.empty((2, flat.size), dtype=np.uint32)
     return Mixing(*mixing(flat, order, _normal_scores(flat.size), *scratch))

@@ -56,13 +56,13 @@ def _hermite_pieces(value: Floats, slope: Floats) -> Floats:
 
 @cache
 def link_table(link: str) -> Floats:
-    """Cubic pieces of f and g, as (pieces, 2, 4). The end pieces are concave quadratics, and extend forever."""
+    """Cubic pieces of f and g, as (2, pieces, 4). The end pieces are concave quadratics, and extend forever."""
     f, f_slope, g, g_slope = TABULATED[link](TABLE_POINTS)
     slope = np.stack([f_slope, g_slope], axis=1)
     table, bend = _hermite_pieces(np.stack([f, g], axis=1), slope), np.diff(slope, axis=0) / TABLE_STEPS
     for end in 0, -1:
         table[end, :, 2], table[end, :, 3] = np.minimum(bend[end], 0) / 2, 0
-    return table
+    return np.ascontiguousarray(table.swapaxes(0, 1))
 
 
 @cache

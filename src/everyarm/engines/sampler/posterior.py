@@ -110,15 +110,15 @@ class Posterior(Drawn):
 
     @cached_property
     def deviance(self) -> Deviance:
-        seen, mean = self.model.observations.take(self.layout.rows), self.tally / self.tally[at.COUNT]
-        eta = mean[at.ETA] + self.layout.offset
+        seen, mean = self.layout.seen, self.tally / self.tally[at.COUNT]
+        eta = mean[at.ETA] + seen.offset
         fitted = mean[at.FITTED :].T
         plug_in = seen.plug_in_deviance(fitted, eta)
         normal = plug_in + (mean[at.ETA_SQUARED] - mean[at.ETA] ** 2) / seen.variance
         residual = np.maximum(np.where(seen.counted, seen.counted_deviance(mean[at.LOGLIK]), normal), 0)
         is_reported = np.isfinite(seen.ordered.reached) if seen.ordered else True
         above = np.sign(np.where(seen.counted, ((seen.observed - fitted) * is_reported).sum(1), seen.estimate - eta))
-        original = np.argsort(self.layout.rows)
+        original = self.layout.row_at
         return Deviance(residual[original], (residual - plug_in)[original], above[original])
 
     def statistics(self, rows: slice = slice(None)) -> dict[str, float]:

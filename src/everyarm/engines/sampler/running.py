@@ -11,11 +11,11 @@ from everyarm.core.arrays import Floats
 from everyarm.core.errors import refusal
 from everyarm.core.limits import require_within
 from everyarm.core.progress import task
-from everyarm.engines.sampler.chains import Chains
+from everyarm.engines.sampler.chains import Chains, Run
 from everyarm.engines.sampler.convergence import measure_mixing
 from everyarm.engines.sampler.kernel.compiler import announcing_compilation
 from everyarm.engines.sampler.model import Model
-from everyarm.engines.sampler.planning import lay_out
+from everyarm.engines.sampler.planning import Layout, lay_out
 from everyarm.engines.sampler.posterior import RHAT_LIMIT, Draws, Mixing, Posterior, Reported, Sampling
 from everyarm.engines.sampler.warmup import BRIEF_ROUNDS, ROUNDS, start, warm_up
 
@@ -53,9 +53,14 @@ def longer(kept: int, shortfall: float, cap: int) -> int:
     return min(int(kept * min(1.15 * shortfall, 4)), cap)
 
 
-def _named(model: Model, raw: Floats) -> Draws:
-    draws = {one.name: raw[:, at] + one.mean for at, one in enumerate(model.coefficients)}
-    return draws | {one.name: raw[:, at].copy() for at, one in enumerate(model.unknowns, len(model.coefficients))}
+def _named(model: Model, layout: Layout, runs: list[Run]) -> Draws:
+    def joined(at: int) -> Floats:
+        return np.concatenate([run.draws[:, at] for run in runs], axis=1)
+
+    draws = {one.name: joined(at) for at, one in zip(layout.coefficient_at.tolist(), model.coefficients)}
+    for one in model.coefficients:
+        draws[one.name] += one.mean
+    return draws | {one.name: joined(at) for at, one in enumerate(model.unknowns, len(model.coefficients))}
 
 
 def run_chains(model: Model, sampling: Sampling, report: Callable[[Draws], Reported]) -> Posterior:
@@ -72,17 +77,19 @@ def run_chains(model: Model, sampling: Sampling, report: Callable[[Draws], Repor
         nullcontext() if sampling.threads == 1 else ThreadPoolExecutor(threads) as pool,
     ):
         chains = Chains(layout.plan, np.random.SeedSequence(sampling.seed).spawn(sampling.chains), pool)
-        tuning = warm_up(start(model, layout, chains), chains, rounds=BRIEF_ROUNDS if sampling.only_main else ROUNDS)
+        tuning = warm_up(
+            start(model, layout, chains), chains, layout.seen, rounds=BRIEF_ROUNDS if sampling.only_main else ROUNDS
+        )
         rewarming = [4, 16]
         runs, kept, wanted = [], 0, first_length
         while True:
             runs.append(chains.run(tuning, wanted - kept, report=lambda done: show(kept + done, wanted)))  # noqa: B023
             kept = wanted
-            reported = report(_named(model, np.concatenate([run.draws for run in runs], axis=2)))
+            reported = report(_named(model, layout, runs))
             mixing = mixing_of(reported, sampling)
             shortfall = shortfall_of(mixing, reported.main, sampling)
             if rewarming and shortfall > (FAR_SHORT if kept < cap else 1):
-                tuning = warm_up(tuning, chains, longer=rewarming.pop(0), from_mode=False)
+                tuning = warm_up(tuning, chains, layout.seen, longer=rewarming.pop(0), from_mode=False)
                 runs, kept, wanted = [], 0, min(4 * first_length, cap)
             elif shortfall > 1 and kept < cap:
                 wanted = longer(kept, shortfall, cap)

@@ -2,7 +2,7 @@
 
 Beside the symbols of the package's docstring:
 
-    P, b, d      a block's terms: with φ and e integrated out, its sites are exp(−(mᵀPm − 2·bᵀm + d)/2) in its slots' m
+    P, b, d      a study's terms: with φ and e integrated out, its sites are exp(−(mᵀPm − 2·bᵀm + d)/2) in its rows' m
     Q, q         the precision and shift of the coefficients: under the sites, β ~ N(Q⁻¹q, Q⁻¹) given θ
     U, y         what elimination leaves of Q and q: U is upper triangular, Q = Uᵀ·diag(U)⁻¹·U and U·Q⁻¹q = y
 """
@@ -13,20 +13,16 @@ import numpy as np
 
 from everyarm.core.arrays import Floats
 from everyarm.engines.sampler.kernel.compiler import step
+from everyarm.engines.sampler.kernel.lanes import filled, lanes_at, look_up, product, total
 from everyarm.engines.sampler.kernel.structures import (
-    ARMS,
-    CELL,
     COMMON,
     CONSTANT,
     CORRELATED,
     CORRELATION_AT,
-    FACTOR_SHIFT,
-    FIRST_ROW,
-    FIRST_SLOT,
-    FIRST_STUDY,
-    FIRST_TERM,
     FORM,
     GAIN_AT,
+    LANES,
+    LEFT_SHAPE,
     LOADING,
     OTHER_ARM,
     OWN,
@@ -34,34 +30,17 @@ from everyarm.engines.sampler.kernel.structures import (
     POWER_AT,
     PRECISION,
     PULL,
+    RIGHT_SHAPE,
+    ROLE,
     SD_AT,
     SHIFT,
     SLOPE_AT,
     SLOPE_UNIT_AT,
-    SPARE,
-    STUDIES,
     TAU_AT,
     TERM,
     Plan,
     Workspace,
 )
-
-
-@step
-def block_at(plan: Plan, block: int) -> tuple[np.intp, ...]:
-    """Its studies, arms, first row, first study, first slot and first term.
-
-    Arm a of its study s, both counted from 0, is in row (first row + a·studies + s).
-    """
-    at = plan.blocks[block]
-    return (
-        np.intp(at[STUDIES]),
-        np.intp(at[ARMS]),
-        np.intp(at[FIRST_ROW]),
-        np.intp(at[FIRST_STUDY]),
-        np.intp(at[FIRST_SLOT]),
-        np.intp(at[FIRST_TERM]),
-    )
 
 
 @step
@@ -113,22 +92,22 @@ def set_shapes(plan: Plan, work: Workspace, point: int) -> None:
 
 
 @step
-def _times(log_total: float, product: float, factor: float) -> tuple[float, float]:
+def _times(log_total: float, running: float, factor: float) -> tuple[float, float]:
     """Multiply into a running product, taking its log only when it nears the range of a float.
 
-    Of the pair returned, the first plus the log of the second is log_total + log(product) + log(factor).
+    Of the pair returned, the first plus the log of the second is log_total + log(running) + log(factor).
     """
-    product *= factor
-    if 1e-200 < product < 1e200:
-        return log_total, product
-    return log_total + math.log(product), 1.0
+    running *= factor
+    if 1e-100 < running < 1e100:
+        return log_total, running
+    return log_total + math.log(running), 1.0
 
 
 @step
-def collapse_block(plan: Plan, sites: Floats, work: Workspace, point: int, block: int) -> None:
-    """Integrate out the random effects of a block's studies, leaving a quadratic in its slots' means.
+def collapse_studies(plan: Plan, sites: Floats, work: Workspace) -> tuple[float, float]:
+    """Integrate out each study's random effects, leaving a quadratic in its rows' means.
 
-    For each study, with sums and vectors over its arms:
+    With sums and vectors over its arms:
 
         A = Σ w·r·λ²,   B = Σ h·r·λ,   V = c/(1 + c·A),   u = w·r·λ
 
@@ -136,96 +115,95 @@ def collapse_block(plan: Plan, sites: Floats, work: Workspace, point: int, block
         b = h·r − V·B·u
         d = Σ [log(1 + w·v) − v·h²·r − 2k] + log(1 + c·A) − V·B²
 
-    The block's terms are the sums of these over its studies: the lower triangle of P by rows, then b, then d.
-    A study of one arm needs no factor: v + c·λ² takes the place of v, and 0 that of c.
+    A bundle's terms are the lower triangle of P by rows, and then b. Returns the sum of every d, as `_times` does.
     """
-    studies, arms, first_row, _, first_slot, term = block_at(plan, block)
-    terms = work.terms[point]
-    pull = work.by_row[PULL]
-    factor_precision, factor_shift = work.by_study[SPARE], work.by_study[FACTOR_SHIFT]
-    deviance, product = 0.0, 1.0
-    common = 0.0
-    shifts = term + arms * (arms + 1) // 2
-    for arm in range(arms):
-        role = work.roles[plan.slot_role[first_slot + arm]]
-        loading, own, common, power = role[LOADING], role[OWN], role[COMMON], role[POWER]
-        if arms == 1:
-            own += common * loading * loading
-        precision = shift = explained = 0.0
-        for study in range(studies):
-            row = first_row + arm * studies + study
-            w, h = power * sites[PRECISION, row], power * sites[SHIFT, row]
-            shrink = 1 / (1 + w * own)
-            deviance, product = _times(deviance, product, 1 + w * own)
-            precision += w * shrink
-            shift += h * shrink
-            explained += own * h * h * shrink + 2 * power * sites[CONSTANT, row]
-            pull[row] = w * shrink * loading
-            factor_precision[study] = pull[row] * loading + (factor_precision[study] if arm else 0.0)
-            factor_shift[study] = h * shrink * loading + (factor_shift[study] if arm else 0.0)
-        terms[term + arm * (arm + 3) // 2] = precision  # on the diagonal
-        terms[shifts + arm] = shift
-        deviance -= explained
-
-    if arms > 1:
-        factor_variance = factor_precision
-        for study in range(studies):
-            widening = 1 + common * factor_precision[study]
-            deviance, product = _times(deviance, product, widening)
-            factor_variance[study] = common / widening
-            deviance -= factor_variance[study] * factor_shift[study] ** 2
+    terms, pull, role = work.terms, work.by_row[PULL], plan.rows[ROLE]
+    precision, shift, constant = sites[PRECISION], sites[SHIFT], sites[CONSTANT]
+    logs, running, explained = 0.0, 1.0, filled(0.0)
+    for bundle in range(len(plan.slot_start) - 1):
+        first, term = np.intp(plan.slot_start[bundle]), np.intp(plan.term_start[bundle])
+        arms = np.intp(plan.slot_start[bundle + 1]) - first
+        shifts = term + arms * (arms + 1) // 2
+        factor_precision, factor_shift = filled(0.0), filled(0.0)
         for arm in range(arms):
-            for other in range(arm + 1):
-                shared = shift = 0.0
-                for study in range(studies):
-                    weight = factor_variance[study] * pull[first_row + arm * studies + study]
-                    shared += weight * pull[first_row + other * studies + study]
-                    shift += weight * factor_shift[study]
-                cell = term + arm * (arm + 1) // 2 + other
-                terms[cell] = (terms[cell] if other == arm else 0.0) - shared
-            terms[shifts + arm] -= shift
-    terms[shifts + arms] = deviance + math.log(product)
+            rows = lanes_at(first + arm)
+            loading, own, _, power = look_up(work.roles, role[rows])
+            w, h = power * precision[rows], power * shift[rows]
+            shrink = 1 / (1 + w * own)
+            logs, running = _times(logs, running, product(1 + w * own))
+            explained += own * h * h * shrink + 2 * power * constant[rows]
+            factor_precision += w * shrink * loading * loading
+            factor_shift += h * shrink * loading
+            pull[rows] = w * shrink * loading
+            terms[lanes_at(term + arm * (arm + 3) // 2)] = w * shrink  # on the diagonal
+            terms[lanes_at(shifts + arm)] = h * shrink
+
+        common = look_up(work.roles, role[lanes_at(first)])[COMMON]
+        widening = 1 + common * factor_precision
+        logs, running = _times(logs, running, product(widening))
+        factor_variance = common / widening
+        explained += factor_variance * factor_shift * factor_shift
+        for arm in range(arms):
+            weight = factor_variance * pull[lanes_at(first + arm)]
+            for other in range(arm):
+                terms[lanes_at(term + other)] = 0 - weight * pull[lanes_at(first + other)]
+            terms[lanes_at(term + arm)] -= weight * pull[lanes_at(first + arm)]
+            terms[lanes_at(shifts + arm)] -= weight * factor_shift
+            term += arm + 1
+    return logs - total(explained), running
 
 
 @step
-def collapse(plan: Plan, sites: Floats, work: Workspace, point: int, changed: int) -> None:
-    """Bring a point up to date after one hyperparameter has changed, or all if `changed` is their number.
+def _assemble(plan: Plan, work: Workspace, factor: Floats) -> None:
+    """The upper triangle of Σ XᵀPX, with Σ Xᵀb as a last column, where X is the design of a study's rows."""
+    for row in range(len(factor)):
+        for cell in range(plan.cell_start[row], plan.cell_start[row + 1]):
+            so_far = filled(0.0)
+            for at in range(plan.part_start[cell], plan.part_start[cell + 1]):
+                part = plan.part_value[lanes_at(at)] * work.terms[lanes_at(plan.parts[at, TERM])]
+                if len(plan.curve_dose):
+                    part *= work.shapes[plan.parts[at, LEFT_SHAPE]] * work.shapes[plan.parts[at, RIGHT_SHAPE]]
+                so_far += part
+            factor[row, plan.cell_column[cell]] = total(so_far)
 
-    With sums over the blocks, and X the design of a block's slots:
+
+@step
+def _eliminate(plan: Plan, factor: Floats, pivot: int) -> None:
+    """Uᵢⱼ −= Uₚᵢ·Uₚⱼ/Uₚₚ, for p < i ≤ j. If row p has few cells, only those are visited."""
+    top, first, end = factor[pivot], plan.cell_start[pivot], plan.cell_start[pivot + 1]
+    is_full = np.intp(end - first) == len(factor) - pivot
+    reciprocal = 1 / top[pivot]
+    for cell in range(first + np.uint32(1), end):
+        row = plan.cell_column[cell]
+        below, multiple = factor[row], top[row] * reciprocal
+        if is_full:  # a few cells left of the diagonal change too, and are never read
+            for group in range(np.intp(row) // LANES, len(top) // LANES):
+                below[lanes_at(group)] -= multiple * top[lanes_at(group)]
+        else:
+            for later in range(cell, end):
+                below[plan.cell_column[later]] -= multiple * top[plan.cell_column[later]]
+
+
+@step
+def collapse(plan: Plan, sites: Floats, work: Workspace, point: int) -> None:
+    """Set a point's M from its hyperparameters. With sums over the studies:
 
         Q = Σ XᵀPX + diag(1/σ²),   q = Σ Xᵀb
 
         log M = −(Σ d − qᵀQ⁻¹q + log det Q + Σₖ log σₖ²)/2
 
-    The point's `factor` is left holding U, with y as a last column. If a pivot is not positive, log M is NaN.
+    The point's `factor` is left holding U, with y as a last column and −qᵀQ⁻¹q in the corner. If a pivot is not
+    positive, log M is NaN.
     """
     set_roles(plan, work, point)
-    for at in range(plan.touched_start[changed], plan.touched_start[changed + 1]):
-        collapse_block(plan, sites, work, point, plan.touched[at])
-
-    size = len(plan.coefficient_sd)
-    width = size + 1
-    factor, terms = work.factor[point], work.terms[point]
-    for cell in range(width * width):
-        factor[cell] = 0.0
     set_shapes(plan, work, point)
-    for at in range(len(plan.scatter_value)):
-        value = plan.scatter_value[at]
-        if len(plan.curve_dose):
-            value *= work.shapes[plan.scatter_shapes[at, 0]] * work.shapes[plan.scatter_shapes[at, 1]]
-        factor[plan.scatter[at, CELL]] += value * terms[plan.scatter[at, TERM]]
-
-    # Elimination (LDL') on the upper triangle. The last column is the shift, and the corner ends as the deviance.
-    deviance, product = 0.0, 1.0
+    logs, running = collapse_studies(plan, sites, work)
+    factor, size = work.factor[point], len(plan.coefficient_sd)
+    _assemble(plan, work, factor)
     for pivot in range(size):
-        top = np.uintp(pivot * width)
         variance = work.values[point, plan.coefficient_sd[pivot]] ** 2
-        diagonal = factor[top + np.uintp(pivot)] + 1 / variance
-        factor[top + np.uintp(pivot)] = diagonal
-        deviance, product = _times(deviance, product, diagonal * variance if diagonal > 0 else math.nan)
-        for row in range(np.uintp(pivot + 1), np.uintp(width)):
-            multiple = factor[top + row] / diagonal
-            if multiple != 0:
-                for column in range(row, np.uintp(width)):
-                    factor[row * np.uintp(width) + column] -= multiple * factor[top + column]
-    work.log_marginal[point] = -(factor[width * width - 1] + deviance + math.log(product)) / 2
+        factor[pivot, pivot] += 1 / variance
+        diagonal = factor[pivot, pivot]
+        logs, running = _times(logs, running, diagonal * variance if diagonal > 0 else math.nan)
+        _eliminate(plan, factor, pivot)
+    work.log_marginal[point] = -(factor[size, size] + logs + math.log(running)) / 2

@@ -2,7 +2,7 @@
 
 Beside the symbols of the package's docstring:
 
-    y            what one proposal moves: its row of `Tuning.projections`, times x
+    y            what a proposal moves for one hyperparameter: its row of `Tuning.projections`, times x
     D            its row of `Tuning.directions`: how far x moves for each unit of y
     q            the density of its independence proposal, which gives each of n = BINS bins the chance 1/n
     κ₁ … κₙ₋₁    the knots between those bins
@@ -35,6 +35,8 @@ from everyarm.engines.sampler.kernel.structures import (
     RATE,
     SQUARE,
     STUDENT,
+    SWEEP_ACCEPTED,
+    SWEEP_PROPOSED,
     WIDTH,
     Plan,
     Tuning,
@@ -50,14 +52,43 @@ def copy(source: Floats, target: Floats) -> None:
 
 
 @step
-def set_coordinate(plan: Plan, work: Workspace, point: int, which: int, x: float) -> None:
-    """Set one coordinate x, and its value θ.
+def accepts(gain: float, rng: Generator) -> bool:
+    """With the chance min(1, exp(gain)), and never if that is NaN."""
+    return gain >= 0 or gain + rng.standard_exponential() > 0
+
+
+@step
+def log_prior(terms: Floats, x: float) -> float:
+    """Of one coordinate's LogDensity, which includes the Jacobian of θ, up to a constant.
+
+        log p(x) = linear·x − square·x² − exponential·E − logarithmic·log(1 + inner·E)
+                   − student·log(1 + ((x − centre)/width)²),   E = exp(min(rate·x, 300))
+
+    It is −∞ unless low < x < high.
+    """
+    if not terms[LOW] < x < terms[HIGH]:
+        return -math.inf
+    density = x * (terms[LINEAR] - terms[SQUARE] * x)
+    if terms[EXPONENTIAL] or terms[LOGARITHMIC]:
+        grown = math.exp(min(terms[RATE] * x, 300.0))
+        density -= terms[EXPONENTIAL] * grown
+        if terms[LOGARITHMIC]:
+            density -= terms[LOGARITHMIC] * math.log(1 + terms[INNER] * grown)
+    if terms[STUDENT]:
+        density -= terms[STUDENT] * math.log(1 + ((x - terms[CENTRE]) / terms[WIDTH]) ** 2)
+    return density
+
+
+@step
+def set_value(plan: Plan, work: Workspace, point: int, which: int) -> None:
+    """From one coordinate x, its log p(x) and its value θ.
 
     real         θ = x
     positive     θ = exp(x)
     a fraction   θ = lowest + (1 − lowest)/(1 + exp(−x))
     """
-    work.coordinates[point, which] = x
+    x = work.coordinates[point, which]
+    work.log_prior[point, which] = log_prior(plan.log_prior[which], x)
     if plan.transform[which] == POSITIVE:
         x = math.exp(x)
     elif plan.transform[which] == FRACTION:
@@ -66,33 +97,8 @@ def set_coordinate(plan: Plan, work: Workspace, point: int, which: int, x: float
 
 
 @step
-def _prior_ratio(terms: Floats, new: float, old: float) -> float:
-    """log p(new) − log p(old), for one coordinate's LogDensity, which includes the Jacobian of θ.
-
-        log p(x) = linear·x − square·x² − exponential·E − logarithmic·log(1 + inner·E)
-                   − student·log(1 + ((x − centre)/width)²),   E = exp(min(rate·x, 300))
-
-    It is −∞ unless low < new < high.
-    """
-    if not terms[LOW] < new < terms[HIGH]:
-        return -math.inf
-    linear, square, exponential = terms[LINEAR], terms[SQUARE], terms[EXPONENTIAL]
-    logarithmic, inner, rate = terms[LOGARITHMIC], terms[INNER], terms[RATE]
-    grown_new, grown_old = math.exp(min(rate * new, 300.0)), math.exp(min(rate * old, 300.0))
-    ratio = (new - old) * (linear - square * (new + old)) - exponential * (grown_new - grown_old)
-    if logarithmic:
-        ratio -= logarithmic * math.log((1 + inner * grown_new) / (1 + inner * grown_old))
-    if terms[STUDENT]:
-        centre, squared_width = terms[CENTRE], terms[WIDTH] ** 2
-        ratio -= terms[STUDENT] * math.log(
-            (squared_width + (new - centre) ** 2) / (squared_width + (old - centre) ** 2)
-        )
-    return ratio
-
-
-@step
-def _quantile(knots: Floats, share: float) -> float:
-    """Of the proposal: uniform between neighbouring knots, with a Pareto tail of shape 2 on either side.
+def _quantile(knots: Floats, share: float) -> tuple[float, float]:
+    """y and dy/dt, of a proposal that is uniform between neighbouring knots, with a Pareto tail of shape 2 each side.
 
     With t = n·share and j = ⌊t⌋:
 
@@ -102,11 +108,14 @@ def _quantile(knots: Floats, share: float) -> float:
     """
     position = share * BINS
     if position < 1:
-        return knots[1] - 2 * knots[0] * (1 / math.sqrt(position) - 1)
+        reach = 1 / math.sqrt(position)
+        return knots[1] - 2 * knots[0] * (reach - 1), knots[0] * reach**3
     if position >= BINS - 1:
-        return knots[BINS - 1] + 2 * knots[BINS] * (1 / math.sqrt(BINS - position) - 1)
+        reach = 1 / math.sqrt(BINS - position)
+        return knots[BINS - 1] + 2 * knots[BINS] * (reach - 1), knots[BINS] * reach**3
     left = int(position)
-    return knots[left] + (position - left) * (knots[left + 1] - knots[left])
+    width = knots[left + 1] - knots[left]
+    return knots[left] + (position - left) * width, width
 
 
 @step
@@ -128,74 +137,79 @@ def _sparsity(knots: Floats, x: float) -> float:
 
 
 @step
-def _propose(plan: Plan, tuning: Tuning, work: Workspace, trial: int, which: int, rng: Generator) -> float:
-    """Move the trial point's x and θ by one proposal, and return the log of H·p(x′)/p(x).
+def _propose(tuning: Tuning, x: Floats, first: int, end: int, rng: Generator) -> float:
+    """Move the y of each of these hyperparameters, and so x, and return the log of the product of their H.
 
-    With the chance `walk_share` the proposal is a random walk, and otherwise it is independent of y:
+    With the chance `walk_share` they take a random walk, and otherwise each is proposed independently of its y:
 
         y′ = y + (κₙ₋₂ − κ₂)·u²·ε,  u ~ uniform(0, 1)      H = 1
         y′ ~ q                                             H = q(y)/q(y′)
 
-    Then x′ = x + (y′ − y)·D.
+    Then x′ = x + (y′ − y)·D, which leaves every other y as it was.
     """
-    count, knots = len(plan.transform), tuning.knots[which]
-    old = 0.0
-    for other in range(count):
-        old += tuning.projections[which, other] * work.coordinates[trial, other]
-    share = rng.random()
-    if share < tuning.walk_share:
-        reach = (knots[BINS - 2] - knots[2]) * (share / tuning.walk_share) ** 2
-        new = old + reach * rng.standard_normal()
-        gain = 0.0
-    else:
-        new = _quantile(knots, (share - tuning.walk_share) / (1 - tuning.walk_share))
-        gain = math.log(_sparsity(knots, new) / _sparsity(knots, old))
-    for other in range(count):
-        if tuning.directions[which, other] != 0:
-            before = work.coordinates[trial, other]
-            after = before + (new - old) * tuning.directions[which, other]
-            set_coordinate(plan, work, trial, other, after)
-            gain += _prior_ratio(plan.log_prior[other], after, before)
-    return gain
+    share, odds = rng.random() / tuning.walk_share, 1.0
+    for which in range(np.uintp(first), np.uintp(end)):
+        knots, old = tuning.knots[which], 0.0
+        for other in range(which + np.uintp(1)):
+            old += tuning.projections[which, other] * x[other]
+        if share < 1:
+            new = old + (knots[BINS - 2] - knots[2]) * share**2 * rng.standard_normal()
+        else:
+            new, sparsity = _quantile(knots, rng.random())
+            odds *= sparsity / _sparsity(knots, old)
+        for other in range(which, np.uintp(len(x))):
+            x[other] += (new - old) * tuning.directions[which, other]
+    return math.log(odds)
 
 
 @step
-def sweep(plan: Plan, tuning: Tuning, work: Workspace, current: int, gap: int, rng: Generator) -> tuple[int, float]:
+def sweep(
+    plan: Plan, tuning: Tuning, work: Workspace, status: Floats, current: int, gap: int, rng: Generator
+) -> tuple[int, float]:
     """Return a new point, and what is still to be weighed of it. The current point stays as it is.
 
-    If `gap` is negative, each hyperparameter but the gaps is updated in turn, `sweeps` times, and accepted with chance
+    If `gap` is negative, the hyperparameters but the gaps are updated in turn, a group at a time. That is done
+    `sweeps` times, and each proposal is accepted with the chance
 
         min(1, H·p(x′)·M(x′)/(p(x)·M(x)))
 
     That is reversible with respect to p·M, so nothing is left to weigh. But M knows nothing of how the cut points fit
     the categories. So a proposal for this gap and the next, which moves the sites, is returned as it is, with the log
-    of that ratio.
+    of that ratio. So is that of a lone hyperparameter unless `screens`: q is fitted to π, and may be nearer to it than
+    p·M is.
     """
     count, is_gap = len(plan.transform), gap >= 0
     swept = count - plan.gaps
-    backwards = not is_gap and swept > 1 and rng.random() < 0.5  # either order, at random, makes the sweep reversible
+    groups = len(tuning.group_start) - 1
+    backwards = not is_gap and groups > 1 and rng.random() < 0.5  # either order, at random, makes the sweep reversible
     reached = current
-    for turn in range(1 if is_gap else swept * tuning.sweeps):
-        which = swept + gap if is_gap else (swept - 1 - turn % swept if backwards else turn % swept)
+    for turn in range(1 if is_gap else groups * tuning.sweeps):
+        if is_gap:
+            first, end = swept + gap, min(swept + gap + GAPS_AT_ONCE, count)
+        else:
+            group = groups - 1 - turn % groups if backwards else turn % groups
+            first, end = tuning.group_start[group], tuning.group_start[group + 1]
         # Of the points 0, 1 and 2, one that is neither the current one nor the one reached.
         trial = (current + 1) % 3 if reached == current else 3 - current - reached
         copy(work.coordinates[reached], work.coordinates[trial])
-        copy(work.values[reached], work.values[trial])
-        gain = 0.0
-        for proposal in range(which, min(which + GAPS_AT_ONCE, count) if is_gap else which + 1):
-            gain += _propose(plan, tuning, work, trial, proposal, rng)
+        gain = _propose(tuning, work.coordinates[trial], first, end, rng)
+        for which in range(count):
+            if work.coordinates[trial, which] == work.coordinates[reached, which]:
+                work.values[trial, which] = work.values[reached, which]
+                work.log_prior[trial, which] = work.log_prior[reached, which]
+            else:
+                set_value(plan, work, trial, which)
+                gain += work.log_prior[trial, which] - work.log_prior[reached, which]
+        status[SWEEP_PROPOSED] += not is_gap
         if not gain > -math.inf:
             continue
-        scope = np.intp(count)
         if is_gap:
             set_sites(plan, tuning.sites, work, trial, PROPOSED)
-        elif swept > 1:
-            scope = tuning.scopes[which]
-            copy(work.terms[reached], work.terms[trial])
-        collapse(plan, work.sites[PROPOSED if is_gap else NOW], work, trial, scope)
+        collapse(plan, work.sites[PROPOSED if is_gap else NOW], work, trial)
         gain += work.log_marginal[trial] - work.log_marginal[reached]
-        if is_gap:
+        if is_gap or not tuning.screens:
             return trial, gain
-        if gain + rng.standard_exponential() > 0:
+        if accepts(gain, rng):
+            status[SWEEP_ACCEPTED] += 1
             reached = trial
     return reached, 0.0

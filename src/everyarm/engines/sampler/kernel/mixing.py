@@ -11,6 +11,8 @@ The symbols here are the module's own:
 
 import math
 
+import numpy as np
+
 from everyarm.core.arrays import Floats, Ints
 from everyarm.engines.sampler.kernel.compiler import entry, step
 
@@ -29,7 +31,8 @@ def _centre(halves: Floats) -> tuple[float, float]:
         half = halves[chain]
         mean = 0.0
         for at in range(length):
-            mean += half[at] / length
+            mean += half[at]
+        mean /= length
         for at in range(length):
             half[at] -= mean
             within += half[at] * half[at]
@@ -81,22 +84,27 @@ def _effective_size(halves: Floats, within: float, between: float) -> float:
 
 
 @step
-def _spread_scores(keys: Floats, order: Ints, scores: Floats, target: Floats) -> None:
-    """Give each draw the normal score of its rank, with equal keys sharing their mean rank.
+def _spread_scores(keys: Floats, order: Ints, scores: Floats, firsts: Ints, target: Floats) -> None:
+    """Give each draw the normal score of its rank, with equal keys sharing their mean rank. `firsts` is scratch space.
 
     score = Φ⁻¹((rank − 3/8)/(N + 1/4)),   which is scores[2·rank − 2] for ranks from 1
+
+    Rejected proposals make ties common, and two passes without a branch are quicker than one with.
     """
-    start = 0
-    for end in range(1, len(order) + 1):
-        if end == len(order) or keys[end] != keys[start]:
-            for at in range(start, end):
-                target[order[at]] = scores[start + end - 1]
-            start = end
+    first, last = np.uint32(0), np.uint32(len(order) - 1)
+    firsts[0] = first
+    for at in range(np.uintp(1), np.uintp(len(order))):
+        first = max(first, np.uint32(at * np.uintp(keys[at] != keys[at - np.uintp(1)])))
+        firsts[at] = first
+    for back in range(np.uintp(len(order))):
+        at = np.uintp(len(order) - 1) - back
+        target[order[at]] = scores[firsts[at] + last]
+        last = np.uint32(at - np.uintp(1)) if firsts[at] == at else last
 
 
 @entry
 def mixing(
-    draws: Floats, order: Ints, scores: Floats, halves: Floats, scratch: Floats, folded: Ints
+    draws: Floats, order: Ints, scores: Floats, halves: Floats, scratch: Floats, positions: Ints
 ) -> tuple[float, float, float]:
     """R-hat, bulk ESS and tail ESS of split chains laid end to end, given the order that sorts them.
 
@@ -110,6 +118,7 @@ def mixing(
     size, length = len(draws), halves.shape[1]
     flat = halves.reshape(size)
     ordered, distance = scratch[SCORES], scratch[FOLDED_SCORES]  # the sorted keys of those two series
+    folded, firsts = positions[0], positions[1]
     for at in range(size):
         ordered[at] = draws[order[at]]
     # Merging outward from the median sorts the distances from it.
@@ -128,7 +137,7 @@ def mixing(
     for series in range(UPPER_TAIL + 1):
         is_ranked = series < LOWER_TAIL
         if is_ranked:
-            _spread_scores(scratch[series], order if series == SCORES else folded, scores, flat)
+            _spread_scores(scratch[series], order if series == SCORES else folded, scores, firsts, flat)
         else:
             limit = ordered[int((size - 1) * (0.05 if series == LOWER_TAIL else 0.95))]
             for at in range(size):

@@ -9,20 +9,24 @@ import numpy as np
 from numpy.random import Generator
 
 from everyarm.core.arrays import Floats
-from everyarm.engines.sampler.kernel.collapse import block_at, collapse, set_roles, set_shapes
+from everyarm.engines.sampler.kernel.collapse import collapse, set_roles, set_shapes
 from everyarm.engines.sampler.kernel.compiler import entry, step
-from everyarm.engines.sampler.kernel.hyperparameters import copy, set_coordinate, sweep
+from everyarm.engines.sampler.kernel.hyperparameters import accepts, copy, set_value, sweep
+from everyarm.engines.sampler.kernel.lanes import filled, lanes_at, total
 from everyarm.engines.sampler.kernel.ordered import set_sites
-from everyarm.engines.sampler.kernel.residuals import add_to_tally, loglik, sum_residuals
+from everyarm.engines.sampler.kernel.residuals import add_to_tally, site_and_loglik, sum_residuals
 from everyarm.engines.sampler.kernel.structures import (
     GAPS_AT_ONCE,
     GLOBAL_ACCEPTED,
     ITERATIONS_DONE,
+    LANES,
+    LOGLIK_NOW,
+    LOGLIK_PROPOSED,
     NOW,
-    POWER,
     PROPOSED,
-    SLOT_SIZE,
-    SLOT_START,
+    ROLE,
+    SHAPE,
+    SLOT,
     STOP,
     Chain,
     Plan,
@@ -33,18 +37,24 @@ from everyarm.engines.sampler.kernel.whitening import condition, map_coefficient
 
 
 @step
+def _copy_lanes(source: Floats, target: Floats) -> None:
+    for group in range(len(source) // LANES):
+        target[lanes_at(group)] = source[lanes_at(group)]
+
+
+@step
 def _global_move(
-    plan: Plan, tuning: Tuning, work: Workspace, current: int, residual: float, gap: int, rng: Generator
+    plan: Plan, tuning: Tuning, work: Workspace, status: Floats, current: int, residual: float, gap: int, rng: Generator
 ) -> tuple[int, float, bool]:
     """New hyperparameters and coefficients, with each study's z held. Returns the point, its residual, and success.
 
         x′ from `sweep`,   ζ′ = √(1 − ρ²)·ζ + ρ·ε,   z′ = z
 
     ρ is `refresh`; if that is under 1, three moves in ten draw ρ from uniform(0, 1) instead. The proposal is reversible
-    with respect to every factor of π but exp(R), so it is accepted with the chance min(1, exp(R′ − R)). The move of
-    a `gap` holds ζ, and has in that ratio also what `sweep` left to be weighed.
+    with respect to every factor of π but exp(R), so it is accepted with the chance min(1, exp(R′ − R)). That ratio
+    also has whatever `sweep` left to be weighed. The move of a `gap` holds ζ.
     """
-    reached, unweighed = sweep(plan, tuning, work, current, gap, rng)
+    reached, unweighed = sweep(plan, tuning, work, status, current, gap, rng)
     version = PROPOSED if gap >= 0 and reached != current else NOW
     z, coefficients = work.coefficient_z[PROPOSED], work.coefficients[PROPOSED]
     refresh = tuning.refresh if tuning.refresh == 1 or rng.random() < 0.7 else rng.random()
@@ -56,14 +66,14 @@ def _global_move(
     condition(plan, work.sites[version], work, reached, coefficients)
     map_predictors(plan, work, work.z[NOW], work.eta[PROPOSED], False)
     proposed = sum_residuals(plan, work, version, work.eta[PROPOSED], work.residual[PROPOSED])
-    if not unweighed + proposed - residual + rng.standard_exponential() > 0:
+    if not accepts(unweighed + proposed - residual, rng):
         return current, residual, False
     if version == PROPOSED:
         set_sites(plan, tuning.sites, work, reached, NOW)
     copy(z, work.coefficient_z[NOW])
     copy(coefficients, work.coefficients[NOW])
-    copy(work.eta[PROPOSED], work.eta[NOW])
-    copy(work.residual[PROPOSED], work.residual[NOW])
+    _copy_lanes(work.eta[PROPOSED], work.eta[NOW])
+    _copy_lanes(work.residual[PROPOSED], work.residual[NOW])
     return reached, proposed, True
 
 
@@ -76,25 +86,24 @@ def _local_moves(plan: Plan, work: Workspace, walk: bool, rng: Generator) -> flo
     """
     z, eta, residual = work.z, work.eta, work.residual
     for row in range(z.shape[1]):
-        z[PROPOSED, row] = rng.standard_normal() + (z[NOW, row] if walk else 0.0)
+        is_empty = plan.rows[ROLE, row] == len(plan.roles)
+        z[PROPOSED, row] = z[NOW, row] if is_empty else rng.standard_normal() + (z[NOW, row] if walk else 0.0)
     map_predictors(plan, work, z[PROPOSED], eta[PROPOSED], False)
     sum_residuals(plan, work, NOW, eta[PROPOSED], residual[PROPOSED])
-    total = 0.0
-    for block in range(len(plan.blocks)):
-        studies, arms, first_row, first_study, _, _ = block_at(plan, block)
-        for study in range(studies):
-            at = first_study + study
-            gain = residual[PROPOSED, at] - residual[NOW, at]
-            for arm in range(arms if walk else 0):
-                row = first_row + arm * studies + study
+    overall = 0.0
+    for study in range(residual.shape[1]):
+        bundle, lane = divmod(study, LANES)
+        rows = range(plan.slot_start[bundle] * LANES + lane, plan.slot_start[bundle + 1] * LANES, LANES)
+        gain = residual[PROPOSED, study] - residual[NOW, study]
+        if walk:
+            for row in rows:
                 gain += (z[NOW, row] ** 2 - z[PROPOSED, row] ** 2) / 2
-            if gain + rng.standard_exponential() > 0:
-                residual[NOW, at] = residual[PROPOSED, at]
-                for arm in range(arms):
-                    row = first_row + arm * studies + study
-                    z[NOW, row], eta[NOW, row] = z[PROPOSED, row], eta[PROPOSED, row]
-            total += residual[NOW, at]
-    return total
+        if accepts(gain, rng):
+            residual[NOW, study] = residual[PROPOSED, study]
+            for row in rows:
+                z[NOW, row], eta[NOW, row] = z[PROPOSED, row], eta[PROPOSED, row]
+        overall += residual[NOW, study]
+    return overall
 
 
 @step
@@ -109,30 +118,30 @@ def _walk_coefficients(plan: Plan, tuning: Tuning, work: Workspace, point: int, 
     """
     set_roles(plan, work, point)
     set_shapes(plan, work, point)
-    eta, coefficients = work.eta[NOW], work.coefficients[NOW]
+    eta, moved, coefficients = work.eta[NOW], work.eta[PROPOSED], work.coefficients[NOW]
+    loglik, moved_loglik = work.by_row[LOGLIK_NOW], work.by_row[LOGLIK_PROPOSED]
+    for slot in range(len(eta) // LANES):
+        rows = lanes_at(slot)
+        loglik[rows] = site_and_loglik(plan, work, NOW, rows, eta[rows])[1]
     for which in range(len(coefficients)):
         change = tuning.coefficient_steps[which] * rng.standard_normal()
+        entries = plan.column_entry[plan.column_start[which] : plan.column_start[which + 1]]
+        gain, shift = filled(0.0), filled(0.0)
+        for at, one in enumerate(entries):
+            slot = plan.design[one, SLOT]
+            shift += plan.design_value[lanes_at(one)] * (change * work.shapes[plan.design[one, SHAPE]])
+            if at + 1 < len(entries) and plan.design[entries[at + 1], SLOT] == slot:  # each dose has its own entry
+                continue
+            rows = lanes_at(slot)
+            moved[rows], shift = eta[rows] + shift, filled(0.0)
+            moved_loglik[rows] = site_and_loglik(plan, work, NOW, rows, moved[rows])[1]
+            gain += moved_loglik[rows] - loglik[rows]
         variance = work.values[point, plan.coefficient_sd[which]] ** 2
-        gain = -change * (coefficients[which] + change / 2) / variance
-        for accepted in range(2):  # once over the rows to weigh the change, and once more to make it
-            shift, end = 0.0, np.intp(plan.column_start[which + 1])
-            for at in range(np.intp(plan.column_start[which]), end):
-                slot = plan.column_slot[at]
-                shift += change * plan.column_value[at] * work.shapes[plan.column_shape[at]]
-                if at + 1 < end and plan.column_slot[at + 1] == slot:  # a contrast between two doses has two entries
-                    continue
-                power = work.roles[plan.slot_role[slot], POWER]
-                first_row = np.intp(plan.slot_rows[slot, SLOT_START])
-                for row in range(first_row, first_row + np.intp(plan.slot_rows[slot, SLOT_SIZE])):
-                    if accepted:
-                        eta[row] += shift
-                    else:
-                        gain += power * (loglik(plan, work, row, eta[row] + shift) - loglik(plan, work, row, eta[row]))
-                shift = 0.0
-            if accepted:
-                coefficients[which] += change
-            elif not gain + rng.standard_exponential() > 0:
-                break
+        if accepts(total(gain) - change * (coefficients[which] + change / 2) / variance, rng):
+            coefficients[which] += change
+            for one in entries:
+                rows = lanes_at(plan.design[one, SLOT])
+                eta[rows], loglik[rows] = moved[rows], moved_loglik[rows]
 
 
 @step
@@ -143,11 +152,13 @@ def _resume(plan: Plan, tuning: Tuning, chain: Chain, work: Workspace, rng: Gene
 
     Unless it starts from the mode, `advance` then finds ζ and z from β and η. A row whose η is determined keeps this z.
     """
-    copy(plan.values, work.values[0])
+    for point in range(len(work.values)):
+        copy(plan.values, work.values[point])
+    copy(chain.coordinates, work.coordinates[0])
     for which in range(len(chain.coordinates)):
-        set_coordinate(plan, work, 0, which, chain.coordinates[which])
+        set_value(plan, work, np.intp(0), which)
     set_sites(plan, tuning.sites, work, np.intp(0), NOW)
-    collapse(plan, work.sites[NOW], work, np.intp(0), len(chain.coordinates))
+    collapse(plan, work.sites[NOW], work, np.intp(0))
     copy(chain.coefficients, work.coefficients[NOW])
     copy(chain.eta, work.eta[NOW])
     for at in range(len(chain.coefficients)):
@@ -165,7 +176,7 @@ def advance(
     An iteration is
 
         1. `_global_move`, on (x, ζ): `gap_rounds` times for any gaps, a few at a time, and then for the rest;
-        2. every `local_every` iterations, `_local_moves` on z. If events are rare, three in ten of these are walks;
+        2. every `local_every` iterations, `_local_moves` on z. Four in ten are walks, which free a z stuck in a tail;
         3. every second iteration if events are rare, `_walk_coefficients`, after which ζ and z are found from β and η.
 
     With `from_mode`, start where the sites put the coefficients and predictors, given the chain's hyperparameters:
@@ -194,11 +205,11 @@ def advance(
         gap_moves = moves_in_a_round * (int((iteration + 1) * tuning.gap_rounds) - int(iteration * tuning.gap_rounds))
         for move in range(gap_moves + 1):
             gap = move % moves_in_a_round * GAPS_AT_ONCE if move < gap_moves else -1
-            point, residual, accepted = _global_move(plan, tuning, work, point, residual, gap, rng)
+            point, residual, accepted = _global_move(plan, tuning, work, chain.status, point, residual, gap, rng)
         if iteration % tuning.local_every == 0:
             if not accepted:
                 condition(plan, work.sites[NOW], work, point, work.coefficients[NOW])
-            residual = _local_moves(plan, work, rare and rng.random() < 0.3, rng)
+            residual = _local_moves(plan, work, rng.random() < 0.4, rng)
         stale = rare and iteration % 2 == 1
         if stale:
             _walk_coefficients(plan, tuning, work, point, rng)

@@ -4,25 +4,25 @@ Beside the symbols of the package's docstring:
 
     f, g         the link's tabulated functions: the logs of the risk and of its complement, or η and −exp(η) for rates
     a, b         a counted row's events, and its non-events (1 for a rate). Both are 0 for a normal row
-    Y, s²        a normal row's estimate and variance
 """
-
-import math
 
 from everyarm.core.arrays import Floats
 from everyarm.engines.sampler.kernel import structures as at
-from everyarm.engines.sampler.kernel.collapse import block_at
 from everyarm.engines.sampler.kernel.compiler import step
-from everyarm.engines.sampler.kernel.ordered import chance, ordered_loglik, place_in_table
+from everyarm.engines.sampler.kernel.lanes import Lanes, exp, filled, lanes_at, look_up, total, where
+from everyarm.engines.sampler.kernel.ordered import cubic_at, ordered_loglik, place_in_table
 from everyarm.engines.sampler.kernel.structures import (
     CONSTANT,
+    COUNTED,
     F_WEIGHT,
     G_WEIGHT,
+    LANES,
     MOVED,
     NOW,
     OFFSET,
     POWER,
     PRECISION,
+    ROLE,
     SHIFT,
     Plan,
     Workspace,
@@ -33,84 +33,73 @@ STEP = 1e-3  # in η, for an ordered row's derivatives
 
 
 @step
-def _cubic(plan: Plan, row: int, eta: float, a: float, b: float) -> tuple[float, float, float, float, float]:
-    """Where η + o lies in its piece of the table, and that piece's coefficients. Returns t, c₀, c₁, c₂ and c₃.
+def _cubic(plan: Plan, rows: slice, x: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes, Lanes]:
+    """Where x = η + o lies in its piece of the table, and that piece's coefficients. Returns t, c₀, c₁, c₂ and c₃.
 
-    a·f(η + o) + b·g(η + o) ≈ c₀ + c₁·t + c₂·t² + c₃·t³
+    a·f(x) + b·g(x) ≈ c₀ + c₁·t + c₂·t² + c₃·t³
     """
-    piece, t = place_in_table(eta + plan.counts[row, OFFSET])
-    f, g = plan.table[piece, 0], plan.table[piece, 1]
+    piece, t = place_in_table(x)
+    a, b = plan.rows[F_WEIGHT][rows], plan.rows[G_WEIGHT][rows]
+    f, g = look_up(plan.f_table, piece), look_up(plan.g_table, piece)
     return t, a * f[0] + b * g[0], a * f[1] + b * g[1], a * f[2] + b * g[2], a * f[3] + b * g[3]
 
 
 @step
-def _counted_loglik(plan: Plan, cuts: Floats, row: int, eta: float) -> float:
-    """a·f(η + o) + b·g(η + o), with the row's own a and b; or an ordered row's."""
-    if len(plan.crude_cuts):
-        return ordered_loglik(plan, cuts, row, eta + plan.counts[row, OFFSET])
-    t, c0, c1, c2, c3 = _cubic(plan, row, eta, plan.counts[row, F_WEIGHT], plan.counts[row, G_WEIGHT])
-    return c0 + t * (c1 + t * (c2 + t * c3))
+def site_and_loglik(plan: Plan, work: Workspace, version: int, rows: slice, eta: Lanes) -> tuple[Lanes, Lanes]:
+    """Under this version of the sites and the cut points, each times its power. A normal row's site is exact.
 
-
-@step
-def loglik(plan: Plan, work: Workspace, row: int, eta: float) -> float:
-    """Of any kind of row, up to a constant and without its power. Cut points may have moved a normal row by m.
-
-    counted      ℓ(η) = a·f(η + o) + b·g(η + o)
-    normal       ℓ(η) = (η·(Y + m − o) − η²/2)/s²
+    k + h·η − w·η²/2,   and α·(a·f(η + o) + b·g(η + o)), or an ordered row's
     """
-    if plan.normal[PRECISION, row] == 0:
-        return _counted_loglik(plan, work.cuts[NOW], row, eta)
-    return eta * (work.sites[NOW, SHIFT, row] - work.sites[NOW, PRECISION, row] * eta / 2)
+    sites, x = work.sites[version], eta + plan.rows[OFFSET][rows]
+    site = sites[CONSTANT][rows] + eta * (sites[SHIFT][rows] - sites[PRECISION][rows] * eta / 2)
+    if len(plan.crude_cuts):
+        loglik = ordered_loglik(plan, work.cuts[version], rows, x)
+    else:
+        t, c0, c1, c2, c3 = _cubic(plan, rows, x)
+        loglik = c0 + t * (c1 + t * (c2 + t * c3))
+    power = look_up(work.roles, plan.rows[ROLE][rows])[POWER]
+    return power * site, power * where(plan.rows[COUNTED][rows] > 0, loglik, site)
 
 
 @step
 def sum_residuals(plan: Plan, work: Workspace, version: int, eta: Floats, by_study: Floats) -> float:
-    """Set each study's residual Rₛ, under this version of the sites and the cut points, and return their sum R.
+    """Set each study's residual Rₛ, and return their sum R.
 
-        Rₛ = Σ [αᵢ·ℓᵢ(ηᵢ) − (kᵢ + hᵢ·ηᵢ − wᵢ·ηᵢ²/2)]
-
-    The sum is over its counted rows, since a normal row's site is exact.
+    Rₛ = Σ [αᵢ·ℓᵢ(ηᵢ) − (kᵢ + hᵢ·ηᵢ − wᵢ·ηᵢ²/2)],   over its counted rows
     """
-    sites, cuts = work.sites[version], work.cuts[version]
-    total = 0.0
-    for block in range(len(plan.blocks)):
-        studies, arms, first_row, first_study, first_slot, _ = block_at(plan, block)
-        for arm in range(arms):
-            power = work.roles[plan.slot_role[first_slot + arm], POWER]
-            for study in range(studies):
-                row = first_row + arm * studies + study
-                residual = 0.0
-                if plan.normal[PRECISION, row] == 0:
-                    site = sites[CONSTANT, row] + eta[row] * (sites[SHIFT, row] - sites[PRECISION, row] * eta[row] / 2)
-                    residual = power * (_counted_loglik(plan, cuts, row, eta[row]) - site)
-                by_study[first_study + study] = residual + (by_study[first_study + study] if arm else 0.0)
-                total += residual
-    return total
+    overall = filled(0.0)
+    for bundle in range(len(plan.slot_start) - 1):
+        residual = filled(0.0)
+        for slot in range(plan.slot_start[bundle], plan.slot_start[bundle + 1]):
+            rows = lanes_at(slot)
+            site, loglik = site_and_loglik(plan, work, version, rows, eta[rows])
+            residual += plan.rows[COUNTED][rows] * (loglik - site)
+        by_study[lanes_at(bundle)] = residual
+        overall += residual
+    return total(overall)
 
 
 @step
-def _tally_tabulated(plan: Plan, row: int, eta: float, sums: Floats) -> tuple[float, float, float]:
-    """Add exp(f(η + o)), a risk or an expected count, but at most exp(100). Returns ℓ(η), ℓ′(η) and ℓ″(η)."""
-    t, c0, c1, c2, c3 = _cubic(plan, row, eta, 1.0, 0.0)
-    sums[at.FITTED] += math.exp(min(c0 + t * (c1 + t * (c2 + t * c3)), 100.0))
-    t, c0, c1, c2, c3 = _cubic(plan, row, eta, plan.counts[row, F_WEIGHT], plan.counts[row, G_WEIGHT])
+def _tally_tabulated(plan: Plan, rows: slice, x: Lanes, tally: Floats) -> tuple[Lanes, Lanes, Lanes]:
+    """Add exp(f(x)), a risk or an expected count, but at most exp(100). Returns ℓ, ℓ′ and ℓ″."""
+    log_fitted = cubic_at(plan.f_table, x)
+    tally[at.FITTED][rows] += exp(where(log_fitted > 100, 100.0, log_fitted))
+    t, c0, c1, c2, c3 = _cubic(plan, rows, x)
     slope, curvature = c1 + t * (2 * c2 + 3 * t * c3), 2 * c2 + 6 * t * c3
     return c0 + t * (c1 + t * (c2 + t * c3)), slope * TABLE_STEPS, curvature * TABLE_STEPS**2
 
 
 @step
-def _tally_ordered(plan: Plan, cuts: Floats, row: int, eta: float, sums: Floats) -> tuple[float, float, float]:
-    """Add the chance of reaching each threshold. Returns ℓ(η), and ℓ′(η) and ℓ″(η) by central differences."""
-    x = eta + plan.counts[row, OFFSET]
+def _tally_ordered(plan: Plan, cuts: Floats, rows: slice, x: Lanes, tally: Floats) -> tuple[Lanes, Lanes, Lanes]:
+    """Add the chance of reaching each threshold. Returns ℓ, and ℓ′ and ℓ″ by central differences."""
     for threshold in range(len(plan.crude_cuts)):
-        sums[at.FITTED + threshold] += chance(plan, x - cuts[threshold + 1])
-    here = slope = curvature = 0.0
+        tally[at.FITTED + threshold][rows] += cubic_at(plan.chances, x - cuts[threshold + 1, 0])
+    here = slope = curvature = filled(0.0)
     for side in range(-1, 2):
-        value = ordered_loglik(plan, cuts, row, x + side * STEP)
-        here += 0.0 if side else value
-        slope += side * value / (2 * STEP)
-        curvature += (value if side else -2 * value) / STEP**2
+        value = ordered_loglik(plan, cuts, rows, x + side * STEP)
+        here = here if side else value
+        slope = slope + value * (side / (2 * STEP))
+        curvature = curvature + value * ((1 if side else -2) / STEP**2)
     return here, slope, curvature
 
 
@@ -122,17 +111,18 @@ def add_to_tally(plan: Plan, work: Workspace, tally: Floats) -> None:
 
     Here u is η less how far the cut points have moved its site, and ℓ is 0 for a normal row.
     """
-    for row in range(len(tally)):
-        sums, eta = tally[row], work.eta[NOW, row]
+    for slot in range(tally.shape[1] // LANES):
+        rows = lanes_at(slot)
+        eta = work.eta[NOW][rows]
         if len(plan.crude_cuts):
-            value, slope, curvature = _tally_ordered(plan, work.cuts[NOW], row, eta, sums)
+            value, slope, curvature = _tally_ordered(plan, work.cuts[NOW], rows, eta + plan.rows[OFFSET][rows], tally)
         else:
-            value, slope, curvature = _tally_tabulated(plan, row, eta, sums)
-        unmoved = eta - work.sites[NOW, MOVED, row]
-        sums[at.COUNT] += 1
-        sums[at.ETA] += unmoved
-        sums[at.ETA_SQUARED] += unmoved * unmoved
-        sums[at.LOGLIK] += value
-        sums[at.SLOPE] += slope
-        sums[at.ETA_SLOPE] += unmoved * slope
-        sums[at.CURVATURE] += curvature
+            value, slope, curvature = _tally_tabulated(plan, rows, eta + plan.rows[OFFSET][rows], tally)
+        unmoved = eta - work.sites[NOW, MOVED][rows]
+        tally[at.COUNT][rows] += 1
+        tally[at.ETA][rows] += unmoved
+        tally[at.ETA_SQUARED][rows] += unmoved * unmoved
+        tally[at.LOGLIK][rows] += value
+        tally[at.SLOPE][rows] += slope
+        tally[at.ETA_SLOPE][rows] += unmoved * slope
+        tally[at.CURVATURE][rows] += curvature

@@ -1,12 +1,15 @@
 """The arrays that the kernel reads and writes.
 
-Studies with the same roles and design rows form a block. A block has a slot for each arm of its studies, and rows
-are ordered by block, slot and study, so that inner loops run over adjacent rows with everything else held fixed.
+Studies go in bundles of LANES, which are worked on at once. A bundle has a slot for each arm of its largest study, and
+a slot has a row for each study. Rows are ordered by bundle, slot and study. Where a study has no such arm, or there is
+no study, the row is empty: it has no design, and a role whose every number is 0.
 """
 
 from typing import NamedTuple
 
 from everyarm.core.arrays import Floats, Ints
+
+LANES = 4
 
 REAL, POSITIVE, FRACTION = range(3)  # how a hyperparameter's coordinate becomes its value
 OTHER_ARM, REFERENCE_ARM, CORRELATED = range(3)  # forms of random effect
@@ -15,40 +18,34 @@ PRECISION, SHIFT, CONSTANT = range(3)  # a site is constant + shift·η − prec
 MOVED = 3  # in the workspace: how far the cut points have moved a site
 COUNT, ETA, ETA_SQUARED, LOGLIK, SLOPE, ETA_SLOPE, CURVATURE, FITTED = range(8)  # sums over draws, by row.
 # An ordered row has a FITTED for each threshold.
-GLOBAL_ACCEPTED, ITERATIONS_DONE, STOP = range(3)
+GLOBAL_ACCEPTED, SWEEP_PROPOSED, SWEEP_ACCEPTED, ITERATIONS_DONE, STOP = range(5)
 BINS = 16  # of a hyperparameter's proposal
 GAPS_AT_ONCE = 2  # between cut points, in one proposal
 
 # Columns of the plan's arrays
-STUDIES, ARMS, FIRST_ROW, FIRST_STUDY, FIRST_SLOT, FIRST_TERM = range(6)  # blocks
-SLOT_START, SLOT_SIZE = range(2)  # slot_rows
 FORM, POWER_AT, SD_AT, TAU_AT, GAIN_AT, SLOPE_AT, SLOPE_UNIT_AT = range(7)  # roles
 CORRELATION_AT = TAU_AT  # in a role of the CORRELATED form
 LINEAR, SQUARE, EXPONENTIAL, LOGARITHMIC, INNER, RATE, LOW, HIGH, STUDENT, CENTRE, WIDTH = range(11)  # log_prior
-CELL, TERM = range(2)  # scatter
-LOWER, UPPER = range(2)  # category_cuts
-OFFSET, F_WEIGHT, G_WEIGHT = range(3)  # counts
+SLOT, COEFFICIENT, SHAPE = range(3)  # design
+TERM, LEFT_SHAPE, RIGHT_SHAPE = range(3)  # parts
 
-# Rows of the workspace's arrays
-PULL, MEAN, SPREAD, WEIGHT, GAIN = range(5)  # by_row
-SPARE, FACTOR_SHIFT, FACTOR_MEAN = range(3)  # by_study; no routine expects to find anything in the first
+# Rows of the plan's arrays, and of the workspace's
+ROLE, COUNTED, OFFSET, F_WEIGHT, G_WEIGHT = range(5)  # rows
+PULL, MEAN, SPREAD, WEIGHT, GAIN, LOGLIK_NOW, LOGLIK_PROPOSED = range(7)  # by_row
 NOW, PROPOSED = range(2)  # coefficients, and the arrays after it
 
 
 class Plan(NamedTuple):
-    """The model, which no chain changes."""
+    """The model, which no chain changes. An array whose name ends in `start` has one more entry, for the end."""
 
-    blocks: Ints  # each block's studies, arms, first row, first study, first slot and first term
-    slot_role: Ints
-    slot_rows: Ints  # each slot's first row and number of rows
-    design_start: Ints  # by slot, into the next three
-    design_column: Ints
-    design_value: Floats
-    design_shape: Ints  # positions in `Workspace.shapes`, by which each value is multiplied
-    column_start: Ints  # the same design, by coefficient
-    column_slot: Ints
-    column_value: Floats
-    column_shape: Ints
+    slot_start: Ints  # by bundle
+    term_start: Ints
+    rows: Floats  # each row's role, whether it is counted, its offset, a and b
+    design_start: Ints  # by slot, into the next two
+    design: Ints  # each entry's slot, its coefficient, and the position in `Workspace.shapes` that multiplies it
+    design_value: Floats  # in lanes
+    column_start: Ints  # by coefficient, into the next
+    column_entry: Ints  # of the design
     curve_dose: Floats
     curve_half: Ints  # positions in `values`
     roles: Ints  # each role's form, then positions in `values`: its power, and its variation's fields
@@ -57,21 +54,19 @@ class Plan(NamedTuple):
     transform: Ints
     lowest: Floats
     log_prior: Floats  # a LogDensity for each hyperparameter
-    touched_start: Ints  # by hyperparameter, into `touched`; a last entry covers every block
-    touched: Ints  # blocks
-    scatter: Ints  # pairs: a cell of the coefficients' precision, and a block's term to add to it...
-    scatter_value: Floats  # ...times this...
-    scatter_shapes: Ints  # ...and these two shapes, if there are curves
-    counts: Floats  # each row's offset, a and b
-    normal: Floats  # each row's exact site, where its likelihood is normal
-    table: Floats
+    cell_start: Ints  # by row of the coefficients' augmented precision, into the next two
+    cell_column: Ints  # from the diagonal on, those that elimination can leave other than 0
+    part_start: Ints  # by cell, into the next two
+    parts: Ints  # a bundle's term to add to the cell, times two shapes if there are curves...
+    part_value: Floats  # ...and times this, in lanes
+    f_table: Floats
+    g_table: Floats
     # The rest are empty unless the outcome is ordered.
     gaps: int  # between its cut points, which are the last hyperparameters. With none, the cut points stay crude
     chances: Floats  # the table of the inverse link
-    category_start: Ints  # by row, into the next two, which leave out empty categories
-    category_cuts: Ints  # each one's lower and upper position in `Workspace.cuts`
-    category_patients: Floats
-    follows: Floats  # (rows, thresholds)
+    category_patients: Floats  # (categories, rows), as is the next
+    category_upper: Floats  # the category's upper position in `Workspace.cuts`. Its lower one is its own
+    follows: Floats  # (thresholds, rows)
     crude_cuts: Floats
 
 
@@ -80,10 +75,11 @@ class Tuning(NamedTuple):
 
     sites: Floats  # (3, rows)
     knots: Floats  # (hyperparameters, BINS + 1): a tail's scale, the inner quantiles, the other tail's scale
-    directions: Floats  # a row for each proposal: how far every coordinate moves with it
+    directions: Floats  # a row for each hyperparameter: how far it and each later coordinate move with it
     projections: Floats  # the inverse, transposed: what `knots` describe, as sums of coordinates
-    scopes: Ints  # for each proposal, the entry of `Plan.touched_start` that covers the blocks it changes
-    walk_share: float  # of the hyperparameters' proposals
+    group_start: Ints  # by group of hyperparameters, which are proposed together
+    screens: bool  # proposals on M, before the exact likelihood is looked at
+    walk_share: float  # of the proposals
     sweeps: int  # over the hyperparameters, for each look at the exact likelihood
     gap_rounds: float  # over all the gaps between cut points, in each iteration
     refresh: float  # 1 proposes fresh coefficients; less is a Crank-Nicolson step
@@ -98,7 +94,7 @@ class Chain(NamedTuple):
     coordinates: Floats
     coefficients: Floats
     eta: Floats  # less each row's offset
-    tally: Floats
+    tally: Floats  # (sums, rows)
     status: Floats
 
 
@@ -107,16 +103,17 @@ class Workspace(NamedTuple):
 
     coordinates: Floats
     values: Floats
-    terms: Floats  # each block's collapsed precision, shift and constant, as an augmented triangle
-    factor: Floats  # the coefficients' augmented precision, after elimination
+    log_prior: Floats  # of each coordinate
+    factor: Floats  # the coefficients' augmented precision after elimination, its rows padded to whole sets of lanes
     log_marginal: Floats
-    roles: Floats
+    roles: Floats  # and a last one for empty rows
     shapes: Floats  # 1, and then each curve's
-    by_study: Floats
+    terms: Floats  # each bundle's collapsed precision and shift, in lanes
+    factor_mean: Floats  # by study
     by_row: Floats
     coefficients: Floats  # current and proposed, as are the rest
     coefficient_z: Floats
-    cuts: Floats  # between a first and a last that stand for none
+    cuts: Floats  # between a first and a last that stand for none, as the first column of a table
     sites: Floats  # the tuned ones, moved with those cut points
     eta: Floats
     z: Floats

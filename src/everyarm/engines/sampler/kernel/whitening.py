@@ -13,19 +13,18 @@ import math
 import numpy as np
 
 from everyarm.core.arrays import Floats
-from everyarm.engines.sampler.kernel.collapse import block_at, set_roles, set_shapes
+from everyarm.engines.sampler.kernel.collapse import set_roles, set_shapes
 from everyarm.engines.sampler.kernel.compiler import step
+from everyarm.engines.sampler.kernel.lanes import filled, lanes_at, look_up, root, where
 from everyarm.engines.sampler.kernel.structures import (
+    COEFFICIENT,
     COMMON,
-    FACTOR_MEAN,
     GAIN,
-    LOADING,
     MEAN,
-    OWN,
-    POWER,
     PRECISION,
+    ROLE,
+    SHAPE,
     SHIFT,
-    SPARE,
     SPREAD,
     WEIGHT,
     Plan,
@@ -43,11 +42,10 @@ def map_coefficients(factor: Floats, z: Floats, coefficients: Floats, backwards:
     """
     size = len(z)
     for row in range(size - 1, -1, -1):
-        top = np.uintp(row * (size + 1))
-        diagonal = factor[top + np.uintp(row)]
-        pull = factor[top + np.uintp(size)]
+        top = factor[row]
+        diagonal, pull = top[row], top[size]
         for column in range(np.uintp(row + 1), np.uintp(size)):
-            pull -= factor[top + column] * coefficients[column]
+            pull -= top[column] * coefficients[column]
         if backwards:
             z[row] = (diagonal * coefficients[row] - pull) / math.sqrt(diagonal)
         else:
@@ -69,41 +67,36 @@ def condition(plan: Plan, sites: Floats, work: Workspace, point: int, coefficien
     set_roles(plan, work, point)
     set_shapes(plan, work, point)
     mean, spread, weight, gain = work.by_row[MEAN], work.by_row[SPREAD], work.by_row[WEIGHT], work.by_row[GAIN]
-    factor_variance, factor_mean = work.by_study[SPARE], work.by_study[FACTOR_MEAN]
-    for block in range(len(plan.blocks)):
-        studies, arms, first_row, first_study, first_slot, _ = block_at(plan, block)
-        common = 0.0
-        for arm in range(arms):
-            slot = first_slot + arm
-            role = work.roles[plan.slot_role[slot]]
-            loading, own, common, power = role[LOADING], role[OWN], role[COMMON], role[POWER]
-            fixed = 0.0
+    role, precision, shift = plan.rows[ROLE], sites[PRECISION], sites[SHIFT]
+    for bundle in range(len(plan.slot_start) - 1):
+        first, end = plan.slot_start[bundle], plan.slot_start[bundle + 1]
+        factor_precision, factor_shift = filled(0.0), filled(0.0)
+        for slot in range(first, end):
+            rows, fixed = lanes_at(slot), filled(0.0)
             for at in range(plan.design_start[slot], plan.design_start[slot + 1]):
-                fixed += (
-                    plan.design_value[at] * work.shapes[plan.design_shape[at]] * coefficients[plan.design_column[at]]
-                )
-            for study in range(studies):
-                row = first_row + arm * studies + study
-                at = first_study + study
-                w = power * sites[PRECISION, row]
-                shrink = 1 / (1 + w * own)
-                pull = power * sites[SHIFT, row] - w * fixed
-                mean[row] = fixed + own * shrink * pull
-                spread[row] = own * shrink  # a variance, until the last pass
-                weight[row] = loading * shrink
-                factor_variance[study] = w * loading * weight[row] + (factor_variance[study] if arm else 0.0)
-                factor_mean[at] = pull * weight[row] + (factor_mean[at] if arm else 0.0)
-        for study in range(studies):
-            factor_variance[study] = common / (1 + common * factor_variance[study])
-            factor_mean[first_study + study] *= factor_variance[study]
-        for arm in range(arms):
-            for study in range(studies):
-                row = first_row + arm * studies + study
-                covariance = factor_variance[study] * weight[row]
-                variance = max(spread[row] + covariance * weight[row], 1e-200)
-                gain[row] = covariance / variance
-                factor_variance[study] *= spread[row] / variance
-                spread[row] = math.sqrt(variance)
+                multiple = work.shapes[plan.design[at, SHAPE]] * coefficients[plan.design[at, COEFFICIENT]]
+                fixed += plan.design_value[lanes_at(at)] * multiple
+            loading, own, _, power = look_up(work.roles, role[rows])
+            w = power * precision[rows]
+            shrink = 1 / (1 + w * own)
+            pull = power * shift[rows] - w * fixed
+            mean[rows] = fixed + own * shrink * pull
+            spread[rows] = own * shrink  # a variance, until the second pass
+            weight[rows] = loading * shrink
+            factor_precision += w * loading * loading * shrink
+            factor_shift += pull * loading * shrink
+
+        common = look_up(work.roles, role[lanes_at(first)])[COMMON]
+        factor_variance = common / (1 + common * factor_precision)
+        work.factor_mean[lanes_at(bundle)] = factor_variance * factor_shift
+        for slot in range(first, end):
+            rows = lanes_at(slot)
+            covariance = factor_variance * weight[rows]
+            variance = spread[rows] + covariance * weight[rows]
+            variance = where(variance < 1e-200, 1e-200, variance)
+            gain[rows] = covariance / variance
+            factor_variance = factor_variance * (spread[rows] / variance)
+            spread[rows] = root(variance)
 
 
 @step
@@ -113,16 +106,13 @@ def map_predictors(plan: Plan, work: Workspace, z: Floats, eta: Floats, backward
     ηᵢ = μᵢ + aᵢ·Fᵢ + Sᵢ·zᵢ,   Fᵢ₊₁ = Fᵢ + Kᵢ·Sᵢ·zᵢ
     """
     mean, spread, weight, gain = work.by_row[MEAN], work.by_row[SPREAD], work.by_row[WEIGHT], work.by_row[GAIN]
-    factor, factor_mean = work.by_study[SPARE], work.by_study[FACTOR_MEAN]
-    for block in range(len(plan.blocks)):
-        studies, arms, first_row, first_study, _, _ = block_at(plan, block)
-        for arm in range(arms):
-            for study in range(studies):
-                row = first_row + arm * studies + study
-                so_far = factor[study] if arm else factor_mean[first_study + study]
-                expected = mean[row] + weight[row] * so_far
-                if not backwards:
-                    eta[row] = expected + spread[row] * z[row]
-                elif spread[row] > 1e-90:  # otherwise the row is determined, and any z will do
-                    z[row] = (eta[row] - expected) / spread[row]
-                factor[study] = so_far + gain[row] * spread[row] * z[row]
+    for bundle in range(len(plan.slot_start) - 1):
+        factor = work.factor_mean[lanes_at(bundle)]
+        for slot in range(plan.slot_start[bundle], plan.slot_start[bundle + 1]):
+            rows = lanes_at(slot)
+            expected = mean[rows] + weight[rows] * factor
+            if backwards:  # without a spread the row is determined, and any z will do
+                z[rows] = where(spread[rows] > 1e-90, (eta[rows] - expected) / spread[rows], z[rows])
+            else:
+                eta[rows] = expected + spread[rows] * z[rows]
+            factor = factor + gain[rows] * spread[rows] * z[rows]

@@ -1,6 +1,7 @@
 """Simulated data, and comparisons that allow for Monte Carlo error."""
 
 import io
+import shutil
 import subprocess
 import sys
 from contextlib import chdir, nullcontext, redirect_stderr, redirect_stdout
@@ -71,6 +72,11 @@ def holds(secret, content):
         with ZipFile(io.BytesIO(content)) as archive:
             return any(holds(secret, archive.read(name)) for name in archive.namelist())
     return str(secret).encode() in content or np.float64(secret).tobytes() in content
+
+
+def copy_folder(source, target):
+    """Not by copy2, which calls a function of Windows that Wine lacks."""
+    return shutil.copytree(source, target, ignore=shutil.ignore_patterns("__pycache__"), copy_function=shutil.copy)
 
 
 def files_holding(secret, folder):

@@ -2,11 +2,11 @@
 
 import json
 import random
-import shutil
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from helpers import DESIGNS, refused, simulated
+from helpers import DESIGNS, copy_folder, refused, simulated
 
 import everyarm as ea
 from everyarm.analyses.tipping.curves import Point, every_change
@@ -73,7 +73,7 @@ def test_undo_and_redo_bring_back_every_byte_across_restarts(tmp_path):
 
 def test_a_project_of_format_1_opens_with_its_history(tmp_path):
     """tests/stored/project-1 must never be edited."""
-    project = Project(shutil.copytree(Path(__file__).with_name("stored") / "project-1", tmp_path / "project"))
+    project = Project(copy_folder(Path(__file__).with_name("stored") / "project-1", tmp_path / "project"))
     assert project.to_undo == "Change C2"
     assert ea.analyze(project.folder, draws=20).outcomes["Outcome"].data["events"][0] == 7
     assert project.step(-1)
@@ -96,10 +96,19 @@ def test_edits_from_outside_are_kept_and_a_users_own_file_is_never_undone(projec
     assert list(on_disk(project.folder)) == ["data/mine.csv"]
 
 
+def make_link(path, target):
+    """Windows refuses most users, and Wine does nothing."""
+    with suppress(OSError):
+        path.symlink_to(target, target.is_dir())
+    if not path.is_symlink():
+        pytest.skip("symbolic links cannot be made here")
+
+
 @pytest.mark.parametrize("path", ["../secret.csv", "data/link.csv", "unwatched.csv"])
 def test_settings_cannot_have_a_file_read_from_elsewhere(project, path):
     (secret := project.folder.with_name("secret.csv")).write_bytes(TRIALS.content)
-    (project.folder / "data" / "link.csv").symlink_to(secret)
+    if "link" in path:
+        make_link(project.folder / path, secret)
     (project.folder / "unwatched.csv").write_bytes(TRIALS.content)
     (project.folder / "settings.toml").write_text(f'files = ["{path}"]')
     assert "not one of the project's own files" in refused(settings_in, project.folder)
@@ -293,7 +302,7 @@ def test_no_second_start_loses_the_work(tmp_path):
 
 def test_nothing_is_written_through_a_link_or_where_the_project_used_to_be(project, tmp_path):
     (elsewhere := tmp_path / "elsewhere").mkdir()
-    (project.folder / "typed").symlink_to(elsewhere)
+    make_link(project.folder / "typed", elsewhere)
     assert "outside the project" in refused(do, project, "afresh", Incoming.template("binary"))
     project.folder.rename(tmp_path / "moved")
     assert "moved or removed" in refused(project.notice_edits)

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from helpers import copy_folder
 
 import everyarm as ea
 from everyarm.cli import main
@@ -74,7 +75,7 @@ def test_an_edit_outside_the_kernel_is_compiled_in(compiled):
 
 
 def test_the_samplers_cache_follows_the_link_tables_constants(tmp_path):
-    shutil.copytree(Path(ea.__file__).parent, tmp_path / "everyarm", ignore=shutil.ignore_patterns("__pycache__"))
+    copy_folder(Path(ea.__file__).parent, tmp_path / "everyarm")
     name_in_cache = "from everyarm.engines.sampler.kernel.moves import advance; print(advance.py_func.__qualname__)"
     before = python(name_in_cache, tmp_path)
     assert python(f"import everyarm.analyses.borrow.verb; {name_in_cache}", tmp_path) == before

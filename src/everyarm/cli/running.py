@@ -15,7 +15,6 @@ from everyarm.readers.bundled import EXAMPLES, example_path
 from everyarm.readers.inputs import as_data
 from everyarm.readers.spec import ReadSpec
 from everyarm.render.blocks import Grid
-from everyarm.render.data_summary import describe_data
 from everyarm.render.grids import grid, league_grid, with_comparisons
 from everyarm.render.summary import describe
 from everyarm.render.text import as_text, harmless
@@ -199,6 +198,8 @@ def print_simulation(nothing: Sequence[str], given: Options) -> int:
 
 
 def check_data(files: Sequence[str], given: Options) -> int:
+    from everyarm.render.data_summary import describe_data
+
     data = as_data(files, ReadSpec.taking(given))
     if given.get("json"):
         _print_json(data.to_dict())

@@ -31,19 +31,22 @@ def _key(cell: str) -> str:
     return key_of(re.sub(r"(?<=.)[(\[].*", "", cell))
 
 
+def _columns_of(role: Role, header: Row) -> list[int]:
+    keys = list(map(_key, header))
+    matches = ([at for at, key in enumerate(keys) if re.fullmatch(pattern, key)] for pattern in HEADERS[role])
+    return next(filter(None, matches), [])
+
+
 def columns_by_role(header: Row) -> dict[Role, list[int]]:
-    keys, found = list(map(_key, header)), {}
-    for role, patterns in HEADERS.items():
-        matches = ([at for at, key in enumerate(keys) if re.fullmatch(pattern, key)] for pattern in patterns)
-        if columns := next(filter(None, matches), None):
-            found[role] = columns
-    return found
+    return {role: columns for role in HEADERS if (columns := _columns_of(role, header))}
 
 
 def heads_points(header: Row) -> bool:
     """A time and a survival, with no other result beside them, as an arm's row would have."""
+    if not (_columns_of("survival", header) and _columns_of("time", header)):
+        return False
     roles = columns_by_role(header)
-    if not {"time", "survival"} <= roles.keys() or any(CENSORING.fullmatch(key_of(cell)) for cell in header):
+    if any(CENSORING.fullmatch(key_of(cell)) for cell in header):
         return False
     own = {at for role in ("study", "treatment", "time", "survival", "at_risk") for at in roles.get(role, ())}
     return not any(names_a_value(key_of(cell)) for at, cell in enumerate(header) if at not in own)

@@ -35,7 +35,8 @@ if TYPE_CHECKING:
     from everyarm.plots.look import Look
 
 MOST_ROWS_IN_A_REPORT = 20_000
-LEAST_IN_A_REPORT = 0.005  # a share that is shown as 0%
+LEAST_IN_A_REPORT = 0.02
+LEAST_PLOTTED = 0.005  # a smaller share is shown as 0%
 THE_REST = "(all others)"
 SHARE = Number(least=0, most=1, remedy="Give a share from 0 to 1.")
 MOST_SOURCES_PLOTTED = 12
@@ -131,16 +132,14 @@ def study_contributions(fit: FrequentistFit, least: float = 0.0) -> Table:
     return with_caveats(Table(OF_STUDIES.title, columns, CONTRIBUTION_TYPES, notes + _about_the_rest(least)), fit)
 
 
-def _those_that_matter(fit: FrequentistFit) -> Options:
+def _those_that_matter(fit: FrequentistFit, sources: int, least: float = LEAST_IN_A_REPORT) -> Options:
     """In a large network nearly every source has a share in every estimate, and nearly every share is tiny."""
-    data = plain_network(fit).data
-    rows = math.comb(len(data.treatments), 2) * len(data.arm_pairs[0])
-    return {"least": LEAST_IN_A_REPORT} if rows > MOST_ROWS_IN_A_REPORT else {}
+    return {"least": least} if math.comb(len(fit.treatments), 2) * sources > MOST_ROWS_IN_A_REPORT else {}
 
 
 def _percentages_shown(fit: FrequentistFit) -> dict[tuple[str, str], dict[tuple[str, str], float]]:
     """By estimate and source: of each effect against the reference, or of every effect in a small network."""
-    table = fit.table("contributions", **_those_that_matter(fit))
+    table = fit.table("contributions", **_those_that_matter(fit, len(fit.data.direct[0]), LEAST_PLOTTED))
     if len(fit.treatments) > 4 and fit.reference in table["versus"]:
         table = table.take(np.flatnonzero(table["versus"] == fit.reference))
     shares: dict[tuple[str, str], dict[tuple[str, str], float]] = {}
@@ -200,7 +199,7 @@ OF_COMPARISONS: Check = Check(
     run=contributions,
     plot=plot_contributions,
     why_not=without_approximation,
-    report_options=_those_that_matter,
+    report_options=lambda fit: _those_that_matter(fit, len(fit.data.direct[0])),
     section="diagnostics",
     exhibits=_exhibits,
     method=_method,
@@ -222,5 +221,5 @@ OF_STUDIES: Check = Check(
     title="Contributions of studies",
     run=study_contributions,
     why_not=without_approximation,
-    report_options=_those_that_matter,
+    report_options=lambda fit: _those_that_matter(fit, len(fit.data.studies)),
 )

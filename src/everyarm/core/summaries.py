@@ -30,17 +30,17 @@ def two_sided_p(estimate: Floats, se: Floats) -> Floats:
     return 2 * ndtr(-np.abs(estimate / se))
 
 
-def summarise_sorted(draws: Floats, level: float) -> Summary:
-    """The median, SD and equal-tailed limits along the last axis."""
-    position = (draws.shape[-1] - 1) * np.array([0.5, (1 - level) / 2, (1 + level) / 2])
-    below = position.astype(int)
-    quantiles = draws[..., below] + (position - below) * (draws[..., below + 1] - draws[..., below])
-    median, lower, upper = np.moveaxis(quantiles, -1, 0)
-    return Summary(median, draws.std(axis=-1, ddof=1), lower, upper)
+def quantiles_of_sorted(draws: Floats, *shares: float) -> list[Floats]:
+    """Along the last axis, interpolated as numpy's are."""
+    places = (divmod((draws.shape[-1] - 1) * share, 1) for share in shares)
+    return [draws[..., int(at)] + part * (draws[..., int(at) + 1] - draws[..., int(at)]) for at, part in places]
 
 
 def summarise(draws: Floats, level: float) -> Summary:
-    return summarise_sorted(np.sort(draws, axis=-1), level)  # numpy's vectorised sort outruns its selection
+    """The median, SD and equal-tailed limits along the last axis."""
+    ordered = np.sort(draws, axis=-1)  # numpy's vectorised sort outruns its selection
+    median, lower, upper = quantiles_of_sorted(ordered, 0.5, (1 - level) / 2, (1 + level) / 2)
+    return Summary(median, ordered.std(axis=-1, ddof=1), lower, upper)
 
 
 def tail_share(draws: Floats) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 from everyarm.analyses.borrow.notes import NOTHING_BORROWED
 from everyarm.core.arrays import Floats
 from everyarm.core.notes import Note, failures, without_failures
-from everyarm.core.summaries import Summary, summarise_sorted
+from everyarm.core.summaries import Summary, quantiles_of_sorted
 from everyarm.core.tables import MARKS, Table, Types
 from everyarm.core.words import in_words
 
@@ -25,9 +25,10 @@ ABOUT_ERROR = Note(
 def log_length(draws: Floats, level: float) -> tuple[float, float]:
     """The log of the length of an interval, and its Monte Carlo error by a jackknife over stretches of the chains."""
     order = np.argsort(draws.ravel())
-    ordered, batch = draws.ravel()[order], order * BATCHES // draws.size
-    summaries = [summarise_sorted(ordered[batch != left_out], level) for left_out in range(-1, BATCHES)]
-    whole, *partial = np.log([max(float(one.upper - one.lower), 1e-300) for one in summaries])
+    ordered, batch = draws.ravel()[order], (order * BATCHES // draws.size).astype(np.int8)
+    tails = (1 - level) / 2, (1 + level) / 2
+    limits = [quantiles_of_sorted(ordered[batch != left_out], *tails) for left_out in range(-1, BATCHES)]
+    whole, *partial = np.log([max(float(upper - lower), 1e-300) for lower, upper in limits])
     return float(whole), float(np.std(partial) * np.sqrt(BATCHES - 1))
 
 

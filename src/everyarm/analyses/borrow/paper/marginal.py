@@ -41,12 +41,14 @@ def log_risks(link: str, mean: Floats, variance: Floats) -> tuple[Floats, Floats
         return _log_risks_of_hazards(mean, variance)
     low = -np.abs(mean)
     if link == "probit":
-        smaller = log_ndtr(low / np.sqrt(1 + variance))
+        probit = np.asarray(low / np.sqrt(1 + variance))
+        risk, is_far = ndtr(probit), probit < -30
+        far_out = log_ndtr(probit, where=is_far, out=np.zeros_like(probit))  # which takes three times as long
     else:
         # Quadrature over the logistic's scale stays accurate for any SD, which Gauss-Hermite does not.
-        mixed = sum(weight * ndtr(low / np.sqrt(extra + variance)) for extra, weight in zip(*logistic_mixture()))
-        smaller = np.where(low + variance < -20, low + variance / 2, np.log(np.maximum(mixed, 1e-300)))
-    larger = np.log1p(-np.exp(smaller))
+        risk = sum(weight * ndtr(low / np.sqrt(extra + variance)) for extra, weight in zip(*logistic_mixture()))
+        is_far, far_out = low + variance < -20, low + variance / 2
+    smaller, larger = np.where(is_far, far_out, np.log(np.maximum(risk, 1e-300))), np.log(1 - risk)
     return np.where(mean < 0, smaller, larger), np.where(mean < 0, larger, smaller)
 
 

@@ -1,6 +1,5 @@
 """Fitting the hyperparameters' proposals to their draws so far. `kernel/hyperparameters.py` says what they mean."""
 
-import math
 from functools import cache
 
 import numpy as np
@@ -12,7 +11,7 @@ from everyarm.engines.sampler.kernel.structures import BINS
 
 CLOSE_KNIT = 0.3  # a posterior correlation
 WANTED_ACCEPTANCE = 0.45  # in warm-up, whose proposals are cruder than those that it leads to
-MOST_AT_ONCE = 4
+TOO_MANY_AT_ONCE = 4  # on average
 
 # The quantiles at the knots crowd towards the ends, since a chain sticks where it is seldom proposed. The first and
 # last levels are the medians of the tails.
@@ -88,5 +87,5 @@ def regroup(group_start: Ints, acceptance: float) -> Ints:
     """
     count, so_far = int(group_start[-1]), len(group_start) - 1
     needed = so_far * (ndtri(max(acceptance, 0.01) / 2) / ndtri(WANTED_ACCEPTANCE / 2)) ** 2
-    groups = min(max(round(needed), math.ceil(count / MOST_AT_ONCE)), count)
+    groups = min(max(round(needed), count // TOO_MANY_AT_ONCE + 1), count)
     return np.arange(groups + 1) * count // max(groups, 1)

@@ -183,7 +183,7 @@ def command_here(*arguments, cwd="."):
     line, out, err = ["everyarm", *map(str, arguments)], io.StringIO(), io.StringIO()
     with (
         patch("sys.argv", line),
-        patch("everyarm.reports.sharing.with_second_process", nullcontext),
+        patch("everyarm.reports.second_process.with_second_process", nullcontext),
         chdir(cwd),
         redirect_stdout(out),
         redirect_stderr(err),

@@ -14,7 +14,8 @@ from everyarm.core.tables import Table
 from everyarm.families.scales import LOG_ODDS
 from everyarm.render.grids import grid
 from everyarm.reports.concluding import findings_of
-from everyarm.reports.findings import Comparison, Consistency
+from everyarm.reports.findings import Clash, Comparison, Consistency
+from everyarm.reports.wording import worded
 from everyarm.results.absolute import absolute_table
 
 
@@ -103,6 +104,12 @@ def test_findings_are_values():
     found = findings_of(ea.report(ea.nma(loop, effects="common")).outcomes["Outcome"])
     [consistency] = (one for one in found if isinstance(one, Consistency))
     assert (consistency.disagrees, consistency.tested, len(consistency.clashes)) == (True, 3, 3)
+
+
+def test_among_many_tests_of_consistency_the_report_says_how_many_chance_would_give():
+    clashes = (Clash("B", "A", 0.01),)
+    assert "By chance alone, about 5 would" in worded(Consistency(0.4, False, 100, clashes))
+    assert "chance" not in worded(Consistency(0.4, False, 6, clashes))
 
 
 def test_a_check_needs_only_its_line_in_the_list(monkeypatch, tmp_path):

@@ -10,7 +10,7 @@ import everyarm as ea
 from everyarm.core.progress import checkpoint
 from everyarm.plots.saving import files_of
 from everyarm.reports.meanwhile import meanwhile
-from everyarm.reports.sharing import Job, with_second_process
+from everyarm.reports.second_process import Job, with_second_process
 
 
 def test_a_second_process_makes_the_same_files_and_its_death_loses_nothing():

@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -186,9 +187,11 @@ def _require_room(path: Path) -> None:
 
 
 def print_report(verb: Callable[..., Any], files: Sequence[str], given: Options) -> int:
-    from everyarm.reports.sharing import with_second_process
+    from loky import cpu_count
 
-    with with_second_process():
+    from everyarm.reports.second_process import with_second_process
+
+    with with_second_process() if "out" in given and cpu_count() > 1 else nullcontext():
         report = verb(*files, **_without_json(given))
     return _print_result(report, given) or (FAILED if report.failed else 0)
 

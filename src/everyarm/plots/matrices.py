@@ -15,7 +15,7 @@ from everyarm.core.summaries import side_of
 from everyarm.core.tables import CAVEATS, caveat_of
 from everyarm.plots.forest import MARKS
 from everyarm.plots.look import SMALL_WIDTH, Look, Panels, lines_of
-from everyarm.plots.style import BLUE, WIDTH, inches
+from everyarm.plots.style import BLUE, POINTS, WIDTH, inches
 from everyarm.results.fit import Fit
 from everyarm.results.ranking import rank_column
 from everyarm.results.spec import Better
@@ -24,7 +24,8 @@ MOST_RANKOGRAMS = 9
 MOST_SMALL_COLUMNS = 12
 PARTS = "estimate", "lower", "upper"
 MARKED = {mark: (MARKS[words := mark.replace("_", " ")], words.capitalize()) for mark in CAVEATS}
-SIGNS = {"above": "+", "below": "−"}
+SIGNS = {"above": "+", "below": "_"}  # matplotlib's markers
+DARK = 0.6  # a cell that is darker has white ink
 LINE = 0.125  # inches
 
 
@@ -39,10 +40,18 @@ class HeatMap(NamedTuple):
         if inches(texts.values(), size) > 0.92 * self.room:
             return False
         for (row, column), text in texts.items():
-            colour = "white" if darkness[row, column] > 0.6 else "black"
+            colour = "white" if darkness[row, column] > DARK else "black"
             place: dict[str, Any] = {"ha": "center", "va": "center", "in_layout": False}
             self.panels.axes[0].text(column + 0.5, row + 0.5, text, size=size, color=colour, **place)
         return True
+
+    def mark(self, cells: Sequence[tuple[int, int]], marker: str, darkness: Floats) -> None:
+        """Far quicker than writing, where there are thousands."""
+        rows, columns = np.reshape(cells, (-1, 2)).astype(int).T
+        is_dark = darkness[rows, columns] > DARK
+        style: dict[str, Any] = {"markersize": min(0.6 * POINTS * self.room, 4.5), "markeredgewidth": 0.6}
+        for colour, own in ("white", is_dark), ("black", ~is_dark):
+            self.panels.axes[0].plot(columns[own] + 0.5, rows[own] + 0.5, marker, color=colour, scalex=False, **style)
 
 
 def heat_map(
@@ -120,10 +129,11 @@ def league(fit: Fit, *, look: Look) -> Figure:
             break
     else:
         sides = {cell: side_of(row["lower"], row["upper"], measure.no_effect) for cell, row in entries.items()}
-        if drawn.write({cell: SIGNS[side] for cell, side in sides.items() if side in SIGNS}, darkness):
-            [axes] = drawn.panels.axes
-            key = look.wrapped("+, −: interval above or below no effect", drawn.room * len(names))
-            axes.set_xlabel(f"{axes.get_xlabel()}\n{key}")
+        for side, marker in SIGNS.items():
+            drawn.mark([cell for cell, own in sides.items() if own == side], marker, darkness)
+        [axes] = drawn.panels.axes
+        key = look.wrapped("+, −: interval above or below no effect", drawn.room * len(names))
+        axes.set_xlabel(f"{axes.get_xlabel()}\n{key}")
     return drawn.panels.finished(fit.converged)
 
 

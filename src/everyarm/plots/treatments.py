@@ -17,7 +17,7 @@ from everyarm.plots.look import SMALL_WIDTH, Look, figure_of, lines_of
 from everyarm.plots.style import BLUE, GREY, WIDTH, inches
 
 MOST_LEVEL_LABELS = 12  # beyond this, labels point away from the centre
-MOST_COUNTED_EDGES = 10
+MOST_COUNTED_EDGES, MOST_FULL_EDGES = 10, 150
 KEY = "green, low; pale yellow, some concerns; dark red, high"
 CLEARANCE = 0.16  # inches, between a circle and its label
 
@@ -81,10 +81,11 @@ def _draw_edges(axes: Axes, data: Data, nodes: Floats, ratings: Ratings | None, 
     fewest, most = look.limits() or (1, max(trials.max(initial=1), 5))
     thickness = np.sqrt(np.clip((trials - fewest) / (most - fewest), 0, 1))
     widths = 0.6 + (2 if len(nodes) > MOST_LEVEL_LABELS else 4) * thickness
+    thinning = min(MOST_FULL_EDGES / max(len(trials), 1), 1) ** 0.75  # or else they would fill the circle
     if ratings:
-        _draw_by_level(axes, ends, by_level / trials[:, None], widths + 1)
+        _draw_by_level(axes, ends, by_level / trials[:, None], thinning * (widths + 1))
     else:
-        axes.add_collection(LineCollection(list(ends), linewidths=widths, colors="#9A9A9A", zorder=1))
+        axes.add_collection(LineCollection(list(ends), linewidths=thinning * widths, colors="#9A9A9A", zorder=1))
     if len(trials) <= MOST_COUNTED_EDGES and len(nodes) <= MOST_LEVEL_LABELS:
         backing = {"facecolor": "white", "linewidth": 0, "pad": 1}
         placed = [*nodes]

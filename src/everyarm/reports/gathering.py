@@ -21,6 +21,7 @@ from everyarm.families.measures import RMST
 from everyarm.families.survival.family import as_read
 from everyarm.priors.given import UserPriors
 from everyarm.reports.changes import shown
+from everyarm.reports.comparing import capitalised
 from everyarm.reports.fitting import NOTHING_TO_BORROW
 from everyarm.reports.outcome import NETWORKS, NOT_ASKED, Outcome
 from everyarm.reports.primary import choose_primary, named_analysis, named_effects
@@ -79,8 +80,7 @@ def _differences(fit: FullFit, base: FullFit) -> str:
     if isinstance(fit, BorrowingFit) and fit.is_trials_only:
         parts.append("trials only")
     parts += [f"{name}: {shown(value)}" for name, value in ours.items() if theirs.get(name, value) != value]
-    title = "; ".join(parts) or "the same options"
-    return title[0].upper() + title[1:]
+    return capitalised("; ".join(parts) or "the same options")
 
 
 def _with_primary_first(fits: list[FullFit], options: Options) -> list[FullFit]:

@@ -7,6 +7,7 @@ from functools import singledispatch
 import numpy as np
 
 from everyarm.analyses.tipping.wording import tipping_sentence
+from everyarm.checks.check import SIGNIFICANT
 from everyarm.core.formats import Digits, p_in_words
 from everyarm.core.notes import Note
 from everyarm.core.summaries import Side
@@ -69,6 +70,7 @@ CAUSES: dict[Cause, str] = {
 }
 EFFECTIVE_SIZES = "Cluster trials count at their effective sizes, which are less than the numbers randomised."
 MOST_SIZES, MOST_DISAGREEMENTS = 12, 4
+MANY_TESTS = 20  # of which one is expected to be significant
 CONCLUSIONS: dict[Side, str] = {
     "above": "a higher outcome",
     "below": "a lower outcome",
@@ -390,11 +392,14 @@ def _consistency(found: Consistency) -> str:
     overall = f"(design-by-treatment test, {p_in_words(found.p)})"
     clashes = [f"{one.treatment} against {one.versus} ({p_in_words(one.p)})" for one in found.clashes]
     where = f"{len(clashes)} of {counted(found.tested, 'comparison')} tested: {in_words(clashes, most=5)}"
+    by_chance = round(SIGNIFICANT * found.tested)
+    chance = f" By chance alone, about {by_chance} would seem to." if found.tested >= MANY_TESTS else ""
     where += ", where the plan's own prior counts as indirect evidence" if found.with_prior else ""
     if found.disagrees:
         return f"Direct and indirect evidence disagree {overall}{f', clearly so in {where}' if clashes else ''}."
     if clashes:
-        return f"Direct and indirect evidence disagree in {where}. The network as a whole does not show it {overall}."
+        whole = f"The network as a whole does not show it {overall}."
+        return f"Direct and indirect evidence disagree in {where}.{chance} {whole}"
     return f"Direct and indirect evidence show no clear disagreement {overall}."
 
 
@@ -428,10 +433,8 @@ def _reach(found: Reach) -> str:
 @worded.register
 def _methods_agreement(found: MethodsAgreement) -> str:
     if not found.dissent:
-        return (
-            f"The {counted(len(found.others), 'other way')} of adding single-arm studies reach the same conclusions as "
-            f"{found.method}."
-        )
+        ways, reach = (f"{len(found.others)} other ways", "reach") if found.others[1:] else ("other way", "reaches")
+        return f"The {ways} of adding single-arm studies {reach} the same conclusions as {found.method}."
     if len(found.dissent) > MOST_SPELT_OUT:
         treatments = in_words((one.treatment for one in found.dissent), most=8)
         return (

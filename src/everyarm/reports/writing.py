@@ -1,5 +1,6 @@
 """A report's folder, and the files in it."""
 
+import io
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -18,8 +19,8 @@ from everyarm.reports.document.composing import compose, title_of
 from everyarm.reports.document.figures import Illustrator
 from everyarm.reports.judging import blank_judgements
 from everyarm.reports.report import Report
+from everyarm.reports.second_process import Job, call_by_name
 from everyarm.reports.settings import REPORT_RECORD, SETTINGS_FILE
-from everyarm.reports.sharing import Job, call_by_name
 from everyarm.reports.spec import FIGURE_NAMES, FolderSpec
 from everyarm.reports.workbook import sheets_of_report
 
@@ -87,6 +88,13 @@ class Destination:
         return written
 
 
+def _as_json(report: Report) -> bytes:
+    """Piece by piece, since all the pieces of a large one would take ten times the room of its text."""
+    text = io.TextIOWrapper(io.BytesIO(), "utf-8", newline="")
+    json.dump(report.to_dict(), text, indent=1, ensure_ascii=False, allow_nan=False)
+    return text.detach().getvalue()
+
+
 def _files(report: Report, blocks: Sequence[Block]) -> dict[str, bytes]:
     title = title_of(report.settings.given.get("title"), list(report.outcomes.values()), report.adjusted)
     about_fonts = [Paragraph(report.font_warning, is_warning=True)] if report.font_warning else []
@@ -94,7 +102,7 @@ def _files(report: Report, blocks: Sequence[Block]) -> dict[str, bytes]:
     word = Job(call_by_name, "everyarm.render.word:as_word", title, [*about_fonts, *as_first_shown(blocks)])
     return {
         "report.html": as_page(title, blocks).encode(),
-        "results.json": json.dumps(report.to_dict(), indent=1, ensure_ascii=False, allow_nan=False).encode(),
+        "results.json": _as_json(report),
         "report.docx": word.result(),
         **{f"figures/{one.name}.{kind}": content for one in pictures for kind, content in one.files.items()},
     }

@@ -6,6 +6,7 @@ from everyarm.core.words import quoted
 from everyarm.render.blocks import Block, Bullets, Paragraph
 from everyarm.reports.adjusted import Adjustments
 from everyarm.reports.changes import Changes
+from everyarm.reports.comparing import capitalised
 from everyarm.reports.document.parts import explained
 
 GUIDE = (
@@ -24,9 +25,7 @@ def changes_in_full(changes: Changes) -> Iterator[Block]:
     studies = [f"{title}: {quoted(names)}." for title, names in kinds.items() if names]
     studies += [f'The setting "{one.what}" was {one.before}, and is now {one.now}.' for one in changes.reading]
     yield Bullets("Changes in the studies", tuple(studies or ["None."]))
-    methods = [
-        f"{one.what[0].upper()}{one.what[1:]}: was {one.before}, and is now {one.now}." for one in changes.methods
-    ]
+    methods = [f"{capitalised(one.what)}: was {one.before}, and is now {one.now}." for one in changes.methods]
     yield Bullets("Changes in the methods", tuple(methods or ["None."]))
     if changes.regraded:
         yield Bullets(

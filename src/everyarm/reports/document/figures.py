@@ -23,7 +23,7 @@ from everyarm.render.blocks import Block, Picture, Switch
 from everyarm.reports.adjusted import NamedAdjustment
 from everyarm.reports.document.parts import ByReference, Part, not_included
 from everyarm.reports.outcome import Outcome, attempt
-from everyarm.reports.sharing import Job
+from everyarm.reports.second_process import Job
 from everyarm.reports.spec import FIGURE_NAMES
 
 MOST_PAGES_OF_A_FIGURE = 16

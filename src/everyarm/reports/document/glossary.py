@@ -6,6 +6,7 @@ from everyarm.analyses.borrow.compared import MethodsCompared
 from everyarm.analyses.borrow.methods import METHODS
 from everyarm.families.catalogue import MEASURES
 from everyarm.render.blocks import Grid
+from everyarm.reports.comparing import capitalised
 
 ABBREVIATIONS = {
     "CI": "confidence interval",
@@ -57,7 +58,7 @@ OF_TRIALS_ALONE = {
 def methods_table(compared: MethodsCompared) -> Grid:
     known = {one.label: (one.about, f"The single-arm studies are {one.takes_them_to_be}.") for one in METHODS.values()}
     rows = tuple(
-        (label, name[0].upper() + name[1:], assumption)
+        (label, capitalised(name), assumption)
         for label, (name, assumption) in (known | OF_TRIALS_ALONE).items()
         if label in compared.fits
     )

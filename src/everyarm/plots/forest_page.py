@@ -83,7 +83,7 @@ class _Painter:
         self.layout, self.renderer = layout, renderer
         self.inch = renderer.points_to_pixels(POINTS)
         self.frame = Bbox.from_bounds(*np.multiply(layout.frame, self.inch))
-        self.left, self.bottom, self.right, self.top = self.frame.extents.tolist()
+        self.left, self.bottom, self.right, self.top = map(float, self.frame.extents)
         self.fonts = cache(FontProperties)
         self.anchor = Text(transform=IN_PIXELS)  # by which an SVG stays aligned in any reader's font
 

@@ -115,8 +115,8 @@ class Illustrator(Generic[Subject]):
 
     def _finished_picture(self, plot: Plot, wide: Job[Files], narrow: Job[Files] | None, bare: Picture) -> Block:
         def with_files() -> Picture:
-            files = wide.result()
-            return Picture(bare.title, bare.name, bare.inches, files, bare.guide, narrow and narrow.result()["svg"])
+            files, for_phones = wide.result(), narrow.result()["svg"] if narrow else None
+            return Picture(bare.title, bare.name, bare.inches, files, bare.guide, for_phones)
 
         checkpoint()
         key = f"figure {plot.name}"

@@ -65,8 +65,8 @@ def of_own_kind(result):
             if miss > 0 and f"{name}ed" not in codes:
                 yield f"{name} without a note"
     if isinstance(result, ea.HistoricalPrior):
-        wanted, found = result.summary()[PARTS].to_numpy()[1:3]
-        if np.abs(found - wanted).max() > 0.15 * (wanted[2] - wanted[1]) and "mixture_inexact" not in codes:
+        wanted, found = result.mixture.conjugate.scale.forward(result.summary()[PARTS].to_numpy()[1:3])
+        if np.abs(found - wanted).max() > 0.1 * (wanted[2] - wanted[1]) and "mixture_inexact" not in codes:
             yield "a mixture unlike its prediction"
     if isinstance(result, ea.Adjustment) and result.model["method"] == "maic":
         matched = result.balance().query("role == 'matched'")

@@ -84,6 +84,12 @@ def test_a_mixture_that_cannot_follow_its_prediction_says_so():
     assert "mixture_inexact" not in codes(ea.historical(arms, draws=1000))
 
 
+def test_a_rates_standard_error_is_not_that_of_its_wildest_draw():
+    found = ea.historical(simulated(1, "A", kind="count", n=400), draws=1000)
+    for one in found.pooled, found.predictive:
+        assert one.se == pytest.approx((one.upper - one.lower) / 3.92, rel=1e-3)
+
+
 def test_a_known_mixture_is_recovered():
     rng = np.random.default_rng(0)
     risks = np.r_[rng.beta(40, 120, 140_000), rng.beta(3, 7, 60_000)]

@@ -1,6 +1,6 @@
 """The random-effects model of one treatment's arms, and its prediction for a new one."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -195,9 +195,9 @@ def fit_historical(source: Data, spec: HistoricalSpec) -> HistoricalPrior:
         source=source,
         treatment=data.treatments[0],
         studies=data.studies,
-        pooled=_summary(posterior.draws["mean"], inverse, spec.level),
-        predictive=_summary(new_studies, inverse, spec.level),
-        tau=_summary(posterior.draws["tau"], np.asarray, spec.level),
+        pooled=_outcome_summary(posterior.draws["mean"], link, spec.level),
+        predictive=_outcome_summary(new_studies, link, spec.level),
+        tau=_summary(posterior.draws["tau"], spec.level),
         mixture=mixture,
         model={
             "analysis": "historical",
@@ -211,5 +211,13 @@ def fit_historical(source: Data, spec: HistoricalSpec) -> HistoricalPrior:
     )
 
 
-def _summary(draws: Floats, inverse: Callable[[Floats], Floats], level: float) -> Summary:
-    return Summary(*map(float, summarise(inverse(draws.ravel()), level)))
+def _summary(draws: Floats, level: float) -> Summary:
+    return Summary(*map(float, summarise(draws.ravel(), level)))
+
+
+def _outcome_summary(draws: Floats, link: LinkName, level: float) -> Summary:
+    """A rate's tail is too heavy for it to have an SD, so its `se` comes from its limits, as in `risks`."""
+    found = _summary(LINKS[link].scale.inverse(draws), level)
+    if link != "log":
+        return found
+    return found._replace(se=float((found.upper - found.lower) / (2 * ndtri((1 + level) / 2))))

@@ -17,7 +17,7 @@ from everyarm.engines.likelihood.quadrature import normal_rule
 
 LARGEST_TAU = 5.0  # on the log scale; a likelihood that still rises here has no maximum worth the name
 LONGEST_STEP = 2.0
-ARM_NODES_IN_A_BATCH = 30_000  # bounds memory
+ARM_NODES_IN_A_BATCH = 10_000  # so that its arrays stay in the cache
 LINEAR, TAU = slice(-1), -1  # in a score or an information: the predictors or coefficients, and then τ
 
 
@@ -106,7 +106,7 @@ def batches_of(
     arms: Ints, basis: Floats, likelihood: Callable[[Ints], Callable[[Floats], Expansion]], rows_per_arm: int = 1
 ) -> list[Batch]:
     """For a (studies, arms) array, each part of which has its `likelihood`. An arm's rows share its random effect."""
-    size = arms.size * rows_per_arm**2 * len(normal_rule(basis.shape[1])[1])
+    size = arms.size * rows_per_arm * len(normal_rule(basis.shape[1])[1])
     return [
         Batch(
             (part[..., None] * rows_per_arm + np.arange(rows_per_arm)).reshape(len(part), -1),

@@ -144,11 +144,12 @@ def _run_missing(store: Store, scenarios: list[Scenario], settings: Settings, sp
     missing = [(one, numbers) for one, numbers in wanted if store.load(one.name, numbers) is None]
     if not missing:
         return
-    if spec.scheduler is None:
-        run_batch(scenarios[0], settings, range(1))  # so that the sampler is compiled here, and not by every worker
     waiting, done = iter(missing), 0
     running: dict[Future[Any], tuple[str, range]] = {}
     with executor_for(spec.scheduler, spec.workers) as (executor, capacity), task("Simulating") as show:
+        if spec.scheduler is None:  # while the workers start, the sampler is compiled here, and not by each of them
+            executor.submit(run_batch, scenarios[0], settings, range(0))
+            run_batch(scenarios[0], settings, range(1))
         while done < len(missing):
             for one, numbers in islice(waiting, capacity - len(running)):
                 running[executor.submit(run_batch, one, settings, numbers)] = one.name, numbers

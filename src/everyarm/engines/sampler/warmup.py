@@ -56,12 +56,12 @@ def start(model: Model, layout: Layout, chains: Chains) -> Tuning:
     for _ in range(NEWTON_STEPS):
         chains.states[0].coordinates[:] = centre
         tally = chains.run(tuning, 1, from_mode=True, only_first=True).tally
-        step = (tally[at.ETA] - eta)[layout.row_at] * np.sqrt(tuning.sites[at.PRECISION, layout.row_at])
+        step = np.abs(tally[at.ETA] - eta) * np.minimum(2 * np.sqrt(tuning.sites[at.PRECISION]), 1)
         eta, newton = tally[at.ETA], _fit_sites(layout.seen, tally)
         # Far out, the likelihood is almost a straight line, and a full step would overshoot.
         leap = np.abs(newton[at.SHIFT] - newton[at.PRECISION] * eta) > 10 * newton[at.PRECISION] + 1
         tuning = tuning._replace(sites=np.where(leap, (newton + tuning.sites) / 2, newton))
-        if np.abs(step).max() < 0.5:
+        if step[layout.row_at].max() < 1:  # on the link's scale, or in half SDs. What is left is of the third order
             break
     for state, rng in zip(chains.states, chains.generators):
         state.coordinates[:] = centre + scale * rng.uniform(-1, 1, len(centre))

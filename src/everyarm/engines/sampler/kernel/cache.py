@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 from numba.core.caching import CompileResultCacheImpl, FunctionCache, UserProvidedCacheLocator, UserWideCacheLocator
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 from numba.extending import is_jitted
 
@@ -61,8 +62,10 @@ class SelfRepairingCache(FunctionCache):
     _impl_class = _Checksummed
 
     def load_overload(self, signature: Any, target_context: Any) -> Any:
+        # Numba would first set up its whole compiler, which takes longer than most fits. Machine code needs only this.
+        rtsys.initialize(target_context)
         try:
-            return super().load_overload(signature, target_context)
+            return self._load_overload(signature, target_context)
         except Exception:  # noqa: BLE001 - a damaged pickle can raise anything, and compiling again mends all of it
             try:
                 self.flush()

@@ -49,7 +49,7 @@ class _Checksummed(CompileResultCacheImpl):
 
     # Not beside the package. Numba tests a folder with a temporary file, and where Windows denies it that, Python
     # goes on trying other names for hours.
-    _locator_classes = UserProvidedCacheLocator, UserWideCacheLocator
+    _locator_classes = [UserProvidedCacheLocator, UserWideCacheLocator]  # noqa: RUF012 - numba declares a list
 
     def reduce(self, compiled: Any) -> bytes:
         return zlib.compress(dumps(super().reduce(compiled)), level=0)

@@ -49,7 +49,8 @@ def _elimination(row: Ints, column: Ints, size: int) -> tuple[Ints, Ints, Ints]:
     for pivot in range(size):
         parent = pivot + 1 + is_used[pivot, pivot + 1 :].argmax()  # which inherits the neighbours that are left
         is_used[parent, parent:] |= is_used[pivot, parent:]
-    return np.argsort(order), *np.nonzero(is_used)
+    rows, columns = np.nonzero(is_used)
+    return np.argsort(order), rows, columns
 
 
 @dataclass(frozen=True)

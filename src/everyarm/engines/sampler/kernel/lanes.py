@@ -22,7 +22,7 @@ from everyarm.engines.sampler.kernel.structures import LANES
 Lanes = Any  # LANES numbers, which take + - * / < and >, with each other or with one number
 
 
-def lanes_at(group: int) -> slice:
+def lanes_at(group: int | np.integer[Any]) -> slice:
     """The index at which a flat array holds its group'th set of lanes."""
     return slice(group * LANES, (group + 1) * LANES)
 

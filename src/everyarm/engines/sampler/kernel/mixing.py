@@ -97,9 +97,9 @@ def _spread_scores(keys: Floats, order: Ints, scores: Floats, firsts: Ints, targ
         first = max(first, np.uint32(at * np.uintp(keys[at] != keys[at - np.uintp(1)])))
         firsts[at] = first
     for back in range(np.uintp(len(order))):
-        at = np.uintp(len(order) - 1) - back
-        target[order[at]] = scores[firsts[at] + last]
-        last = np.uint32(at - np.uintp(1)) if firsts[at] == at else last
+        rank = np.uintp(len(order) - 1) - back
+        target[order[rank]] = scores[firsts[rank] + last]
+        last = np.uint32(rank - np.uintp(1)) if firsts[rank] == rank else last
 
 
 @entry

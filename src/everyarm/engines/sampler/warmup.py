@@ -111,8 +111,11 @@ def _fit_sites(seen: Observations, tally: Floats) -> Floats:
 
 
 def _local_every(acceptance: float) -> int:
-    """The better the sites fit, the less often each study needs a proposal of its own."""
-    return int(min(max(0.45 / (1.001 - acceptance), 1), 8))
+    """The better the sites fit, the less often each study needs a proposal of its own.
+
+    But the deviance is only as precise as the studies' effects are often renewed.
+    """
+    return int(min(max(0.45 / (1.001 - acceptance), 1), 3))
 
 
 def retune(plan: Plan, seen: Observations, tuning: Tuning, run: Run) -> Tuning:

@@ -98,7 +98,7 @@ def biased(shift):
 
 @pytest.mark.parametrize("method", ["rbp", "hcp"])
 def test_conflict_finds_a_planted_bias(method):
-    calm, clashing = (ea.borrow(biased(shift), method=method, reference="A") for shift in (0, 2.5))
+    calm, clashing = (ea.borrow(biased(shift), method=method, reference="A", draws=20_000) for shift in (0, 2.5))
     assert calm.conflict().lower[0] < 1 < calm.conflict().upper[0]
     assert 1 < clashing.conflict().lower[0] < np.exp(2.5) < clashing.conflict().upper[0]
     assert calm.predictive_check().p.median() > 0.2 > 0.05 > clashing.predictive_check().p.median()

@@ -76,7 +76,7 @@ def test_a_check_whose_own_refit_did_not_converge_exits_3():
         "--priors",
         "weak",
         "--draws",
-        160,
+        130,
         "--show",
         "models",
         "--json",

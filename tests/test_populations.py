@@ -107,6 +107,7 @@ def test_under_regression_on_baseline_risk_a_subgroup_is_still_at_its_own():
         covariates=["severity", "baseline_risk"],
         at={"severity": "severe"},
         effects="common",
+        draws=20_000,
     )
     assert fit.risks().estimate.tolist() == pytest.approx([1390 / 4000, 2010 / 4000], abs=0.01)
     assert fit.economic_draws()["risk[Placebo]"].std() > (0.25 / 4000) ** 0.5

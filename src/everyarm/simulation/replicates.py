@@ -97,10 +97,16 @@ def _draws(plan: BorrowingPlan | None, sampling: Sampling) -> tuple[Draws, bool]
     return {}, True
 
 
+def _summaries(draws: Draws, quantities: list[str], level: float) -> Summary:
+    """NaN for what is absent, as an unanchored treatment is to the trials alone."""
+    absent = np.full_like(next(iter(draws.values()), np.zeros(2)), np.nan)
+    return summarise(np.array([draws.get(one, absent).ravel() for one in quantities]), level)
+
+
 def run_replicate(scenario: Scenario, settings: Settings, number: int) -> dict[str, Any]:
     """For each fit, whether it converged, and each estimand's estimate and limits."""
     data = scenario.simulate(np.random.default_rng(_stream(settings.seed, scenario.name, number, "data")))
-    quantities, results = [quantity for quantity, _ in scenario.estimands().values()], {}
+    results = {}
     for name, plan in _plans(scenario, data, settings).items():
         seed = _stream(settings.seed, scenario.name, number, name)
         sampling = Sampling(
@@ -113,11 +119,7 @@ def run_replicate(scenario: Scenario, settings: Settings, number: int) -> dict[s
             most_iterations=ITERATIONS_PER_EFFECTIVE_DRAW * settings.ess,
         )
         draws, converged = _draws(plan, sampling)
-        # To the trials alone, an unanchored treatment is absent.
-        summaries = [
-            summarise(draws[one].ravel(), settings.level) if one in draws else Summary(np.nan) for one in quantities
-        ]
-        estimate, _, lower, upper = np.array(summaries).T
+        estimate, _, lower, upper = _summaries(draws, scenario.quantities, settings.level)
         results[name] = {"converged": converged, "estimate": estimate, "lower": lower, "upper": upper}
     return plain(results)
 

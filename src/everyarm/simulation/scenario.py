@@ -1,6 +1,7 @@
 """A world in which to simulate: a set of studies, and the truth behind their results."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from hashlib import sha256
 from typing import Any, Literal
 
@@ -95,6 +96,11 @@ class Scenario:
             )
             for at in others
         }
+
+    @cached_property
+    def quantities(self) -> list[str]:
+        """Of a fit, in the order of the estimands."""
+        return [quantity for quantity, _ in self.estimands().values()]
 
     def to_dict(self) -> dict[str, Any]:
         """All that decides its results."""

@@ -14,6 +14,7 @@ from everyarm.core.progress import task
 from everyarm.engines.sampler.chains import Chains, Run
 from everyarm.engines.sampler.convergence import measure_mixing
 from everyarm.engines.sampler.kernel.compiler import announcing_compilation
+from everyarm.engines.sampler.kernel.structures import Tuning
 from everyarm.engines.sampler.model import Model
 from everyarm.engines.sampler.planning import Layout, lay_out
 from everyarm.engines.sampler.posterior import RHAT_LIMIT, Draws, Mixing, Posterior, Reported, Sampling
@@ -22,6 +23,7 @@ from everyarm.engines.sampler.warmup import BRIEF_ROUNDS, ROUNDS, start, warm_up
 ESS_WITH_FIXED_DRAWS = 400
 MOST_ITERATIONS = 1_000_000  # over all chains
 MOST_NUMBERS_KEPT = 50_000_000
+RENEWALS, WAIT_IN_A_SHORT_RUN = 5000, 3  # of each study's effects in a run, and iterations between them
 FAR_SHORT = 12  # times the run so far, beyond which better tuning is quicker than more iterations
 
 
@@ -51,6 +53,14 @@ def lengths(sampling: Sampling, quantities: int, most_iterations: int) -> tuple[
 
 def longer(kept: int, shortfall: float, cap: int) -> int:
     return min(int(kept * min(1.15 * shortfall, 4)), cap)
+
+
+def _for_the_deviance(tuning: Tuning, sampling: Sampling, length: int) -> Tuning:
+    """It is only as precise as the studies' effects are often renewed, so a short run renews them sooner."""
+    if sampling.only_main:
+        return tuning
+    longest_wait = max(length * sampling.chains // RENEWALS, WAIT_IN_A_SHORT_RUN)
+    return tuning._replace(local_every=min(tuning.local_every, longest_wait))
 
 
 def _named(model: Model, layout: Layout, runs: list[Run]) -> Draws:
@@ -83,7 +93,8 @@ def run_chains(model: Model, sampling: Sampling, report: Callable[[Draws], Repor
         rewarming = [4, 16]
         runs, kept, wanted = [], 0, first_length
         while True:
-            runs.append(chains.run(tuning, wanted - kept, report=lambda done: show(kept + done, wanted)))  # noqa: B023
+            paced = _for_the_deviance(tuning, sampling, first_length)
+            runs.append(chains.run(paced, wanted - kept, report=lambda done: show(kept + done, wanted)))  # noqa: B023
             kept = wanted
             reported = report(_named(model, layout, runs))
             mixing = mixing_of(reported, sampling)

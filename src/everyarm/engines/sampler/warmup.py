@@ -18,6 +18,7 @@ from everyarm.engines.sampler.proposals import first_knots, fit_directions, fit_
 ROUNDS = 120, 240, 600  # iterations, over all chains
 BRIEF_ROUNDS = 100, 300  # before a short run, which better proposals would not repay
 NEWTON_STEPS = 40
+TALLY_EVERY = 8  # iterations, once warm-up is over
 LOW_ACCEPTANCE, HIGH_ACCEPTANCE = 0.6, 0.95
 GAP_ROUNDS, GAP_ROUNDS_IN_WARM_UP = 0.5, 3.0  # their proposals need many draws to learn from, and then mix well
 SWEEPS_IF_ORDERED = 2  # since the exact likelihood then costs several times as much as a sweep
@@ -85,10 +86,10 @@ def _empirical_sites(seen: Observations) -> Floats:
 
 
 def _keeping_normal_rows(seen: Observations, sites: Floats) -> Floats:
-    if not seen.counted.all():
-        exact = np.array([np.ones(len(seen.counted)), seen.estimate - seen.offset, np.zeros(len(seen.counted))])
-        return np.where(seen.counted, sites, exact / seen.variance)
-    return sites
+    if seen.counted.all():
+        return sites
+    exact = np.array([np.ones(len(seen.counted)), seen.estimate - seen.offset, np.zeros(len(seen.counted))])
+    return np.where(seen.counted, sites, exact / seen.variance)
 
 
 def _fit_sites(seen: Observations, tally: Floats) -> Floats:
@@ -111,11 +112,8 @@ def _fit_sites(seen: Observations, tally: Floats) -> Floats:
 
 
 def _local_every(acceptance: float) -> int:
-    """The better the sites fit, the less often each study needs a proposal of its own.
-
-    But the deviance is only as precise as the studies' effects are often renewed.
-    """
-    return int(min(max(0.45 / (1.001 - acceptance), 1), 3))
+    """The better the sites fit, the less often each study needs a proposal of its own."""
+    return int(min(max(0.45 / (1.001 - acceptance), 1), TALLY_EVERY))
 
 
 def retune(plan: Plan, seen: Observations, tuning: Tuning, run: Run) -> Tuning:
@@ -155,4 +153,4 @@ def warm_up(
         run = chains.run(learning, each, from_mode=from_mode and turn == 0)
         tuning = retune(chains.plan, seen, tuning, run)
     screens = len(tuning.knots) != 1 or run.acceptance > HIGH_ACCEPTANCE
-    return tuning._replace(gap_rounds=GAP_ROUNDS, tally_every=8, screens=screens)
+    return tuning._replace(gap_rounds=GAP_ROUNDS, tally_every=TALLY_EVERY, screens=screens)

@@ -37,12 +37,6 @@ from everyarm.engines.sampler.kernel.whitening import condition, map_coefficient
 
 
 @step
-def _copy_lanes(source: Floats, target: Floats) -> None:
-    for group in range(len(source) // LANES):
-        target[lanes_at(group)] = source[lanes_at(group)]
-
-
-@step
 def _global_move(
     plan: Plan, tuning: Tuning, work: Workspace, status: Floats, current: int, residual: float, gap: int, rng: Generator
 ) -> tuple[int, float, bool]:
@@ -72,8 +66,8 @@ def _global_move(
         set_sites(plan, tuning.sites, work, reached, NOW)
     copy(z, work.coefficient_z[NOW])
     copy(coefficients, work.coefficients[NOW])
-    _copy_lanes(work.eta[PROPOSED], work.eta[NOW])
-    _copy_lanes(work.residual[PROPOSED], work.residual[NOW])
+    copy(work.eta[PROPOSED], work.eta[NOW])
+    copy(work.residual[PROPOSED], work.residual[NOW])
     return reached, proposed, True
 
 

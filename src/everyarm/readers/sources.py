@@ -1,13 +1,15 @@
 """Any source as sheets of text cells."""
 
 import codecs
+import math
 import os
 import sys
-from contextlib import suppress
 from functools import cache, partial
 from hashlib import sha256
 from os import PathLike
 from pathlib import Path
+
+from charset_normalizer import from_bytes
 
 from everyarm.core.errors import refusal
 from everyarm.core.files import cannot_be_opened
@@ -20,14 +22,6 @@ from everyarm.readers.stored_tables import PROGRAMS, stored_rows
 from everyarm.readers.text_tables import bugs_blocks, text_sheets
 
 Source = str | PathLike[str] | Frame | Opened
-
-BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf_32_le",  # before UTF-16's, with which it begins
-    codecs.BOM_UTF32_BE: "utf_32_be",
-    codecs.BOM_UTF16_LE: "utf_16_le",
-    codecs.BOM_UTF16_BE: "utf_16_be",
-    codecs.BOM_UTF8: "utf_8",
-}
 
 
 @cache  # a report reads its input once for each outcome and scenario
@@ -99,15 +93,14 @@ def codec_name(encoding: str) -> str:
 def _decoded(content: bytes, name: str, encoding: str | None) -> tuple[str, str]:
     """The text and its encoding: that of a byte-order mark, else UTF-8 if it is valid, else the one named."""
     named = codec_name(encoding or "cp1252")
+    possible = ["utf_8", "utf_16", "utf_32", named, f"{named}_le"]  # without a mark, UTF-16 is in Windows's order
+    # A table looks like no language, so no reading is judged by its looks.
+    readings = from_bytes(content, cp_isolation=possible, threshold=math.inf, preemptive_behaviour=False)
     # Plain letters in UTF-16 are valid UTF-8 too, with a null after each.
-    in_order = [named] if named.startswith(("utf_16", "utf_32")) else ["utf_8", named]
-    if mark := next(filter(content.startswith, BYTE_ORDER_MARKS), None):
-        content, in_order = content.removeprefix(mark), [BYTE_ORDER_MARKS[mark], *in_order]
-    for used in in_order:
-        with suppress(UnicodeError, LookupError):  # the second is for a codec that is not of text
-            if "\0" not in (text := content.decode(used)):
-                return text, used
-    raise refusal(
-        f'"{name}" is neither a workbook nor text in {encoding or "a known encoding"}',
-        "Save it as UTF-8 CSV or as xlsx. If it is text, you can name its `encoding` instead.",
-    )
+    texts = (one for one in readings if "\0" not in str(one))
+    if (reading := max(texts, key=lambda one: one.encoding == "utf_8", default=None)) is None:
+        raise refusal(
+            f'"{name}" is neither a workbook nor text in {encoding or "a known encoding"}',
+            "Save it as UTF-8 CSV or as xlsx. If it is text, you can name its `encoding` instead.",
+        )
+    return str(reading), codec_name(reading.encoding)

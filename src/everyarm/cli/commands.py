@@ -1,6 +1,6 @@
 """The subcommands. Each takes the options of its verb, and says here only what it adds."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -37,11 +37,11 @@ def _of(verb: Callable[..., Any], *more: type) -> dict[str, Option]:
     return {**vars(verb)["options"], **options_of(*more)}
 
 
-def _of_reports(verb: Callable[..., Any]) -> dict[str, Option]:
+def _of_reports(options: Mapping[str, Option]) -> dict[str, Option]:
     """Tables of tables come from a settings file."""
     return {
         name: one
-        for name, one in _of(verb, JsonSpec).items()
+        for name, one in {**options, **options_of(JsonSpec)}.items()
         if name not in ("files", "outcomes", "scenarios", "adjustments", "figures")
     }
 
@@ -77,8 +77,12 @@ def analyze() -> Command:
     A folder, such as a project of `everyarm app`, stands for the settings.toml in it.
     """
     from everyarm.cli.running import print_report
+    from everyarm.reports.spec import OF_ANALYZE
 
-    return Command(_of_reports(ea.analyze), partial(print_report, ea.analyze), "[FILE]...")
+    def of_files(*files: str, **options: Any) -> Any:
+        return ea.analyze(*files, **options)  # which is loaded only now, while a second process starts
+
+    return Command(_of_reports(OF_ANALYZE), partial(print_report, of_files), "[FILE]...")
 
 
 def check() -> Command:
@@ -186,11 +190,12 @@ def report() -> Command:
     FIT is a file that --save wrote.
     """
     from everyarm.cli.running import print_report
+    from everyarm.reports.spec import OF_REPORT
 
     def of_files(*files: str, **options: Any) -> Any:
         return ea.report(*map(ea.load, files), **options)
 
-    return Command(_of_reports(ea.report), partial(print_report, of_files), "FIT...")
+    return Command(_of_reports(OF_REPORT), partial(print_report, of_files), "FIT...")
 
 
 def simulate() -> Command:

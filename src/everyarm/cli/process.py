@@ -5,7 +5,7 @@ import gc
 import sys
 from importlib.util import LazyLoader, find_spec, module_from_spec
 
-OBJECTS_BETWEEN_COLLECTIONS = 100_000
+OBJECTS_BETWEEN_COLLECTIONS = 400_000  # more than a small report makes
 NUMPY_TOOLS = "f2py", "testing"
 
 

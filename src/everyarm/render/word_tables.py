@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from html import escape
 from itertools import takewhile
 from math import ceil
@@ -38,6 +39,7 @@ def _lines(number: str) -> list[str]:
     return re.split(r" (?=\()|(?<=,) ", number)
 
 
+@lru_cache(maxsize=4096)
 def _width(text: str) -> float:
     """Roughly, in digits, with room for bold."""
     return sum(RELATIVE_WIDTHS.get(letter, 1.3 if letter.isupper() else 1.05 * cell_len(letter)) for letter in text)

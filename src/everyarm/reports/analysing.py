@@ -6,7 +6,7 @@ from functools import partial
 
 from everyarm.core.errors import refusal
 from everyarm.reports.adjusted import NamedAdjustment
-from everyarm.reports.fitting import Extent, fit_outcome
+from everyarm.reports.fitting import IN_FULL, Extent, fit_outcome
 from everyarm.reports.grading import with_grading
 from everyarm.reports.judging import Judged, Located
 from everyarm.reports.names import noting_twins, require_limits, require_names
@@ -26,6 +26,7 @@ def analyse_outcomes(
     *,
     is_kept: bool,
     beside: Sequence[NamedAdjustment] = (),
+    draw_ahead: Callable[[Outcome], None] | None = None,
 ) -> dict[str, Outcome]:
     """`on_start` is told how many are done. If the work `is_kept`, the evidence under each judgement is recorded."""
     read = sharing_names(read, settings)
@@ -34,7 +35,8 @@ def analyse_outcomes(
     judged = Judged.in_table(located, list(outcomes.values()), partial(outcomes_in_data, outcomes.values(), read))
     for done, (name, bare) in enumerate(outcomes.items()):
         on_start(done)
-        outcome = with_grading(with_tables(require_limits(fit_outcome(bare, settings, read))), judged)
+        fitted = fit_outcome(bare, settings, read, IN_FULL._replace(draw_ahead=draw_ahead))
+        outcome = with_grading(with_tables(require_limits(fitted)), judged)
         outcomes[name] = (
             replace(outcome, changes=changes_since(earlier, outcome, list(outcomes))) if earlier else outcome
         )

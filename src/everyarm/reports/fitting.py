@@ -1,6 +1,6 @@
 """The plan of `analyze`: which fits an outcome gets, and with which of its options."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
@@ -59,6 +59,7 @@ class Extent(NamedTuple):
     tipping: bool = True
     scenarios: bool = True
     checks_ahead: bool = False  # of the frequentist model, while the sampler compiles and runs
+    draw_ahead: Callable[[Outcome], None] | None = None  # given that model alone, before the sampler starts
 
 
 IN_FULL = Extent(checks_ahead=True)
@@ -128,6 +129,8 @@ def _with_networks(outcome: Outcome, options: Choices, extent: Extent) -> Outcom
     data, omitted = outcome.data, dict[str, Note]()
     frequentist = attempt(omitted, "nma", partial(fit_nma, data, _frequentist_spec(data, options["nma"])))
     shared = {"horizon": frequentist.measure.horizon} if frequentist else {}
+    if frequentist and extent.draw_ahead:
+        extent.draw_ahead(replace(outcome, fits={"nma": frequentist}))
     with meanwhile(partial(work_ahead, outcome, frequentist)) if frequentist and extent.checks_ahead else nullcontext():
         bayesian = attempt(omitted, "bayes", partial(_fit_bayesian, data, {**shared, **options["bayes"]}))
     if frequentist and bayesian and frequentist.reference != bayesian.reference:  # each breaks a tie in its own way
@@ -212,7 +215,7 @@ def _case(base: Outcome, title: str, scenario: Options, read: Reader, pins: Pins
     options = under_scenario(base.options, scenario)
     bare = bare_case(base, title, scenario, options, read(options, "files" in scenario))
     tipping = extent.tipping and has_effect_threshold(scenario)
-    fit = partial(_fitted, extent._replace(every_method=False, tipping=tipping, checks_ahead=False))
+    fit = partial(_fitted, extent._replace(every_method=False, tipping=tipping, checks_ahead=False, draw_ahead=None))
     case = as_pinned(bare, pins or _inherited_pins(base, bare, scenario), fit)
     return case if "primary" in scenario else led_by_what_it_changes(base, case)
 

@@ -1,6 +1,7 @@
 """Sharing the writing of a report with a second process. The files are the same with it or without."""
 
 import gc
+import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -14,6 +15,7 @@ from everyarm.reports.meanwhile import await_done
 
 Made = TypeVar("Made")
 JOBS_IN_HAND = 2  # one that it is doing, and one on its way
+SECONDS_IN_A_TURN = 0.0005  # with Python's lock, for which the threads that carry a job wait at each piece of it
 
 _hand_over: ContextVar[Callable[[Callable[[], Any]], Future[Any]] | None] = ContextVar("hand_over", default=None)
 
@@ -46,9 +48,12 @@ def with_second_process() -> Iterator[None]:
         pool.submit(gc.set_threshold, *gc.get_threshold())
         pool.submit(_warm_up)
         token = _hand_over.set(lambda work: couriers.submit(lambda: pool.submit(work).result()))
+        usual_turn = sys.getswitchinterval()
+        sys.setswitchinterval(SECONDS_IN_A_TURN)
         try:
             yield
         finally:
+            sys.setswitchinterval(usual_turn)
             _hand_over.reset(token)
 
 

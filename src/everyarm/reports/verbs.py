@@ -107,6 +107,7 @@ def analyze(*sources: Input, progress: Callback | None = None, **options: Any) -
                 earlier,
                 is_kept=bool(destination),
                 beside=adjusted.each,
+                draw_ahead=destination.draw_ahead if destination else None,
             )
         else:
             require_names([], adjusted.each)

@@ -16,8 +16,10 @@ from everyarm.render.blocks import Block, Paragraph, Picture, as_first_shown
 from everyarm.render.html import as_page
 from everyarm.render.spreadsheets import workbook_of
 from everyarm.reports.document.composing import compose, title_of
-from everyarm.reports.document.figures import Illustrator
+from everyarm.reports.document.evidence import network_plots, trials_plots
+from everyarm.reports.document.figures import Begun, Illustrator
 from everyarm.reports.judging import blank_judgements
+from everyarm.reports.outcome import Outcome
 from everyarm.reports.report import Report
 from everyarm.reports.second_process import Job, call_by_name
 from everyarm.reports.settings import REPORT_RECORD, SETTINGS_FILE
@@ -35,6 +37,7 @@ class Destination:
     reproducing: Sequence[Block]  # and how
     has_settings: bool = False  # it gets the report's own, with their pins
     kept: Mapping[str, bytes] = field(default_factory=dict)  # files that no later report may replace or remove
+    ahead: list[Begun] = field(default_factory=list)
 
     @classmethod
     def with_room(
@@ -56,11 +59,17 @@ class Destination:
         folder.require_room(dict.fromkeys(own) | dict(sources))
         return cls(folder, spec.formats, sources, reproducing, has_settings)
 
+    def draw_ahead(self, outcome: Outcome) -> None:
+        """Given the frequentist fit, a second process can make these figures while this one samples or compiles."""
+        plots = *network_plots(outcome), *trials_plots(outcome)
+        with without_font_warnings():
+            self.ahead.extend(Illustrator(outcome, "", self.formats).begun_ahead(plots))
+
     def write(self, report: Report) -> Report:
         """Returns the report as it was written, which may lack a figure or a font."""
         several = len(report.outcomes) > 1
         illustrators = [
-            Illustrator(outcome, f"outcome-{at}-" if several else "", self.formats)
+            Illustrator(outcome, f"outcome-{at}-" if several else "", self.formats, ahead=self.ahead)
             for at, outcome in enumerate(report.outcomes.values(), 1)
         ]
         each = report.adjusted.each

@@ -76,15 +76,19 @@ def evidence(outcome: Outcome) -> Iterator[Part]:
     if long := [what for table, what in IN_THE_APPENDIX.items() if _is_long(outcome, table)]:
         sentences.append(f"The first appendix lists {in_words(long)}.")
     yield Paragraph(" ".join(sentences))
-    if outcome.is_network and trials.studies:
-        guide = "A line joins two treatments that trials compare directly. Any number on it counts those trials."
-        yield Plot("network", "The network of treatments", partial(treatments.network, data), guide)
+    yield from network_plots(outcome)
     guide = "The totals over all the arms that had each treatment. They describe the evidence, and compare nothing."
     yield from table_or_reason(outcome, "treatments", "The evidence for each treatment", guide)
     yield from () if _is_long(outcome, "studies") else _included(outcome)
     yield from () if _is_long(outcome, "covariates") else _covariates(outcome)
     if len(trials.treatments) > 2 and not other_covariates(data):
         yield Paragraph("The data have no covariates by which to judge whether the comparisons' trials are alike.")
+
+
+def network_plots(outcome: Outcome) -> Iterator[Plot]:
+    if outcome.is_network and outcome.data.randomised.any():
+        guide = "A line joins two treatments that trials compare directly. Any number on it counts those trials."
+        yield Plot("network", "The network of treatments", partial(treatments.network, outcome.data), guide)
 
 
 def trials_plots(outcome: Outcome, name: str = "studies") -> Iterator[Plot]:

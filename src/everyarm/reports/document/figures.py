@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from matplotlib.figure import Figure
 
@@ -38,6 +38,19 @@ class _Unfinished(Picture):
     finish: Callable[[Picture], Block]
 
 
+class _Page(NamedTuple):
+    inches: tuple[float, float]
+    wide: Job[Files]
+    narrow: Job[Files] | None
+
+
+class Begun(NamedTuple):
+    """A plot's pages, and all that they were drawn from."""
+
+    recipe: tuple[object, ...]
+    pages: list[_Page] | Note
+
+
 @dataclass(frozen=True)
 class Illustrator(Generic[Subject]):
     """Of one outcome, or one population adjustment."""
@@ -46,6 +59,7 @@ class Illustrator(Generic[Subject]):
     prefix: str  # of the names of its files
     formats: Sequence[FigureFormat]
     is_for_phones_too: bool = True  # so that a forest plot is laid out again, narrow
+    ahead: Sequence[Begun] = ()
     omitted: dict[str, Note] = field(default_factory=dict)  # the figures that could not be drawn
     drawn: set[str] = field(default_factory=set)  # by their names in the settings
 
@@ -73,6 +87,12 @@ class Illustrator(Generic[Subject]):
                 pictures = attempt(self.omitted, key, partial(self._pictures, part, formats or self.formats))
                 yield from pictures or [not_included(part.title, self.omitted[key])]
 
+    def begun_ahead(self, plots: Iterable[Plot]) -> Iterator[Begun]:
+        """For a later illustrator, which takes any that it would draw alike, and explains any that fails."""
+        for plot in plots if len(self.subject.treatments) <= MOST_TREATMENTS_PLOTTED else ():
+            if begun := attempt({}, plot.name, partial(self._begin, plot, self.formats)):
+                yield begun
+
     def finished(self, drawn_by_any: Collection[str]) -> Subject:
         """With what the drawing has shown."""
         asked = self.subject.options.get("figures", {})
@@ -93,29 +113,42 @@ class Illustrator(Generic[Subject]):
         own = {option: value for one in names for option, value in figures.get(one, {}).items()}
         return Look(PlotSpec.taking({**shared, **own}), is_shared=True)
 
-    def _pictures(self, plot: Plot, formats: Sequence[FigureFormat]) -> list[Block]:
-        look = self._look(plot)
-        drawing = made(plot.draw, look)
+    def _begin(self, plot: Plot, formats: Sequence[FigureFormat]) -> Begun:
+        draw, look = partial(plot.draw), self._look(plot)
+        recipe = draw.func, draw.args, draw.keywords, look, formats
+        if begun := next((one for one in self.ahead if one.recipe == recipe), None):
+            return begun
+        drawing = made(draw, look)
         pages: Sequence[Figure | Layout] = pages_of(drawing, look) if isinstance(drawing, Forest) else [drawing]
         if len(pages) > MOST_PAGES_OF_A_FIGURE:
-            return [not_included(plot.title, Note("too_large", f"It would fill {len(pages)} pages."))]
+            return Begun(recipe, Note("too_large", f"It would fill {len(pages)} pages."))
+        return Begun(recipe, [self._page(page, look, formats) for page in pages])
+
+    def _page(self, page: Figure | Layout, look: Look, formats: Sequence[FigureFormat]) -> _Page:
+        narrow = None
+        if isinstance(page, Layout) and self.is_for_phones_too and not look.is_narrow:
+            on_a_phone = replace(look, spec=replace(look.spec, size=ON_A_PHONE))
+            narrow = Job(files_of, replace(page, look=on_a_phone), ["svg"])
+        width, height = (page.width, page.height) if isinstance(page, Layout) else page.get_size_inches()
+        return _Page((width, height), Job(files_of, page, formats), narrow)
+
+    def _pictures(self, plot: Plot, formats: Sequence[FigureFormat]) -> list[Block]:
+        pages = self._begin(plot, formats).pages
+        if isinstance(pages, Note):
+            return [not_included(plot.title, pages)]
         pictures: list[Block] = []
         for at, page in enumerate(pages, 1):
-            title, name, narrow = plot.title, self.prefix + plot.name, None
+            title, name = plot.title, self.prefix + plot.name
             if len(pages) > 1:
                 title, name = f"{title} ({at} of {len(pages)})", f"{name}-{at}"
-            if isinstance(page, Layout) and self.is_for_phones_too and not look.is_narrow:
-                on_a_phone = replace(look, spec=replace(look.spec, size=ON_A_PHONE))
-                narrow = Job(files_of, replace(page, look=on_a_phone), ["svg"])
-            width, height = (page.width, page.height) if isinstance(page, Layout) else page.get_size_inches()
             guide = plot.guide if at == 1 else "It continues the one before."
-            finish = partial(self._finished_picture, plot, Job(files_of, page, formats), narrow)
-            pictures.append(_Unfinished(title, name, (width, height), {}, guide, finish=finish))
+            finish = partial(self._finished_picture, plot, page)
+            pictures.append(_Unfinished(title, name, page.inches, {}, guide, finish=finish))
         return pictures
 
-    def _finished_picture(self, plot: Plot, wide: Job[Files], narrow: Job[Files] | None, bare: Picture) -> Block:
+    def _finished_picture(self, plot: Plot, page: _Page, bare: Picture) -> Block:
         def with_files() -> Picture:
-            files, for_phones = wide.result(), narrow.result()["svg"] if narrow else None
+            files, for_phones = page.wide.result(), page.narrow.result()["svg"] if page.narrow else None
             return Picture(bare.title, bare.name, bare.inches, files, bare.guide, for_phones)
 
         checkpoint()

@@ -78,6 +78,6 @@ def abbreviations(text: str) -> Grid:
         | {one.label: one.about for one in METHODS.values()}
         | {label: name for label, (name, _) in OF_TRIALS_ALONE.items()}
     )
-    used = [short for short in known if re.search(rf"(?<![\w-]){re.escape(short)}s?(?![\w*-])", text)]
+    used = [short for short in known if short in text and re.search(rf"(?<![\w-]){re.escape(short)}s?(?![\w*-])", text)]
     rows = tuple((short, known[short]) for short in sorted(used, key=str.casefold))
     return Grid("Abbreviations", ("Short form", "Meaning"), rows, (False, False), guide="Each that this report uses.")

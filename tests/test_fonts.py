@@ -13,7 +13,7 @@ from matplotlib.text import Text
 
 import everyarm as ea
 from everyarm.plots import fonts
-from everyarm.plots.style import inches, literal
+from everyarm.plots.labels import inches, literal
 
 LABELS = {"A": "安慰剂", "B": "アスピリン", "C": "아스피린", "D": "阿司匹林联合双嘧达莫缓释胶囊每日两次口服" * 2}
 ARMS = simulated().replace({"treatment": LABELS})

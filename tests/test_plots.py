@@ -15,7 +15,7 @@ from matplotlib.text import Text
 
 import everyarm as ea
 from everyarm.core.formats import Digits
-from everyarm.plots.style import literal, shortened
+from everyarm.plots.labels import literal, shortened
 
 pytestmark = pytest.mark.usefixtures("shared_work")
 LONG_NAME = "Extended-release intravenous combination therapy, weight-adjusted {}"

@@ -18,7 +18,8 @@ from everyarm.plots.forest_page import draw_page
 from everyarm.plots.lettering import Lettering
 from everyarm.plots.look import Look
 from everyarm.plots.rendering import rendered
-from everyarm.plots.style import plain_ticks, styled
+from everyarm.plots.style import styled
+from everyarm.plots.ticks import plain_ticks
 
 ROWS = [
     heading("At $5 a dose & <more>"),

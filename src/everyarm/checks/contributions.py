@@ -162,8 +162,8 @@ def plot_contributions(fit: FrequentistFit, *, look: "Look") -> "Figure":
     Example:
         >>> ea.nma("example:antiplatelet").plot_contributions().savefig("contributions.svg")
     """
+    from everyarm.plots.labels import literal
     from everyarm.plots.matrices import of_percentages
-    from everyarm.plots.style import literal
 
     look.require_among(fit.treatments)
     shares = dict(look.arranged(_percentages_shown(fit).items(), lambda item: item[0]))

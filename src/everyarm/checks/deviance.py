@@ -67,7 +67,7 @@ def plot_deviance(fit: BayesianFit, *, look: "Look") -> "Figure":
     Example:
         >>> ea.bayes("example:antiplatelet").plot_deviance().savefig("deviance.svg")
     """
-    from everyarm.plots.style import BLUE, DASHES, GREY
+    from everyarm.plots.palette import BLUE, DASHES, GREY
 
     look.require_among(fit.treatments, fit.source.studies)
     table = fit.table("deviance")

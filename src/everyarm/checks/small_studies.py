@@ -127,7 +127,8 @@ def plot_funnel(fit: FrequentistFit, *, look: "Look") -> "Figure":
     Example:
         >>> ea.nma("example:antiplatelet").plot_funnel().savefig("funnel.svg")
     """
-    from everyarm.plots.style import BLUE, COLOURS, GREY, MARKERS, ratio_scale
+    from everyarm.plots.palette import BLUE, COLOURS, GREY, MARKERS
+    from everyarm.plots.ticks import ratio_scale
 
     look.require_among(fit.treatments, fit.source.studies)
     network = plain_network(fit)

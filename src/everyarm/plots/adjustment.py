@@ -11,7 +11,7 @@ from everyarm.core.tables import Table
 from everyarm.plots.forest import Forest, Row, heading
 from everyarm.plots.forests import row_of
 from everyarm.plots.look import Look
-from everyarm.plots.style import BLUE, COLOURS, GREY, MARKERS, VERMILION
+from everyarm.plots.palette import BLUE, COLOURS, GREY, MARKERS, VERMILION
 
 GAPS_OF_A_PAIR = {"gap_before": "Before weighting", "gap_after": "After weighting"}
 

@@ -13,9 +13,10 @@ from everyarm.core.formats import Digits
 from everyarm.data.dataset import Data
 from everyarm.data.rating_names import HIGH, LEVELS, LOW, SOME, UNRATED
 from everyarm.data.ratings import ADD_RATINGS, ratings_of
+from everyarm.plots.labels import inches
 from everyarm.plots.look import Look, Panels, lines_of
 from everyarm.plots.matrices import LINE
-from everyarm.plots.style import BLACK, GREEN, GREY, inches
+from everyarm.plots.palette import BLACK, GREEN, GREY
 
 IN_ORDER = LOW, SOME, HIGH, UNRATED
 FILLS = "#FFFFFF", GREEN, "#F0E442", "#8F1D00"  # by level. They differ in lightness too

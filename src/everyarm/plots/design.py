@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 from everyarm.analyses.historical.result import HistoricalPrior
 from everyarm.core.tables import Table
 from everyarm.plots.look import Look
-from everyarm.plots.style import GREY, series
+from everyarm.plots.palette import GREY, series
 
 CURVES = {"With the prior": "", "Without borrowing": "_without"}  # and how their columns' names end
 

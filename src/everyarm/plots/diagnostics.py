@@ -11,7 +11,8 @@ from everyarm.core.errors import InputError, unknown
 from everyarm.core.kinds import Label
 from everyarm.core.tables import LIMITS
 from everyarm.plots.look import Look, lines_of
-from everyarm.plots.style import BLUE, COLOURS, DASHES, ratio_scale, series
+from everyarm.plots.palette import BLUE, COLOURS, DASHES, series
+from everyarm.plots.ticks import ratio_scale
 from everyarm.results.effects import effect_name
 from everyarm.results.parameter_names import parameter_in_words
 from everyarm.results.posterior_fit import PosteriorFit

@@ -8,7 +8,8 @@ from matplotlib.lines import Line2D
 from everyarm.core.arrays import Floats
 from everyarm.core.tables import Table
 from everyarm.plots.look import Look, lines_of
-from everyarm.plots.style import BLACK, BLUE, GREY, ratio_scale
+from everyarm.plots.palette import BLACK, BLUE, GREY
+from everyarm.plots.ticks import ratio_scale
 from everyarm.results.fit import Fit
 
 LINE = 0.14  # inches

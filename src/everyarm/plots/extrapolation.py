@@ -15,7 +15,9 @@ from everyarm.core.arrays import Floats
 from everyarm.core.errors import refusal
 from everyarm.engines.parametric.fitting import FAMILIES
 from everyarm.plots.look import Look, Panels, lines_of
-from everyarm.plots.style import BLACK, BLUE, COLOURS, DASHES, GREEN, GREY, WIDTH, ratio_scale
+from everyarm.plots.palette import BLACK, BLUE, COLOURS, DASHES, GREEN, GREY
+from everyarm.plots.style import WIDTH
+from everyarm.plots.ticks import ratio_scale
 
 LINE = 0.14  # inches
 POINTS = 100

@@ -12,10 +12,9 @@ from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import ScaledTranslation, Transform, blended_transform_factory
 
 from everyarm.plots.forest import Forest
-from everyarm.plots.forest_layout import GAP, Layout
+from everyarm.plots.forest_layout import Layout
 from everyarm.plots.forest_sketch import (
     BACKING,
-    NULL_LINE,
     OUTLINE,
     SIZE_OF_A_MARK,
     SIZE_OF_AN_ARROW,
@@ -23,15 +22,20 @@ from everyarm.plots.forest_sketch import (
     Diamond,
     Lines,
     Marks,
+    Null,
     Place,
     Shape,
+    Words,
     ink_of,
-    left_edge,
+    layer_of,
+    legend_corner,
     shapes_of,
+    title_of,
     words_of,
 )
 from everyarm.plots.look import Look, figure_of, mark_not_converged
-from everyarm.plots.style import GREY, ratio_scale, styled
+from everyarm.plots.style import styled
+from everyarm.plots.ticks import ratio_scale
 
 OVER_THE_NULL = {"facecolor": "white", "linewidth": 0, "pad": BACKING}
 
@@ -48,14 +52,13 @@ def draw_forest(forest: Forest, look: Look) -> Figure:
     axes.set(ylim=(layout.depth, 0), yticks=[])
     axes.tick_params(labelsize=look.font)
     axes.spines[["left", "top", "right"]].set_visible(False)
-    if forest.null is not None:
-        axes.axvline(forest.null, color=GREY, linewidth=NULL_LINE, zorder=0)
     for shape in shapes_of(layout):
         _draw(axes, shape)
     _write(axes, layout)
     if layout.title:
-        axes.set_title(layout.title, x=0, y=1, ha="left", va="bottom", size=look.font + 1, weight="bold")
-        axes.title.set_transform(_shifted(axes, axes.transAxes, left_edge(layout, layout.header_height + GAP)))
+        title = title_of(layout)
+        axes.set_title(title.text, x=title.place.edge, y=1, **_lettering(title, look))
+        axes.title.set_transform(_shifted(axes, axes.transAxes, title.place))
     if layout.legend:
         _add_legend(axes, layout)
     if not forest.converged:
@@ -84,20 +87,22 @@ def _shifted(axes: Axes, base: Transform, place: Place) -> Transform:
     return base + ScaledTranslation(place.across, place.up, figure_of(axes).dpi_scale_trans)
 
 
+def _lettering(words: Words, look: Look) -> dict[str, Any]:
+    return {
+        "ha": words.side,
+        "va": words.level,
+        "size": look.font + words.larger,
+        "color": words.colour,
+        "weight": "bold" if words.is_bold else "normal",
+        "bbox": OVER_THE_NULL if words.is_backed else None,
+    }
+
+
 def _write(axes: Axes, layout: Layout) -> None:
     in_rows = cache(partial(_shifted, axes, blended_transform_factory(axes.transAxes, axes.transData)))
     for words in words_of(layout):
         axes.text(
-            words.place.edge,
-            words.y,
-            words.text,
-            transform=in_rows(words.place),
-            ha=words.side,
-            va=words.level,
-            size=layout.look.font,
-            color=words.colour,
-            weight="bold" if words.is_bold else "normal",
-            bbox=OVER_THE_NULL if words.is_backed else None,
+            words.place.edge, words.y, words.text, transform=in_rows(words.place), **_lettering(words, layout.look)
         )
 
 
@@ -109,7 +114,7 @@ def _add_legend(axes: Axes, layout: Layout) -> None:
         list(layout.legend.values()),
         loc="upper left",
         bbox_to_anchor=(0, 0),
-        bbox_transform=_shifted(axes, axes.transAxes, left_edge(layout, -layout.depths[1])),
+        bbox_transform=_shifted(axes, axes.transAxes, legend_corner(layout)),
         ncols=layout.legend_columns,
         fontsize=layout.look.font,
         borderaxespad=0,
@@ -120,14 +125,18 @@ def _add_legend(axes: Axes, layout: Layout) -> None:
 
 
 def _draw(axes: Axes, shape: Shape) -> None:
+    layer = layer_of(shape)
     match shape:
-        case Lines(y, start, end, colour, width, is_behind):
-            axes.hlines(y, start, end, color=colour, linewidth=width, zorder=-1 if is_behind else 2)
+        case Null(x, colour, width):
+            axes.axvline(x, color=colour, linewidth=width, zorder=layer)
+        case Lines(y, start, end, colour, width):
+            axes.hlines(y, start, end, color=colour, linewidth=width, zorder=layer)
         case Marks(x, y, areas, series):
             marker, colour, fill = ink_of(series)
-            axes.scatter(x, y, areas, marker=marker, linewidth=OUTLINE, facecolor=fill, edgecolor=colour, zorder=3)
+            axes.scatter(x, y, areas, marker=marker, linewidth=OUTLINE, facecolor=fill, edgecolor=colour, zorder=layer)
         case Diamond(x, y, series):
             _, colour, fill = ink_of(series)
-            axes.fill(x, y, facecolor=fill, edgecolor=colour, linewidth=OUTLINE)
+            axes.fill(x, y, facecolor=fill, edgecolor=colour, linewidth=OUTLINE, zorder=layer)
         case Arrows(edge, y, marker, colour):
-            axes.plot(np.full(len(y), edge), y, marker, color=colour, markersize=SIZE_OF_AN_ARROW, clip_on=False)
+            x = np.full(len(y), edge)
+            axes.plot(x, y, marker, color=colour, markersize=SIZE_OF_AN_ARROW, clip_on=False, zorder=layer)

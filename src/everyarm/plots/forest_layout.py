@@ -11,8 +11,10 @@ from numpy.typing import ArrayLike
 from everyarm.core.arrays import Floats
 from everyarm.core.formats import Digits, percent
 from everyarm.plots.forest import Forest, Row
+from everyarm.plots.labels import inches, literal
 from everyarm.plots.look import Look, lines_of
-from everyarm.plots.style import WIDTH, inches, literal, plain_ticks, ratio_ticks, styled
+from everyarm.plots.style import WIDTH, styled
+from everyarm.plots.ticks import plain_ticks, ratio_ticks
 
 GAP, MARGIN, GUTTER = 0.045, 0.04, 0.14
 PAGE_HEIGHT = 7.0

@@ -22,10 +22,9 @@ from numpy.typing import ArrayLike
 
 from everyarm.core.arrays import Floats
 from everyarm.plots.fonts import families_for
-from everyarm.plots.forest_layout import GAP, Layout
+from everyarm.plots.forest_layout import Layout
 from everyarm.plots.forest_sketch import (
     BACKING,
-    NULL_LINE,
     OUTLINE,
     SIZE_OF_A_MARK,
     SIZE_OF_AN_ARROW,
@@ -34,21 +33,25 @@ from everyarm.plots.forest_sketch import (
     Ink,
     Lines,
     Marks,
+    Null,
     Place,
     Shape,
     Words,
     ink_of,
-    left_edge,
+    layer_of,
+    legend_corner,
     shapes_of,
+    title_of,
     words_of,
 )
+from everyarm.plots.labels import inches
 from everyarm.plots.look import NOT_CONVERGED, lines_of
-from everyarm.plots.style import BLACK, GREY, POINTS, inches, styled
+from everyarm.plots.palette import BLACK
+from everyarm.plots.style import POINTS, styled
 
 TICK = 3.5 / POINTS  # its length, and the gap below it, in inches
 ASCENT, LEADING = 0.76, 0.2  # ems
 IN_PIXELS = IdentityTransform()
-PAINTING_ORDER = Diamond, Lines, Arrows, Marks
 
 
 @styled
@@ -98,19 +101,10 @@ class _Painter:
 
     def paint(self) -> None:
         layout = self.layout
-        shapes = sorted(shapes_of(layout), key=lambda shape: PAINTING_ORDER.index(type(shape)))
-        behind = [isinstance(shape, Lines) and shape.is_behind for shape in shapes]
-        for shape in (shape for shape, is_behind in zip(shapes, behind) if is_behind):
+        for shape in sorted(shapes_of(layout), key=layer_of):
             self.shape(shape)
-        if layout.forest.null is not None and layout.span[0] <= layout.forest.null <= layout.span[1]:
-            null = self.x(layout.forest.null)
-            self.lines(null, self.bottom, null, self.top, GREY, NULL_LINE)
-        for shape in (shape for shape, is_behind in zip(shapes, behind) if not is_behind):
-            self.shape(shape)
-        for words in chain(self.axis(), words_of(layout), self.legend()):
-            self.write(words, layout.look.font)
-        title = Words(layout.title, left_edge(layout, layout.header_height + GAP), 0, level="bottom", is_bold=True)
-        self.write(title, layout.look.font + 1)
+        for words in chain(self.axis(), words_of(layout), self.legend(), [title_of(layout)]):
+            self.write(words)
 
     def path(self, path: Path, colour: str, width: float, fill: str | None = None, *, is_clipped: bool = False) -> None:
         pen = self.renderer.new_gc()
@@ -137,6 +131,8 @@ class _Painter:
 
     def shape(self, shape: Shape) -> None:
         match shape:
+            case Null(x, colour, width) if self.layout.span[0] <= x <= self.layout.span[1]:
+                self.lines(self.x(x), self.bottom, self.x(x), self.top, colour, width)
             case Lines(y, start, end, colour, width):
                 self.lines(self.x(start), self.y(y), self.x(end), self.y(y), colour, width)
             case Marks(x, y, areas, series):
@@ -159,7 +155,7 @@ class _Painter:
     def legend(self) -> Iterator[Words]:
         """Paints its marks, and yields their labels, down each column in turn."""
         layout, em = self.layout, self.layout.look.font / POINTS
-        start = left_edge(layout, -layout.depths[1])
+        start = legend_corner(layout)
         for column in filter(len, np.array_split(list(layout.legend), layout.legend_columns)):
             place = start
             for series in column:
@@ -171,10 +167,11 @@ class _Painter:
             width = inches([layout.legend[series] for series in column], layout.look.font)
             start = start._replace(across=start.across + width + 3.8 * em)
 
-    def write(self, words: Words, size: float) -> None:
+    def write(self, words: Words) -> None:
         if not words.text:
             return
         renderer, lines = self.renderer, words.text.replace(r"\$", "$").split("\n")
+        size = self.layout.look.font + words.larger
         families = None if words.text.isascii() else tuple(families_for(words.text))
         font = self.fonts(family=families, size=size, weight="bold" if words.is_bold else "normal")
         em, (x, y) = size * self.inch / POINTS, self.point(words.place, words.y)

@@ -7,10 +7,10 @@ import numpy as np
 
 from everyarm.core.arrays import Floats
 from everyarm.plots.forest_layout import GAP, GUTTER, MARGIN, Layout
-from everyarm.plots.style import BLACK, COLOURS, GREY, MARKERS
+from everyarm.plots.palette import BLACK, COLOURS, GREY, MARKERS
 
 SIZE_OF_A_MARK, LARGEST_SQUARE, SIZE_OF_AN_ARROW = 4.5, 9, 4  # points
-OUTLINE, NULL_LINE, BACKING = 0.8, 0.7, 0.5  # points
+OUTLINE, BACKING = 0.8, 0.5  # points
 BAND = "#CFE3F0"
 
 
@@ -31,6 +31,7 @@ class Words(NamedTuple):
     colour: str = BLACK
     is_bold: bool = False
     is_backed: bool = False  # so that it hides the line of no effect
+    larger: float = 0.0  # points
 
 
 class Lines(NamedTuple):
@@ -64,7 +65,15 @@ class Arrows(NamedTuple):
     colour: str
 
 
-Shape = Lines | Marks | Diamond | Arrows
+class Null(NamedTuple):
+    """The line of no effect."""
+
+    x: float
+    colour: str = GREY
+    width: float = 0.7  # points
+
+
+Shape = Null | Lines | Marks | Diamond | Arrows
 
 
 class Ink(NamedTuple):
@@ -80,6 +89,21 @@ def ink_of(series: int) -> Ink:
 def left_edge(layout: Layout, up: float = 0.0) -> Place:
     """Of the figure, inside its margin."""
     return Place(0, MARGIN - layout.margins[0], up)
+
+
+def layer_of(shape: Shape) -> float:
+    """Higher ones are in front."""
+    is_behind = isinstance(shape, Lines) and shape.is_behind
+    return -1 if is_behind else {Null: 0, Diamond: 1, Lines: 2, Arrows: 2.25, Marks: 3}[type(shape)]
+
+
+def title_of(layout: Layout) -> Words:
+    return Words(layout.title, left_edge(layout, layout.header_height + GAP), 0, level="bottom", is_bold=True, larger=1)
+
+
+def legend_corner(layout: Layout) -> Place:
+    """Its top left, from the foot of the rows."""
+    return left_edge(layout, -layout.depths[1])
 
 
 def words_of(layout: Layout) -> Iterator[Words]:
@@ -109,6 +133,8 @@ def words_of(layout: Layout) -> Iterator[Words]:
 def shapes_of(layout: Layout) -> Iterator[Shape]:
     (low, high), rows, middles = layout.span, layout.forest.rows, layout.middles
     heaviest = max((row.weight for row in rows if row.kind == "point" and np.isfinite(row.weight)), default=1.0)
+    if layout.forest.null is not None:
+        yield Null(layout.forest.null)
     if banded := [(*np.clip(row.band, low, high), y) for row, y in zip(rows, middles) if row.band]:
         start, end, y = np.transpose(banded)
         yield Lines(y, start, end, BAND, 65 * layout.line, is_behind=True)

@@ -13,7 +13,9 @@ from everyarm.analyses.bayes.hazards.powers import Polynomial
 from everyarm.core.arrays import Floats
 from everyarm.core.tables import Table
 from everyarm.plots.look import Look, Panels
-from everyarm.plots.style import BLACK, BLUE, GREY, WIDTH, ratio_scale, series
+from everyarm.plots.palette import BLACK, BLUE, GREY, series
+from everyarm.plots.style import WIDTH
+from everyarm.plots.ticks import ratio_scale
 
 POINTS = 61
 WIDEST = 20  # hazard ratio that an axis reaches, either way

@@ -19,7 +19,9 @@ from everyarm.families.survival.family import has_times, patients_by_study
 from everyarm.families.survival.kaplan_meier import KaplanMeier
 from everyarm.families.survival.proportionality import proportionality_tests
 from everyarm.plots.look import Look, Panels
-from everyarm.plots.style import COLOURS, GREY, WIDTH, ratio_scale, series
+from everyarm.plots.palette import COLOURS, GREY, series
+from everyarm.plots.style import WIDTH
+from everyarm.plots.ticks import ratio_scale
 
 MOST_PANELS, MOST_STEPS_DRAWN = 24, 1000
 AT_RISK_ROW = 0.11  # of the axis of survival

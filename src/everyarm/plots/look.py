@@ -11,7 +11,8 @@ from matplotlib.ticker import FuncFormatter
 from everyarm.core.errors import refusal, refuse_any, unknown
 from everyarm.core.formats import Digits
 from everyarm.core.plot_spec import MILLIMETRES_IN_AN_INCH, PlotSpec
-from everyarm.plots.style import VERMILION, inches, literal, shortened
+from everyarm.plots.labels import inches, literal, shortened
+from everyarm.plots.palette import VERMILION
 
 Named = TypeVar("Named")
 SMALL_WIDTH = 5.2  # inches, at which a plot can still be read when it is shrunk to a phone's screen

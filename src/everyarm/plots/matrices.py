@@ -14,8 +14,10 @@ from everyarm.core.formats import Digits
 from everyarm.core.summaries import side_of
 from everyarm.core.tables import CAVEATS, caveat_of
 from everyarm.plots.forest import MARKS
+from everyarm.plots.labels import inches
 from everyarm.plots.look import SMALL_WIDTH, Look, Panels, lines_of
-from everyarm.plots.style import BLUE, POINTS, WIDTH, inches
+from everyarm.plots.palette import BLUE
+from everyarm.plots.style import POINTS, WIDTH
 from everyarm.results.fit import Fit
 from everyarm.results.ranking import rank_column
 from everyarm.results.spec import Better

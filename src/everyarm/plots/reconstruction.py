@@ -12,7 +12,7 @@ from everyarm.analyses.reconstruct.arm import ReconstructedArm
 from everyarm.analyses.reconstruct.result import Reconstruction
 from everyarm.core.errors import refusal, refuse_any, unknown
 from everyarm.plots.look import Look, lines_of
-from everyarm.plots.style import GREY, series
+from everyarm.plots.palette import GREY, series
 
 MOST_PANELS = 30
 MANY_POINTS = 120  # which overlap, and would hide the line

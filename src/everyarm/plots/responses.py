@@ -8,7 +8,7 @@ from everyarm.core.errors import refusal
 from everyarm.core.formats import Digits
 from everyarm.plots.forest import ABOUT_MARKS, MARKS
 from everyarm.plots.look import Look, lines_of
-from everyarm.plots.style import BLACK
+from everyarm.plots.palette import BLACK
 from everyarm.results.cut_points import shares_of_categories
 from everyarm.results.full_fit import FullFit
 from everyarm.results.spec import GivenBaseline

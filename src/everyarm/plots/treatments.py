@@ -13,8 +13,10 @@ from everyarm.data.dataset import Data
 from everyarm.data.rating_names import LEVELS, UNRATED
 from everyarm.data.ratings import Ratings, ratings_of
 from everyarm.plots.bias import FILLS, IN_ORDER
+from everyarm.plots.labels import inches
 from everyarm.plots.look import SMALL_WIDTH, Look, figure_of, lines_of
-from everyarm.plots.style import BLUE, GREY, WIDTH, inches
+from everyarm.plots.palette import BLUE, GREY
+from everyarm.plots.style import WIDTH
 
 MOST_LEVEL_LABELS = 12  # beyond this, labels point away from the centre
 MOST_COUNTED_EDGES, MOST_FULL_EDGES = 10, 150

@@ -11,8 +11,10 @@ from everyarm.core.errors import refusal
 from everyarm.core.spec import Options
 from everyarm.core.tables import Table
 from everyarm.plots.catalogue import drawn
+from everyarm.plots.labels import literal
 from everyarm.plots.look import Look, lines_of
-from everyarm.plots.style import GREY, WIDTH, literal, series
+from everyarm.plots.palette import GREY, series
+from everyarm.plots.style import WIDTH
 
 PAPER_FIGURES = {
     "fewer-trials": ["S1", "S2", "S3", "S4", "S5"],

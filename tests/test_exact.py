@@ -8,8 +8,10 @@ from helpers import effects_of, league_of, read, refused, simulated
 from scipy import optimize, special, stats
 
 import everyarm as ea
+from everyarm.core.roots import NotConverged, root_between
 from everyarm.engines.likelihood import counts
 from everyarm.engines.likelihood.many_arms import many_arms
+from everyarm.engines.likelihood.mixed_model import MixedModel
 from everyarm.engines.likelihood.quadrature import normal_rule
 
 
@@ -120,3 +122,41 @@ def test_homogeneous_rare_events_converge_at_tau_zero():
     fit = ea.nma(read("study,treatment,events,n\nS,A,6,734\nS,B,5,734\nT,A,2,661\nT,B,2,661\nU,A,4,830\nU,B,3,830"))
     assert fit.converged
     assert fit.parameter_summaries["tau"].estimate == 0
+
+
+def test_the_profile_of_tau_counts_each_studys_level_however_large_its_arms():
+    """Arms so large are normal, and then the likelihood with a free level for each study has a closed form."""
+    events = np.array([[765, 1557], [333, 1722], [1242, 3305]])
+    n = np.array([[93314, 46225], [43393, 54129], [95776, 59817]])
+    difference, variance = np.diff(special.logit(events / n))[:, 0], 1 / events + 1 / (n - events)
+
+    def deviance(tau):
+        weight = 1 / (variance.sum(axis=1) + tau**2)
+        determinant = variance.prod(axis=1) + tau**2 * variance.sum(axis=1) / 4
+        return np.log(determinant).sum() + weight @ (difference - np.average(difference, weights=weight)) ** 2
+
+    upper = optimize.brentq(lambda tau: deviance(tau) - deviance(0) - stats.chi2.ppf(0.95, 1), 0, 1)
+    rows = "\n".join(f"S{at},T{arm},{events[at, arm]},{n[at, arm]}" for at, arm in np.ndindex(3, 2))
+    fit = ea.nma(read(f"study,treatment,events,n\n{rows}"), likelihood="unconditional")
+    assert fit.parameter_summaries["tau"].upper == pytest.approx(upper, rel=0.005)
+
+
+def test_fits_at_other_values_of_tau_must_converge_too(monkeypatch):
+    maximise = MixedModel.maximise
+
+    def stopping_short(model, point, *, free_tau, **options):
+        peak = maximise(model, point, free_tau=free_tau, **options)
+        return peak._replace(converged=free_tau or point.tau == 0)
+
+    monkeypatch.setattr(MixedModel, "maximise", stopping_short)
+    data = ea.read(simulated(designs=["AB"] * 4))
+    assert not ea.nma(data, likelihood="conditional", interval="empirical").converged
+    fit = ea.nma(data, likelihood="conditional", interval="wald")
+    assert fit.converged
+    assert np.isnan(fit.parameter_summaries["tau"].upper)
+    assert "tau_interval" in [note.code for note in fit.table("parameters").notes]
+
+
+def test_a_search_for_a_root_does_not_give_up_in_silence():
+    with pytest.raises(NotConverged):
+        root_between(lambda x: np.nan if 0 < x < 1 else x - 0.5, 0.0, 1.0, 1e-9, 1.0)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import PLAIN, effects_of, refused, simulated
+from helpers import PLAIN, effects_of, read, refused, simulated
 from scipy import optimize, stats
 
 import everyarm as ea
@@ -100,3 +100,12 @@ def test_fits_of_different_data_or_likelihoods_are_not_compared():
     assert "different likelihoods" in refused(antiplatelet().compare, antiplatelet(likelihood="conditional"))
     assert "contrasts" in refused(antiplatelet().compare, antiplatelet(baseline="random"))
     assert "different studies" in refused(antiplatelet().compare, ea.nma(ea.read(simulated()), **PAPER))
+
+
+def test_an_sd_held_at_zero_by_a_falling_likelihood_has_converged():
+    """Simulated. Three arms tie two SDs together, so the slope in one need not vanish at zero."""
+    arms = """S0,T1,6009,89926 S0,T0,1727,50476 S0,T3,4857,63326 S1,T3,845,62196 S1,T1,584,45436 S2,T0,1035,57722
+        S2,T2,499,55062 S3,T2,398,40926 S3,T0,1221,63326 S4,T3,1782,42323 S4,T1,1988,53429 S4,T2,577,60251
+        S5,T1,4393,47746 S5,T2,1566,65905 S6,T0,1245,49500 S6,T3,5424,98299 S7,T2,304,96549 S7,T0,409,65608"""
+    data = read("\n".join(["study,treatment,events,n", *arms.split()]))
+    assert ea.nma(data, heterogeneity="per-comparison", reference="T0").converged

@@ -3,6 +3,10 @@
 from collections.abc import Callable
 
 
+class NotConverged(ArithmeticError):
+    """A search ran out of steps."""
+
+
 def root_between(
     function: Callable[[float], float], older: float, newer: float, tolerance: float, unit: float
 ) -> float:
@@ -10,10 +14,10 @@ def root_between(
     at_older, at_newer = function(older), function(newer)
     for _ in range(200):
         if at_newer == at_older:
-            break
+            return newer
         step = at_newer * (newer - older) / (at_newer - at_older)
         if abs(step) <= tolerance * (newer + unit):
-            break
+            return newer
         trial = max(newer - step, 0.0)
         at_trial = function(trial)
         if at_trial * at_newer < 0:
@@ -21,4 +25,4 @@ def root_between(
         else:
             at_older *= max(1 - at_trial / at_newer, 0.1)
         newer, at_newer = trial, at_trial
-    return newer
+    raise NotConverged(f"no root was found between {older} and {newer}")

@@ -5,7 +5,7 @@ weighs its prior times the restricted likelihood.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -28,6 +28,7 @@ class Given(NamedTuple):
     coefficients: Floats
     covariance: Floats
     restricted_loglik: float
+    converged: bool = True
 
 
 class Nodes(NamedTuple):
@@ -56,6 +57,7 @@ class Averaged:
     weights: Floats
     coefficients: Floats
     covariances: Floats
+    converged: bool  # at every one of them
 
     @classmethod
     def over(cls, nodes: Nodes, fit_at: Callable[[float], Given]) -> Self:
@@ -67,11 +69,12 @@ class Averaged:
             weights[kept] / weights[kept].sum(),
             np.stack([fits[at].coefficients for at in kept], axis=-1),
             np.stack([fits[at].covariance for at in kept], axis=-1),
+            all(fits[at].converged for at in kept),
         )
 
     def of_first(self, count: int) -> "Averaged":
         """Of so many coefficients alone."""
-        return Averaged(self.taus, self.weights, self.coefficients[:count], self.covariances[:count, :count])
+        return replace(self, coefficients=self.coefficients[:count], covariances=self.covariances[:count, :count])
 
     @property
     def of_each_coefficient(self) -> NormalMixtures:
@@ -104,7 +107,8 @@ def average_mixed_model(model: MixedModel, peak: Peak, log_t: Prior, freedom: in
         nonlocal point
         found = model.maximise(point._replace(tau=tau), free_tau=False, tolerance=1e-3)
         point = found.point
-        return Given(point.coefficients, found.covariance, found.loglik + np.linalg.slogdet(found.covariance)[1] / 2)
+        restricted = found.loglik + np.linalg.slogdet(found.covariance)[1] / 2
+        return Given(point.coefficients, found.covariance, restricted, found.converged)
 
     ses = np.sqrt(np.diag(peak.covariance))
     nodes = nodes_for(log_t, ses.min(), max(point.tau, np.median(ses) * freedom**0.5), freedom, LARGEST_TAU)

@@ -12,7 +12,7 @@ from everyarm.engines.averaging import average_mixed_model
 from everyarm.engines.likelihood import counts
 from everyarm.engines.likelihood.many_arms import MOST_ARMS_ON_A_GRID, many_arms
 from everyarm.engines.likelihood.mixed_model import LARGEST_TAU, MixedModel, Point, Studies
-from everyarm.engines.likelihood.profile import profile_summary
+from everyarm.engines.likelihood.profile import profile_tau
 from everyarm.families.categories import thresholds_of
 from everyarm.families.events import can_be_exceeded, has_events
 from everyarm.families.normal import contrast_basis
@@ -63,13 +63,11 @@ def fit_exact(network: Network) -> Estimates:
     peak = model.best(start, is_random=is_random)
 
     def tau() -> dict[str, Summary]:
-        def profile(sd: float) -> float:
-            return model.maximise(peak.point._replace(tau=sd), free_tau=False, tolerance=0.02).loglik
-
-        return {"tau": profile_summary(profile, peak.point.tau, peak.loglik, spec.level, 0.6, LARGEST_TAU)}
+        return {"tau": profile_tau(model, peak, spec.level)}
 
     coefficients, covariance = peak.point.coefficients, peak.covariance
     own_levels = sum(map(len, sets)) if model.free_levels else 0
+    averaged = average_mixed_model(model, peak, network.priors.tau, freedom).of_first(width) if is_averaged else None
     unbounded = Caution(
         "tau_unbounded",
         f"The events do not bound τ, which was held at {LARGEST_TAU:g}.",
@@ -83,8 +81,8 @@ def fit_exact(network: Network) -> Estimates:
         variance_parameters=tau if is_random else dict,
         loglik=peak.loglik + constant,
         parameter_count=len(coefficients) + is_random + own_levels,
-        averaged=average_mixed_model(model, peak, network.priors.tau, freedom).of_first(width) if is_averaged else None,
+        averaged=averaged,
         cuts=fitted_cut_points(network, sets, coefficients[width:], covariance[width:, width:]) if is_ordered else None,
-        converged=peak.converged,
+        converged=peak.converged and (averaged is None or averaged.converged),
         notes=(unbounded,) if peak.point.tau >= LARGEST_TAU else (),
     )

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from everyarm.analyses.nma.baseline import pooled_baseline
 from everyarm.analyses.nma.common_effect import beside_common_effect, common_effects, disagreements
 from everyarm.analyses.nma.components import ComponentNetwork
@@ -87,6 +89,8 @@ def tau_interval_notes(fit: FrequentistFit) -> Iterator[Note]:
     """Only the Q-profile interval can miss its own estimate, since it alone does not come from the likelihood."""
     if (tau := fit.parameter_summaries.get("tau")) is None:
         return
+    if fit.resolved.heterogeneity == "common" and np.isnan(tau.upper) and not np.isnan(tau.estimate):
+        yield Note("tau_interval", "τ has no interval, since the search for its limits did not converge.")
     if tau.upper == 0:
         yield Note(
             "tau_interval",

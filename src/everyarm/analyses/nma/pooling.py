@@ -53,14 +53,15 @@ def pool_ordered_arms(
 def _pooled(design: Design, batches: list[Batch], start: Point, sd_prior: Prior | None) -> Estimates:
     model, freedom = MixedModel(design, batches, free_levels=False), design.shape[0] - design.shape[1]
     peak = model.best(start, is_random=freedom > 0)
+    averaged = average_mixed_model(model, peak, sd_prior, freedom) if sd_prior else None
     return Estimates(
         coefficients=peak.point.coefficients,
         covariance=peak.covariance,
         freedom=freedom,
         q=peak.q,
         tau2=peak.point.tau**2,
-        averaged=average_mixed_model(model, peak, sd_prior, freedom) if sd_prior else None,
-        converged=peak.converged,
+        averaged=averaged,
+        converged=peak.converged and (averaged is None or averaged.converged),
     )
 
 

@@ -12,6 +12,7 @@ from everyarm.analyses.nma.regression import Estimates, Network
 from everyarm.core.arrays import Design, Flags, Floats
 from everyarm.core.notes import Caution, Note
 from everyarm.core.progress import checkpoint
+from everyarm.core.roots import NotConverged
 from everyarm.core.summaries import Summary
 from everyarm.core.words import in_words
 from everyarm.engines.likelihood.profile import profile_summary
@@ -107,6 +108,12 @@ class Likelihood:
             minimize(descent, start[free] / unit, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
         )
 
+    def is_peak(self, point: Point, free: Flags, unit: float) -> bool:
+        """At an SD of zero, the likelihood need only fall as that SD grows."""
+        is_at_bound = (point.values == 0) & (point.gradient < 0) & bool(self.structure.names)
+        steepest = np.abs(point.gradient[free & ~is_at_bound]).max(initial=0) * unit
+        return bool(steepest < 1e-3 * len(self.network.data.studies) ** 0.5)
+
     def maximise(self, tau: float, unit: float) -> Point:
         structure = self.structure
         starts = [structure.start * np.where(structure.free, size * unit, tau) for size in (1, 0.3, 3)]
@@ -153,7 +160,10 @@ def fit_structured(network: Network) -> Estimates:
 
             def profile(sd: float, held: Flags = held) -> float:
                 start = np.where(held, sd, np.where(structure.free, np.maximum(best.values, 0.2 * unit), best.values))
-                return likelihood.climb(start, structure.free & ~held, unit).loglik
+                found = likelihood.climb(start, others := structure.free & ~held, unit)
+                if not likelihood.is_peak(found, others, unit):
+                    raise NotConverged(f"the fit at an SD of {sd} did not converge")
+                return found.loglik
 
             summaries[structure.names[which]] = profile_summary(
                 profile, best.values[which], best.loglik, spec.level, unit, 1e3 * unit
@@ -163,7 +173,6 @@ def fit_structured(network: Network) -> Estimates:
     size = network.design.shape[1]
     identified = int(np.isfinite(list(sds.values())).sum())
     own_levels = len(network.data.studies) if spec.baseline == "fixed" else 0
-    steepest = np.abs(best.gradient[structure.free]).max(initial=0) * unit
     return Estimates(
         coefficients=best.coefficients[:size],
         covariance=best.covariance[:size, :size],
@@ -173,7 +182,7 @@ def fit_structured(network: Network) -> Estimates:
         variance_parameters=with_limits,
         loglik=best.loglik,
         parameter_count=len(best.coefficients) + identified + own_levels,
-        converged=bool(steepest < 1e-3 * len(network.data.studies) ** 0.5),
+        converged=likelihood.is_peak(best, structure.free, unit),
         notes=tuple(_notes(network, sds, best.values, unit)),
     )
 

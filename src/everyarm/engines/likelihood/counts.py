@@ -12,6 +12,7 @@ from scipy.special import expit, gammaln, log_expit, log_softmax
 from everyarm.core.arrays import Floats
 
 FREQUENCIES = 16
+TURNS = 2 * np.pi * np.arange(1, FREQUENCIES + 1)[:, None]
 
 
 class Expansion(NamedTuple):
@@ -110,13 +111,12 @@ def _given_total(total: Floats, n: Floats, risk: Floats) -> tuple[Floats, Floats
     """
     spread = risk * (1 - risk)
     period = 2 * np.maximum(np.ceil(4 * np.sqrt((n * spread).sum(axis=0)) + 4), FREQUENCIES) + 1
-    periods, which = np.unique(period, return_inverse=True)
-    angle = 2 * np.pi * np.arange(1, FREQUENCIES + 1)[:, None] / periods
-    fall, sine = (1 - np.cos(angle))[:, None].take(which, axis=-1), np.sin(angle)[:, None].take(which, axis=-1)
+    angle = TURNS / period
+    fall, sine = 1 - np.cos(angle)[:, None], np.sin(angle)[:, None]
 
     modulus = 1 - 2 * spread * fall
     size = np.exp(np.einsum("am,fam->fm", n / 2, np.log(modulus)))
-    phase = np.einsum("am,fam->fm", n, np.arctan2(risk * sine, 1 - risk * fall)) - angle.take(which, axis=-1) * total
+    phase = np.einsum("am,fam->fm", n, np.arctan2(risk * sine, 1 - risk * fall)) - angle * total
     cosines, sines = size * np.cos(phase), size * np.sin(phase)
     half_sum = 0.5 + cosines.sum(axis=0)  # the frequency 0 is its own mirror image
     term_real, term_imaginary = (cosines / half_sum)[:, None], (sines / half_sum)[:, None]
@@ -142,7 +142,9 @@ def hypergeometric(events: Floats, n: Floats, eta: Floats) -> Expansion:
     The score is r less its mean given t. The information is its covariance given t, whose rows add up to zero.
     """
     shape, arms = eta.shape, eta.shape[-1]
-    events, n, eta = (np.broadcast_to(part, shape).reshape(-1, arms).T.copy() for part in (events, n, eta))
+    cases = np.empty((3, *shape))
+    cases[0], cases[1], cases[2] = events, n, eta
+    events, n, eta = cases.reshape(3, -1, arms).mT.copy()
     eta += _level_matching_total(events, n, eta)
     risk = expit(eta)
     chance, shift, covariance = _given_total(events.sum(axis=0), n, risk)

@@ -10,13 +10,15 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from everyarm.core.arrays import Design, Floats, Ints
+from everyarm.core.arrays import Design, Floats, Ints, matvec
 from everyarm.core.progress import checkpoint
 from everyarm.engines.likelihood.counts import Expansion
 from everyarm.engines.likelihood.quadrature import normal_rule
 
 LARGEST_TAU = 5.0  # on the log scale; a likelihood that still rises here has no maximum worth the name
 LONGEST_STEP = 2.0
+ROUGHLY = 0.02  # a tolerance at which only the peak's log-likelihood is accurate
+CLEAR_LEAD = 0.1  # in log-likelihood: far more than the error of a rough peak
 ARM_NODES_IN_A_BATCH = 10_000  # so that its arrays stay in the cache
 LINEAR, TAU = slice(-1), -1  # in a score or an information: the predictors or coefficients, and then τ
 
@@ -47,9 +49,18 @@ class Batch:
     basis: Floats  # arms by independent random effects, for τ = 1
     per_axis: int | None = None  # nodes, if not the usual number
     mode: Floats = field(init=False)  # of the random effects, kept as the start of the next search
+    latest: tuple[Floats, Expansion] | None = field(default=None, init=False)  # some predictors, and ℓ about them
 
     def __post_init__(self) -> None:
         self.mode = np.zeros((len(self.arms), 1, self.basis.shape[1]))
+
+    def _step_to_mode(self, here: Expansion, loading: Floats) -> tuple[Floats, float]:
+        """By Newton's method. It gives the curvature, and twice the most that any study stood to gain."""
+        curvature = loading.T @ here.information @ loading + np.eye(loading.shape[1])
+        slope = here.score @ loading - self.mode
+        step = np.linalg.solve(curvature, slope[..., None])[..., 0]
+        self.mode = self.mode + step / np.maximum(np.abs(step @ loading.T).max(axis=2, keepdims=True), 1)
+        return curvature, (step * slope).sum(axis=2).max()
 
     def _nodes(self, eta: Floats, loading: Floats) -> tuple[Floats, Floats]:
         """The rule moved to each study's own mode and curvature: the random effects, and their log weights.
@@ -59,13 +70,15 @@ class Batch:
 
             u = mode + (Cᵀ)⁻¹x,   log weight = log ω + (|x|² − |u|²)/2 − log det C
         """
+        if self.latest:  # ℓ is nearly quadratic, so the first step needs no new expansion
+            predictors, there = self.latest
+            score = there.score - matvec(there.information, eta + self.mode @ loading.T - predictors)
+            self._step_to_mode(there._replace(score=score), loading)
         for _ in range(60):
-            here = self.expand(eta + self.mode @ loading.T)
-            curvature = loading.T @ here.information @ loading + np.eye(loading.shape[1])
-            slope = here.score @ loading - self.mode
-            step = np.linalg.solve(curvature, slope[..., None])[..., 0]
-            self.mode = self.mode + step / np.maximum(np.abs(step @ loading.T).max(axis=2, keepdims=True), 1)
-            if (step * slope).sum(axis=2).max() < 1e-3:
+            predictors = eta + self.mode @ loading.T
+            self.latest = predictors, (here := self.expand(predictors))
+            curvature, gain = self._step_to_mode(here, loading)
+            if gain < 1e-3:
                 break
         root = np.linalg.inv(np.linalg.cholesky(curvature[:, 0]))
         nodes, weights = normal_rule(loading.shape[1], self.per_axis)
@@ -127,8 +140,18 @@ class Peak(NamedTuple):
     point: Point
     loglik: float
     covariance: Floats
-    q: float
     converged: bool
+    studies: Sequence[Expansion]  # with any levels eliminated
+
+    @property
+    def q(self) -> float:
+        """Σ gᵀJ⁻¹g over the studies. Under the normal approximation, each study's term is its part of Q."""
+        total = 0.0
+        for batch in self.studies:
+            kept = slice(max(batch.score.shape[1] - 2, 1))  # one arm is redundant, unless it is the only one
+            score, information = batch.score[:, kept], batch.information[:, kept, kept]
+            total += float(np.einsum("sa,sab,sb->", score, np.linalg.pinv(information, hermitian=True), score))
+        return max(total, 0.0)
 
 
 @dataclass(eq=False)
@@ -180,7 +203,8 @@ class MixedModel:
     def maximise(self, point: Point, *, free_tau: bool, tolerance: float = 1e-6) -> Peak:
         """Newton's method: each step is J⁻¹g, with J's eigenvalues made positive, halved while the likelihood falls.
 
-        The peak's log-likelihood includes the gain that the last step predicts, gᵀJ⁻¹g/2.
+        The peak's log-likelihood includes the gain that the last step predicts, gᵀJ⁻¹g/2. The search ends when that and
+        the step are both within the `tolerance`.
         """
         expansions = self._expand(point)
         for _ in range(100):
@@ -193,14 +217,17 @@ class MixedModel:
             spread, axes = np.linalg.eigh(information[:size, :size])
             # Uphill, even where the surface is not concave.
             inverse = (axes / np.maximum(np.abs(spread), 1e-9)) @ axes.T
-            step = np.r_[inverse @ score[:size], np.zeros(len(score) - size)]
+            step = np.zeros(len(score))
+            step[:size] = inverse @ score[:size]
             eta_step = self.design.dot(step[LINEAR])
             level_step = np.zeros(len(point.level))
             for batch, own_step, follow in zip(self.batches, own_steps, follows):
                 others = (follow[:, LINEAR] * eta_step[batch.arms]).sum(axis=1) + follow[:, TAU] * step[TAU]
                 level_step[batch.arms] = own_step - others[:, None]
-            longest = max(np.abs(np.r_[eta_step + level_step, 2 * step[TAU]]).max(), 1e-300)
-            if converged := longest < tolerance:
+            longest = max(np.abs(eta_step + level_step).max(), 2 * abs(step[TAU]), 1e-300)
+            of_levels = sum((own * studies.score[:, LINEAR]).sum() for own, studies in zip(own_steps, expansions))
+            gain = (step @ score + of_levels) / 2
+            if converged := max(longest, gain) < tolerance:
                 break
             share = min(1, LONGEST_STEP / longest)
             for _ in range(12):
@@ -216,26 +243,19 @@ class MixedModel:
         width = self.design.shape[1]
         return Peak(
             point=point,
-            loglik=float(loglik + step @ score / 2),
+            loglik=float(loglik + gain),
             covariance=inverse[:width, :width],
-            q=_pearson(list(reduced)),
-            converged=converged or step @ score < 1e-4,
+            converged=converged or gain < 5e-5,
+            studies=reduced,
         )
 
     def best(self, start: Point, *, is_random: bool) -> Peak:
         """The slope in τ is always zero at zero, so that peak is found apart from any other."""
-        common = self.maximise(start, free_tau=False)
         if not is_random:
-            return common
-        random = self.maximise(common.point._replace(tau=0.5), free_tau=True)
+            return self.maximise(start, free_tau=False)
+        rough = self.maximise(start, free_tau=False, tolerance=ROUGHLY)
+        random = self.maximise(rough.point._replace(tau=0.5), free_tau=True)
+        if random.loglik > rough.loglik + CLEAR_LEAD:
+            return random
+        common = self.maximise(rough.point, free_tau=False)
         return random if random.loglik > common.loglik + 1e-8 else common
-
-
-def _pearson(reduced: list[Expansion]) -> float:
-    """Σ gᵀJ⁻¹g over the studies. Under the normal approximation, each study's term is its part of Q."""
-    total = 0.0
-    for studies in reduced:
-        kept = slice(max(studies.score.shape[1] - 2, 1))  # one arm is redundant, unless it is the only one
-        score, information = studies.score[:, kept], studies.information[:, kept, kept]
-        total += float(np.einsum("sa,sab,sb->", score, np.linalg.pinv(information, hermitian=True), score))
-    return max(total, 0.0)

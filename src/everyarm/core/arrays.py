@@ -33,22 +33,22 @@ def through_eigenvalues(matrix: Floats, function: Callable[[Floats], Floats]) ->
 
 def ranges(starts: Ints, lengths: Ints) -> Ints:
     """arange(start, start + length) for each start and length, joined."""
-    ends = np.cumsum(lengths)
-    return np.repeat(starts - ends + lengths, lengths) + np.arange(lengths.sum())
+    offsets = (starts - lengths.cumsum() + lengths).repeat(lengths)
+    return offsets + np.arange(len(offsets))
 
 
 def by_size(sizes: Ints) -> Iterator[Ints]:
     """For each size of group, the positions of all such groups as a (groups, size) array. Groups lie end to end."""
-    starts = np.cumsum(sizes) - sizes
-    for size in np.flatnonzero(np.bincount(sizes)):
+    starts = sizes.cumsum() - sizes
+    for size in np.bincount(sizes).nonzero()[0].tolist():
         yield starts[sizes == size, None] + np.arange(size)
 
 
 def pairs_within(group: Ints) -> tuple[Ints, Ints]:
     """Every ordered pair of positions, equal ones included, that share a value of the sorted `group`."""
     sizes = np.bincount(group)
-    starts = np.cumsum(sizes) - sizes
-    return np.repeat(np.arange(len(group)), sizes[group]), ranges(starts[group], sizes[group])
+    starts, lengths = (sizes.cumsum() - sizes)[group], sizes[group]
+    return np.arange(len(group)).repeat(lengths), ranges(starts, lengths)
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,8 +70,9 @@ class Design:
     @classmethod
     def indicator(cls, column: Ints, width: int, value: Floats | float = 1.0) -> Self:
         """One entry in each row."""
-        rows = np.arange(len(column))
-        return cls.of(rows, column, np.zeros(len(column)) + value, (len(column), width))
+        values = np.zeros(len(column)) + value
+        [rows] = ((column >= 0) & (values != 0)).nonzero()
+        return cls(rows, column[rows], values[rows], (len(column), width))
 
     @classmethod
     def of_columns(cls, columns: Sequence[Floats]) -> Self:
@@ -96,8 +97,8 @@ class Design:
     def entries_of(self, rows: Ints) -> tuple[Ints, Ints]:
         """The entries of these rows: for each, which of `rows` it is in, and its own position."""
         sizes = self.row_sizes[rows]
-        starts = (np.cumsum(self.row_sizes) - self.row_sizes)[rows]
-        return np.repeat(np.arange(len(rows)), sizes), ranges(starts, sizes)
+        starts = (self.row_sizes.cumsum() - self.row_sizes)[rows]
+        return np.arange(len(rows)).repeat(sizes), ranges(starts, sizes)
 
     def take(self, rows: Ints) -> "Design":
         owner, entry = self.entries_of(rows)

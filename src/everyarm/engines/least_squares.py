@@ -66,14 +66,14 @@ class Regression:
         ceiling = 2 * (self.common.residual @ self.common.residual / self.freedom + largest)
         floor = min(self.variance.min(), ceiling / 100)
         points = max(SCAN_POINTS, int(np.log(ceiling / floor))) if self.freedom < 200 else 3
-        peaks = [] if self.common.slope(restricted) > 0 else [self.common]
-        left = self.common
+        left, is_rising = self.common, self.common.is_rising(restricted)
+        peaks = [] if is_rising else [left]
         for step in range(points):
-            is_rising = left.slope(restricted) > 0
             if not is_rising and (step == points - 1 or left.tau2 >= largest):
                 break
             right = self.at(floor * (ceiling / floor) ** (step / (points - 1)))
-            if is_rising and right.slope(restricted) <= 0:
+            was_rising, is_rising = is_rising, right.is_rising(restricted)
+            if was_rising and not is_rising:
                 peaks.append(self._root(lambda solution: solution.slope(restricted), left, right))
             left = right
         return peaks[0] if len(peaks) == 1 else max(peaks or [left], key=lambda solution: solution.loglik(restricted))
@@ -138,6 +138,14 @@ class Solution:
         """
         observed, scale = self._squares
         return (observed - (self.residual_weight if restricted else float(self.weight.sum()))) / scale
+
+    def is_rising(self, restricted: bool) -> bool:
+        """As freedom·min w ≤ trace P ≤ Σ w, the slope's sign is mostly plain without the inverse that P needs."""
+        if self.slope(restricted=False) > 0:
+            return True
+        if not restricted or self._squares[0] < self.regression.freedom * self.weight.min():
+            return False
+        return self.slope(restricted=True) > 0
 
     def loglik(self, restricted: bool) -> float:
         """ℓ = (Σ log(w/2π) − Q)/2, less log det(XᵀWX/2π)/2 if restricted."""

@@ -40,7 +40,7 @@ VALUES = (*dict.fromkeys(column for family in FAMILIES.values() for column in fa
 
 
 def families_of(data: Data) -> list[Family]:
-    return [family for family in FAMILIES.values() if family.is_in(data)]
+    return [family for name, family in FAMILIES.items() if name in data.kinds]
 
 
 def arm_families(data: Data) -> list[Family]:

@@ -29,7 +29,8 @@ def has_non_events(data: Data) -> Flags:
     """False for an arm in which everyone had the event, or reached every threshold."""
     if ORDERED_KIND in data.kinds:
         return np.nansum(data["n"][:, None] - reached(data), axis=1) > 0
-    return (data.kind != BINARY_KIND) | (data["events"] != data["n"])
+    is_short_of_all = data["events"] != data["n"]
+    return is_short_of_all if data.kinds == {BINARY_KIND} else is_short_of_all | (data.kind != BINARY_KIND)
 
 
 def without_uninformative(data: Data, *, no_events: bool = True, only_events: bool = True) -> Data:
@@ -55,7 +56,7 @@ def can_be_exceeded(data: Data, measure: Measure | None = None) -> Flags:
 def floors(data: Data, measure: Measure | None = None) -> tuple[Ints, Ints]:
     """Pairs of a study's arms with events in the first and non-events in the second: a floor under their ratio."""
     first, second = data.arm_pairs
-    above, below = np.r_[first, second], np.r_[second, first]
+    above, below = np.concatenate([first, second]), np.concatenate([second, first])
     is_floor = has_events(data)[above] & can_be_exceeded(data, measure)[below]
     return above[is_floor], below[is_floor]
 

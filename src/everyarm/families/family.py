@@ -146,6 +146,8 @@ class Family(ABC):
         return self.likelihood != "normal"
 
     def arms(self, data: Data) -> Flags:
+        if len(data.kinds) == 1:  # comparing texts is slow
+            return np.full(len(data.kind), self.is_in(data))
         return data.kind == self.name
 
     def is_in(self, data: Data) -> bool:

@@ -13,6 +13,10 @@ from everyarm.families.names import BINARY_KIND, COUNT_KIND, RESTRICTED_MEAN_KIN
 WIDELY = 2  # the longest follow-up of the trials over the shortest
 
 
+def _has_follow_up(data: Data) -> bool:
+    return not np.isnan(data["follow_up"]).all()
+
+
 def _extremes(data: Data) -> tuple[Floats, Floats]:
     """For each arm, the shortest and the longest follow-up in its study."""
     given = data["follow_up"]
@@ -21,6 +25,8 @@ def _extremes(data: Data) -> tuple[Floats, Floats]:
 
 def follow_up_of(data: Data) -> Floats:
     """By arm, and NaN where unknown. A study's one value is often typed on its first row alone."""
+    if not _has_follow_up(data):
+        return data["follow_up"]
     shortest, longest = _extremes(data)
     return np.where(shortest == longest, shortest, data["follow_up"])
 
@@ -37,8 +43,10 @@ def distinct_follow_ups(data: Data) -> Floats:
 
 def usual_follow_up(lengths: Floats) -> float | None:
     """The commonest that is known, and the shortest of those that tie."""
-    distinct, arms = np.unique(lengths[~np.isnan(lengths)], return_counts=True)
-    return float(distinct[arms.argmax()]) if len(distinct) else None
+    if not len(known := lengths[~np.isnan(lengths)]):
+        return None
+    distinct, arms = np.unique(known, return_counts=True)
+    return float(distinct[arms.argmax()])
 
 
 def require_follow_up(data: Data, arms: Flags) -> None:
@@ -65,7 +73,11 @@ def _varies_widely(data: Data) -> bool:
 def measure_for_follow_up(data: Data, asked: str | None) -> str | None:
     """Of the measures of binary data, only a hazard ratio stays the same as time goes on."""
     is_free = asked is None and data.measure is None and data.kinds == {BINARY_KIND}
-    if is_free and ((followed_unequally(data) & data.randomised).any() or _varies_widely(data)):
+    if (
+        is_free
+        and _has_follow_up(data)
+        and ((followed_unequally(data) & data.randomised).any() or _varies_widely(data))
+    ):
         return HR.name
     return asked
 

@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from everyarm.core.arrays import Design, Floats, Ints
+from everyarm.core.arrays import Design, Floats, Ints, ranges
 from everyarm.data.dataset import Data
 from everyarm.families.catalogue import families_of
 from everyarm.families.family import Correction
@@ -102,17 +102,21 @@ def independent_contrasts(estimates: ArmEstimates) -> Contrasts:
     data = estimates.data
     first_row = data.first_arm - np.arange(len(data.studies))
     study = np.repeat(np.arange(len(data.studies)), data.sizes - 1)
-    variance = np.empty(len(study))
-    entries = []
+    lengths = data.sizes[study]  # each contrast has a weight for every arm of its study
+    first_weight = lengths.cumsum() - lengths
+    variance, weight = np.empty(len(study)), np.empty(lengths.sum())
     for arms in data.by_size():
         size = arms.shape[1]
         basis = contrast_basis(size)
         covariance = basis.T @ estimates.covariance(arms) @ basis
-        # Two-arm studies are most of any network, and have nothing to rotate.
-        spread, rotation = np.linalg.eigh(covariance) if size > 2 else (covariance[:, 0], np.ones_like(covariance))
+        if size > 2:
+            spread, rotation = np.linalg.eigh(covariance)
+            basis = basis @ rotation
+        else:  # most of any network, with nothing to rotate
+            spread = covariance[:, 0]
         rows = first_row[data.study[arms[:, 0]], None] + np.arange(size - 1)
         variance[rows] = spread
-        entries.append((np.tile(rows, size).ravel(), np.repeat(arms, size - 1), (basis @ rotation).ravel()))
-    row, arm, weight = (np.concatenate(part) for part in zip(*entries))
-    weights = Design.of(row, arm, weight, (len(study), len(data.study)))
+        weight[first_weight[rows, None] + np.arange(size)] = basis.mT
+    row, arm = np.arange(len(study)).repeat(lengths), ranges(data.first_arm[study], lengths)
+    weights = Design(row, arm, weight, (len(study), len(data.study)))
     return Contrasts(study, weights.dot(estimates.estimate), variance, weights)

@@ -53,7 +53,7 @@ def _largest_pull(data: Data) -> float:
 
     Roughly, T events give a comparison the information T/4, and Z of them all on one side give it a score of Z/2.
     """
-    (first, second), count, events = data.arm_pairs, len(data.treatments), np.nan_to_num(data["events"])
+    (first, second), count, events = data.arm_pairs, len(data.treatments), np.fmax(data["events"], 0)
     non_events = np.where(data.kind == BINARY_KIND, data["n"] - events, np.inf)
     rarer = np.minimum(events[first] + events[second], non_events[first] + non_events[second])
     extreme = 1.0 * (non_events == 0) - (data["events"] == 0)
@@ -66,7 +66,7 @@ def _largest_pull(data: Data) -> float:
     one_way, scores = by_comparison(rarer / 4), by_comparison(score)
     information = one_way + one_way.T
     covariance = np.linalg.inv(np.diag(information.sum(axis=1) + 1e-6) - information)
-    se = np.sqrt(np.maximum(np.diag(covariance)[:, None] + np.diag(covariance) - 2 * covariance, 1e-12))
+    se = np.sqrt(np.maximum(covariance.diagonal()[:, None] + covariance.diagonal() - 2 * covariance, 1e-12))
     shift = covariance @ (scores.sum(axis=1) - scores.sum(axis=0))
     # Zero cells on both sides of a comparison cancel in its estimate, but not in its spread.
     return float(np.maximum(np.abs(shift[:, None] - shift) / se, by_comparison(np.abs(score)) * se).max())

@@ -37,7 +37,7 @@ def risk_name(treatment: str, threshold: str | None = None) -> str:
 
 def about_marks(marks: Mapping[str, Any]) -> Notes:
     notes = {"by_structure": BY_STRUCTURE, "extrapolated": EXTRAPOLATED}
-    return tuple(note for mark, note in notes.items() if np.any(marks.get(mark, False)))
+    return tuple(note for mark, note in notes.items() if mark in marks and np.any(marks[mark]))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

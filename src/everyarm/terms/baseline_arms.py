@@ -96,9 +96,11 @@ class BaselineArms:
 
 def lying_apart(data: Data, arms: Ints, covariates: Sequence[Floats] = ()) -> Ints:
     """The smaller of two clusters of means too far apart to be one quantity, as changes and final values are."""
+    if any(family.usual_measure != MD for family in families_of(data)):
+        return arms[:0]
     with_sd = CONTINUOUS.arms(data)[arms]
     has_sds = with_sd.all()
-    if any(family.usual_measure != MD for family in families_of(data)) or len(arms) < (2 if has_sds else 4):
+    if len(arms) < (2 if has_sds else 4):
         return arms[:0]
     means, variances = (column[arms] for column in normal_arms(data))
     order = np.argsort(means)
@@ -139,6 +141,18 @@ def _matching(data: Data, arms: Flags, at: At) -> tuple[Flags, dict[str, Floats]
     return arms, terms
 
 
+def _of_one_kind(data: Data, chosen: Flags) -> tuple[Flags, Notes]:
+    """Those with the commonest kind of mean, such as final values."""
+    if data.covariates.keys().isdisjoint({scores.SCORE_TYPE, scores.REVERSED}):
+        return chosen, ()
+    kinds = scores.kinds_of_mean(data)
+    usual = max(scores.IN_WORDS, key=lambda kind: (kinds[chosen] == kind).sum())
+    if not (studies := data.study_names(chosen & (kinds != usual))):
+        return chosen, ()
+    text = f"The baseline is that of the {scores.IN_WORDS[usual]}, and leaves out {quoted(studies, most=12)}."
+    return chosen & (kinds == usual), (Note("baseline_of_one_kind", text, studies),)
+
+
 def baseline_arms(
     data: Data, measure: Measure, reference: str, at: At | None = None, *, and_single_arms: bool = False
 ) -> BaselineArms:
@@ -166,12 +180,8 @@ def baseline_arms(
         studies = data.study_names(untimed)
         text = f"The baseline leaves out {quoted(studies)}, whose follow-up is unknown."
         notes.append(Note("baseline_follow_up_unknown", text, studies))
-    kinds = scores.kinds_of_mean(data)
-    usual = max(scores.IN_WORDS, key=lambda kind: (kinds[chosen] == kind).sum())
-    if studies := data.study_names(chosen & (kinds != usual)):
-        chosen = chosen & (kinds == usual)
-        text = f"The baseline is that of the {scores.IN_WORDS[usual]}, and leaves out {quoted(studies, most=12)}."
-        notes.append(Note("baseline_of_one_kind", text, studies))
+    chosen, kind_notes = _of_one_kind(data, chosen)
+    notes += kind_notes
     arms = np.flatnonzero(chosen)
     if len(apart := lying_apart(data, arms, [term[arms] for term in terms.values()])):
         studies = data.study_names(apart)
@@ -185,8 +195,7 @@ def baseline_arms(
         text = f'The baseline of "{reference}" is that of the other studies: {reason}.'
         notes.append(Caution("baseline_means_apart", text, studies))
     terms = {name: term[arms] for name, term in terms.items()}
-    design = np.column_stack([np.ones(len(arms)), *terms.values()])
-    if not len(arms) or (terms and np.linalg.matrix_rank(design) <= len(terms)):
+    if not len(arms) or (terms and np.linalg.matrix_rank([np.ones(len(arms)), *terms.values()]) <= len(terms)):
         return none(f"its arms do not show the outcome in a study with {values_in_words(at)}")
     if not (has_events(data)[arms].any() and has_non_events(data)[arms].any()):
         return none("the arms that would give it have no events, or only events", data.study_names(arms))

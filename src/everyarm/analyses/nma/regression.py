@@ -100,11 +100,10 @@ class Network:
 
     def by_treatment(self, coefficients: Floats, covariance: Floats) -> tuple[Floats, Floats]:
         """Any further axis of either is kept."""
-        count, free = len(self.column), np.flatnonzero(self.column >= 0)
-        own, further = self.column[free], coefficients.shape[1:]
+        count, further = len(coefficients) + 1, coefficients.shape[1:]  # the column -1 is then one of zeros
         effects, of_effects = np.zeros((count, *further)), np.zeros((count, count, *further))
-        effects[free], of_effects[free[:, None], free] = coefficients[own], covariance[own[:, None], own]
-        return effects, of_effects
+        effects[:-1], of_effects[:-1, :-1] = coefficients, covariance
+        return effects[self.column], of_effects.take(self.column, axis=0).take(self.column, axis=1)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -419,6 +419,7 @@ def _tipping(fit: BorrowingFit, tipping: TippingPoints, treatments: Sequence[str
         for point in points
         if point.changes_at
         or point.rests_on
+        or (point.has_gaps and not (point.range == "weight" and point.unanchored))  # which has none at no weight
         or (point.replaces_bias and point.conclusion != as_fitted.get(point.treatment))
     ]
     fragile = dict.fromkeys(point.treatment for point in tipped)

@@ -48,12 +48,14 @@ class Curve:
             whole, threshold, changes, rests_on=tuple(one for one in self.settings if one not in estimated)
         )
 
-    def by_degree(self, threshold: float, *, logged: bool) -> Finding:
+    def by_degree(self, threshold: float, *, logged: bool) -> Finding | None:
         """From no weight upwards, or in both directions from no bias or from the prior as it is."""
         settings = [point.setting for point in self.points]
         with np.errstate(divide="ignore"):
             positions = np.log(settings) if logged else np.array(settings)
         start = 0 if self.range == "weight" else int(np.abs(positions).argmin())
+        if self.range != "weight" and positions[start] != 0:  # there is no conclusion to start from
+            return None
         ways = [slice(start, None, -1), slice(start, None)]
         crossings = [_first_change(positions[way], self.points[way], threshold) for way in ways]
         found = [crossing for crossing in crossings if crossing is not None]
@@ -63,7 +65,7 @@ class Curve:
             threshold,
             np.exp(found).tolist() if logged else found,
             changes_again=any(_stretches(self.points[way], threshold) > 2 for way in ways),
-            has_gaps=self.range == "weight" and len(self.points) < len(self.settings),
+            has_gaps=len(self.points) < len(self.settings),
             reach=None if self.range == "weight" else float(np.exp(reach) if logged else reach),
         )
 

@@ -25,6 +25,8 @@ def _bias_clause(finding: Finding, biased: str) -> str:
     whose = f"the {biased} under {finding.of}"
     is_factor = biased != "mean"
     by = "by a factor of" if is_factor else "by"
+    if finding.has_gaps and not finding.changes_at:
+        return f"at every bias in {whose} that gives an estimate"
     if not finding.changes_at:
         return f"even if single-arm studies misstate {whose} {by} {_rounded(finding.reach or 0)} either way"
     ways: list[str] = []
@@ -36,11 +38,13 @@ def _bias_clause(finding: Finding, biased: str) -> str:
 
 
 def _prior_clause(finding: Finding) -> str:
-    subject = f"the prior on {SDS[str(finding.of)]} is"
+    subject = f"the prior on {SDS[str(finding.of)]}"
+    if finding.has_gaps and not finding.changes_at:
+        return f"at every size of {subject} that gives an estimate"
     if not finding.changes_at:
-        return f"even if {subject} {_rounded(finding.reach or 0)} times smaller or larger"
+        return f"even if {subject} is {_rounded(finding.reach or 0)} times smaller or larger"
     ways = [f"{_factor(factor)} times {'larger' if float(factor) > 1 else 'smaller'}" for factor in finding.changes_at]
-    return f"unless {subject} at least about {in_words(ways, 'or')}"
+    return f"unless {subject} is at least about {in_words(ways, 'or')}"
 
 
 def _weight_clause(finding: Finding) -> str:
@@ -78,4 +82,6 @@ def tipping_sentence(finding: Finding, threshold: float, biased: str, versus: st
         sentences.append(f"That is in place of the bias assumed under {finding.of}, and not on top of it.")
     if finding.changes_again:
         sentences.append("Further on, it changes again.")
+    if finding.has_gaps and finding.changes_at and finding.range != "weight":
+        sentences.append("Part of that range gives no estimate.")
     return " ".join(sentences)

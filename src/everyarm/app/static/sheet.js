@@ -28,7 +28,7 @@ addEventListener("change", ({ target }) => {
 
 // The arrow keys pass through other roles on their way to the one that is wanted, so a role waits for Enter or Tab.
 function settleRole({ type, key, target }) {
-  if (!target.matches("#letters select")) return;
+  if (!target.matches?.("#letters select")) return;
   if (type === "keydown" && !["Enter", "Tab"].includes(key)) return void (target.isBrowsed = true);
   if (target.isBrowsed && target.value && type !== "pointerdown") sendForm(target.form);
   target.isBrowsed = false;

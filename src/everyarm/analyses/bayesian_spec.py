@@ -1,7 +1,6 @@
 """The options of the analyses that are sampled."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from everyarm.analyses.spec import AnalysisSpec
 from everyarm.core.defaults import CHAINS, SEED
@@ -12,7 +11,6 @@ from everyarm.priors.given import UserPriors
 from everyarm.priors.network import PriorSet
 
 
-@dataclass(frozen=True, kw_only=True)
 class PriorSetSpec(Spec):
     priors: PriorSet = option(
         "empirical",
@@ -28,7 +26,6 @@ class PriorSetSpec(Spec):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class SamplingSpec(PriorSetSpec):
     """Of the models that are sampled."""
 
@@ -60,6 +57,5 @@ class SamplingSpec(PriorSetSpec):
         return UserPriors.parse(self.prior)
 
 
-@dataclass(frozen=True, kw_only=True)
 class BayesianSpec(SamplingSpec, AnalysisSpec):
     """Of those that compare treatments."""

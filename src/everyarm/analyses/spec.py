@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, ClassVar, Literal, Self
 
 from everyarm.core.defaults import LEVEL
@@ -20,7 +20,6 @@ from everyarm.priors.cochrane import ComparisonType, OutcomeType
 from everyarm.priors.empirical import EmpiricalPriors, empirical_priors
 
 
-@dataclass(frozen=True, kw_only=True)
 class AnalysisSpec(Spec):
     measure: str | None = option(
         None,
@@ -83,7 +82,6 @@ class AnalysisSpec(Spec):
         return ()
 
 
-@dataclass(frozen=True, kw_only=True)
 class NetworkSpec(AnalysisSpec):
     """Of the models of randomised trials."""
 

@@ -1,7 +1,6 @@
 """What `everyarm adjust` adds to its verb: further tables, figures, and each patient's weight."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,7 +18,6 @@ from everyarm.core.spec import Options, option, with_keywords
 from everyarm.core.tables import Table
 
 
-@dataclass(frozen=True, kw_only=True)
 class ExtrasSpec(SaveSpec):
     show: tuple[str, ...] = option(
         (), "Print a further table, such as parameters, league or conditional; or all.", Labels("TABLE"), group="Output"

@@ -1,7 +1,6 @@
 """What `everyarm extrapolate` adds to its verb: further tables, and files for a spreadsheet."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 
 import everyarm as ea
@@ -15,7 +14,6 @@ from everyarm.core.spec import Options, option
 from everyarm.core.tables import Table
 
 
-@dataclass(frozen=True, kw_only=True)
 class SheetsSpec(SaveSpec, CyclesSpec):
     times: float | tuple[float, ...] | None = option(
         None, "Print survival, hazards and hazard ratios at these times.", Numbers("TIME,TIME"), group="Output"

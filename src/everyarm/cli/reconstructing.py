@@ -1,7 +1,6 @@
 """The command `reconstruct`, which writes patients and a plot."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
 from typing import Any, get_args
@@ -15,7 +14,6 @@ from everyarm.core.kinds import Place, Places
 from everyarm.core.spec import Options, option
 
 
-@dataclass(frozen=True, kw_only=True)
 class CurveFilesSpec(SaveSpec):
     at_risk: tuple[str, ...] = option(
         (), "A file of the numbers at risk that are printed under the figure.", Places("FILE"), group="Input"

@@ -1,20 +1,16 @@
 """The options that only the command has. In Python, each is a method of the result."""
 
-from dataclasses import dataclass
-
 from everyarm.core.kinds import Labels, Place, Places, Whole
 from everyarm.core.spec import Spec, option
 from everyarm.results.spec import PatientsSpec
 
 
-@dataclass(frozen=True, kw_only=True)
 class JsonSpec(Spec):
     json: bool = option(
         False, "Print JSON for a program to read: unrounded, with ratios on the log scale.", group="Output"
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class SaveSpec(JsonSpec, PatientsSpec):
     save: str | None = option(
         None,
@@ -24,7 +20,6 @@ class SaveSpec(JsonSpec, PatientsSpec):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class ShowSpec(SaveSpec):
     show: tuple[str, ...] = option(
         (),
@@ -35,7 +30,6 @@ class ShowSpec(SaveSpec):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class CompareSpec(Spec):
     compare: tuple[str, ...] = option(
         (),
@@ -45,7 +39,6 @@ class CompareSpec(Spec):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class ExportSpec(Spec):
     save_draws: str | None = option(
         None,
@@ -61,14 +54,12 @@ class ExportSpec(Spec):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class CsvSpec(Spec):
     out: str | None = option(
         None, "Write the data to this new CSV file, in the standard layout.", Place("FILE"), group="Output"
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class PlotsSpec(Spec):
     plots: str | None = option(
         None,
@@ -78,7 +69,6 @@ class PlotsSpec(Spec):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class LikeSpec(Spec):
     like: tuple[str, ...] = option(
         (),
@@ -88,7 +78,6 @@ class LikeSpec(Spec):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class AppSpec(Spec):
     project: str | None = option(
         None,

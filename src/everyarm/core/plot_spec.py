@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from everyarm.core.kinds import Assignments, Kind, Labels, Numbers, Text, Whole, wrong
@@ -34,7 +33,6 @@ class Size(Numbers):
         return sides
 
 
-@dataclass(frozen=True, kw_only=True)
 class PlotSpec(Spec):
     order: tuple[str, ...] = option(
         (), "Treatments, studies or methods to show first, in this order.", Labels("NAME"), group="Output"

@@ -8,9 +8,9 @@ import inspect
 import re
 import textwrap
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import FrozenInstanceError, dataclass, field, fields
 from functools import cache
-from typing import Any, Literal, Self, TypeVar, get_args, get_origin
+from typing import Any, Literal, Self, TypeVar, dataclass_transform, get_args, get_origin
 
 from everyarm.core.errors import InputError, Problem, refuse_any, unknown
 from everyarm.core.kinds import Choice, Flag, Kind, Text
@@ -87,9 +87,31 @@ def checked(given: Options, known: Mapping[str, Option], what: str = "option cal
     return values
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass_transform(frozen_default=True, kw_only_default=True)
 class Spec:
-    """Checked whenever one is made, and so by `dataclasses.replace` too."""
+    """Each subclass is a frozen dataclass, checked whenever one is made, and so by `dataclasses.replace` too.
+
+    They share these methods, since compiling a set for each would take longer than `everyarm nma` spends on its fit.
+    """
+
+    def __init_subclass__(cls) -> None:
+        dataclass(cls, init=False, repr=False, eq=False, kw_only=True)
+
+    def __init__(self, **given: Any) -> None:
+        vars(self).update({name: one.default for name, one in options_of(type(self)).items()}, **given)
+        self.__post_init__()
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise FrozenInstanceError(f"cannot assign to field {name!r}")
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and vars(other) == vars(self)
+
+    def __hash__(self) -> int:
+        return hash(tuple(vars(self).values()))
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in vars(self).items())})"
 
     def __post_init__(self) -> None:
         vars(self).update(checked(vars(self), options_of(type(self))))

@@ -1,14 +1,12 @@
 """How to read a source, and which of its studies to keep."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Literal, Self
 
 from everyarm.core.kinds import Assignments, Conditions, Groups, Label, Labels, LabelsInOrder, Number, NumberOrTable
 from everyarm.core.spec import Options, Spec, option
 
 
-@dataclass(frozen=True, kw_only=True)
 class ReadSpec(Spec):
     sheet: str | None = option(
         None, "The sheet of a workbook to read. It is needed only if several hold data.", Label(), group="Input"

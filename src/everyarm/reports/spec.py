@@ -32,7 +32,6 @@ TABLES = "patients", "arms", "times"  # of an adjustment
 USED_WITHOUT_A_NETWORK = "adjustments", "title", "figures", "patients"
 
 
-@dataclass(frozen=True, kw_only=True)
 class TitleSpec(Spec):
     title: str | None = option(
         None,
@@ -53,7 +52,6 @@ class Primary(Kind):
         return "-".join(word for part in parts for word in part)
 
 
-@dataclass(frozen=True, kw_only=True)
 class PlanSpec(Spec):
     primary: str | None = option(
         None,
@@ -90,7 +88,6 @@ class Figures(Kind):
         return checked(shared, known) | NamedSettings(what="figure", known=known).read(name, own)
 
 
-@dataclass(frozen=True, kw_only=True)
 class PresentationSpec(Spec):
     outcome_name: str | None = option(
         None,
@@ -109,7 +106,6 @@ class PresentationSpec(Spec):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class GradingSpec(CertaintySpec):
     baselines: float | tuple[float, ...] | None = option(
         None,
@@ -120,7 +116,6 @@ class GradingSpec(CertaintySpec):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class PreviousSpec(Spec):
     previous: str | None = option(
         None,
@@ -131,7 +126,6 @@ class PreviousSpec(Spec):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class FolderSpec(Spec):
     out: str | None = option(
         None,
@@ -152,7 +146,6 @@ class FolderSpec(Spec):
             raise refusal("`pdf` saves the figures in the report's folder, and there is none", "Name one with `out`.")
 
 
-@dataclass(frozen=True, kw_only=True)
 class SettingsFileSpec(Spec):
     settings: str | None = option(
         None,
@@ -162,7 +155,6 @@ class SettingsFileSpec(Spec):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class FilesSpec(Spec):
     files: tuple[str, ...] = option((), "The files that hold the data.", Places("FILE"), group="Input")
 
@@ -175,7 +167,6 @@ OF_SCENARIO = {**OF_FITS, **options_of(PlanSpec, InterpretationSpec, DrawsSpec, 
 OF_OUTCOME = {**OF_SCENARIO, **options_of(PresentationSpec, OrderSpec, GradingSpec)}
 
 
-@dataclass(frozen=True, kw_only=True)
 class PlannedAdjustmentSpec(Spec):
     patients: str | None = option(None, "The file with a row for each of your patients.", Place("FILE"), group="Input")
     arms: str | None = option(None, "The file of the published arms' summaries.", Place("FILE"), group="Input")
@@ -215,7 +206,6 @@ def without_blanks(options: Options) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
-@dataclass(frozen=True, kw_only=True)
 class PartsSpec(Spec):
     """They are tables of tables, which the command takes from its settings file."""
 

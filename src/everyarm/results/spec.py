@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, Literal
 
 from everyarm.core.defaults import RUNS
@@ -30,7 +29,6 @@ class Important(Kind):
         return self.read(name, number)
 
 
-@dataclass(frozen=True, kw_only=True)
 class InterpretationSpec(Spec):
     better: Better | None = option(
         None,
@@ -46,14 +44,12 @@ class InterpretationSpec(Spec):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class RankingSpec(Spec):
     unanchored: bool = option(
         False, "Also rank the treatments that no chain of randomised trials links to the reference.", group="Output"
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class DrawsSpec(Spec):
     runs: int = option(
         RUNS,
@@ -63,7 +59,6 @@ class DrawsSpec(Spec):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class PredictionSpec(Spec):
     predictive: bool = option(
         False,
@@ -72,7 +67,6 @@ class PredictionSpec(Spec):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class OrderSpec(Spec):
     order: tuple[str, ...] = option(
         (),
@@ -83,7 +77,6 @@ class OrderSpec(Spec):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class ImportantSpec(Spec):
     important: float | str | None = option(
         None,
@@ -94,7 +87,6 @@ class ImportantSpec(Spec):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class CertaintySpec(ImportantSpec):
     rule: Rule = option(
         "average",
@@ -104,7 +96,6 @@ class CertaintySpec(ImportantSpec):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class JudgementsSpec(Spec):
     judgements: str | None = option(
         None,
@@ -115,7 +106,6 @@ class JudgementsSpec(Spec):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class ThresholdSpec(Spec):
     by: Source = option(
         "comparison",
@@ -124,7 +114,6 @@ class ThresholdSpec(Spec):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class PatientsSpec(Spec):
     patients: bool = option(
         False,

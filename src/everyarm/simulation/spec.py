@@ -1,7 +1,5 @@
 """The options of `simulate`."""
 
-from dataclasses import dataclass
-
 from everyarm.analyses.bayesian_spec import PriorSetSpec
 from everyarm.analyses.borrow.methods import METHODS
 from everyarm.analyses.spec import AnalysisSpec
@@ -10,7 +8,6 @@ from everyarm.core.kinds import Choices, Label, Place, Places, Text, Whole
 from everyarm.core.spec import option, options_of
 
 
-@dataclass(frozen=True, kw_only=True)
 class SimulationSpec(PriorSetSpec):
     scenario: tuple[str, ...] = option(
         (),

@@ -1,7 +1,6 @@
 """The options of `adjust`."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any, Literal
 
 from everyarm.analyses.bayesian_spec import SamplingSpec
@@ -30,7 +29,6 @@ def applies_to_method(option_name: str, method: str) -> bool:
     return all(method in methods for methods, names in ONLY_FOR.items() if option_name in names)
 
 
-@dataclass(frozen=True, kw_only=True)
 class ComparisonSpec(StudiesSpec):
     method: Method = option(
         "maic",
@@ -90,7 +88,6 @@ class ComparisonSpec(StudiesSpec):
     level: float = same_as(AnalysisSpec, "level")
 
 
-@dataclass(frozen=True, kw_only=True)
 class AdjustSpec(SamplingSpec, ComparisonSpec):
     def __post_init__(self) -> None:
         super().__post_init__()

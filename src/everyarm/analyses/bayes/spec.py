@@ -1,7 +1,6 @@
 """The options of `bayes`."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -20,7 +19,6 @@ from everyarm.terms.structure.doses import Shape
 from everyarm.terms.time_shapes import INTERVALS, MOST_CUTS, checked_times
 
 
-@dataclass(frozen=True, kw_only=True)
 class HazardSpec(Spec):
     """For patients' times to an event."""
 
@@ -55,7 +53,6 @@ class HazardSpec(Spec):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class BayesSpec(HazardSpec, BayesianSpec, NetworkSpec):
     """A network of randomised trials, sampled."""
 

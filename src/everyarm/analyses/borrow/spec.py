@@ -1,7 +1,6 @@
 """The options of `borrow`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any, Literal
 
 from everyarm.analyses.bayesian_spec import BayesianSpec
@@ -17,7 +16,6 @@ ABOUT_METHODS = "How to use the single-arm studies. Each method takes them to be
 ABOUT_DEFAULT = "By default rbp, or under the published priors hcp."
 
 
-@dataclass(frozen=True, kw_only=True)
 class OneMethodSpec(BayesianSpec):
     method: str | None = option(None, f"{ABOUT_METHODS}. {ABOUT_DEFAULT}", Choice(choices=tuple(METHODS)))
     alpha: float | None = option(
@@ -65,7 +63,6 @@ class OneMethodSpec(BayesianSpec):
         return OneMethodSpec.taking(vars(self) | own | changes)
 
 
-@dataclass(frozen=True, kw_only=True)
 class BorrowSpec(OneMethodSpec):
     method: str | None = option(
         None,

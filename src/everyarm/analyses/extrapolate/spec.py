@@ -58,7 +58,6 @@ class FileOrTable(Place):
         return tuple(tuple(map(str, row)) for row in rows)
 
 
-@dataclass(frozen=True, kw_only=True)
 class ExtrapolationSpec(Spec):
     family: str | Mapping[str, str] | None = option(
         None,
@@ -125,7 +124,6 @@ class ExtrapolationSpec(Spec):
             yield Problem(found, "Choose the unit.", choices=each_of("time_unit", IN_A_YEAR))
 
 
-@dataclass(frozen=True, kw_only=True)
 class CyclesSpec(DrawsSpec):
     cycle: float | None = option(
         None, "The length of the economic model's cycle, in the data's unit.", A_TIME, group="Output"

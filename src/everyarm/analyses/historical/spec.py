@@ -1,7 +1,6 @@
 """The options of `historical`, and of the design of a new trial."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Literal
 
 from everyarm.analyses.bayesian_spec import SamplingSpec
@@ -11,7 +10,6 @@ from everyarm.core.kinds import Label, Number, Numbers, Priors
 from everyarm.core.spec import Spec, option, options_of
 
 
-@dataclass(frozen=True, kw_only=True)
 class HistoricalSpec(SamplingSpec):
     treatment: str | None = option(
         None,
@@ -39,7 +37,6 @@ class HistoricalSpec(SamplingSpec):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class DesignSpec(Spec):
     n: float | tuple[float, ...] | None = option(
         None,

@@ -1,6 +1,5 @@
 """The options of `nma`."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 from everyarm.analyses.spec import NetworkSpec
@@ -13,7 +12,6 @@ MANY_DEGREES_OF_FREEDOM = 10
 EXACT = "conditional", "unconditional", "poisson"  # the likelihoods of counts, which are all maximised alike
 
 
-@dataclass(frozen=True, kw_only=True)
 class NmaSpec(NetworkSpec):
     estimator: Estimator = option(
         "reml",

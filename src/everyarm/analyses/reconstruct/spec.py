@@ -1,6 +1,5 @@
 """The options of `reconstruct`."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 from everyarm.core.spec import option
@@ -9,7 +8,6 @@ from everyarm.readers.curves.spec import CurvesSpec
 Falls = Literal["auto", "at-points", "between-points"]
 
 
-@dataclass(frozen=True, kw_only=True)
 class ReconstructSpec(CurvesSpec):
     falls: Falls = option(
         "auto",

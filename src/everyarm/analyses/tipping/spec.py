@@ -1,6 +1,5 @@
 """The options of `tipping`."""
 
-from dataclasses import dataclass
 from typing import Any, Self
 
 from everyarm.analyses.borrow.spec import OneMethodSpec
@@ -17,7 +16,6 @@ class EffectOrName(Number):
         return value if is_name else super().read(name, value)
 
 
-@dataclass(frozen=True, kw_only=True)
 class TippingSpec(OneMethodSpec):
     threshold: float | None = option(
         None,

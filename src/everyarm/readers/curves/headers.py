@@ -1,14 +1,11 @@
 """What the columns of points, numbers at risk and totals are called."""
 
 import re
-from collections.abc import Sequence
 from typing import Literal
 
-from everyarm.readers.curves.curve import Name
-from everyarm.readers.finding import unescaped
 from everyarm.readers.patients.columns import CENSORING, UNIT
-from everyarm.readers.sheets import Line, Row
-from everyarm.readers.vocabulary import key_of, names_a_value, plain_form
+from everyarm.readers.sheets import Row
+from everyarm.readers.vocabulary import key_of, names_a_value
 
 Role = Literal["study", "treatment", "time", "survival", "at_risk", "events", "n"]
 HEADERS: dict[Role, tuple[str, ...]] = {  # of keys. A later pattern is tried only if no column fits an earlier one
@@ -50,20 +47,3 @@ def heads_points(header: Row) -> bool:
         return False
     own = {at for role in ("study", "treatment", "time", "survival", "at_risk") for at in roles.get(role, ())}
     return not any(names_a_value(key_of(cell)) for at, cell in enumerate(header) if at not in own)
-
-
-def names_down(lines: Sequence[Line], study: int | None, treatment: int | None) -> list[Name]:
-    """From these columns. A name is often typed on its first line alone, but a new study inherits no treatment."""
-    spellings: dict[str, str] = {}
-
-    def label(row: Row, column: int | None) -> str:
-        """Labels that differ only in typography take the first one's spelling."""
-        typed = "" if column is None else unescaped(row[column])
-        return typed and spellings.setdefault(plain_form(typed), typed)
-
-    names, last = [], Name("", "")
-    for _, row in lines:
-        own_study = label(row, study) or last.study
-        last = Name(own_study, label(row, treatment) or (last.treatment if own_study == last.study else ""))
-        names.append(last)
-    return names

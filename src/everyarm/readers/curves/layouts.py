@@ -12,11 +12,12 @@ from everyarm.core.notes import Note
 from everyarm.core.numbers import is_missing, parse_number
 from everyarm.core.words import quoted
 from everyarm.readers.curves.curve import Count, Name, Series
-from everyarm.readers.curves.headers import Role, columns_by_role, names_down
+from everyarm.readers.curves.headers import Role, columns_by_role
 from everyarm.readers.curves.pages import BRACKETED, Page, is_number
 from everyarm.readers.finding import unescaped
 from everyarm.readers.patients.columns import UNIT
 from everyarm.readers.sheets import Line, Row
+from everyarm.readers.vocabulary import plain_form
 
 Holding = Literal["survival", "at_risk"]
 AROUND_A_TIME = re.compile(rf"(?i)^({UNIT}|[mt])[ _]?|\s*({UNIT}|mos?|m)$")  # as in "Month 6"
@@ -38,6 +39,23 @@ class Contents:
     @classmethod
     def of(cls, holding: Holding, series: list[Series]) -> "Contents":
         return cls(survival=series) if holding == "survival" else cls(at_risk=series)
+
+
+def _names_down(lines: Sequence[Line], study: int | None, treatment: int | None) -> list[Name]:
+    """From these columns. A name is often typed on its first line alone, but a new study inherits no treatment."""
+    spellings: dict[str, str] = {}
+
+    def label(row: Row, column: int | None) -> str:
+        """Labels that differ only in typography take the first one's spelling."""
+        typed = "" if column is None else unescaped(row[column])
+        return typed and spellings.setdefault(plain_form(typed), typed)
+
+    names, last = [], Name("", "")
+    for _, row in lines:
+        own_study = label(row, study) or last.study
+        last = Name(own_study, label(row, treatment) or (last.treatment if own_study == last.study else ""))
+        names.append(last)
+    return names
 
 
 def contents_of(page: Page, holding: Holding) -> Contents | None:
@@ -76,7 +94,7 @@ def _under_header(page: Page, at: int, roles: dict[Role, list[int]], holding: Ho
             raise page.refusal(f"the columns {named} could each be `{role}`", "Rename or remove all but one.", line)
         if found:
             column[role] = found[0]
-    names, used = names_down(lines, column.get("study"), column.get("treatment")), set(column.values())
+    names, used = _names_down(lines, column.get("study"), column.get("treatment")), set(column.values())
     others = [one for one in range(len(header)) if one not in used and any(row[one] for _, row in lines)]
     contents = Contents()
     if "time" not in column:
@@ -126,7 +144,7 @@ def _names_above(page: Page, at: int, columns: list[int]) -> list[Name]:
     studies = over(page.lines[at - 2][1]) if at > 1 else blank
     if sum(map(bool, studies)) < 2:
         studies = blank
-    return names_down([(0, pair) for pair in zip(studies, treatments)], 0, 1) if all(treatments) else [UNNAMED]
+    return _names_down([(0, pair) for pair in zip(studies, treatments)], 0, 1) if all(treatments) else [UNNAMED]
 
 
 def _times_in(row: Row) -> dict[int, str]:
@@ -157,7 +175,7 @@ def _as_printed(page: Page, lines: Sequence[Line]) -> Contents:
         study, treatment = _label_columns(
             page, line, roles, [at for at in range(first) if any(row[at] for _, row in arms)]
         )
-        for name, (number, row) in zip(names_down(arms, study, treatment), arms):
+        for name, (number, row) in zip(_names_down(arms, study, treatment), arms):
             counts = page.numbers([row[at] for at in cells], [number] * len(cells), whole=True)
             known = ~np.isnan(counts)
             if not known.any():

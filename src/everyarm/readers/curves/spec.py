@@ -1,7 +1,6 @@
 """The options with which curves are read."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Literal
 
 from everyarm.core.kinds import Label, NumberOrTable
@@ -15,7 +14,6 @@ OF_ARMS = NumberOrTable(
 )
 
 
-@dataclass(frozen=True, kw_only=True)
 class CurvesSpec(Spec):
     events: float | Mapping[str, float] | None = option(
         None,

@@ -1,16 +1,19 @@
 """Whether a table's rows are patients with covariates, and which of its headers name an outcome."""
 
 import re
+from typing import TYPE_CHECKING
 
 from everyarm.core.numbers import PLAIN, is_missing
-from everyarm.data.populations import OutcomeKind
 from everyarm.readers import vocabulary as words
 from everyarm.readers.headers import Header
 from everyarm.readers.patients.columns import EVENT, OF_STUDY, PATIENT, TIME, TREATMENT, most_in_an_arm
 from everyarm.readers.sheets import Row
 
+if TYPE_CHECKING:
+    from everyarm.data.populations import OutcomeKind
+
 LABELS = {"study": OF_STUDY["study"], "treatment": TREATMENT}
-OUTCOMES: dict[re.Pattern[str], tuple[OutcomeKind, ...]] = {  # what each header can hold, from the likeliest
+OUTCOMES: "dict[re.Pattern[str], tuple[OutcomeKind, ...]]" = {  # what each header can hold, from the likeliest
     re.compile(r"respon(se|der|ded)|resp|success"): ("binary", "continuous"),
     re.compile(r"y|outcome|aval|chg|change"): ("binary", "continuous", "count"),
     re.compile(r"counts?|nevents|eventcount"): ("count",),
@@ -44,7 +47,7 @@ OF_CURVES = frozenset({"", "x", "survival", "atrisk", "natrisk", "nrisk", "recon
 ROWS_OF_AN_ARM = 5  # or more, and they are not its outcomes or visits
 
 
-def kinds_headed(key: str) -> tuple[OutcomeKind, ...]:
+def kinds_headed(key: str) -> "tuple[OutcomeKind, ...]":
     return next((kinds for pattern, kinds in OUTCOMES.items() if pattern.fullmatch(key)), ())
 
 

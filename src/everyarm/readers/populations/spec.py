@@ -1,7 +1,6 @@
 """How to read patients and published summaries."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Literal, Protocol, runtime_checkable
 
 from everyarm.core.kinds import Assignments, Label, Labels
@@ -30,7 +29,6 @@ class Reconstructed(Protocol):
 TimesInput = Input | Reconstructed | Sequence[Input | Reconstructed]
 
 
-@dataclass(frozen=True, kw_only=True)
 class StudiesSpec(Spec):
     covariates: tuple[str, ...] = option(
         (),

@@ -226,7 +226,7 @@ class MixedModel:
                 level_step[batch.arms] = own_step - others[:, None]
             longest = max(np.abs(eta_step + level_step).max(), 2 * abs(step[TAU]), 1e-300)
             of_levels = sum((own * studies.score[:, LINEAR]).sum() for own, studies in zip(own_steps, expansions))
-            gain = (step @ score + of_levels) / 2
+            gain = float(step @ score + of_levels) / 2
             if converged := max(longest, gain) < tolerance:
                 break
             share = min(1, LONGEST_STEP / longest)

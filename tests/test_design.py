@@ -108,8 +108,8 @@ def test_findings_are_values():
 
 def test_among_many_tests_of_consistency_the_report_says_how_many_chance_would_give():
     clashes = (Clash("B", "A", 0.01),)
-    assert "By chance alone, about 5 would" in worded(Consistency(0.4, False, 100, clashes))
-    assert "chance" not in worded(Consistency(0.4, False, 6, clashes))
+    assert "By chance alone, about 5 would" in worded(Consistency(0.4, False, 100, clashes, 0.5))
+    assert "chance" not in worded(Consistency(0.4, False, 6, clashes, 0.5))
 
 
 def test_a_check_needs_only_its_line_in_the_list(monkeypatch, tmp_path):

@@ -1,6 +1,7 @@
 """What sentences, plots and summaries mean. Data are simulated."""
 
 import re
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,10 @@ from matplotlib.text import Text
 from scipy import stats
 
 import everyarm as ea
+from everyarm.analyses.borrow.beside_trials import with_affected
+from everyarm.checks.inconsistency import p_with_unknown_tau
 from everyarm.core.notes import Caution
+from everyarm.core.tables import Table
 from everyarm.reports.cautions import warnings_of
 from everyarm.reports.wording import sentences_of
 
@@ -107,6 +111,39 @@ def test_the_verdict_on_inconsistency_follows_the_evidence():
     assert f"no clear disagreement (design-by-treatment test, p = {2 * stats.norm.sf(0.1 / 0.015**0.5):.3f})" in said(
         triangles(0.1)
     )
+
+
+def test_a_disagreement_that_an_uncertain_tau_could_explain_is_not_asserted():
+    """One design has two studies, which agree. The test is then Bucher's z², and F on 1 and 1 is a Cauchy's square."""
+    data = contrasts(*[("B", "Placebo", 0.5, 0.1)] * 2, ("C", "Placebo", 0, 0.1), ("B", "C", 0, 0.1))
+    z = 0.5 / (0.005 + 0.02) ** 0.5
+    known, unknown = 2 * stats.norm.sf(z), 2 * stats.cauchy.sf(z)
+    assert known < 0.05 < unknown
+    text = said(data)
+    assert f"may disagree (design-by-treatment test, p = {known:.3f})" in text
+    assert f"allowing for the uncertainty in τ, p = {unknown:.3f}" in text
+    assert f"gives p = {unknown:.3f}" in " ".join(ea.nma(data).table("inconsistency").notes)
+
+
+def test_consistent_networks_are_seldom_said_to_disagree():
+    """Of 200 with few repeated designs, a test at 5% should reject about 10. With τ taken as known, far more are."""
+    rng, pairs = np.random.default_rng(5), [*combinations("BCDEP", 2), ("B", "P"), ("C", "P"), ("D", "P")]
+    tables = [
+        ea.nma(contrasts(*[(*pair, rng.normal(0, 0.3), 0.15) for pair in pairs]), interval="wald").table(
+            "inconsistency"
+        )
+        for _ in range(200)
+    ]
+    assert sum(one["p"][-1] < 0.05 for one in tables) > 30
+    assert sum(p_with_unknown_tau(one) < 0.05 for one in tables) < 17
+
+
+def test_a_conclusion_that_borrowing_turns_is_flagged_however_little_the_limit_moves():
+    columns = {"estimate": [-0.35, -0.35], "lower": [-0.69, -0.69], "upper": [0.01, -0.02], "rct_only": [-0.36, -0.36]}
+    columns |= {"rct_only_se": [0.18] * 2, "rct_only_lower": [-0.7] * 2, "rct_only_upper": [-0.01] * 2}
+    columns |= {"length_change": [0.01, -0.02], "monte_carlo_error": [0.02] * 2}
+    table = Table("Simulated", columns, dict.fromkeys(columns, "number"))
+    assert with_affected(table, informs_trials=True)["affected"].tolist() == [True, False]
 
 
 def test_one_stark_disagreement_is_not_hidden_by_the_test_of_the_whole():

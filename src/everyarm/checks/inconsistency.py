@@ -3,13 +3,14 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtrc
+from scipy.special import chdtrc, fdtrc
 
 from everyarm.analyses.nma.fit import FrequentistFit
 from everyarm.analyses.nma.regression import Network
 from everyarm.checks.approximation import plain_network, with_caveats, without_approximation
 from everyarm.checks.check import Check, Exhibit
 from everyarm.core.arrays import Floats
+from everyarm.core.formats import p_in_words
 from everyarm.core.notes import Note
 from everyarm.core.tables import Table, Types
 from everyarm.data.selection import NO_LOOP
@@ -82,14 +83,29 @@ def by_design(fit: FrequentistFit) -> Table:
         "df": freedom,
         "p": np.where(freedom > 0, chdtrc(np.maximum(freedom, 1), q), np.nan),
     }
-    note = Note("tau_scale", f"The last test allows for τ = {tau2**0.5:.3g} within designs: {fit.tau_meaning}.")
+    types: Types = {"test": "label", "Q": "number", "df": "count", "p": "p"}
+    table = Table(BY_DESIGN.title, columns, types)
     if not between:
         note = NO_LOOP
     elif not within.freedom:
         text = "No design has two studies, so the last test cannot tell inconsistency from heterogeneity."
         note = Note("no_replication", text)
-    types: Types = {"test": "label", "Q": "number", "df": "count", "p": "p"}
-    return with_caveats(Table(BY_DESIGN.title, columns, types, (note,)), fit)
+    else:
+        text = (
+            f"The last test allows for τ = {tau2**0.5:.3g} within designs: {fit.tau_meaning}. It takes that as known. "
+            f"An F test, which allows for its uncertainty, gives {p_in_words(p_with_unknown_tau(table))}."
+        )
+        note = Note("tau_scale", text)
+    return with_caveats(table.noting(note), fit)
+
+
+def p_with_unknown_tau(tests: Table) -> float:
+    """Of the last test, with Q/df referred to F. It is NaN where no design has two studies to estimate τ from.
+
+    With τ taken as known, one consistent network in five can seem not to be.
+    """
+    _, within, _, between = tests["df"]
+    return float(fdtrc(between, within, tests["Q"][-1] / between)) if within and between else np.nan
 
 
 def _exhibits(fit: FrequentistFit, table: Table, better: Better | None) -> list[Exhibit]:
@@ -105,8 +121,9 @@ def _exhibits(fit: FrequentistFit, table: Table, better: Better | None) -> list[
 def _method(fit: FrequentistFit, table: Table) -> str | None:
     if not table["df"][-1]:
         return None
+    also = "" if np.isnan(p_with_unknown_tau(table)) else ", also as an F test since τ is estimated,"
     return (
-        "Consistency was assessed by the design-by-treatment test (Higgins et al. 2012) and by back-calculating "
+        f"Consistency was assessed by the design-by-treatment test (Higgins et al. 2012){also} and by back-calculating "
         "indirect evidence (König et al. 2013)."
     )
 

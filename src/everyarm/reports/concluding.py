@@ -15,6 +15,7 @@ from everyarm.analyses.borrow.fit import BorrowingFit
 from everyarm.analyses.nma.fit import FrequentistFit, tau_interval_notes
 from everyarm.analyses.tipping.points import TippingPoints
 from everyarm.checks.check import SIGNIFICANT
+from everyarm.checks.inconsistency import p_with_unknown_tau
 from everyarm.checks.stand_in import has_own_priors
 from everyarm.core.formats import Digits
 from everyarm.core.notes import Note, has_note, reworded
@@ -205,9 +206,9 @@ def _of_primary(outcome: Outcome, fit: FullFit) -> Iterator[ReportFinding]:
         yield Heterogeneity(fit.tau_meaning, size, i2, adjusted_for, notes)
     elif fit.is_random and fit is not outcome.borrowing_fit:
         yield Heterogeneity(fit.tau_meaning, None, i2, adjusted_for, ())
-    if (tests := outcome.tables.get("nma inconsistency")) and np.isfinite(p := tests["p"][-1]):
+    if (tests := outcome.tables.get("nma inconsistency")) and np.isfinite(tests["p"][-1]):
         own = outcome.tables.get(part_of(fit, "node_split"))
-        found = _consistency(float(p), outcome.tables.get("nma node_split") if own is None else own)
+        found = _consistency(tests, outcome.tables.get("nma node_split") if own is None else own)
         yield replace(found, with_prior=own is not None and has_own_priors(fit))
     if subgroups := outcome.tables.get("subgroups"):
         by_comparison = {(row["treatment"], row["versus"]): row["p_difference"] for row in subgroups.rows()}
@@ -362,14 +363,17 @@ def _ranking(outcome: Outcome, fit: FullFit, ranks: Table) -> Ranking:
     )
 
 
-def _consistency(p: float, splits: Table | None) -> Consistency:
+def _consistency(tests: Table, splits: Table | None) -> Consistency:
+    p, with_unknown_tau = float(tests["p"][-1]), p_with_unknown_tau(tests)
     tested = [
         Clash(row["treatment"], row["versus"], row["p"])
         for row in (splits.rows() if splits else ())
         if np.isfinite(row["p"])
     ]
     clashes = sorted((one for one in tested if one.p < SIGNIFICANT), key=lambda one: one.p)
-    return Consistency(p, p < SIGNIFICANT, len(tested), tuple(clashes))
+    return Consistency(
+        p, bool(np.fmax(p, with_unknown_tau) < SIGNIFICANT), len(tested), tuple(clashes), with_unknown_tau
+    )
 
 
 def _borrowed(fit: BorrowingFit, table: Table, names: Sequence[str]) -> Iterator[Borrowed]:

@@ -207,9 +207,10 @@ class Clash:
 @dataclass(frozen=True)
 class Consistency:
     p: float  # of the design-by-treatment test
-    disagrees: bool  # by that test
+    disagrees: bool  # by that test, even with τ unknown
     tested: int  # comparisons
     clashes: tuple[Clash, ...]
+    p_with_unknown_tau: float  # NaN where no design has two studies
     with_prior: bool = False  # the plan's own, on the effects
 
 

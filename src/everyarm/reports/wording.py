@@ -396,7 +396,15 @@ def _consistency(found: Consistency) -> str:
     chance = f" By chance alone, about {by_chance} would seem to." if found.tested >= MANY_TESTS else ""
     where += ", where the plan's own prior counts as indirect evidence" if found.with_prior else ""
     if found.disagrees:
-        return f"Direct and indirect evidence disagree {overall}{f', clearly so in {where}' if clashes else ''}."
+        located = f", most clearly in {where}.{chance}" if clashes else "."
+        is_unreplicated = np.isnan(found.p_with_unknown_tau)
+        doubt = " No design has two studies, so heterogeneity could be the cause." if is_unreplicated else ""
+        return f"Direct and indirect evidence disagree {overall}{located}{doubt}"
+    if found.p < SIGNIFICANT:
+        return (
+            f"Direct and indirect evidence may disagree {overall}, but heterogeneity could be the cause: allowing for "
+            f"the uncertainty in τ, {p_in_words(found.p_with_unknown_tau)}."
+        ) + (f" They differ in {where}.{chance}" if clashes else "")
     if clashes:
         whole = f"The network as a whole does not show it {overall}."
         return f"Direct and indirect evidence disagree in {where}.{chance} {whole}"
@@ -423,7 +431,7 @@ def _borrowed(found: Borrowed) -> str:
 
 @worded.register
 def _reach(found: Reach) -> str:
-    change = "gives or changes" if found.is_affected else "makes no clear difference to"
+    change = "gives or moves" if found.is_affected else "makes no clear difference to"
     return (
         f"Adding the single-arm studies ({found.method}) {change} the result against {found.versus} for "
         f"{in_words(found.treatments, most=8)}."

@@ -170,7 +170,7 @@ def from_split(estimate: Estimate, split: Split, source: str) -> Proposed:
     return estimate.proposing(CONCERNS[steps], reason, *split[:2])
 
 
-def from_global_test(p: float, *, is_direct: bool | None) -> Proposed:
+def from_global_test(p: float, with_unknown_tau: float, *, is_direct: bool | None) -> Proposed:
     """`p` is NaN where there is no loop. `is_direct` is None where it has both kinds of evidence, but no split."""
     lead = {
         True: "It rests on direct evidence alone",
@@ -180,4 +180,7 @@ def from_global_test(p: float, *, is_direct: bool | None) -> Proposed:
     if np.isnan(p):
         return Proposed("major", f"{lead}, and the network has no loop in which to test it.", 0 if is_direct else 1)
     reason = f"{lead}. Over the whole network, the design-by-treatment test of disagreement gives {_p(p)}."
-    return Proposed(CONCERNS[rules.of_global_test(p)], reason, 0 if is_direct else 2, (p,))
+    steps = rules.of_global_test(p)
+    if np.isfinite(with_unknown_tau) and rules.of_global_test(with_unknown_tau) < steps:
+        reason += f" CINeMA's rule uses that, but allowing for the uncertainty in τ, {_p(with_unknown_tau)}."
+    return Proposed(CONCERNS[steps], reason, 0 if is_direct else 2, (p,))

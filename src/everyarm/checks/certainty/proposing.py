@@ -10,6 +10,7 @@ import numpy as np
 from everyarm.checks.certainty import domains
 from everyarm.checks.certainty.domains import Estimate, Proposed, Split, Varying, unassessed
 from everyarm.checks.certainty.rules import Span
+from everyarm.checks.inconsistency import p_with_unknown_tau
 from everyarm.checks.margin import Margin, between_measures
 from everyarm.checks.small_studies import LEAST_FREEDOM, OF_ONE_SIZE
 from everyarm.checks.sources import Sources
@@ -97,9 +98,12 @@ class Proposer:
         return splits
 
     @cached_property
-    def _global_p(self) -> float:
-        checked = stand_in(self.fit)
-        return float(checked.table("inconsistency")["p"][-1]) if checked else np.nan
+    def _global_test(self) -> tuple[float, float]:
+        """Its p, with τ taken as known and as unknown."""
+        if not (checked := stand_in(self.fit)):
+            return np.nan, np.nan
+        tests = checked.table("inconsistency")
+        return float(tests["p"][-1]), p_with_unknown_tau(tests)
 
     def _incoherence(self, at: int, pair: tuple[str, str]) -> Proposed:
         group = self.fit.data.group
@@ -110,9 +114,10 @@ class Proposer:
         if isinstance(split := self._splits.get(pair), Split):
             source = ", in the frequentist model of the trials" if self.fit.relative.is_posterior else ""
             return domains.from_split(self.estimates[at], split, source)
-        is_alone = split or np.isnan(self._global_p)  # without a loop, only its own multi-arm trials can add to it
+        p, with_unknown_tau = self._global_test
+        is_alone = split or np.isnan(p)  # without a loop, only its own multi-arm trials can add to it
         return domains.from_global_test(
-            self._global_p, is_direct=(True if is_alone else None) if self.trials[at] else False
+            p, with_unknown_tau, is_direct=(True if is_alone else None) if self.trials[at] else False
         )
 
     @cached_property

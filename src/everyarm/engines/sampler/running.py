@@ -56,11 +56,13 @@ def longer(kept: int, shortfall: float, cap: int) -> int:
 
 
 def _for_the_deviance(tuning: Tuning, sampling: Sampling, length: int) -> Tuning:
-    """It is only as precise as the studies' effects are often renewed, so a short run renews them sooner."""
+    """It is only as precise as the studies' effects are often renewed and tallied, so a short run does both sooner."""
     if sampling.only_main:
         return tuning
     longest_wait = max(length * sampling.chains // RENEWALS, WAIT_IN_A_SHORT_RUN)
-    return tuning._replace(local_every=min(tuning.local_every, longest_wait))
+    return tuning._replace(
+        local_every=min(tuning.local_every, longest_wait), tally_every=min(tuning.tally_every, longest_wait)
+    )
 
 
 def _named(model: Model, layout: Layout, runs: list[Run]) -> Draws:

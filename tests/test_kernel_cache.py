@@ -141,7 +141,7 @@ def test_the_command_does_not_hide_a_file_that_ends_early(monkeypatch):
     def end_early(*arguments):
         raise EOFError("Ran out of input")
 
-    monkeypatch.setattr("everyarm.cli.running.fit_and_print", end_early)
+    monkeypatch.setattr("everyarm.cli.fitting.fit_and_print", end_early)
     monkeypatch.setattr(sys, "argv", ["everyarm", "bayes", "example:antiplatelet"])
     monkeypatch.setattr("gc.set_threshold", lambda objects: None)  # the process is not the command's own
     with pytest.raises(EOFError, match="Ran out of input"):

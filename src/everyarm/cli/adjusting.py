@@ -8,7 +8,7 @@ from typing import Any
 import everyarm as ea
 from everyarm.analyses.adjust.pair.fit import MatchedComparison
 from everyarm.analyses.adjust.result import PRINTED, Adjustment
-from everyarm.cli.running import fit_and_print
+from everyarm.cli.fitting import fit_and_print
 from everyarm.cli.spec import SaveSpec
 from everyarm.core.errors import refusal
 from everyarm.core.files import write_new

@@ -47,7 +47,7 @@ def _of_reports(options: Mapping[str, Option]) -> dict[str, Option]:
 
 
 def _fitting(verb: Callable[..., Any], *more: type) -> Command:
-    from everyarm.cli.running import fit_and_print
+    from everyarm.cli.fitting import fit_and_print
 
     return Command(_of(verb, *more), partial(fit_and_print, verb))
 
@@ -76,7 +76,7 @@ def analyze() -> Command:
     FILE is CSV, text or a workbook; - for standard input; or example:NAME. The settings may name it instead.
     A folder, such as a project of `everyarm app`, stands for the settings.toml in it.
     """
-    from everyarm.cli.running import print_report
+    from everyarm.cli.reporting import print_report
     from everyarm.reports.spec import OF_ANALYZE
 
     def of_files(*files: str, **options: Any) -> Any:
@@ -90,7 +90,7 @@ def check() -> Command:
 
     FILE is CSV, text or a workbook; - for standard input; or example:NAME. Several are joined.
     """
-    from everyarm.cli.running import check_data
+    from everyarm.cli.inspecting import check_data
 
     return Command(_of(ea.read, CsvSpec, PlotsSpec, JsonSpec), check_data)
 
@@ -147,7 +147,7 @@ def historical() -> Command:
     FILE is CSV, text or a workbook; - for standard input; or example:NAME. Several are joined.
     """
     from everyarm.analyses.historical.spec import DesignSpec
-    from everyarm.cli.running import print_historical
+    from everyarm.cli.fitting import print_historical
 
     return Command(_of(ea.historical, DesignSpec, SaveSpec), print_historical)
 
@@ -189,7 +189,7 @@ def report() -> Command:
 
     FIT is a file that --save wrote.
     """
-    from everyarm.cli.running import print_report
+    from everyarm.cli.reporting import print_report
     from everyarm.reports.spec import OF_REPORT
 
     def of_files(*files: str, **options: Any) -> Any:
@@ -200,7 +200,7 @@ def report() -> Command:
 
 def simulate() -> Command:
     """Measure each borrowing method's coverage and gain, on simulated data."""
-    from everyarm.cli.running import print_simulation
+    from everyarm.cli.reporting import print_simulation
     from everyarm.simulation.spec import SimulationSpec
 
     return Command({**options_of(SimulationSpec, LikeSpec), **_of(ea.simulate, JsonSpec)}, print_simulation, None)
@@ -208,7 +208,7 @@ def simulate() -> Command:
 
 def example() -> Command:
     """List the bundled data sets, or write one out as CSV."""
-    from everyarm.cli.running import show_example
+    from everyarm.cli.inspecting import show_example
 
     return Command(options_of(CsvSpec), show_example, "[NAME]")
 

@@ -6,7 +6,7 @@ from functools import partial
 import everyarm as ea
 from everyarm.analyses.extrapolate.result import Extrapolation
 from everyarm.analyses.extrapolate.spec import CyclesSpec
-from everyarm.cli.running import fit_and_print
+from everyarm.cli.fitting import fit_and_print
 from everyarm.cli.spec import SaveSpec
 from everyarm.core.errors import refusal
 from everyarm.core.kinds import Choices, Numbers, Place

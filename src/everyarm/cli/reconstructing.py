@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 import everyarm as ea
-from everyarm.cli.running import fit_and_print
+from everyarm.cli.fitting import fit_and_print
 from everyarm.cli.spec import SaveSpec
 from everyarm.core.errors import refusal
 from everyarm.core.files import write_new

@@ -64,6 +64,7 @@ def test_several_adjustments_are_reported_in_every_format_and_load_again(tmp_pat
         pd.testing.assert_frame_equal(ea.load(tmp_path).adjustments[name].balance(), fit.balance())
     for cited in "PharmacoEconomics 2010", "Parametric G-computation", "introducing the E-value", "Support Document 18":
         assert cited in text
+    assert "figures={'weights': {'title': 'Ours'}" in text  # which the command to make it again cannot give
     assert "Bucher" not in text  # since nothing is anchored
     assert text.index("nothing randomised links") < text.index("Target population: ")  # it is in the summary
     assert len(list(tmp_path.glob("figures/*.svg"))) == 5 + 4

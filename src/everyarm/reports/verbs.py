@@ -243,5 +243,9 @@ def _for_fits(
     line = command_line(["everyarm", "report", *names, *as_typed(options, OF_REPORT), "--out", "FOLDER"])
     how = f"This report was made by everyarm {__version__}, from the fits saved beside it. To make it again, run:"
     copies = {settings.given["judgements"]: judgements.read_bytes()} if judgements else {}
-    destination = Destination.with_room(folder, copies, [Paragraph(how), Listing(line)])
+    rerun: list[Block] = [Paragraph(how), Listing(line)]
+    if figures := settings.given.get("figures"):
+        only_in_python = "Its figures had options that the command does not take. In Python, give `report` these:"
+        rerun += [Paragraph(only_in_python), Listing(f"figures={figures!r}")]
+    destination = Destination.with_room(folder, copies, rerun)
     return replace(destination, kept=dict(zip(names, archives)))

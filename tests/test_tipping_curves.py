@@ -39,3 +39,24 @@ def test_a_report_calls_a_conclusion_firm_only_if_every_refit_bears_it_out(lower
     fit = SimpleNamespace(reference="A", label="RBP")
     points = SimpleNamespace(findings=[finding_of("prior", "tau", lower_limits)], threshold=1, biased="odds")
     assert [type(found) for found in _tipping(fit, points, ["B"])] == [kind]
+
+
+@pytest.mark.parametrize(
+    ("lower_limits", "is_close"),
+    [
+        ([1, 1, 1, 0.5, 0.05], True),
+        ([1, 1, 1, 0.5, 0.2], False),
+        ([1, 1, 1, 0.05, -1], False),
+        ([1, 1, 0.05, -1, -1], True),
+    ],
+)
+def test_a_sentence_that_monte_carlo_error_could_reverse_says_so(lower_limits, is_close):
+    points = [Point(factor, lower, 9.0, False, margin=0.1) for factor, lower in zip(FACTORS, lower_limits)]
+    finding = Curve("prior", "B", "RBP", "tau", FACTORS, points).by_degree(0.0, logged=True)
+    assert ("more draws could change" in tipping_sentence(finding, 1, "odds")) == is_close
+    fit, found = (
+        SimpleNamespace(reference="A", label="RBP"),
+        SimpleNamespace(findings=[finding], threshold=1, biased="odds"),
+    )
+    is_firm = [type(one) for one in _tipping(fit, found, ["B"])] == [NoTipping]
+    assert is_firm == (min(lower_limits) > 0.1)

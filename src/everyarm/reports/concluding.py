@@ -423,6 +423,7 @@ def _tipping(fit: BorrowingFit, tipping: TippingPoints, treatments: Sequence[str
         for point in points
         if point.changes_at
         or point.rests_on
+        or point.is_close
         or (point.has_gaps and not (point.range == "weight" and point.unanchored))  # which has none at no weight
         or (point.replaces_bias and point.conclusion != as_fitted.get(point.treatment))
     ]
@@ -430,7 +431,7 @@ def _tipping(fit: BorrowingFit, tipping: TippingPoints, treatments: Sequence[str
     if len(tipped) <= MOST_TIPPING_FINDINGS:
         yield from (Tipping(point, tipping.threshold, tipping.biased, fit.reference) for point in tipped)
     else:
-        text = f"With the single-arm studies, other assumptions change the conclusion against {fit.reference} for "
+        text = f"With the single-arm studies, other assumptions can change the conclusion against {fit.reference} for "
         yield Note("tipping_points", f"{text}{in_words(fragile, most=8)}.")
     if firm := tuple(dict.fromkeys(point.treatment for point in points if point.treatment not in fragile)):
         yield NoTipping(fit.label, firm, fit.reference)

@@ -19,9 +19,13 @@ class Point(NamedTuple):
     lower: float
     upper: float
     unanchored: bool
+    margin: float = 0.0  # by which Monte Carlo error could move a limit
 
     def side(self, threshold: float) -> Side:
         return side_of(self.lower, self.upper, threshold)
+
+    def is_close_to(self, threshold: float) -> bool:
+        return min(abs(self.lower - threshold), abs(self.upper - threshold)) < self.margin
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,11 @@ class Curve:
         changes = [point.setting for point in others if point.side(threshold) != whole.side(threshold)]
         estimated = {point.setting for point in self.points}
         return self._finding(
-            whole, threshold, changes, rests_on=tuple(one for one in self.settings if one not in estimated)
+            whole,
+            threshold,
+            changes,
+            rests_on=tuple(one for one in self.settings if one not in estimated),
+            is_close=any(point.is_close_to(threshold) for point in self.points),
         )
 
     def by_degree(self, threshold: float, *, logged: bool) -> Finding | None:
@@ -66,6 +74,7 @@ class Curve:
             np.exp(found).tolist() if logged else found,
             changes_again=any(_stretches(self.points[way], threshold) > 2 for way in ways),
             has_gaps=len(self.points) < len(self.settings),
+            is_close=any(point.is_close_to(threshold) for point in ([self.points[start]] if found else self.points)),
             reach=None if self.range == "weight" else float(np.exp(reach) if logged else reach),
         )
 

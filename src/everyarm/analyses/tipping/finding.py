@@ -21,6 +21,7 @@ class Finding:
     unanchored: bool = False
     changes_again: bool = False  # further along the range
     has_gaps: bool = False  # some refits gave no estimate
+    is_close: bool = False  # it rests on a limit that Monte Carlo error could put on the threshold's other side
     reach: float | None = None  # of the range of biases or factors
     rests_on: tuple[str, ...] = ()  # studies without any one of which there is no estimate
     holds_bias: bool = False  # the refits keep the option `bias`, in the studies whose bias they do not vary

@@ -1,6 +1,6 @@
 """Refit across ranges of assumptions, and find where each conclusion changes."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -23,6 +23,7 @@ from everyarm.core.summaries import Summary, side_of
 from everyarm.core.tables import Table, Types, columns_of, marks_of
 from everyarm.data.dataset import Data
 from everyarm.engines.sampler.model import Unknown
+from everyarm.engines.sampler.posterior import Sampling
 from everyarm.families.links import LINKS
 from everyarm.families.measures import PROBIT, Measure
 from everyarm.priors.given import kind_of
@@ -32,6 +33,7 @@ from everyarm.results.full_fit import record_of
 WEIGHTS = 0.0, *np.logspace(-4, 0, 9).tolist()
 BIASES = np.linspace(-1, 1, 13) * np.log(8)  # on the log scale; for means, in halves of the outcome's scale
 STRETCHES = 0.25, 0.5, 1.0, 2.0, 4.0  # of the prior on an SD
+LIMIT_ERROR = 5.4  # posterior SDs, over the root of the effective draws: two Monte Carlo errors of a 95% limit
 RANGE_TYPES: Types = {
     "biased": "label",
     "weight": "number",
@@ -122,7 +124,7 @@ def find_tipping_points(source: Data, spec: TippingSpec) -> TippingPoints:
             for name, title in titles.items()
             if any(refit.range == name for refit in refits)
         },
-        findings=tuple(_findings(refits, found, threshold, base.bias, is_factor=base.link != "identity")),
+        findings=tuple(_findings(refits, found, threshold, base, spec.sampling)),
         converged=not failed,
         notes=notes,
     )
@@ -195,19 +197,21 @@ def _table(name: Range, title: str, whole: Effects, found: Refitted, threshold: 
 
 
 def _findings(
-    refits: Sequence[Refit], found: Refitted, threshold: float, given_bias: Mapping[str, float], *, is_factor: bool
+    refits: Sequence[Refit], found: Refitted, threshold: float, base: BorrowingPlan, sampling: Sampling
 ) -> Iterator[Finding]:
+    error = LIMIT_ERROR / np.sqrt(sampling.draws * sampling.chains / 2 if sampling.draws else sampling.ess)
     points: dict[tuple[str, Range, str | None], list[Point]] = {}
     for refit, effect in found:
         if not effect.get("not_estimable"):
-            point = Point(refit.setting, effect["lower"], effect["upper"], bool(effect.get("unanchored")))
+            unanchored = bool(effect.get("unanchored"))
+            point = Point(refit.setting, effect["lower"], effect["upper"], unanchored, error * effect["se"])
             points.setdefault((effect["treatment"], refit.range, refit.of), []).append(point)
     order = "weight", "omitted", "bias", "prior"
     for treatment, name, of in sorted(points, key=lambda key: (key[0], order.index(key[1]))):
         own = [refit for refit in refits if (refit.range, refit.of) == (name, of)]
         settings = [refit.setting for refit in own]
         curve = Curve(name, treatment, own[0].plan.method.label, of, settings, points[treatment, name, of])
-        logged, varied = name != "bias" or is_factor, own[0].varied
+        logged, varied = name != "bias" or base.link != "identity", own[0].varied
         if finding := curve.by_omission(threshold) if name == "omitted" else curve.by_degree(threshold, logged=logged):
-            holds, replaces = bool(given_bias.keys() - varied), bool(given_bias.keys() & varied)
+            holds, replaces = bool(base.bias.keys() - varied), bool(base.bias.keys() & varied)
             yield replace(finding, holds_bias=holds, replaces_bias=replaces)

@@ -84,4 +84,6 @@ def tipping_sentence(finding: Finding, threshold: float, biased: str, versus: st
         sentences.append("Further on, it changes again.")
     if finding.has_gaps and finding.changes_at and finding.range != "weight":
         sentences.append("Part of that range gives no estimate.")
+    if finding.is_close:
+        sentences.append(f"A limit comes within Monte Carlo error of {threshold:g}, so more draws could change that.")
     return " ".join(sentences)

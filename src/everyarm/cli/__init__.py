@@ -10,12 +10,13 @@ def main() -> None:
     import click
 
     from everyarm.cli.commands import everyarm
-    from everyarm.cli.process import collect_seldom, defer_numpy_tools
+    from everyarm.cli.process import collect_seldom, defer_numpy_tools, let_idle_threads_sleep
     from everyarm.core.errors import InputError
     from everyarm.core.progress import watching
     from everyarm.core.progress_display import ProgressDisplay
 
     collect_seldom()
+    let_idle_threads_sleep()
     if everyarm.builders.keys() & sys.argv[1:2]:  # the list of commands needs no NumPy
         defer_numpy_tools()
     for stream in sys.stdout, sys.stderr:

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 from importlib.util import LazyLoader, find_spec, module_from_spec
 
@@ -13,6 +14,11 @@ def collect_seldom() -> None:
     """Importing and reading make many objects and no cycles, so scans only cost time: most of all, those at exit."""
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
+
+
+def let_idle_threads_sleep() -> None:
+    """Before NumPy is loaded. OpenBLAS's would spin for 2²⁸ cycles after each job, on a core that has other work."""
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
 
 
 def defer_numpy_tools() -> None:

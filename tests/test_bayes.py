@@ -8,6 +8,8 @@ from scipy import stats
 from scipy.special import expit, logit, ndtr
 
 import everyarm as ea
+from everyarm.analyses.bayes.prior_sensitivity import prior_sensitivity
+from everyarm.engines.sampler.posterior import Drawn
 
 RISK = {"logit": expit, "probit": ndtr, "cloglog": lambda eta: -np.expm1(-np.exp(eta))}
 
@@ -163,3 +165,11 @@ def test_reaching_the_cap_is_reported_and_yields_no_draws(monkeypatch):
 def test_arviz_gets_the_chains():
     fit = ea.bayes(ea.example("antiplatelet"))
     np.testing.assert_array_equal(fit.to_arviz().posterior["tau"], fit.posterior["tau"])
+
+
+@pytest.mark.parametrize("converged", [True, False])
+def test_the_effect_of_another_prior_on_tau_is_marked_if_its_refit_did_not_converge(converged):
+    fit = ea.bayes(ea.read(simulated(designs=["AB"] * 3)))
+    refit = Drawn(fit.posterior, {}, ("tau",), converged)
+    [note] = prior_sensitivity(fit.plan.network, refit, lambda priors: refit, 0.95)
+    assert ("did not converge" in note) != converged

@@ -72,9 +72,10 @@ def prior_sensitivity(
         kept = dict(network.user_priors.without("tau").by_name)
         refit = refit_under(UserPriors(kept | {"tau": other}))
         changes.append(float(np.median(widths(refit) / widths(posterior))) - 1)
+        mark = "" if refit.converged else " (in a refit that did not converge)"
         findings.append(
             f"under {in_words} it is {np.median(refit.draws['tau']):.2g} and the effects' intervals change by "
-            f"{changes[-1]:+z.0%}"
+            f"{changes[-1]:+z.0%}{mark}"
         )
     evidence = f"Only {counted(freedom, 'degree of freedom informs', 'degrees of freedom inform')} τ"
     if not freedom:

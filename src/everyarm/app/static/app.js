@@ -164,8 +164,11 @@ for (const name of ["dragover", "dragleave", "drop"]) {
   addEventListener(name, (event) => {
     if (!event.dataTransfer?.types.includes("Files")) return;
     event.preventDefault();
-    document.getElementById("dropping").hidden = name !== "dragover";
-    const [file] = name === "drop" ? event.dataTransfer.files : [];
+    const isOne = event.dataTransfer.items.length <= 1;
+    const sign = document.getElementById("dropping");
+    sign.textContent = isOne ? "Drop the file to bring it in" : "Drop one file at a time";
+    sign.hidden = name !== "dragover";
+    const [file] = name === "drop" && isOne ? event.dataTransfer.files : [];
     if (file) upload(file, file.name);
   });
 }

@@ -97,7 +97,7 @@ def _about_conflict(plan: PredictionPlan) -> Iterator[Note]:
         "explains."
     )
     is_assumed = any(plan.user_priors.find(f"{kind}[{name}]") for name in names for kind in ("bias", "commensurate_sd"))
-    outcome = "Your prior on their bias is kept all the same." if is_assumed else "So they get little weight."
+    outcome = "Your prior on their bias is kept all the same." if is_assumed else "So a larger one is allowed for."
     yield Caution("conflict_with_trials", f"{text} {outcome}")
 
 

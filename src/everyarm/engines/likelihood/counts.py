@@ -111,12 +111,13 @@ def _given_total(total: Floats, n: Floats, risk: Floats) -> tuple[Floats, Floats
     """
     spread = risk * (1 - risk)
     period = 2 * np.maximum(np.ceil(4 * np.sqrt((n * spread).sum(axis=0)) + 4), FREQUENCIES) + 1
-    angle = TURNS / period
-    fall, sine = 1 - np.cos(angle)[:, None], np.sin(angle)[:, None]
+    periods, which = np.unique(period, return_inverse=True)
+    angle = TURNS / periods
+    fall, sine = (1 - np.cos(angle))[:, None].take(which, axis=-1), np.sin(angle)[:, None].take(which, axis=-1)
 
     modulus = 1 - 2 * spread * fall
     size = np.exp(np.einsum("am,fam->fm", n / 2, np.log(modulus)))
-    phase = np.einsum("am,fam->fm", n, np.arctan2(risk * sine, 1 - risk * fall)) - angle * total
+    phase = np.einsum("am,fam->fm", n, np.arctan2(risk * sine, 1 - risk * fall)) - angle.take(which, axis=-1) * total
     cosines, sines = size * np.cos(phase), size * np.sin(phase)
     half_sum = 0.5 + cosines.sum(axis=0)  # the frequency 0 is its own mirror image
     term_real, term_imaginary = (cosines / half_sum)[:, None], (sines / half_sum)[:, None]

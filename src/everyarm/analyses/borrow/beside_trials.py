@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from everyarm.analyses.borrow.notes import NOTHING_BORROWED
-from everyarm.core.arrays import Floats
+from everyarm.core.arrays import Array, Floats
 from everyarm.core.notes import Note, failures, without_failures
 from everyarm.core.summaries import Summary, quantiles_of_sorted, side_of
 from everyarm.core.tables import MARKS, Table, Types, beside
@@ -58,16 +58,16 @@ def beside_trials(table: Table, alone: Table, error_of: Callable[[str], float] |
     return replace(table, columns=columns, types=types, notes=(*kept, *notes)).marked_unless(alone.converged)
 
 
+def _sides(effects: Table, column: str) -> Array:
+    return np.array(list(map(side_of, effects[beside(column, "lower")], effects[beside(column, "upper")])))
+
+
 def with_affected(effects: Table, *, informs_trials: bool) -> Table:
     """Beside those of the trials alone, with a flag for each that borrowing gives, moves or turns."""
     is_new = np.isfinite(effects["estimate"]) & np.isnan(effects["rct_only"])
     is_moved = np.abs(effects["estimate"] - effects["rct_only"]) > NOTABLE_SHIFT * effects["rct_only_se"]
     is_resized = np.abs(effects["length_change"]) > np.maximum(2 * effects["monte_carlo_error"], NOTABLE_CHANGE)
-    sides = [
-        [side_of(*limits) for limits in zip(effects[beside(column, "lower")], effects[beside(column, "upper")])]
-        for column in ("estimate", "rct_only")
-    ]
-    is_turned = np.not_equal(*sides) & np.isfinite(effects["estimate"])
+    is_turned = (_sides(effects, "estimate") != _sides(effects, "rct_only")) & np.isfinite(effects["estimate"])
     affected = is_new | ((is_moved | is_resized | is_turned) & informs_trials)
     return replace(
         effects, columns={**effects.columns, "affected": affected}, types={**effects.types, "affected": "flag"}

@@ -9,6 +9,7 @@ from scipy import optimize, special, stats
 
 import everyarm as ea
 from everyarm.core.roots import NotConverged, root_between
+from everyarm.engines.averaging import Averaged, Given, Nodes
 from everyarm.engines.likelihood import counts
 from everyarm.engines.likelihood.many_arms import many_arms
 from everyarm.engines.likelihood.mixed_model import MixedModel
@@ -141,12 +142,22 @@ def test_the_profile_of_tau_counts_each_studys_level_however_large_its_arms():
     assert fit.parameter_summaries["tau"].upper == pytest.approx(upper, rel=0.005)
 
 
+def test_a_search_that_does_not_settle_at_an_improbable_tau_leaves_the_average_converged():
+    nodes = Nodes(np.array([0, 0.3, 5]), np.log([0.5, 0.499, 0.001]))
+
+    def averaged(unsettled):
+        return Averaged.over(nodes, lambda tau: Given(np.zeros(1), np.eye(1), 0.0, off_peak=0.2 * (tau == unsettled)))
+
+    assert averaged(unsettled=5).converged
+    assert not averaged(unsettled=0.3).converged
+
+
 def test_fits_at_other_values_of_tau_must_converge_too(monkeypatch):
     maximise = MixedModel.maximise
 
     def stopping_short(model, point, *, free_tau, **options):
         peak = maximise(model, point, free_tau=free_tau, **options)
-        return peak._replace(converged=free_tau or point.tau == 0)
+        return peak if free_tau or point.tau == 0 else peak._replace(converged=False, gain=0.5)
 
     monkeypatch.setattr(MixedModel, "maximise", stopping_short)
     data = ea.read(simulated(designs=["AB"] * 4))

@@ -19,6 +19,7 @@ from everyarm.engines.sampler.distributions import Prior
 
 LONGEST_STEP = 0.4  # in log τ
 SMALLEST = 1 / 8  # of a standard error: below this τ is as good as zero
+CLOSE_ENOUGH = 0.02  # SEs, on average over τ. Where τ is large, the error of quadrature keeps a search from settling
 NEGLIGIBLE = 1e-7  # a weight
 
 
@@ -28,7 +29,7 @@ class Given(NamedTuple):
     coefficients: Floats
     covariance: Floats
     restricted_loglik: float
-    converged: bool = True
+    off_peak: float = 0.0  # how far its search ended from the peak, in SEs
 
 
 class Nodes(NamedTuple):
@@ -57,7 +58,7 @@ class Averaged:
     weights: Floats
     coefficients: Floats
     covariances: Floats
-    converged: bool  # at every one of them
+    converged: bool
 
     @classmethod
     def over(cls, nodes: Nodes, fit_at: Callable[[float], Given]) -> Self:
@@ -69,7 +70,7 @@ class Averaged:
             weights[kept] / weights[kept].sum(),
             np.stack([fits[at].coefficients for at in kept], axis=-1),
             np.stack([fits[at].covariance for at in kept], axis=-1),
-            all(fits[at].converged for at in kept),
+            bool(weights @ [fit.off_peak for fit in fits] < CLOSE_ENOUGH),
         )
 
     def of_first(self, count: int) -> "Averaged":
@@ -108,7 +109,7 @@ def average_mixed_model(model: MixedModel, peak: Peak, log_t: Prior, freedom: in
         found = model.maximise(point._replace(tau=tau), free_tau=False, tolerance=1e-3)
         point = found.point
         restricted = found.loglik + np.linalg.slogdet(found.covariance)[1] / 2
-        return Given(point.coefficients, found.covariance, restricted, found.converged)
+        return Given(point.coefficients, found.covariance, restricted, (2 * found.gain) ** 0.5)
 
     ses = np.sqrt(np.diag(peak.covariance))
     nodes = nodes_for(log_t, ses.min(), max(point.tau, np.median(ses) * freedom**0.5), freedom, LARGEST_TAU)

@@ -141,6 +141,7 @@ class Peak(NamedTuple):
     loglik: float
     covariance: Floats
     converged: bool
+    gain: float  # in log-likelihood, that one more step would bring
     studies: Sequence[Expansion]  # with any levels eliminated
 
     @property
@@ -246,6 +247,7 @@ class MixedModel:
             loglik=float(loglik + gain),
             covariance=inverse[:width, :width],
             converged=converged or gain < 5e-5,
+            gain=max(gain, 0.0),
             studies=reduced,
         )
 

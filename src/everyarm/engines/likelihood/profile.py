@@ -50,7 +50,7 @@ def profile_tau(model: MixedModel, peak: Peak, level: float) -> Summary:
 
     def loglik_at(tau: float) -> float:
         found = model.maximise(_start_at(tau, fitted), free_tau=False, tolerance=ROUGHLY)
-        if not found.converged:
+        if not found.gain < ROUGHLY:
             raise NotConverged(f"the fit at τ = {tau} did not converge")
         fitted[tau] = found.point
         return found.loglik

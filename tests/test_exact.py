@@ -3,17 +3,20 @@
 from itertools import product
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import effects_of, league_of, read, refused, simulated
 from scipy import optimize, special, stats
 
 import everyarm as ea
+from everyarm.analyses.nma.arm_counts import Counts
 from everyarm.core.roots import NotConverged, root_between
 from everyarm.engines.averaging import Averaged, Given, Nodes
 from everyarm.engines.likelihood import counts
 from everyarm.engines.likelihood.many_arms import many_arms
 from everyarm.engines.likelihood.mixed_model import MixedModel
 from everyarm.engines.likelihood.quadrature import normal_rule
+from everyarm.families.normal import contrast_basis
 
 
 @pytest.mark.parametrize(
@@ -140,6 +143,32 @@ def test_the_profile_of_tau_counts_each_studys_level_however_large_its_arms():
     rows = "\n".join(f"S{at},T{arm},{events[at, arm]},{n[at, arm]}" for at, arm in np.ndindex(3, 2))
     fit = ea.nma(read(f"study,treatment,events,n\n{rows}"), likelihood="unconditional")
     assert fit.parameter_summaries["tau"].upper == pytest.approx(upper, rel=0.005)
+
+
+def test_a_zero_cell_under_a_large_tau_against_a_plain_grid():
+    """The grid is of two contrasts, with the SD τ and a correlation of ½. The curvature gives the effect's SE."""
+    events, n, tau = np.array([1.0, 8, 0]), np.full(3, 27.0), 5.0
+    splits = np.array([one for one in product(range(10), repeat=3) if sum(one) == 9])
+    grid = np.stack(np.meshgrid(*[np.linspace(-30, 30, 121)] * 2), axis=-1).reshape(-1, 2)
+    terms = np.log(special.comb(n, splits)).sum(axis=1) + grid @ splits[:, 1:].T
+    chances = np.exp(grid @ events[1:] - special.logsumexp(terms, axis=1))
+
+    def on_the_grid(effect):
+        return np.log(chances @ stats.multivariate_normal([0, effect], tau**2 * (np.eye(2) + 1) / 2).pdf(grid) / 4)
+
+    [batch] = Counts(events, n, True).batches(np.arange(3)[None], contrast_basis(3) / 2, counts.hypergeometric)
+    ours = batch.marginal(np.array([0, 0, -3.0]), tau)
+    assert ours.loglik[0] == pytest.approx(on_the_grid(-3), abs=2e-3)
+    curvature = (2 * on_the_grid(-3) - on_the_grid(-3.1) - on_the_grid(-2.9)) / 0.01
+    assert ours.information[0, 2, 2] == pytest.approx(curvature, rel=0.02)
+
+
+def test_mantel_haenszel_leaves_an_arm_with_no_events_out_of_its_design():
+    """What is left is one table, whose odds ratio is the cross product."""
+    arms = pd.DataFrame({"study": "S", "treatment": ["A", "B", "C"], "events": [4, 9, 0], "n": 50})
+    fit = ea.nma(arms, likelihood="mantel-haenszel", effects="common", reference="A")
+    assert effects_of(fit).estimate["B"] == pytest.approx(np.log(9 * 46 / (4 * 41)))
+    assert 'in the design of "S", and was left out of it' in " ".join(fit.notes)
 
 
 def test_a_search_that_does_not_settle_at_an_improbable_tau_leaves_the_average_converged():

@@ -361,7 +361,7 @@ class Data:
             >>> len(data.study_names(~data.randomised))
             8
         """
-        return [self.studies[study] for study in sorted(set(self.study[arms].tolist()))]
+        return [self.studies[study] for study in sorted(set(self.study[arms].ravel().tolist()))]
 
     def treatment_names(self, treatments: Ints) -> list[str]:
         """The names of some treatments.

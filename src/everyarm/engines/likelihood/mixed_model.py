@@ -16,6 +16,8 @@ from everyarm.engines.likelihood.counts import Expansion
 from everyarm.engines.likelihood.quadrature import normal_rule
 
 LARGEST_TAU = 5.0  # on the log scale; a likelihood that still rises here has no maximum worth the name
+LARGE_TAU = 1.8  # beyond which an arm with no events is so far from normal that it needs the FINER rules
+FINER = {1: 48, 2: 32, 3: 11}  # nodes on each axis, by the number of axes
 LONGEST_STEP = 2.0
 ROUGHLY = 0.02  # a tolerance at which only the peak's log-likelihood is accurate
 CLEAR_LEAD = 0.1  # in log-likelihood: far more than the error of a rough peak
@@ -62,7 +64,7 @@ class Batch:
         self.mode = self.mode + step / np.maximum(np.abs(step @ loading.T).max(axis=2, keepdims=True), 1)
         return curvature, (step * slope).sum(axis=2).max()
 
-    def _nodes(self, eta: Floats, loading: Floats) -> tuple[Floats, Floats]:
+    def _nodes(self, eta: Floats, tau: float) -> tuple[Floats, Floats]:
         """The rule moved to each study's own mode and curvature: the random effects, and their log weights.
 
         With the loading Λ = τ·B, the mode maximises ℓ(η + Λ·u) − |u|²/2, whose curvature is ΛᵀJΛ + I = CCᵀ.
@@ -70,6 +72,7 @@ class Batch:
 
             u = mode + (Cᵀ)⁻¹x,   log weight = log ω + (|x|² − |u|²)/2 − log det C
         """
+        loading = tau * self.basis
         if self.latest:  # ℓ is nearly quadratic, so the first step needs no new expansion
             predictors, there = self.latest
             score = there.score - matvec(there.information, eta + self.mode @ loading.T - predictors)
@@ -81,7 +84,8 @@ class Batch:
             if gain < 1e-3:
                 break
         root = np.linalg.inv(np.linalg.cholesky(curvature[:, 0]))
-        nodes, weights = normal_rule(loading.shape[1], self.per_axis)
+        dimensions = loading.shape[1]
+        nodes, weights = normal_rule(dimensions, self.per_axis or (FINER.get(dimensions) if tau > LARGE_TAU else None))
         effects = self.mode + nodes @ root
         log_weights = np.log(weights) + ((nodes**2).sum(axis=1) - (effects**2).sum(axis=2)) / 2
         return effects, log_weights + np.log(np.einsum("sii->si", root)).sum(axis=1, keepdims=True)
@@ -95,7 +99,7 @@ class Batch:
         """
         eta = eta[self.arms][:, None]
         if tau:
-            effects, log_weights = self._nodes(eta, tau * self.basis)
+            effects, log_weights = self._nodes(eta, tau)
         else:
             effects, log_weights = 0 * self.mode, np.zeros((len(eta), 1))
         spread = effects @ self.basis.T

@@ -161,3 +161,14 @@ def test_a_vague_prior_makes_no_threshold_of_its_own():
     found = [fit(rows, effects="common").thresholds("lower").set_index("treatment") for fit in (ea.nma, ea.bayes)]
     assert np.isnan([one.shift_up["D"] for one in found]).all()
     assert found[1].shift_down["D"] == pytest.approx(found[0].shift_down["D"], abs=0.02)
+
+
+def test_a_comparison_that_its_events_do_not_bound_can_still_be_one_that_chance_could_turn():
+    """Its interval is Woolf's, with a half in each cell."""
+    rows = [("1", "A", 20), ("1", "B", 10), ("2", "A", 20), ("2", "C", 11), ("3", "B", 0), ("3", "C", 1)]
+    arms = pd.DataFrame(rows, columns=["study", "treatment", "events"]).assign(n=100)
+    found = ea.nma(arms, effects="common", reference="A").thresholds(better="lower").set_index(["treatment", "versus"])
+    row = found.loc["C", "B"]
+    assert row.not_estimable and found.not_estimable.sum() == 1
+    assert row.within_interval == (-row.shift_down < 1.96 * np.sqrt(1 / 0.5 + 1 / 100.5 + 1 / 1.5 + 1 / 99.5))
+    assert row.within_interval

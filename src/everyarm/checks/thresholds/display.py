@@ -1,5 +1,6 @@
 """How thresholds are shown, and the check that gives them."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -27,17 +28,20 @@ HEADERS = {
 def _ends(table: Table, digits: Digits) -> dict[str, list[str]]:
     """Of each invariant interval, with the treatment that is recommended beyond it."""
     rows = table.readable_rows()
+
+    def end(row: Mapping[str, Any], limit: str, rival: str | None) -> str:
+        if not rival:
+            return "none"
+        return rival if row.get("not_estimable") else f"{digits.number(row[f'invariant_{limit}'])}: {rival}"
+
     return {
-        name: [
-            f"{digits.number(row[f'invariant_{limit}'])}: {row[f'best_{side}']}" if row[f"best_{side}"] else "none"
-            for row in rows
-        ]
+        name: [end(row, limit, row[f"best_{side}"]) for row in rows]
         for name, limit, side in (("below", "lower", "down"), ("above", "upper", "up"))
     }
 
 
 def as_printed(table: Table) -> Table:
-    shown = table.only("study", *COMPARISON, "estimate", "lower", "upper", "not_converged")
+    shown = table.only("study", *COMPARISON, "estimate", "lower", "upper", "not_estimable", "not_converged")
     columns = {**shown.columns, **_ends(table, digits_of(table)), "within_interval": table["within_interval"]}
     return replace(shown, columns=columns, types={**shown.types, "below": "label", "above": "label"}, headers=HEADERS)
 

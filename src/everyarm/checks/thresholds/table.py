@@ -33,6 +33,11 @@ TYPES: Types = {
     **dict.fromkeys(("shift_down", "shift_up"), "number"),
     "within_interval": "flag",
 }
+UNBOUNDED = Note(
+    "unbounded_evidence",
+    "Where the events do not bound a direct estimate, its shifts are judged against its interval with zero cells "
+    "corrected.",
+)
 
 
 def _prior_precision(fit: BayesianFit, network: Network) -> Floats:
@@ -76,6 +81,11 @@ def _pieces(fit: FullFit, checked: FrequentistFit, evidence: Evidence) -> dict[s
         found = wald(*own_results(network.estimates, *evidence.arms), fit.level)
         own = [np.asarray(part) for part in (found.estimate, found.lower, found.upper)]
     return labels | dict(zip(("estimate", *LIMITS), np.divide(own, unit_of(fit))))
+
+
+def _corrected_margins(network: Network, level: float) -> Floats | float:
+    """Half the length of each direct comparison's interval, with its zero cells corrected."""
+    return wald(0.0, np.bincount(network.data.direct[2], pair_weights(network, network.solution)) ** -0.5, level).upper
 
 
 def _needed(margin: Margin | None, best: int, better: Better) -> float:
@@ -150,7 +160,11 @@ def thresholds(
     columns |= {"shift_down": size[0], "shift_up": size[1], "invariant_lower": lower, "invariant_upper": upper}
     columns |= {"best": np.full(len(down), names[best], dtype=object), "best_down": down, "best_up": up}
     columns["within_interval"] = (lower > columns["lower"]) | (upper < columns["upper"])
-    order = np.argsort(np.fmin(-size[0], size[1]).round(12), kind="stable")
+    nearest = np.fmin(-size[0], size[1])
+    if (is_unbounded := np.isnan(columns["estimate"])).any():
+        columns["within_interval"] |= is_unbounded & (nearest < _corrected_margins(network, fit.level))
+        columns["not_estimable"] = is_unbounded
+    order = np.argsort(nearest.round(12), kind="stable")
     table = effects.table(
         TITLES[by], {name: one[order] for name, one in columns.items()}, TYPES, ["estimate", "invariant"]
     )
@@ -160,6 +174,7 @@ def thresholds(
         about_decision(gap, fit, margin),
         most_sensitive(table, effects.estimand.measure),
         about_shifts(table, effects.estimand.measure, is_random=fit.is_random),
+        *([UNBOUNDED] if is_unbounded.any() else []),
         *_notes(fit, place[np.isfinite(gain)], margin),
         *idle_baseline_notes(baseline_risk, margin),
     ).marked_unless(margin is None or margin.converged)

@@ -200,3 +200,12 @@ def test_fits_at_other_values_of_tau_must_converge_too(monkeypatch):
 def test_a_search_for_a_root_does_not_give_up_in_silence():
     with pytest.raises(NotConverged):
         root_between(lambda x: np.nan if 0 < x < 1 else x - 0.5, 0.0, 1.0, 1e-9, 1.0)
+
+
+@pytest.mark.parametrize("at_70", [[40, 60], [38, 57]])
+def test_a_harder_threshold_is_never_reached_by_more(at_70):
+    """No trial reports both ACR50 and ACR70, and the one with ACR70 puts it nearer to ACR20."""
+    arms = pd.DataFrame({"study": list("1122"), "treatment": ["Placebo", "B"] * 2, "n": 100, "ACR20": [40, 60] * 2})
+    arms = arms.assign(ACR50=[15, 30, None, None], ACR70=[None, None, *at_70])
+    risks = ea.nma(arms, effects="common").risks().pivot(index="treatment", columns="threshold", values="estimate")
+    assert (risks.ACR20 > risks.ACR50).all() and (risks.ACR50 >= risks.ACR70).all()

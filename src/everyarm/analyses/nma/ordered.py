@@ -1,6 +1,7 @@
 """An ordered outcome by maximum likelihood, with a level for each trial and cut points that all share."""
 
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -70,8 +71,12 @@ def q_of_arms(network: Network, tau: float, freedom: int) -> float:
 
 
 def fitted_cut_points(network: Network, sets: list[Ints], values: Floats, covariance: Floats) -> CutPoints:
+    """Where the trials would put a cut point below an easier one's, as they can if few report both, it has that one."""
     finite = _finite(network, sets)
     spans = 1.0 * (finite.column[:, None] == np.arange(len(values)))
+    for easier, harder in pairwise(finite.placed):
+        if spans[harder] @ values < spans[easier] @ values:
+            spans[harder] = spans[easier]
     return _cut_points(network, spans @ values, spans @ covariance @ spans.T, finite.placed)
 
 

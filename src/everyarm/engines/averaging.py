@@ -29,7 +29,7 @@ class Given(NamedTuple):
     coefficients: Floats
     covariance: Floats
     restricted_loglik: float
-    off_peak: float = 0.0  # how far its search ended from the peak, in SEs
+    off_peak: float = 0.0  # how far from the peak a search ended without converging, in SEs
 
 
 class Nodes(NamedTuple):
@@ -109,7 +109,8 @@ def average_mixed_model(model: MixedModel, peak: Peak, log_t: Prior, freedom: in
         found = model.maximise(point._replace(tau=tau), free_tau=False, tolerance=1e-3)
         point = found.point
         restricted = found.loglik + np.linalg.slogdet(found.covariance)[1] / 2
-        return Given(point.coefficients, found.covariance, restricted, (2 * found.gain) ** 0.5)
+        off_peak = 0.0 if found.converged else (2 * found.gain) ** 0.5
+        return Given(point.coefficients, found.covariance, restricted, off_peak)
 
     ses = np.sqrt(np.diag(peak.covariance))
     nodes = nodes_for(log_t, ses.min(), max(point.tau, np.median(ses) * freedom**0.5), freedom, LARGEST_TAU)

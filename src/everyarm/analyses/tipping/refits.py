@@ -111,12 +111,11 @@ def find_tipping_points(source: Data, spec: TippingSpec) -> TippingPoints:
         "omitted": f"Without each single-arm study ({base.method.label})",
         "prior": f"With the prior on each SD so many times as large ({base.method.label})",
     }
-    no_effect = 1.0 if base.measure.is_ratio else 0.0
     return TippingPoints(
         source=source,
         estimand=whole.estimand,
         reference=whole.reference,
-        threshold=no_effect if spec.threshold is None else spec.threshold,
+        threshold=base.measure.no_effect if spec.threshold is None else spec.threshold,
         biased=LINKS[biased.link].biased or "",
         model=record_of("tipping", spec, whole, link=base.link, prior=spec.user_priors.as_text()),
         tables={
